@@ -1,0 +1,150 @@
+"""Reads one Claude Code transcript: how it ends, and what it is about."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from handoff.agents.claude_code.failures import classify
+from handoff.agents.jsonl import Record, Transcript, blocks, mapping, record, records_with, string, text_of
+from handoff.agents.project import plans_among
+from handoff.agents.scan import About, Facts, Failure
+from handoff.text import headline
+from handoff.times import moment
+from handoff.vocabulary import BLOCKING_REASONS
+
+_KNOWN_TYPES = frozenset(
+    ("user", "assistant", "system", "summary", "attachment", "progress", "queue-operation", "file-history-snapshot",
+     "custom-title", "ai-title", "last-prompt", "mode", "permission-mode", "agent-name", "agent-setting", "agent-color",
+     "api-request-route", "cost-state", "pr-link", "tag", "bridge-session", "worktree-state")
+)  # fmt: skip
+_TURN_ENDS = ("turn_duration", "stop_hook_summary")
+# The client writes these as user records, though nobody asked the model anything.
+_NOT_PROMPTS = ("<command-", "<local-command-", "<bash-", "<task-notification", "<user-memory-input", "Caveat: The ")
+_INTERRUPTED = "[Request interrupted by user"
+_INJECTED = r"(?s)<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)"
+
+
+def read_ending(path: str) -> Facts:
+    """Walks back to the last real reply. The last API error after it, if there is one, is how the session stopped."""
+    facts: Facts = {}
+    latest: Record = {}  # the last record that shows whether the turn was over
+    with Transcript(path) as transcript:
+        for entry in _conversation(transcript):
+            if entry["type"] != "assistant":
+                if not latest or (latest["type"] == "system" and _is_interruption(entry)):
+                    latest = entry if entry["type"] == "system" or _awaits_reply(entry) else {}
+            elif entry.get("isApiErrorMessage") is True:
+                failure = classify(entry, _time(entry, path))
+                if "stop" not in facts:
+                    facts |= {
+                        "stop": failure,
+                        "record": string(entry.get("uuid")),
+                        "from": entry.get("requestSessionId"),
+                    }
+                if failure.reason in BLOCKING_REASONS:
+                    facts.setdefault("limit", failure)
+            elif (model := string(mapping(entry.get("message")).get("model"))) != "<synthetic>":
+                facts |= {"replied": _time(entry, path), "model": model}
+                if not latest and _goes_on(entry):
+                    latest = entry
+                break
+        if not facts and not latest:
+            transcript.expect(_KNOWN_TYPES)
+    if "stop" not in facts and latest and latest["type"] != "system":
+        facts |= {"stop": Failure("interrupted", _time(latest, path)), "open": not _is_interruption(latest)}
+    return facts
+
+
+def _conversation(transcript: Transcript) -> Iterator[Record]:
+    for line in transcript.backward():
+        if b'"assistant"' in line or b'"user"' in line or b'"subtype"' in line:
+            entry = record(line)
+            kind = entry.get("type")
+            if entry.get("isSidechain") is True:
+                continue
+            if kind in ("assistant", "user") or (kind == "system" and entry.get("subtype") in _TURN_ENDS):
+                yield entry
+
+
+def _time(entry: Record, path: str) -> float:
+    return moment(entry.get("timestamp")) or os.path.getmtime(path)
+
+
+def _content(entry: Record) -> object:
+    return mapping(entry.get("message")).get("content")
+
+
+def _goes_on(reply: Record) -> bool:
+    kinds = [block.get("type") for block in blocks(_content(reply))]
+    reason = mapping(reply.get("message")).get("stop_reason")
+    return reason == "tool_use" or "tool_use" in kinds or (reason is None and kinds == ["thinking"])
+
+
+def _is_interruption(entry: Record) -> bool:
+    return entry["type"] == "user" and text_of(_content(entry)).startswith(_INTERRUPTED)
+
+
+def _awaits_reply(entry: Record) -> bool:
+    if any(block.get("type") == "tool_result" for block in blocks(_content(entry))):
+        return True
+    return _is_interruption(entry) or bool(prompt(entry))
+
+
+def prompt(entry: Record) -> str:
+    """What the user asked in this record, if anything."""
+    if entry.get("type") != "user" or entry.get("isMeta") or entry.get("isCompactSummary") or entry.get("isSidechain"):
+        return ""
+    text = text_of(_content(entry)).strip()
+    if text.startswith((*_NOT_PROMPTS, _INTERRUPTED)):
+        return ""
+    return re.sub(_INJECTED, "", text).strip() if "<" in text else text
+
+
+def read_about(path: str, root: str) -> About:
+    with Transcript(path) as transcript:
+        ends = transcript.ends()
+        first: Record = {}
+        request = command = ""
+        for entry in (record(line) for line in transcript.forward() if b'"cwd"' in line):
+            first = first or entry
+            command = command or _slash_command(entry)
+            if (request := prompt(entry)) or (command and entry.get("type") == "assistant"):
+                break
+        last = next((entry for entry in _conversation(transcript) if entry.get("cwd")), first)
+    started, ended = string(first.get("cwd")), string(last.get("cwd"))
+    # A `cd` moves the recorded folder within the project; only a resume elsewhere moves the project.
+    within = started and ended.startswith((started + "/", started + "\\"))
+    folders = [started, ended] if within else [ended, started]
+    own_plan = (
+        os.path.join(root, "plans", f"{slug}.md") if re.fullmatch(r"[\w-]+", slug := string(last.get("slug"))) else ""
+    )
+    return About(
+        title=headline(_given_title(ends)) or headline(request or command, 120),
+        folders=list(dict.fromkeys(filter(None, folders))),
+        plans=plans_among([own_plan if os.path.isfile(own_plan) else "", *_markdown_touched(ends)]),
+        branch=string(last.get("gitBranch")) or None,
+    )
+
+
+def _slash_command(entry: Record) -> str:
+    text = text_of(_content(entry))
+    return " ".join(re.findall("<command-(?:name|args)>([^<]*)", text)) if text.startswith("<command-message>") else ""
+
+
+def _given_title(ends: bytes) -> str:
+    for kind, field in ("custom-title", "customTitle"), ("ai-title", "aiTitle"):
+        for entry in records_with(ends, f'"{field}"'.encode()):
+            if entry.get("type") == kind and string(entry.get(field)).strip():
+                return string(entry[field])
+    # Versions before 2.1 also file the summaries of other sessions here.
+    for entry in records_with(ends, b'"summary"'):
+        if entry.get("type") == "summary" and ends.count(f'"{entry.get("leafUuid")}"'.encode("ascii", "replace")) > 1:
+            return string(entry.get("summary"))
+    return ""
+
+
+def _markdown_touched(ends: bytes) -> Iterator[str]:
+    for entry in records_with(ends, b'.md"'):
+        for block in blocks(_content(entry)):
+            if block.get("type") == "tool_use":
+                yield string(mapping(block.get("input")).get("file_path"))

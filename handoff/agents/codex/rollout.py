@@ -1,0 +1,214 @@
+"""Reads one Codex rollout: how it ends, and what it is about."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from handoff.agents.codex.failures import Window, bucket, classify, reset_of, windows
+from handoff.agents.jsonl import Record, Transcript, mapping, record, records_with, string, text_of
+from handoff.agents.project import plans_among
+from handoff.agents.scan import About, Facts, Failure
+from handoff.redact import without_credentials
+from handoff.text import headline
+from handoff.times import moment
+from handoff.vocabulary import BLOCKING_REASONS
+
+# Rollouts from before 0.32 hold bare `message` items with neither times nor errors, so they show no stop.
+_KNOWN_TYPES = frozenset(("session_meta", "event_msg", "response_item", "turn_context", "message"))
+_MODEL_OUTPUT = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "reasoning")
+_EVENTS = {
+    "task_started": "start",
+    "turn_started": "start",
+    "user_message": "prompt",
+    "agent_message": "answer",
+    "token_count": "usage",
+    "error": "error",
+    "turn_aborted": "abort",
+    "task_complete": "end",
+    "turn_complete": "end",
+}
+_NOT_TURN_ERRORS = ("thread_rollback_failed", "active_turn_not_steerable")
+_LOOK_FOR_USAGE = 8
+
+
+def event_of(entry: Record) -> str | None:
+    """The part that a record plays in a turn."""
+    kind, payload = entry.get("type"), mapping(entry.get("payload"))
+    inner = string(payload.get("type"))
+    if kind == "response_item":
+        return "answer" if payload.get("role") == "assistant" else "output" if inner in _MODEL_OUTPUT else None
+    if kind != "event_msg":
+        return None
+    if inner == "item_completed":
+        return {"UserMessage": "prompt", "AgentMessage": "answer"}.get(string(mapping(payload.get("item")).get("type")))
+    return _EVENTS.get(inner)
+
+
+class Thread:
+    """The state of a thread after the events that it was given, oldest first."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self.buckets: dict[str, list[Window]] = {}
+        self.replied: float | None = None
+        self.failure: Failure | None = None  # it stands until the model replies again
+        self.limit: Failure | None = None
+        self.open_at: float | None = None  # the last event of a turn that has not ended
+        self.unanswered = False
+        self._full_at: float | None = None  # when this turn last saw a full window
+
+    def apply(self, event: str, payload: Record, at: float) -> None:
+        if event == "usage":
+            if limits := mapping(payload.get("rate_limits")):
+                found = self.buckets[bucket(limits)] = windows(limits, at)
+                if not bucket(limits):
+                    self._full_at = at if any(window.used >= 100 for window in found) else None
+        elif event in ("start", "prompt"):
+            self.open_at, self.unanswered, self._full_at = at, event == "prompt" or self.unanswered, None
+        elif event in ("output", "answer"):
+            self.replied = self.open_at = at
+            self.failure = self.limit = None
+            self.unanswered = event == "output"
+        elif event == "abort":
+            self._end(self.failure or Failure("interrupted", at))
+        elif event == "error" or payload.get("error"):
+            error = payload if event == "error" else mapping(payload["error"]) or {"message": payload["error"]}
+            if not any(name in str(error.get("codex_error_info")) for name in _NOT_TURN_ERRORS):
+                self._end(classify(error, at, self.buckets, self._zone))
+        elif payload.get("last_agent_message") and self.open_at and not self.failure:
+            self.replied = self.replied or at
+            self._end(None)
+        else:
+            self.end_silently(at)
+
+    def end_silently(self, at: float | None = None) -> None:
+        """Versions such as 0.120 store no error: their limit is an unanswered turn that ends at 100%."""
+        if self.unanswered and self._full_at:
+            at = at or self._full_at
+            self._end(Failure("usage_limit", at, reset_of(self.buckets[""], at)))
+        elif at or not self.unanswered:
+            self._end(self.failure)
+
+    def _end(self, failure: Failure | None) -> None:
+        self.failure, self.open_at, self.unanswered = failure, None, False
+        if failure and failure.reason in BLOCKING_REASONS:
+            self.limit = failure
+
+    def _zone(self) -> str | None:
+        for entry in records_with(self._transcript.ends(), b'"turn_context"'):
+            if entry.get("type") == "turn_context":
+                # The client records the system's zone but prints times in TZ, so the default proves nothing.
+                zone = string(mapping(entry.get("payload")).get("timezone"))
+                return zone if zone not in ("", "Etc/UTC") else None
+        return None
+
+
+def read_ending(path: str) -> Facts:
+    with Transcript(path) as transcript:
+        thread = Thread(transcript)
+        events = list(_since_last_reply(transcript))
+        if not events:
+            transcript.expect(_KNOWN_TYPES)
+        for event, entry in reversed(events):
+            thread.apply(event, entry["payload"], moment(entry.get("timestamp")) or os.path.getmtime(path))
+        if thread.open_at and not marks_turns(transcript):
+            thread.end_silently()
+        meta = _meta(transcript) if b'"forked_from_id"' in transcript.read(0, 2048) else {}
+    facts: Facts = {"last": (events and moment(events[0][1].get("timestamp"))) or 0}
+    if meta.get("forked_from_id") and not is_subagent(meta):
+        facts["fork"] = [string(meta["forked_from_id"]), moment(meta.get("timestamp")) or 0]
+    # Older forks copy their parent's records and stamp them with the time of the fork.
+    copied_until = meta.get("written", 0)
+    if thread.replied and thread.replied > copied_until:
+        facts["replied"] = thread.replied
+    if thread.limit and thread.limit.at > copied_until:
+        facts["limit"] = thread.limit
+    if thread.failure:
+        if thread.failure.at > copied_until:
+            facts["stop"] = thread.failure
+            facts["open"] = bool(thread.open_at) and thread.failure.reason not in BLOCKING_REASONS
+    elif thread.open_at and thread.open_at > copied_until:
+        facts |= {"stop": Failure("interrupted", thread.open_at), "open": True}
+    return facts
+
+
+def _since_last_reply(transcript: Transcript) -> Iterator[tuple[str, Record]]:
+    """Events, last first, back to the model's last output and the usage record nearest to it."""
+    lines = transcript.backward()
+    has_usage = False
+    for line in lines:
+        if event := event_of(entry := record(line)):
+            yield event, entry
+            limits = mapping(entry["payload"].get("rate_limits"))
+            has_usage = has_usage or (event == "usage" and not bucket(limits))
+            if event in ("output", "answer"):
+                break
+    for line in () if has_usage else islice(lines, _LOOK_FOR_USAGE):
+        if b'"token_count"' in line and event_of(entry := record(line)) == "usage":
+            yield "usage", entry
+            return
+
+
+def marks_turns(transcript: Transcript) -> bool:
+    """Versions such as 0.46 store neither the start of a turn nor its end."""
+    events = (event_of(record(line)) for line in transcript.forward())
+    return next((event for event in events if event in ("start", "output", "answer")), None) == "start"
+
+
+def _meta(transcript: Transcript) -> Record:
+    """The first line names the thread. A second `session_meta` is a copy of its parent's."""
+    first = record(next(transcript.forward()))
+    if first.get("type") != "session_meta":
+        return {}
+    meta = mapping(first.get("payload"))
+    copies = "history_base" not in meta
+    return {**meta, "written": (moment(first.get("timestamp")) or 0) + 0.25 if copies else 0}
+
+
+def is_subagent(meta: Record) -> bool:
+    source = meta.get("source")
+    return (
+        meta.get("thread_source") == "subagent"
+        or source == "subagent"
+        or bool({"subagent", "internal"} & mapping(source).keys())
+    )
+
+
+def prompt(entry: Record) -> str:
+    """What the user asked in this record. A `response_item` with their role also holds injected text."""
+    if event_of(entry) != "prompt":
+        return ""
+    text = string(entry["payload"].get("message")) or text_of(mapping(entry["payload"].get("item")).get("content"))
+    # The editor extension puts the open files in front of the request.
+    return text.rpartition("## My request for Codex:")[2].strip()
+
+
+def read_about(path: str) -> About | list[str]:
+    """Empty for a subagent, which is never a session of its own."""
+    with Transcript(path) as transcript:
+        meta = _meta(transcript)
+        if is_subagent(meta):
+            return []
+        lines = (line for line in transcript.forward() if b'"user_message"' in line or b'"UserMessage"' in line)
+        request = next(filter(None, (prompt(record(line)) for line in lines)), "")
+        ends = transcript.ends()
+    turns = (entry for entry in records_with(ends, b'"turn_context"') if entry.get("type") == "turn_context")
+    latest = string(mapping(next(turns, {}).get("payload")).get("cwd"))
+    folders = list(dict.fromkeys(filter(None, (latest, string(meta.get("cwd"))))))
+    git = mapping(meta.get("git"))
+    return About(
+        title=headline(request, 120),
+        folders=folders,
+        plans=plans_among(os.path.join(folders[0] if folders else "", name) for name in _files_touched(ends)),
+        branch=string(git.get("branch")) or None,
+        repository=without_credentials(string(git.get("repository_url"))) or None,
+    )
+
+
+def _files_touched(ends: bytes) -> Iterator[str]:
+    for entry in records_with(ends, b".md"):
+        payload = mapping(entry.get("payload"))
+        yield from mapping(mapping(payload.get("item")).get("changes") or payload.get("changes"))
+        if payload.get("name") == "apply_patch":
+            yield from re.findall(r"(?m)^\*\*\* (?:Add|Update) File: (.+)$", string(payload.get("input")))

@@ -1,0 +1,148 @@
+"""Reads the two ends of a JSON Lines transcript without reading its middle."""
+
+import io
+import json
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+Record = dict[str, Any]
+
+MAX_LINE = 16 << 20  # a longer line is an attachment or a tool's output, and is passed over
+MAX_WALK = 256 << 20
+WINDOW = 512 << 10
+_MAX_UNPACKED = 4 << 30
+_BLOCK = 8 << 10
+
+_decode = json.JSONDecoder().raw_decode
+
+
+class UnknownFormat(Exception):
+    """The file is readable, but is not what this client is known to write."""
+
+
+def mapping(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def blocks(value: object) -> list[Record]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text_of(content: object) -> str:
+    return (
+        content
+        if isinstance(content, str)
+        else "\n".join(filter(None, (string(b.get("text")) for b in blocks(content))))
+    )
+
+
+def record(line: bytes) -> Record:
+    """Empty for a line that is cut off or is not an object. A crash can leave NUL bytes on either side of one."""
+    if not line.startswith(b"{"):
+        line = line.removeprefix(b"\xef\xbb\xbf").strip(b"\0 \t\r")
+    try:
+        return mapping(_decode(line.decode(errors="replace"))[0])
+    except (ValueError, RecursionError):
+        return record(line.rpartition(b"\0")[2]) if b"\0" in line else {}
+
+
+class Transcript:
+    def __init__(self, path: str) -> None:
+        self._file: BinaryIO = _unpack(path) if path.endswith(".zst") else open(path, "rb", buffering=0)  # noqa: SIM115
+        self.size = self._file.seek(0, io.SEEK_END)
+
+    def __enter__(self) -> "Transcript":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def read(self, start: int, length: int) -> bytes:
+        self._file.seek(start)
+        return self._file.read(length)
+
+    def backward(self) -> Iterator[bytes]:
+        """Lines from the last to the first."""
+        end, block = self.size, _BLOCK
+        pending: list[bytes] = []  # the end of a line whose start has not been reached
+        length = 0
+        while end:
+            if self.size - end > MAX_WALK:
+                raise UnknownFormat(f"no message in its last {MAX_WALK >> 20} MiB")
+            start = max(0, end - block)
+            data = self.read(start, end - start)
+            stop = len(data)
+            while (newline := data.rfind(b"\n", 0, stop)) >= 0 or not start:
+                line = data[newline + 1 : stop]
+                if length:
+                    line = b"".join([line, *reversed(pending)]) if length <= MAX_LINE else b""
+                    pending, length = [], 0
+                if line:
+                    yield line
+                if newline < 0:
+                    return
+                stop = newline
+            length += stop
+            pending = [*pending, data[:stop]] if length <= MAX_LINE else []
+            end, block = start, min(block * 4, 1 << 20)
+
+    def forward(self) -> Iterator[bytes]:
+        """Lines from the first, as far as one line of the greatest length would reach."""
+        start, block, pending = 0, _BLOCK, b""
+        while start < min(self.size, MAX_LINE) and (data := self.read(start, block)):
+            *lines, pending = (pending + data).split(b"\n")
+            yield from lines
+            start, block = start + len(data), block * 2
+        yield pending
+
+    def ends(self) -> bytes:
+        """A small file whole; of a large one, a window at each end."""
+        if self.size <= 2 * WINDOW:
+            return self.read(0, self.size)
+        return self.read(0, WINDOW) + b"\n" + self.read(self.size - WINDOW, WINDOW)
+
+    def expect(self, types: frozenset[str]) -> None:
+        """Tells a session with no message yet from a format that we do not know."""
+        if any(string(record(line).get("type")) in types for line in self.forward()):
+            return
+        head = self.read(0, WINDOW).strip(b"\0")
+        first_line_unfinished = head.startswith(b"{") and b"\n" not in head and not record(head)
+        if head.strip() and not first_line_unfinished:
+            raise UnknownFormat("it holds no record of a known type")
+
+
+def records_with(data: bytes, key: bytes) -> Iterator[Record]:
+    """Records whose line holds `key`, last first. This only spares parsing: callers check the fields."""
+    end = len(data)
+    while (found := data.rfind(key, 0, end)) >= 0:
+        end = data.rfind(b"\n", 0, found) + 1
+        stop = data.find(b"\n", found)
+        yield record(data[end : stop if stop >= 0 else None])
+
+
+def _unpack(path: str) -> BinaryIO:
+    """A compressed file cannot be read from the end, so it is streamed once and only its ends are kept."""
+    from collections import deque
+
+    import zstandard
+
+    tail: deque[bytes] = deque(maxlen=MAX_LINE // WINDOW)
+    count = 0
+    try:
+        with open(path, "rb") as file:
+            stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            head = stream.read(WINDOW)
+            while data := stream.read(WINDOW):
+                tail.append(data)
+                if (count := count + 1) * WINDOW > _MAX_UNPACKED:
+                    raise UnknownFormat(f"it unpacks to more than {_MAX_UNPACKED >> 30} GiB")
+    except zstandard.ZstdError:
+        raise UnknownFormat("it is not valid zstd") from None
+    # A stream that was cut short simply ends, and its last record would pass for the end of the session.
+    if not (tail[-1] if tail else head).endswith((b"\n", b"}")):
+        raise UnknownFormat("its compressed data is cut off")
+    return io.BytesIO(b"".join([head, b"\n" if count > len(tail) else b"", *tail]))

@@ -1,0 +1,71 @@
+"""Clues in a session's folder: its plan files and its git remote. Only names are taken, never contents."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from handoff.redact import without_credentials
+
+_PLAN_WORDS = ("plan", "handoff", "todo", "task", "spec", "prd", "design", "roadmap")
+_PLAN_NAME = rf"(?:^|[^a-z])({'|'.join(_PLAN_WORDS)})s?(?:[^a-z]|$)|计划|方案|任务|需求"
+MAX_SPECS = 5
+
+
+def is_plan(path: str) -> bool:
+    """A Markdown file that is named like a plan, or lies in a folder of plans."""
+    *folders, name = path.lower().replace("\\", "/").split("/")
+    return name.endswith(".md") and bool(re.search(_PLAN_NAME, name) or {"plans", "specs"} & set(folders[-2:]))
+
+
+def plans_among(paths: Iterable[str]) -> list[str]:
+    return [path for path in dict.fromkeys(paths) if is_plan(path)][:MAX_SPECS]
+
+
+def plans_in(folder: str) -> list[str]:
+    """Best first: in the folder before in its `docs/`, then `PLAN.md` before `ROADMAP.md`."""
+    found: list[str] = []
+    for place in (folder, os.path.join(folder, "docs")) if os.path.isabs(folder) else ():
+        try:
+            names = [name for name in os.listdir(place) if is_plan(name)]
+        except (OSError, ValueError):
+            continue
+        found += [os.path.join(place, name) for name in sorted(names, key=_rank)]
+    return found[:MAX_SPECS]
+
+
+def _rank(name: str) -> tuple[int, int, str]:
+    return next((rank for rank, word in enumerate(_PLAN_WORDS) if word in name.lower()), 0), len(name), name
+
+
+def work_tree(folder: str) -> str | None:
+    """The top of the git work tree that holds `folder`."""
+    if not os.path.isabs(folder) or not os.path.isdir(folder):
+        return None
+    while not os.path.exists(os.path.join(folder, ".git")):
+        folder, name = os.path.split(folder)
+        if not name:
+            return None
+    return folder
+
+
+def repository(folder: str) -> str | None:
+    """The URL of `origin`, else of the first remote. Read from the files, because a hook cannot wait for git."""
+    if not (top := work_tree(folder)):
+        return None
+    git_dir = os.path.join(top, ".git")
+    if linked := _read(git_dir):
+        git_dir = os.path.join(top, linked.removeprefix("gitdir:").strip())
+    config = _read(os.path.join(git_dir, _read(os.path.join(git_dir, "commondir")).strip(), "config"))
+    remotes = dict(re.findall(r'(?m)^\s*\[remote "(.*)"\](?:\n(?!\s*\[).*)*?\n\s*url\s*=\s*"?([^"\n]+)', config))
+    url = remotes.get("origin") or next(iter(remotes.values()), None)
+    return without_credentials(url.strip()) if url else None
+
+
+def _read(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(1 << 18)
+    except OSError:
+        return ""

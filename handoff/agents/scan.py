@@ -1,0 +1,141 @@
+"""One pass over one folder of an agent: what a scanner is given, and what it finds."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from handoff.agents.jsonl import UnknownFormat
+from handoff.times import MINUTE
+from handoff.vocabulary import BLOCKING_REASONS
+
+if TYPE_CHECKING:
+    from handoff.results import Problem
+
+# With no sign of the client's process, an open turn counts as running until it has been silent this long.
+# A single tool call may take ten minutes.
+QUIET = 15 * MINUTE
+
+Facts = dict[str, Any]
+
+
+class Failure(NamedTuple):
+    """Why a turn ended early. With a model, the limit holds for that model alone."""
+
+    reason: str
+    at: float
+    resets_at: float | None = None
+    model: str | None = None
+
+
+class About(NamedTuple):
+    """What a session is about. It is read only for sessions that will be listed."""
+
+    title: str
+    folders: Sequence[str]  # the project first, then any other folder that the session ran in
+    plans: Sequence[str] = ()
+    branch: str | None = None
+    repository: str | None = None
+
+
+class Stop(NamedTuple):
+    id: str
+    failure: Failure
+    about: About
+    transcript: str
+    continued_in: str | None = None
+
+
+class File(NamedTuple):
+    """`facts` is cached until the file's size or time changes, along with whatever is added to it."""
+
+    path: str
+    size: int
+    modified: float
+    facts: Facts
+
+
+class Cache:
+    """What was learned from each file. Entries that a scan does not touch are dropped."""
+
+    def __init__(self, entries: dict[str, Any]) -> None:
+        self.old = entries
+        self.new: dict[str, Any] = {}
+        self.changed = False
+
+
+class Scan:
+    def __init__(self, root: str, now: float, horizon: float, cache: Cache) -> None:
+        self.root, self.now, self._horizon, self._cache = root, now, horizon, cache
+        self.sessions = 0
+        self.stops: list[Stop] = []
+        self.limits: list[Failure] = []
+        self.successes: dict[str, float] = {}  # by model; "" where the model is not known
+        self.problems: list[Problem] = []
+        self.blind_until = 0.0  # an unread file may hold a limit as late as this
+
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(folder) as found:
+                return list(found)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            self._failed(folder, error, self.now)
+            return []
+
+    def read(self, path: str, reader: Callable[[str], Facts]) -> File | None:
+        """None for a file that is empty, gone or unreadable. One bad file never hides the others."""
+        modified = self.now
+        try:
+            found = os.stat(path)
+            modified = found.st_mtime
+            if not stat.S_ISREG(found.st_mode):
+                raise UnknownFormat("it is not a regular file")
+            if not found.st_size:
+                return None
+            entry = self._cache.old.get(path)
+            if not entry or entry[0] != found.st_size or entry[1] != found.st_mtime_ns:
+                entry = [found.st_size, found.st_mtime_ns, reader(path)]
+                self._cache.changed = True
+        except Exception as error:
+            if os.path.lexists(path):
+                self._failed(path, error, modified)
+            return None
+        self._cache.new[path] = entry
+        return File(path, entry[0], modified, entry[2])
+
+    def more(self, file: File, key: str, reader: Callable[[str], Any]) -> Any:
+        """A further fact about a file, read on first need. None if that fails."""
+        if key not in file.facts:
+            try:
+                file.facts[key] = reader(file.path)
+            except Exception as error:
+                self._failed(file.path, error, 0)
+                return None
+            self._cache.changed = True
+        return file.facts[key]
+
+    def witness(self, facts: Facts) -> None:
+        """Takes in what a file says about the account, whether or not its session is listed."""
+        if (replied := facts.get("replied")) and replied > self.successes.get(model := facts.get("model", ""), 0):
+            self.successes[model] = replied
+        if "limit" in facts:
+            self.limits.append(Failure(*facts["limit"]))
+
+    def wants(self, failure: Failure) -> bool:
+        return failure.reason in BLOCKING_REASONS or failure.at >= self._horizon
+
+    def is_working(self, file: File, alive: bool | None) -> bool:
+        """Whether a session with an open turn is still at it. `alive` is None if its process cannot be seen."""
+        return self.now - file.modified < QUIET if alive is None else alive
+
+    def _failed(self, path: str, error: Exception, modified: float) -> None:
+        if isinstance(error, OSError):
+            code, cause = "UNREADABLE", error.strerror
+        else:
+            code, cause = "UNKNOWN_FORMAT", str(error) if isinstance(error, UnknownFormat) else type(error).__name__
+        self.problems.append({"path": path, "code": code, "message": f"Not read: {cause}."})
+        self.blind_until = max(self.blind_until, modified)

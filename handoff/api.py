@@ -1,0 +1,175 @@
+"""The public Python API. Each function does what the command of the same name does, and returns its JSON.
+
+`env` stands in for the process's environment: `HOME`, `HANDOFF_HOME`, `HANDOFF_NOW` and the agents' variables are read
+from it. Expected failures raise `HandoffError`. Only the names in `__all__` are public.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from handoff import refresh as _refresh
+from handoff.brief import brief
+from handoff.config import Config
+from handoff.errors import HandoffError
+from handoff.gate import Question, judge
+from handoff.listing import all_sessions, build_listing, find
+from handoff.results import (
+    Dismissed,
+    Initialised,
+    ListedSession,
+    Listing,
+    Published,
+    Refreshed,
+    Reported,
+    Shown,
+    Validation,
+    Verdict,
+)
+from handoff.times import parse_duration, parse_since
+from handoff.vocabulary import require_agent_name
+
+__all__ = [
+    "Dismissed",
+    "HandoffError",
+    "Initialised",
+    "ListedSession",
+    "Listing",
+    "Published",
+    "Refreshed",
+    "Reported",
+    "Shown",
+    "Validation",
+    "Verdict",
+    "check",
+    "dismiss",
+    "init",
+    "list_sessions",
+    "publish",
+    "refresh",
+    "report",
+    "report_clear",
+    "show",
+    "validate",
+]
+
+_Env = Mapping[str, str] | None
+_Path = str | os.PathLike[str]
+
+
+def _config(env: _Env) -> Config:
+    return Config(os.environ if env is None else env)
+
+
+def list_sessions(
+    *,
+    all_agents: bool = False,
+    agent: str | None = None,
+    unfinished: bool = False,
+    since: str = "14d",
+    max_age: str = "24h",
+    offline: bool = False,
+    env: _Env = None,
+) -> Listing:
+    """Scan, then list the blocked sessions of this machine, or with `all_agents` of every machine."""
+    config = _config(env)
+    start, age = parse_since(since, config.now), parse_duration(max_age, "--max-age")
+    if agent is not None:
+        require_agent_name(agent)
+    picture = _refresh.observe(config, start if unfinished else None)
+    return build_listing(picture, all_agents=all_agents, agent=agent, unfinished=unfinished, since=start, max_age=age)
+
+
+def check(
+    agent: str,
+    *,
+    account: str | None = None,
+    model: str | None = None,
+    max_age: str = "24h",
+    if_unknown: Literal["hold", "go"] = "hold",
+    offline: bool = False,
+    env: _Env = None,
+) -> Verdict:
+    """Whether work can be given to `agent` now."""
+    require_agent_name(agent)
+    question = Question(agent, account, model, parse_duration(max_age, "--max-age"), if_unknown == "go")
+    return judge(_refresh.observe(_config(env)), question)
+
+
+def show(ref: str, *, env: _Env = None) -> Shown:
+    """The brief for whoever continues a session's work."""
+    picture = _refresh.observe(_config(env), since=0)
+    session = find(all_sessions(picture), ref)
+    return {"session": session, "brief": brief(session, picture.host)}
+
+
+def refresh(*, dry_run: bool = False, env: _Env = None) -> Refreshed:
+    """Scan this machine and commit what changed. `files` holds what was, or would be, committed."""
+    return _refresh.refresh(_config(env), dry_run)
+
+
+def publish(file: _Path | bytes, *, env: _Env = None) -> Published:
+    """Validate and commit a snapshot: the path of a JSON or YAML file, `-` for standard input, or its content."""
+    from handoff import entries
+    from handoff.formats.parse import read_input
+
+    if isinstance(file, bytes):
+        return entries.publish(_config(env), file, "snapshot")
+    return entries.publish(_config(env), read_input(os.fspath(file)), os.fspath(file))
+
+
+def report(
+    agent: str,
+    title: str,
+    *,
+    reason: str = "usage_limit",
+    resets_at: str | None = None,
+    cwd: _Path = ".",
+    specs: Sequence[_Path] = (),
+    transcript: _Path | None = None,
+    next_action: str | None = None,
+    env: _Env = None,
+) -> Reported:
+    """Add one stop by hand. `resets_at` is a time with its zone, or a duration from now such as `2h30m`."""
+    from handoff import entries
+
+    return entries.report(
+        _config(env),
+        agent,
+        title,
+        reason=reason,
+        resets_at=resets_at,
+        cwd=os.fspath(cwd),
+        specs=[os.fspath(spec) for spec in specs],
+        transcript=None if transcript is None else os.fspath(transcript),
+        next_action=next_action,
+    )
+
+
+def report_clear(agent: str, *, env: _Env = None) -> Reported:
+    """Record that `agent` works, which ends every limit on your account with it."""
+    from handoff import entries
+
+    return entries.report_clear(_config(env), agent)
+
+
+def dismiss(ref: str, *, undo: bool = False, env: _Env = None) -> Dismissed:
+    """Retire one stop of a session, or bring it back."""
+    from handoff import entries
+
+    return entries.dismiss(_config(env), ref, undo)
+
+
+def validate(paths: Sequence[_Path] = (), *, env: _Env = None) -> Validation:
+    """Check files and folders, or with no paths the whole index."""
+    from handoff.validate import validate_index, validate_paths
+
+    return validate_paths([os.fspath(path) for path in paths]) if paths else validate_index(_config(env))
+
+
+def init(*, env: _Env = None) -> Initialised:
+    """Create the index, which any other call would also do."""
+    config = _config(env)
+    created = not os.path.exists(config.store)
+    _refresh.refresh(config, dry_run=False)
+    return {"home": config.home, "index": config.store, "host": config.host, "created": created}

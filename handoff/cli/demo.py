@@ -1,0 +1,45 @@
+"""`demo`: the real commands, on a throwaway home."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from handoff.cli.output import Json, note, print_json, say
+from handoff.errors import HandoffError
+from handoff.samples import CLAUDE_SESSION, write_samples
+
+_STEPS = (
+    ("report", "--agent", "doubao", "--title", "Draft the launch post", "--reason", "billing", "--cwd", "~/work"),
+    ("list", "--all-agents"),
+    ("check", "claude-code"),
+    ("check", "codex"),
+    ("show", CLAUDE_SESSION[:8]),
+)
+_INHERITED = ("PATH", "SYSTEMROOT", "LANG", "TERM", "COLUMNS", "NO_COLOR", "PYTHONPATH")
+
+
+def demo(as_json: Json = False) -> None:
+    """Run the real commands on sample sessions, in a throwaway home."""
+    steps = []
+    with tempfile.TemporaryDirectory(prefix="handoff-demo-") as home:
+        write_samples(Path(home), time.time())
+        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        env |= {"HOME": home, "USERPROFILE": home, "HANDOFF_HOST": "laptop"}
+        for arguments in _STEPS:
+            line = shlex.join(["handoff", *arguments])
+            if not as_json:
+                say(f"\n$ {line}")
+                sys.stdout.flush()
+            command = [sys.executable, "-P", "-m", "handoff", *arguments]
+            done = subprocess.run(command, env=env, capture_output=as_json, encoding="utf-8", check=False)
+            if done.returncode not in (0, 1):
+                raise HandoffError("INTERNAL", f"`{line}` exited with status {done.returncode}.", done.stderr or "")
+            steps.append({"command": line, "status": done.returncode, "output": done.stdout})
+    if as_json:
+        print_json({"steps": steps})
+    else:
+        note("\nThat home is gone again. For your own sessions: handoff list --all-agents")

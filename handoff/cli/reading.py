@@ -1,0 +1,94 @@
+"""`list`, `show` and `check`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from handoff import api
+from handoff.cli.output import Json, Ref, answer, note, print_json, say, warn_of
+from handoff.errors import HandoffError
+from handoff.markdown import count, listing_markdown
+from handoff.results import Listing
+from handoff.text import one_line
+from handoff.times import ago, epoch
+
+MaxAge = Annotated[str, typer.Option(metavar="AGE", help="A snapshot older than this is stale.")]
+Offline = Annotated[bool, typer.Option("--offline", help="Do not ask the remote.")]
+
+
+def list_sessions(
+    all_agents: Annotated[
+        bool, typer.Option("--all-agents", help="Every agent on every machine in the index.")
+    ] = False,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent.")] = None,
+    unfinished: Annotated[
+        bool, typer.Option("--unfinished", help="Also sessions that stopped for other causes.")
+    ] = False,
+    since: Annotated[str, typer.Option(metavar="AGE", help="How far back: a duration, a time, or all.")] = "14d",
+    max_age: MaxAge = "24h",
+    offline: Offline = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, to paste into a message.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List blocked sessions, with when each can go on."""
+    if markdown and as_json:
+        raise HandoffError("BAD_USAGE", "--markdown and --json are two different outputs.", "Give one of them.")
+    listing = api.list_sessions(
+        all_agents=all_agents, agent=agent, unfinished=unfinished, since=since, max_age=max_age, offline=offline
+    )
+    if as_json:
+        print_json(listing)
+    elif markdown:
+        say(listing_markdown(listing).rstrip())
+    else:
+        _print_table(listing, "stopped" if unfinished else "blocked")
+
+
+def _print_table(listing: Listing, kind: str) -> None:
+    now = epoch(listing["generated_at"])
+    if listing["sessions"]:
+        from handoff.cli.table import session_table
+
+        typer.echo(session_table(listing["sessions"], now))
+        note(
+            f"\n{listing['blocked_count']} blocked. To see where to start: handoff show {listing['sessions'][0]['ref']}"
+        )
+    else:
+        say(f"No {kind} sessions{' among those that could be read' if listing['problems'] else ''}.")
+        for scanned in listing["scanned"]:
+            read = f"read {count(scanned['sessions'], 'session')} in {', '.join(scanned['roots'])}"
+            say(one_line(f"{scanned['agent']}: {read if scanned['roots'] else 'not found on this machine'}"))
+        say(f"The index has {count(len(listing['sources']), 'snapshot')} for this list.")
+    if listing["older_count"]:
+        note(f"{count(listing['older_count'], 'older blocked session')} not shown; add --since all.")
+    for source in listing["sources"]:
+        if source["stale"]:
+            note(
+                f"stale: {source['agent']} on {source['host']} was last heard from {ago(source['generated_at'], now)}."
+            )
+    warn_of(listing["problems"])
+
+
+def show(ref: Ref, as_json: Json = False) -> None:
+    """Print the brief for whoever continues a session's work."""
+    shown = api.show(ref)
+    answer(shown, as_json, shown["brief"].rstrip())
+
+
+def check(
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="Such as claude-code or codex.")],
+    account: Annotated[str | None, typer.Option(metavar="LABEL", help="Judge this account instead of yours.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Also hold on a limit of this model.")] = None,
+    max_age: MaxAge = "24h",
+    if_unknown: Annotated[Literal["hold", "go"], typer.Option(help="The answer when evidence is lacking.")] = "hold",
+    offline: Offline = False,
+    as_json: Json = False,
+) -> None:
+    """Answer GO (exit 0) or HOLD (exit 1): can this agent take work now?"""
+    verdict = api.check(agent, account=account, model=model, max_age=max_age, if_unknown=if_unknown, offline=offline)
+    whose = f" ({verdict['account']})" if verdict["account"] else ""
+    lines = [f"{verdict['verdict']} {agent}{whose}: {verdict['message']} [{verdict['reason']}]", *verdict["notes"]]
+    if verdict["alternatives"]:
+        lines.append(f"Free now: {', '.join(verdict['alternatives'])}")
+    answer(verdict, as_json, "\n".join(map(one_line, lines)))
+    raise typer.Exit(verdict["verdict"] != "GO")

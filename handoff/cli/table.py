@@ -1,0 +1,66 @@
+"""Lays out text in columns by its width on screen, where a Chinese character takes two cells."""
+
+import os
+import shutil
+from collections.abc import Sequence
+
+import typer
+from rich.cells import cell_len, set_cell_size
+
+from handoff.places import Places
+from handoff.results import ListedSession
+from handoff.text import one_line
+from handoff.times import ago, epoch, span
+
+_GAP = "  "
+
+
+def fit(text: str, width: int, keep_end: bool = False) -> str:
+    text = one_line(text)
+    if cell_len(text) > width:
+        text = (
+            "…" + set_cell_size(text[::-1], width - 1)[::-1]
+            if keep_end
+            else set_cell_size(text, width - 1).rstrip() + "…"
+        )
+    return text + " " * (width - cell_len(text))
+
+
+def style(text: str, colour: str | None = None, dim: bool = False) -> str:
+    """`typer.echo` drops the styles again when the output is not a terminal."""
+    return text if os.environ.get("NO_COLOR") else typer.style(text, fg=colour, dim=dim or None)
+
+
+def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
+    """When the session can go on, and the colour for it."""
+    if session.get("continued_in"):
+        return "continued in a fork", None
+    if session["state"] != "blocked":
+        return session["reason"].replace("_", " "), None
+    if session["reset_passed"]:
+        return "can resume now", "green"
+    if session["resets_at"]:
+        return f"resets in {span(epoch(session['resets_at']) - now)}", "yellow"
+    return ("needs credit", "red") if session["reason"] == "billing" else ("reset time unknown", "yellow")
+
+
+def session_table(sessions: Sequence[ListedSession], now: float) -> str:
+    """Two lines for each session, so that seven facts fit in 80 columns."""
+    home = Places(os.environ).user_home.rstrip("/\\") + os.sep
+    rows: list[tuple[tuple[str, str, str, str], tuple[str, str, str, str], str | None]] = []
+    for session in sessions:
+        when, colour = outlook(session, now)
+        folder = f"~{os.sep}{session['cwd'][len(home) :]}" if session["cwd"].startswith(home) else session["cwd"]
+        first = session["ref"].rpartition("/")[2][:16], session["agent"], session["title"], when
+        rows.append((first, ("", session["host"], folder, ago(session["stopped_at"], now)), colour))
+    header = "REF", "AGENT/HOST", "TITLE/FOLDER", "STATUS/STOPPED"
+    lines = [header, *(line for row in rows for line in row[:2])]
+    widths = [min(most, max(cell_len(line[n]) for line in lines)) for n, most in enumerate((16, 32, 100, 22))]
+    room = shutil.get_terminal_size((80, 24)).columns - 3 * len(_GAP) - widths[0] - widths[3]
+    widths[1] = min(widths[1], max(11, room // 3))
+    widths[2] = min(widths[2], max(12, room - widths[1]))
+    out = [style(_GAP.join(map(fit, header, widths)).rstrip(), dim=True)]
+    for first, second, colour in rows:
+        out.append(_GAP.join([*map(fit, first[:3], widths), style(fit(first[3], widths[3]).rstrip(), colour)]))
+        out.append(style(_GAP.join(map(fit, second, widths, (False, False, True, False))).rstrip(), dim=True))
+    return "\n".join(out)

@@ -1,0 +1,106 @@
+"""`refresh`, `publish`, `report`, `dismiss`, `validate` and `init`."""
+
+from typing import Annotated
+
+import typer
+
+from handoff import api
+from handoff.cli.output import Json, Ref, answer, note, print_json, say, warn_of
+from handoff.errors import HandoffError
+from handoff.markdown import count
+
+
+def refresh(
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print what would be committed, and commit nothing.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Scan this machine and commit what changed."""
+    result = api.refresh(dry_run=dry_run)
+    if as_json:
+        print_json(result)
+        return
+    for path, content in result["files"].items():
+        say(f"==> {path} <==\n{content}" if dry_run else path)
+    if result["commit"]:
+        note(f"Committed {result['commit'][:10]}.")
+    else:
+        note("Dry run: nothing was committed." if result["files"] else "Nothing changed.")
+    warn_of(result["problems"])
+
+
+def publish(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A snapshot in JSON or YAML; - reads standard input.")],
+    as_json: Json = False,
+) -> None:
+    """Validate and commit a snapshot that another program wrote."""
+    result = api.publish(file)
+    blocked = count(result["snapshot"]["blocked_count"], "blocked session")
+    answer(
+        result, as_json, f"{'Published' if result['commit'] else 'Already published:'} {result['path']} ({blocked})."
+    )
+
+
+def report(
+    agent: Annotated[str, typer.Option(metavar="NAME", help="The agent that stopped.")],
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="What it was doing.")] = None,
+    reason: Annotated[str, typer.Option(metavar="NAME", help="Why it stopped.")] = "usage_limit",
+    resets_at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="A time with its zone, or a duration from now such as 2h30m.")
+    ] = None,
+    cwd: Annotated[str, typer.Option(metavar="DIR", help="The folder that it worked in.")] = ".",
+    spec: Annotated[list[str] | None, typer.Option(metavar="PATH", help="A file to read first. Repeatable.")] = None,
+    transcript: Annotated[str | None, typer.Option(metavar="PATH", help="Where its conversation is.")] = None,
+    next_action: Annotated[str | None, typer.Option("--next", metavar="TEXT", help="What to do next.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Record instead that the agent works.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Add one stop by hand, for an agent with no scanner."""
+    if clear and title is None:
+        answer(api.report_clear(agent), as_json, f"Recorded that {agent} works.")
+    elif title is not None and not clear:
+        result = api.report(
+            agent,
+            title,
+            reason=reason,
+            resets_at=resets_at,
+            cwd=cwd,
+            specs=spec or (),
+            transcript=transcript,
+            next_action=next_action,
+        )
+        answer(result, as_json, result["id"] or "")
+    else:
+        raise HandoffError("BAD_USAGE", "report needs either --title or --clear.", "See `handoff report --help`.")
+
+
+def dismiss(
+    ref: Ref,
+    undo: Annotated[bool, typer.Option("--undo", help="List it again.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Retire an entry, from any host. A later stop of that session shows again."""
+    result = api.dismiss(ref, undo=undo)
+    answer(result, as_json, f"{'Restored' if undo else 'Dismissed'} {result['agent']}/{result['host']}/{result['id']}.")
+
+
+def validate(
+    paths: Annotated[list[str] | None, typer.Argument(metavar="PATH", help="Files or folders.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Check files, or the whole index, against the schema. Exits 1 if any is invalid."""
+    result = api.validate(paths or ())
+    lines = [
+        ": ".join(filter(None, (error["file"], error["field"], f"{error['message']} {error['fix']}")))
+        for error in result["errors"]
+    ]
+    answer(result, as_json, "\n".join(lines) or f"Valid: {count(len(result['files']), 'file')}.")
+    raise typer.Exit(not result["valid"])
+
+
+def init(as_json: Json = False) -> None:
+    """Create the index. Any other command would do so too."""
+    result = api.init()
+    made = "Created the index" if result["created"] else "The index is"
+    answer(result, as_json, f"{made} in {result['index']}. This machine is {result['host']}.")

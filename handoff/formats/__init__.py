@@ -1,0 +1,1 @@
+"""Turns bytes from a person or another machine into validated values."""

@@ -1,0 +1,71 @@
+"""Loads a file of a known kind: the models accept it, or the schema explains why not."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from handoff.errors import HandoffError
+from handoff.formats.parse import parse
+from handoff.formats.rules import Flaw, mark_flaws, snapshot_flaws
+from handoff.model import FORMATS
+from handoff.text import headline, scrub
+from handoff.vocabulary import FORMAT_VERSION, MAX_BYTES
+
+
+@cache
+def _adapter(kind: str) -> TypeAdapter[Any]:
+    return TypeAdapter(FORMATS[kind])
+
+
+def accept(kind: str, value: Any) -> Any:
+    """The value with its times in UTC, or None if it does not fit the model."""
+    try:
+        return _adapter(kind).validate_python(value)
+    except ValidationError:
+        return None
+
+
+def rule_flaws(kind: str, value: Any, name: str) -> list[Flaw]:
+    if kind == "snapshot":
+        return list(snapshot_flaws(value, name))
+    return list(mark_flaws(value)) if kind == "mark" else []
+
+
+def refuse_if_newer(value: Any) -> None:
+    version = value.get("schema_version", value.get("format_version")) if isinstance(value, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        message = f"It has format version {version}, and this handoff reads up to {FORMAT_VERSION}."
+        raise HandoffError("INDEX_TOO_NEW", message, "Upgrade handoff.")
+
+
+def load(kind: str, data: bytes, name: str) -> Any:
+    """Raises INVALID or INDEX_TOO_NEW. Text is scrubbed first, so what is validated is what is used."""
+    value = parse(data, name)
+    refuse_if_newer(value)
+    value = (value or {}) if kind == "config" else scrub(value)
+    accepted = accept(kind, value)
+    if accepted is None:
+        from handoff.formats.explain import schema_flaws
+
+        flaws = schema_flaws(kind, value) or [Flaw("", "It does not fit the format.", "Compare it with schema/.")]
+    else:
+        flaws = rule_flaws(kind, accepted, name)
+    if flaws:
+        raise HandoffError("INVALID", str(flaws[0]), flaws[0].fix)
+    for session in accepted["sessions"] if kind == "snapshot" else ():
+        session["title"] = headline(session["title"]) or session["id"]
+    return accepted
+
+
+def documents(data: bytes, name: str) -> Iterator[tuple[str, bytes]]:
+    """The parts of a file that are loaded one by one, each with its place: the lines of a log, else the whole."""
+    if not name.endswith(".jsonl") or len(data) > MAX_BYTES:
+        yield "", data
+    else:
+        yield from ((f"line {number}", line) for number, line in enumerate(data.splitlines(), 1) if line.strip())
+
+
+def not_a_file() -> HandoffError:
+    return HandoffError("INVALID", "It is a link or a submodule.", "Replace it with a regular file.")

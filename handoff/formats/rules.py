@@ -1,0 +1,46 @@
+"""The rules that a schema cannot state."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from handoff.model import Mark, Snapshot
+from handoff.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
+
+_MARK_FIELDS = {"dismiss": ("agent", "host", "session_id", "stopped_at"), "undo": ("undoes",)}
+
+
+class Flaw(NamedTuple):
+    field: str
+    message: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
+
+def snapshot_flaws(snapshot: Snapshot, name: str) -> Iterator[Flaw]:
+    blocked = sum(session["state"] == "blocked" for session in snapshot["sessions"])
+    if snapshot["blocked_count"] != blocked:
+        message = f"It is {snapshot['blocked_count']}, but the number of blocked sessions is {blocked}."
+        yield Flaw("blocked_count", message, f"Write {blocked}.")
+    parts = name.replace("\\", "/").split("/")
+    if parts[-4:-3] == ["agents"] and parts[-1] == "snapshot.json":
+        for field, value, folder in ("agent", snapshot["agent"], parts[-3]), ("host", snapshot["host"], parts[-2]):
+            if value != folder:
+                fix = f"Move the file to agents/{snapshot['agent']}/{snapshot['host']}/, or correct the field."
+                yield Flaw(field, f"It is {value!r}, but the file is in the folder of {folder!r}.", fix)
+    seen: dict[str, int] = {}
+    for number, session in enumerate(snapshot["sessions"]):
+        if (first := seen.setdefault(session["id"], number)) != number:
+            yield Flaw(f"sessions[{number}].id", f"It duplicates sessions[{first}].id.", "List each session once.")
+        others = UNFINISHED_REASONS if session["state"] == "blocked" else BLOCKING_REASONS
+        if session["reason"] in others:
+            right = "unfinished" if session["state"] == "blocked" else "blocked"
+            message = f"The reason {session['reason']} does not go with the state {session['state']}."
+            yield Flaw(f"sessions[{number}].state", message, f"Write {right}, or correct the reason.")
+
+
+def mark_flaws(mark: Mark) -> Iterator[Flaw]:
+    for field in _MARK_FIELDS.get(mark["type"], ()):
+        if field not in mark:
+            yield Flaw(field, f"A mark of type {mark['type']} needs it.", "Add it.")

@@ -1,0 +1,18 @@
+"""Generates `schema/` from the models: `python -m handoff.formats.schema` in a checkout."""
+
+import json
+
+from pydantic import TypeAdapter
+
+from handoff.model import FORMATS
+from handoff.shipped import shipped
+
+
+def generate(kind: str) -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **TypeAdapter(FORMATS[kind]).json_schema()}
+    return json.dumps(schema, indent=2) + "\n"
+
+
+if __name__ == "__main__":
+    for name in FORMATS:
+        (shipped("schema") / f"{name}.schema.json").write_text(generate(name), encoding="utf-8")

@@ -1,0 +1,190 @@
+"""Pure: snapshots and the time give GO or HOLD. In doubt it holds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from handoff.picture import Picture, dismissals
+from handoff.snapshots import REPORT, accounts_of
+from handoff.text import headline
+from handoff.times import DAY, ago, epoch, span, stamp_or_none
+
+if TYPE_CHECKING:
+    from handoff.model import Account, Limit, Snapshot
+    from handoff.results import Verdict
+
+UNKNOWN_REASONS = ("no_evidence", "stale", "scan_failed")
+LAPSE = DAY  # of a usage limit with no known reset
+
+
+class Question(NamedTuple):
+    agent: str
+    account: str | None = None
+    model: str | None = None
+    max_age: float = DAY
+    go_if_unknown: bool = False
+
+
+class Evidence(NamedTuple):
+    snapshot: Snapshot
+    account: Account
+
+
+class Finding(NamedTuple):
+    reason: str
+    account: str | None
+    message: str
+    until: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+def covers(limited: str | None, model: str) -> bool:
+    """Whether a limit on `limited` applies to `model`: `opus` and `claude-opus-5` name each other."""
+    words, wanted = (re.findall("[a-z0-9]+", name.lower()) for name in (limited or "", model))
+    return f" {' '.join(words)} " in f" {' '.join(wanted)} " or (model.isalpha() and model.lower() in words)
+
+
+def judge(picture: Picture, question: Question) -> Verdict:
+    found = _for_agent(picture, question)
+    go = found.reason == "clear" or (question.go_if_unknown and found.reason in UNKNOWN_REASONS)
+    others = () if go else sorted({snapshot["agent"] for snapshot in picture.snapshots} - {question.agent})
+    elsewhere = question._replace(account=None, model=None)
+    return {
+        "verdict": "GO" if go else "HOLD",
+        "reason": found.reason,
+        "until": stamp_or_none(found.until),
+        "alternatives": [
+            agent for agent in others if _for_agent(picture, elsewhere._replace(agent=agent)).reason == "clear"
+        ],
+        "agent": question.agent,
+        "account": found.account,
+        "message": found.message,
+        "notes": list(found.notes),
+    }
+
+
+def _for_agent(picture: Picture, question: Question) -> Finding:
+    mine = picture.labels(question.agent)
+    evidence: dict[str, list[Evidence]] = {}
+    for snapshot in picture.snapshots:
+        if snapshot["agent"] == question.agent:
+            for account in accounts_of(snapshot, mine[0] if snapshot["host"] == picture.host else snapshot["host"]):
+                if not snapshot.get("accounts") or any(map(account.get, ("last_success_at", "limits", "scan_failed"))):
+                    evidence.setdefault(account["account"], []).append(Evidence(snapshot, account))
+    findings = {label: _for_account(picture, question, label, found) for label, found in sorted(evidence.items())}
+    published_here = [
+        label for label, found in evidence.items() if any(e.snapshot["host"] == picture.host for e in found)
+    ]
+    own = [label for label in dict.fromkeys([*mine, *published_here]) if label in findings]
+    if question.account or own:
+        label = question.account or own[0]
+        found = findings.get(label) or Finding(
+            "no_evidence", label, f"the index has nothing on account {headline(label)}."
+        )
+        if found.reason != "clear":
+            free = [other for other in own if findings[other].reason == "clear"]
+            found = found._replace(notes=(*found.notes, *(f"Your account {other} is GO." for other in free)))
+    elif findings:
+        found = min(findings.values(), key=_preference)
+        found = found._replace(notes=(*found.notes, f"You have no account with it here; this is {found.account}'s."))
+    else:
+        found = Finding("no_evidence", None, "the index has no request by it, on any host.")
+    unread = [p for p in picture.problems if p["path"].startswith(f"agents/{question.agent}/")]
+    damaged = [p for p in picture.problems if p["code"] == "INDEX_BROKEN"]
+    if (damaged and found.reason == "clear") or ((unread or damaged) and found.reason in UNKNOWN_REASONS):
+        return Finding("scan_failed", found.account, f"{(damaged or unread)[0]['path']} could not be read.")
+    return found._replace(notes=(*found.notes, *(f"{problem['path']} could not be read." for problem in unread)))
+
+
+def _preference(found: Finding) -> tuple[bool, bool, float]:
+    """Among other people's accounts: one that is free, else the one that will be free first."""
+    return found.reason != "clear", found.reason in UNKNOWN_REASONS, found.until or float("inf")
+
+
+def _for_account(picture: Picture, question: Question, label: str, evidence: list[Evidence]) -> Finding:
+    now = picture.now
+    standing = list(_standing(picture, evidence))
+    holding, notes = [], []
+    for limit in standing:
+        if _end(limit) > now:
+            model = limit.get("model")
+            if not model or (question.model and covers(model, question.model)):
+                holding.append(limit)
+            else:
+                notes.append(f"Only {_describe(limit, now)}")
+    if holding:
+        limit = max(holding, key=_end)
+        until = epoch(reset) if (reset := limit.get("resets_at")) else None
+        return Finding(_reason(limit), label, _describe(limit, now), until, tuple(notes))
+    success = _last_success(evidence)
+    fresh = [e for e in evidence if now - epoch(e.snapshot["generated_at"]) <= question.max_age + 1]
+    for snapshot, account in fresh:
+        if account.get("scan_failed") and snapshot["generated_at"] >= success:
+            return Finding(
+                "scan_failed", label, f"files on {snapshot['host']} could not be read; `handoff list` there names them."
+            )
+    # Nothing refreshes a stop that was reported by hand, so what it foretold ages from the time that it came true.
+    foretold = [
+        limit for limit in standing if limit.get("recorded_by") == REPORT and now - _end(limit) <= question.max_age
+    ]
+    if not fresh and not foretold:
+        newest = max(e.snapshot["generated_at"] for e in evidence)
+        return Finding("stale", label, f"the newest snapshot was made {ago(newest, now)}.")
+    seen = f"; the last request succeeded {ago(success, now)}" if success else ""
+    return Finding("clear", label, f"no limit is in force{seen}.", None, tuple(notes))
+
+
+def _last_success(evidence: list[Evidence]) -> str:
+    return max(e.account.get("last_success_at") or "" for e in evidence)
+
+
+def _standing(picture: Picture, evidence: list[Evidence]) -> Iterator[Limit]:
+    """The limits that nothing but time has ended."""
+    success = _last_success(evidence)
+    dated = [limit for e in evidence for limit in e.account.get("limits", ()) if limit.get("resets_at")]
+    for snapshot, account in evidence:
+        cleared = max((e.account.get("cleared_at", "") for e in evidence if e.account is not account), default="")
+        for limit in account.get("limits", ()):
+            at, model = limit["stopped_at"], limit.get("model")
+            if at <= cleared or (at < success and not model):
+                continue
+            if not limit.get("resets_at"):
+                kind = limit["reason"], model
+                superseded = any(d["stopped_at"] > at and (d["reason"], d.get("model")) == kind for d in dated)
+                if superseded or _is_dismissed(picture, snapshot, limit):
+                    continue
+            yield limit
+
+
+def _is_dismissed(picture: Picture, snapshot: Snapshot, limit: Limit) -> bool:
+    """A limit met by a subagent or a deleted session has no entry, so any later dismissal of its kind counts."""
+    dismissed = dismissals(picture.marks)
+    place = snapshot["agent"], snapshot["host"]
+    stops = [(*place, s["id"], s["stopped_at"]) for s in snapshot["sessions"] if s["stopped_at"] == limit["stopped_at"]]
+    if stops:
+        return any(stop in dismissed for stop in stops)
+    marks = [mark for stop, found in dismissed.items() if stop[:2] == place for mark in found]
+    return any(mark["at"] >= limit["stopped_at"] and mark.get("reason") == limit["reason"] for mark in marks)
+
+
+def _reason(limit: Limit) -> str:
+    return "billing" if limit["reason"] == "billing" else "usage_limit"
+
+
+def _end(limit: Limit) -> float:
+    if reset := limit.get("resets_at"):
+        return epoch(reset)
+    return float("inf") if _reason(limit) == "billing" else epoch(limit["stopped_at"]) + LAPSE
+
+
+def _describe(limit: Limit, now: float) -> str:
+    what = "a billing stop" if _reason(limit) == "billing" else "a usage limit"
+    if model := limit.get("model"):
+        what += f" on the model {headline(model, 80)}"
+    if reset := limit.get("resets_at"):
+        return f"{what} is in force; it resets in {span(epoch(reset) - now)} ({reset})."
+    if _reason(limit) == "billing":
+        return f"{what} is in force until a request succeeds, or you run `handoff dismiss` or `handoff report --clear`."
+    return f"{what} is in force; its reset is unknown, and it lapses in {span(_end(limit) - now)}."

@@ -1,0 +1,54 @@
+"""Keeps `index/`, the copy of main for `cat` and `grep`."""
+
+from __future__ import annotations
+
+import os
+import stat
+from typing import TYPE_CHECKING
+
+from handoff import state, system
+from handoff.config import Config
+from handoff.index.layout import INFO, is_safe
+from handoff.vocabulary import MAX_BYTES
+
+if TYPE_CHECKING:
+    from handoff.index.store import Store
+
+
+def is_exported(config: Config, head: str | None) -> bool:
+    return bool(head) and os.path.exists(config.path("index", INFO)) and _exported_head(config) == head
+
+
+def _exported_head(config: Config) -> object:
+    return state.load(config.path("cache", "exported.json")).get("head")
+
+
+def export(store: Store, head: str) -> None:
+    """Replaces each file that differs, atomically, and removes what main lacks. The caller holds the lock."""
+    config = store.config
+    top = config.path("index")
+    wanted = {path: e for path, e in store.files(head).items() if stat.S_ISREG(e.mode) and is_safe(path)}
+    for folder, folders, names in os.walk(top, topdown=False):
+        prefix = folder[len(top) + 1 :].replace(os.sep, "/")
+        for name in [*names, *folders]:
+            path = os.path.join(folder, name)
+            if os.path.islink(path) or (name not in folders and f"{prefix}/{name}".lstrip("/") not in wanted):
+                os.unlink(path)
+            elif name in folders and not os.listdir(path):
+                os.rmdir(path)
+    known, written = state.load(config.path("cache", "exported-files.json")), {}
+    for path, entry in wanted.items():
+        target = os.path.join(top, *path.split("/"))
+        if known.get(path) != [entry.id, *_fingerprint(target)] and len(data := store.blob(entry)) <= MAX_BYTES:
+            system.replace_file(target, data)
+        written[path] = [entry.id, *_fingerprint(target)]
+    state.save(config.path("cache", "exported-files.json"), written)
+    state.save(config.path("cache", "exported.json"), {"head": head})
+
+
+def _fingerprint(path: str) -> tuple[int, ...]:
+    try:
+        found = os.stat(path)
+    except FileNotFoundError:
+        return ()
+    return found.st_size, found.st_mtime_ns

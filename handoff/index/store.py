@@ -1,0 +1,232 @@
+"""The bare repository, through dulwich's object API. Every change takes the one path in `Store.update`."""
+
+import json
+import os
+import shutil
+import stat
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from dulwich.config import StackedConfig
+from dulwich.file import FileLocked
+from dulwich.object_store import commit_tree_changes
+from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
+from dulwich.refs import Ref
+from dulwich.repo import Repo
+
+from handoff import system
+from handoff.config import Config
+from handoff.errors import HandoffError
+from handoff.index.layout import MAIN, Change, Entry, is_safe, read_ref
+from handoff.shipped import shipped
+
+FILE = stat.S_IFREG | 0o644
+# Git itself ignores our lock, and holds a ref's lock for milliseconds. One this old was left by a killed process.
+STALE_LOCK = 5
+_MAX_DEPTH = 8
+_MAX_FILES = 200_000
+
+T = TypeVar("T", bound=ShaFile)
+
+
+class Store:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._opened: Repo | None = None
+        self._locked = False
+        self._files: dict[str, dict[str, Entry]] = {}
+
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def head(self) -> str | None:
+        return read_ref(self.config.store)
+
+    def files(self, commit: str) -> dict[str, Entry]:
+        if commit not in self._files:
+            found: dict[str, Entry] = {}
+            self._walk(self._object(commit, Commit).tree.decode(), "", found, [0])
+            self._files[commit] = found
+        return self._files[commit]
+
+    def blob(self, entry: Entry) -> bytes:
+        return self._object(entry.id, Blob).data
+
+    def read(self, commit: str, path: str) -> bytes:
+        """Empty if there is no such regular file."""
+        entry = self.files(commit).get(path)
+        return self.blob(entry) if entry and stat.S_ISREG(entry.mode) else b""
+
+    def appended(self, commit: str, path: str, records: Iterable[object]) -> bytes:
+        """A log with more lines at its end."""
+        lines = [json.dumps(record, ensure_ascii=False).encode() for record in records]
+        return b"".join(line + b"\n" for line in [*self.read(commit, path).splitlines(), *lines])
+
+    @contextmanager
+    def locked(self, wait: float) -> Iterator[None]:
+        """Holds the write lock, creates the index on first use, and turns the system's refusals into ours."""
+        if self._locked:
+            yield
+            return
+        try:
+            os.makedirs(self.config.home, 0o700, exist_ok=True)
+            with system.Lock(self.config.path("index.lock"), wait):
+                self._locked = True
+                try:
+                    if not os.path.exists(self.config.store):
+                        self._create()
+                    yield
+                finally:
+                    self._locked = False
+        except OSError as error:
+            raise write_error(self.config, error) from error
+
+    def update(self, decide: Callable[[str], Change | None], wait: float = 60) -> str | None:
+        """Commits what `decide` makes of the head, and returns the commit. A loser reads and decides again."""
+        with self.locked(wait):
+            deadline = time.monotonic() + max(wait, STALE_LOCK + 1)
+            while time.monotonic() < deadline:
+                if not (head := self.head()):
+                    raise broken(self.config, "it has no branch main")
+                if (change := decide(head)) is None:
+                    return None
+                commit = self.write([head], change)
+                while self.head() == head and time.monotonic() < deadline:
+                    if self.swap(MAIN, head, commit):
+                        return commit
+                    time.sleep(0.02)
+            raise TimeoutError(f"git keeps {MAIN} locked")
+
+    def write(self, parents: Sequence[str], change: Change) -> str:
+        """Stores a commit that applies `change` to its first parent, and moves no ref."""
+        for _ in range(200):
+            try:
+                return self._write(parents, change)
+            except FileLocked as error:
+                os.unlink(error.lockfilename)  # only we lock objects, so a killed run left this
+            except FileNotFoundError:
+                self._close()  # `git gc` removed an empty object folder under us
+        raise TimeoutError("git keeps changing the object store")
+
+    def swap(self, ref: str, old: str | None, new: str) -> bool:
+        refs, name, target = self._repo().refs, Ref(ref.encode()), ObjectID(new.encode())
+        try:
+            return refs.set_if_equals(name, ObjectID(old.encode()), target) if old else refs.add_if_new(name, target)
+        except FileLocked as error:
+            with suppress(FileNotFoundError):
+                if abs(time.time() - os.path.getmtime(error.lockfilename)) > STALE_LOCK:
+                    os.unlink(error.lockfilename)
+        except FileNotFoundError:
+            self._close()
+        return False
+
+    def _write(self, parents: Sequence[str], change: Change) -> str:
+        objects = self._repo().object_store
+        edits: list[tuple[bytes, int | None, ObjectID | None]] = []
+        for path, content in change.files.items():
+            if not is_safe(path):
+                raise HandoffError("INVALID", f"{path!r} cannot be a path in the index.")
+            if isinstance(content, bytes):
+                content = Entry(FILE, self._add(Blob.from_string(content)))
+            mode, blob = (content.mode, ObjectID(content.id.encode())) if content else (None, None)
+            edits.append((path.encode(), mode, blob))
+        base = self._object(self._object(parents[0], Commit).tree.decode(), Tree) if parents else Tree()
+        commit = Commit()
+        commit.tree = commit_tree_changes(objects, base, edits)
+        commit.parents = [ObjectID(parent.encode()) for parent in parents]
+        commit.author = commit.committer = f"handoff <handoff@{self.config.host}>".encode()
+        commit.author_time = commit.commit_time = int(self.config.now)
+        commit.author_timezone = commit.commit_timezone = 0
+        commit.message = f"{change.message}\n".encode()
+        return self._add(commit)
+
+    def _add(self, new: ShaFile) -> str:
+        name = new.id.decode()
+        # Power loss can leave an empty file, which adding the same content again would take for the object.
+        with suppress(FileNotFoundError):
+            if not os.path.getsize(path := os.path.join(self._repo().path, "objects", name[:2], name[2:])):
+                os.unlink(path)
+        self._repo().object_store.add_object(new)
+        return name
+
+    def _create(self) -> None:
+        """Built beside its place and renamed, so that a killed run leaves no half of an index."""
+        partial = self.config.store + ".new"
+        shutil.rmtree(partial, ignore_errors=True)
+        with Repo.init_bare(partial, mkdir=True, config=StackedConfig([]), default_branch=b"main") as repo:
+            settings = repo.get_config()
+            settings.set(b"core", b"fsync", b"committed")  # for what git itself writes here
+            settings.write_to_path()
+        self._opened = _open(partial)
+        try:
+            self.swap(MAIN, None, self.write([], Change("Start the index", template())))
+        finally:
+            self._close()
+        os.rename(partial, self.config.store)
+
+    def _repo(self) -> Repo:
+        self._opened = self._opened or _open(self.config.store)
+        return self._opened
+
+    def _close(self) -> None:
+        if self._opened:
+            self._opened.close()
+        self._opened = None
+
+    def _object(self, name: str, kind: type[T]) -> T:
+        for _ in range(3):  # `git gc` may move an object into a pack while we look for it
+            try:
+                found = self._repo().object_store[ObjectID(name.encode())]
+            except Exception as error:  # dulwich raises many unrelated types for damaged data
+                cause = f"object {name[:12]} cannot be read ({type(error).__name__})"
+                self._close()
+            else:
+                if isinstance(found, kind):
+                    return found
+                cause = f"object {name[:12]} is not a {kind.__name__.lower()}"
+        raise broken(self.config, cause)
+
+    def _walk(self, tree: str, prefix: str, found: dict[str, Entry], visited: list[int]) -> None:
+        for name, mode, child in self._object(tree, Tree).iteritems():
+            visited[0] += 1
+            if visited[0] > _MAX_FILES:
+                raise broken(self.config, f"it holds more than {_MAX_FILES:,} files")
+            path = prefix + name.decode(errors="replace")
+            if stat.S_ISDIR(mode) and path.count("/") < _MAX_DEPTH:
+                self._walk(child.decode(), path + "/", found, visited)
+            else:
+                found[path] = Entry(mode, child.decode())
+
+
+def _open(path: str) -> Repo:
+    repo = Repo(path, bare=True)
+    # Otherwise power loss could leave main pointing at an empty object. The setting for this makes git warn.
+    repo.object_store.fsync_object_files = True
+    return repo
+
+
+def template() -> dict[str, bytes]:
+    files = {f"schema/{path.name}": path.read_bytes() for path in shipped("schema").glob("*.json")}
+    del files["schema/config.schema.json"]
+    top = shipped("index-template")
+    return files | {path.relative_to(top).as_posix(): path.read_bytes() for path in top.rglob("*") if path.is_file()}
+
+
+def broken(config: Config, cause: str) -> HandoffError:
+    hint = f"Move {config.store} aside; the next command starts a new index and scans again."
+    return HandoffError("INDEX_BROKEN", f"The index is damaged: {cause}.", hint)
+
+
+def write_error(config: Config, error: OSError) -> HandoffError:
+    if isinstance(error, TimeoutError):
+        return HandoffError("INDEX_BUSY", f"The index is busy: {error}.", "Try again in a moment.")
+    if system.is_read_only(error):
+        hint = "Run the command again outside the sandbox, or with approval to write there."
+        return HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.", hint)
+    message = f"{config.home} could not be written: {error.strerror or error}."
+    return HandoffError("WRITE_FAILED", message, "Nothing was lost. Mend the cause and run the command again.")

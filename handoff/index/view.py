@@ -1,0 +1,98 @@
+"""Everything valid in one commit of main. It is cached, so a warm read needs neither dulwich nor pydantic."""
+
+from __future__ import annotations
+
+import os
+import stat
+from typing import TYPE_CHECKING, Any
+
+from handoff import __version__, state
+from handoff.config import Config
+from handoff.errors import HandoffError, problem
+from handoff.index.layout import INFO, Entry, kind_of, read_ref
+
+if TYPE_CHECKING:
+    from handoff.index.store import Store
+    from handoff.model import Mark, Snapshot
+    from handoff.results import Problem
+
+
+class View:
+    def __init__(self, head: str | None, entries: dict[str, Any]) -> None:
+        self.head = head
+        self.snapshots: dict[tuple[str, str], Snapshot] = {}
+        self.marks: list[Mark] = []
+        self.problems: list[Problem] = []
+        for path, entry in entries.items():
+            self.problems += entry["problems"]
+            kind = kind_of(path)
+            if kind == "snapshot":
+                self.snapshots |= {(value["agent"], value["host"]): value for value in entry["values"]}
+            elif kind == "mark":
+                self.marks += entry["values"]
+
+    def of_host(self, host: str) -> list[Snapshot]:
+        return [snapshot for snapshot in self.snapshots.values() if snapshot["host"] == host]
+
+    def require_writable(self) -> None:
+        """A newer format may have rules that this version would break."""
+        for found in self.problems:
+            if found["path"] == INFO and found["code"] == "INDEX_TOO_NEW":
+                raise HandoffError(
+                    "INDEX_TOO_NEW", "The index has a newer format than this handoff.", "Upgrade handoff."
+                )
+
+
+def read_view(config: Config) -> View:
+    """The view of main. A damaged index is a problem in an empty view, so that local answers go on."""
+    try:
+        head = read_ref(config.store)
+        if head is None and not os.path.exists(config.store):
+            return View(None, {})
+        cached = _cached(config)
+        if head and cached.get("head") == head:
+            return View(head, cached["entries"])
+        from handoff.index.store import Store, broken
+
+        if not head:
+            raise broken(config, "it has no branch main")
+        with Store(config) as store:
+            return view_of(store, head)
+    except OSError as error:
+        failure = HandoffError("INDEX_BROKEN", f"The index cannot be read: {error.strerror}.")
+    except HandoffError as error:
+        failure = error
+    return View(None, {"": {"problems": [problem(config.store, failure)]}})
+
+
+def view_of(store: Store, commit: str) -> View:
+    cached = _cached(store.config)
+    if cached.get("head") == commit:
+        return View(commit, cached["entries"])
+    known, entries = cached.get("entries", {}), {}
+    for path, entry in store.files(commit).items():
+        if kind := kind_of(path):
+            same = path in known and known[path]["blob"] == list(entry)
+            entries[path] = known[path] if same else _load(store, kind, path, entry)
+    state.save(store.config.path("cache", "view.json"), {"version": __version__, "head": commit, "entries": entries})
+    return View(commit, entries)
+
+
+def _cached(config: Config) -> dict[str, Any]:
+    cached = state.load(config.path("cache", "view.json"))
+    return cached if cached.get("version") == __version__ else {}
+
+
+def _load(store: Store, kind: str, path: str, entry: Entry) -> dict[str, Any]:
+    """One bad file is one problem, and one bad line costs only that line."""
+    from handoff.formats.load import documents, load, not_a_file
+
+    values, failures = [], []
+    data = store.blob(entry) if stat.S_ISREG(entry.mode) else None
+    for where, document in documents(data, path) if data is not None else ():
+        try:
+            values.append(load(kind, document, path))
+        except HandoffError as error:
+            failures.append(HandoffError(error.code, f"{where}: {error}" if where else error.message, error.hint))
+    problems = [problem(path, error) for error in ([not_a_file()] if data is None else failures[:1])]
+    return {"blob": list(entry), "values": values, "problems": problems}

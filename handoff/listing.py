@@ -1,0 +1,115 @@
+"""Pure: joins snapshots to marks, and finds the session that a REF names."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+from handoff.errors import HandoffError
+from handoff.picture import Picture, dismissals
+from handoff.snapshots import in_order
+from handoff.text import headline
+from handoff.times import DAY, epoch, stamp
+from handoff.vocabulary import FORMAT_VERSION
+
+if TYPE_CHECKING:
+    from handoff.results import ListedSession, Listing
+
+SINCE = 14 * DAY
+MAX_AGE = DAY
+_SHORT_REF = 8
+
+
+def stop_key(session: ListedSession) -> tuple[str, str, str, str]:
+    return session["agent"], session["host"], session["id"], session["stopped_at"]
+
+
+def all_sessions(picture: Picture) -> list[ListedSession]:
+    """Dismissed ones too, each as this reader sees it."""
+    now = stamp(picture.now)
+    refs = _short_refs([session["id"] for snapshot in picture.snapshots for session in snapshot["sessions"]])
+    sessions = []
+    for snapshot in picture.snapshots:
+        agent, host = snapshot["agent"], snapshot["host"]
+        for stored in snapshot["sessions"]:
+            ref = refs[stored["id"]] or f"{agent}/{host}/{stored['id']}"
+            session = cast("ListedSession", {**stored, "agent": agent, "host": host, "ref": ref})
+            session["reset_passed"] = session["resets_at"] <= now if session["resets_at"] else None
+            if host != picture.host and "access" in session:
+                session["access"] = {**session["access"], "resume": False}
+            sessions.append(session)
+    return sessions
+
+
+def _short_refs(ids: list[str]) -> dict[str, str]:
+    """The shortest prefix that names each id alone. Codex's ids begin with the time, so eight letters may not do."""
+    ids = sorted(ids)
+    refs: dict[str, str] = {}
+    for before, id, after in zip(["", *ids], ids, [*ids[1:], ""], strict=False):
+        ref = id[:_SHORT_REF] if len(id) > 16 else id
+        while ref != id and (before.startswith(ref) or after.startswith(ref)):
+            ref = id[: len(ref) + 1]
+        refs[id] = "" if id in (before, after) else ref
+    return refs
+
+
+def build_listing(
+    picture: Picture,
+    *,
+    all_agents: bool = True,
+    agent: str | None = None,
+    unfinished: bool = False,
+    since: float | None = None,
+    max_age: float = MAX_AGE,
+) -> Listing:
+    def in_scope(name: str, host: str) -> bool:
+        return agent in (None, name) and (all_agents or host == picture.host)
+
+    dismissed = dismissals(picture.marks)
+    oldest = stamp(max(0, picture.now - SINCE) if since is None else since)
+    wanted = [
+        session
+        for session in all_sessions(picture)
+        if in_scope(session["agent"], session["host"])
+        and (unfinished or session["state"] == "blocked")
+        and stop_key(session) not in dismissed
+    ]
+    sessions: list[ListedSession] = in_order(
+        s for s in wanted if s["stopped_at"] >= oldest or s["reset_passed"] is False
+    )
+    return {
+        "schema_version": FORMAT_VERSION,
+        "generated_at": stamp(picture.now),
+        "blocked_count": _count_blocked(sessions),
+        "sessions": sessions,
+        "older_count": _count_blocked(wanted) - _count_blocked(sessions),
+        "sources": [
+            {
+                "agent": snapshot["agent"],
+                "host": snapshot["host"],
+                "generated_at": snapshot["generated_at"],
+                "stale": picture.now - epoch(snapshot["generated_at"]) > max_age + 1,
+            }
+            for snapshot in picture.snapshots
+            if in_scope(snapshot["agent"], snapshot["host"])
+        ],
+        "scanned": [scanned for scanned in picture.scanned if agent in (None, scanned["agent"])],
+        "problems": picture.problems,
+    }
+
+
+def _count_blocked(sessions: list[ListedSession]) -> int:
+    return sum(session["state"] == "blocked" for session in sessions)
+
+
+def find(sessions: list[ListedSession], ref: str) -> ListedSession:
+    """A whole id wins over a longer one that begins with it."""
+    *place, id = ref.strip().split("/")
+    placed = [s for s in sessions if id and place in ([], [s["agent"], s["host"]])]
+    found = [s for s in placed if s["id"] == id] or [s for s in placed if s["id"].startswith(id)]
+    if not found:
+        hint = "See `handoff list --all-agents --unfinished --since all`."
+        raise HandoffError("REF_NOT_FOUND", f"No stopped session matches {headline(ref)!r}.", hint)
+    if len(found) > 1:
+        names = ", ".join(f"{s['agent']}/{s['host']}/{s['id']}" for s in found[:5])
+        raise HandoffError("REF_AMBIGUOUS", f"{len(found)} sessions match {headline(ref)!r}.", f"Name one: {names}")
+    return found[0]

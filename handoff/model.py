@@ -1,0 +1,173 @@
+"""The stored formats. These definitions generate `schema/` and validate what is read.
+
+Values are plain dictionaries, so code that only builds or reads them imports this module for type checking alone.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from handoff.times import stamp
+from handoff.vocabulary import FORMAT_VERSION, HOST, MAX_SESSIONS, SESSION_ID, SLUG
+
+TIME = (
+    r"(?:19[7-9][0-9]|2[0-8][0-9]{2})-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]"
+    r"(?::[0-5][0-9](?:\.[0-9]{1,9})?)?(?:Z| ?[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)"
+)
+
+
+def in_utc(text: str) -> str:
+    day, clock = text[:10], text[11:].replace(" ", "")
+    return stamp(max(0, datetime.fromisoformat(f"{day}T{clock}").timestamp()))
+
+
+def _whole(value: object) -> object:
+    """JSON Schema counts 1.0 as an integer."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _matching(pattern: str, description: str, **extra: str) -> object:
+    # In Python's validators `$` also matches before a final newline.
+    schema: dict[str, Any] = {"not": {"type": "string", "pattern": "\\n"}, **extra}
+    return Field(pattern=f"^{pattern}$", description=description, json_schema_extra=lambda into: into.update(schema))
+
+
+Time = Annotated[
+    str,
+    _matching(TIME, "a time with its zone, such as 2026-12-25T14:00:00Z", format="date-time"),
+    AfterValidator(in_utc),
+]
+Slug = Annotated[str, _matching(SLUG, "up to 64 lower-case letters and digits, with . _ - between them")]
+Host = Annotated[str, _matching(HOST, "up to 64 letters and digits, with . _ - between them")]
+SessionId = Annotated[
+    str, _matching(SESSION_ID, "up to 128 letters, digits and . _ : -, starting with a letter or digit")
+]
+Text = Annotated[str, Field(min_length=1)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
+Version = Annotated[int, Field(ge=1, le=FORMAT_VERSION), BeforeValidator(_whole)]
+
+_open = with_config(ConfigDict(strict=True, extra="allow"))
+_closed = with_config(ConfigDict(strict=True, extra="forbid"))
+
+
+@_open
+class Clues(TypedDict, total=False):
+    """Where the evidence is, on the session's host."""
+
+    transcript: str | None
+    specs: list[str]
+    branch: str | None
+    repository: str | None
+
+
+@_open
+class Access(TypedDict, total=False):
+    """Three separate rights. Only the original client on its own host can resume."""
+
+    observe: bool
+    take_over: bool
+    resume: bool
+
+
+@_open
+class Session(TypedDict):
+    """A session that stopped before its work was done."""
+
+    id: SessionId
+    title: Text
+    cwd: str
+    state: Literal["blocked", "unfinished"]
+    reason: Slug
+    stopped_at: Time
+    resets_at: Time | None
+    reset_passed: NotRequired[bool | None]
+    next_action: NotRequired[str | None]
+    clues: NotRequired[Clues]
+    access: NotRequired[Access]
+    continued_in: NotRequired[SessionId | None]
+    recorded_by: NotRequired[str]
+
+
+@_open
+class Limit(TypedDict):
+    """A quota that an account ran into. With a model, it holds for that model alone."""
+
+    reason: Slug
+    model: NotRequired[str | None]
+    stopped_at: Time
+    resets_at: NotRequired[Time | None]
+    recorded_by: NotRequired[str]
+
+
+@_open
+class Account(TypedDict):
+    """What one host knows about one account. A limit outlives the session that met it."""
+
+    account: Text
+    last_success_at: NotRequired[Time | None]
+    limits: NotRequired[list[Limit]]
+    cleared_at: NotRequired[Time]
+    scan_failed: NotRequired[bool]
+
+
+@_open
+class Snapshot(TypedDict):
+    """The stopped sessions of one agent on one host: agents/<agent>/<host>/snapshot.json."""
+
+    schema_version: Version
+    agent: Slug
+    host: Host
+    generated_at: Time
+    blocked_count: Count
+    sessions: Annotated[list[Session], Field(max_length=MAX_SESSIONS)]
+    accounts: NotRequired[list[Account]]
+    scanner: NotRequired[str]
+    unread_files: NotRequired[Count]
+
+
+@_open
+class Mark(TypedDict):
+    """One line of marks/<host>.jsonl. Readers pass over a type that they do not know."""
+
+    type: Slug
+    mark: SessionId
+    at: Time
+    agent: NotRequired[Slug]
+    host: NotRequired[Host]
+    session_id: NotRequired[SessionId]
+    stopped_at: NotRequired[Time]
+    reason: NotRequired[Slug]
+    undoes: NotRequired[list[SessionId]]
+
+
+@_open
+class IndexInfo(TypedDict):
+    """index.yaml, which marks a repository as a handoff index."""
+
+    format_version: Version
+
+
+@_closed
+class RootSetting(TypedDict):
+    path: Text
+    account: NotRequired[Text]
+
+
+@_closed
+class AgentSettings(TypedDict, total=False):
+    account: Text
+    roots: list[Text | RootSetting] | None
+
+
+@_closed
+class Settings(TypedDict, total=False):
+    """config.yaml."""
+
+    account: Text | None
+    exclude: list[Text] | None
+    agents: dict[str, AgentSettings] | None
+
+
+FORMATS: dict[str, type] = {"snapshot": Snapshot, "mark": Mark, "index": IndexInfo, "config": Settings}

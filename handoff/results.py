@@ -1,0 +1,110 @@
+"""What the API returns. Each is also the JSON that its command prints."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from handoff.model import Session, Snapshot
+
+
+class Problem(TypedDict):
+    """Something that could not be read. The answer beside it may be incomplete."""
+
+    path: str
+    code: str
+    message: str
+
+
+class ListedSession(Session):
+    agent: str
+    host: str
+    ref: str
+
+
+class Source(TypedDict):
+    agent: str
+    host: str
+    generated_at: str
+    stale: bool
+
+
+class Scanned(TypedDict):
+    agent: str
+    roots: list[str]
+    sessions: int
+
+
+class Listing(TypedDict):
+    schema_version: int
+    generated_at: str
+    blocked_count: int
+    sessions: list[ListedSession]
+    older_count: int
+    sources: list[Source]
+    scanned: list[Scanned]
+    problems: list[Problem]
+
+
+class Verdict(TypedDict):
+    verdict: Literal["GO", "HOLD"]
+    reason: str
+    until: str | None
+    alternatives: list[str]
+    agent: str
+    account: str | None
+    message: str
+    notes: list[str]
+
+
+class Shown(TypedDict):
+    session: ListedSession
+    brief: str
+
+
+class Refreshed(TypedDict):
+    commit: str | None
+    dry_run: bool
+    files: dict[str, str]
+    problems: list[Problem]
+
+
+class Published(TypedDict):
+    commit: str | None
+    path: str
+    snapshot: Snapshot
+
+
+class Reported(TypedDict):
+    id: str | None
+    agent: str
+    host: str
+
+
+class Dismissed(TypedDict):
+    id: str
+    agent: str
+    host: str
+    dismissed: bool
+
+
+class Fault(TypedDict):
+    """One thing wrong with a file, and how to mend it."""
+
+    file: str
+    field: str
+    message: str
+    fix: str
+
+
+class Validation(TypedDict):
+    valid: bool
+    files: list[str]
+    errors: list[Fault]
+
+
+class Initialised(TypedDict):
+    home: str
+    index: str
+    host: str
+    created: bool
+    remote: NotRequired[str | None]

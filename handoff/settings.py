@@ -1,0 +1,46 @@
+"""Reads `config.yaml` and git's `user.email`. `Config` caches both."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from handoff import git
+from handoff.errors import HandoffError
+from handoff.text import headline
+
+if TYPE_CHECKING:
+    from handoff.model import Settings
+
+
+def read_settings(path: str) -> Settings:
+    """Any doubt is an error, because a misread `exclude` would publish what it should keep out."""
+    if not os.path.lexists(path):
+        return {}
+    from handoff.formats.load import load
+    from handoff.formats.parse import read_input
+
+    try:
+        settings: Settings = load("config", read_input(path), path)
+    except HandoffError as error:
+        raise HandoffError("CONFIG_INVALID", f"{path}: {error.message}", error.hint) from None
+    folders = [("exclude", folder) for folder in settings.get("exclude") or ()]
+    for name, agent in (settings.get("agents") or {}).items():
+        roots = agent.get("roots") or ()
+        folders += [(f"agents.{name}.roots", root if isinstance(root, str) else root["path"]) for root in roots]
+    for field, folder in folders:
+        if not re.match(r"[/\\*]|~(?:[/\\]|$)|[A-Za-z]:[/\\]", folder):
+            message = f"{path}: {field}: {folder!r} is not a full path."
+            raise HandoffError("CONFIG_INVALID", message, "Start it with / or ~/.")
+    return settings
+
+
+def git_email(env: Mapping[str, str]) -> str | None:
+    """Asked outside any repository, so that the answer is the same in every folder."""
+    try:
+        done = git.run(["config", "--get", "user.email"], env, cwd=os.path.abspath(os.sep), timeout=1)
+    except HandoffError:
+        return None
+    return headline(done.text) or None

@@ -1,0 +1,122 @@
+"""Pure rules for building a snapshot and for deciding whether it is worth a commit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from handoff.times import DAY, HOUR, epoch, stamp
+from handoff.vocabulary import BLOCKING_REASONS, FORMAT_VERSION
+
+if TYPE_CHECKING:
+    from handoff.model import Account, Limit, Session, Snapshot
+
+SCAN, REPORT = "scan", "report"  # values of `recorded_by`
+HEARTBEAT = HOUR
+KEEP_UNFINISHED = 30 * DAY
+MAX_SCANNED = 1000
+
+_NEXT_ACTIONS = {
+    "usage_limit": "Resume it once the limit has reset, or take the work over now, starting from the clues.",
+    "billing": "Add credit or raise the cap and resume it, or take the work over with another agent.",
+    "rate_limit": "Resume it: the throttle was a short one.",
+    "overloaded": "Resume it: the service was overloaded.",
+    "auth": "Sign in again, then resume it.",
+    "interrupted": "Check whether its last action took effect before you repeat it.",
+    "open_tasks": "Go on with the tasks that it left open.",
+}
+
+
+def new_session(id: str, title: str, cwd: str, reason: str, at: float, resets_at: float | None, now: float) -> Session:
+    return {
+        "id": id,
+        "title": title,
+        "cwd": cwd,
+        "state": "blocked" if reason in BLOCKING_REASONS else "unfinished",
+        "reason": reason,
+        "stopped_at": stamp(at),
+        "resets_at": None if resets_at is None else stamp(resets_at),
+        "reset_passed": None if resets_at is None else int(resets_at) <= now,
+        "next_action": _NEXT_ACTIONS.get(reason, "Read the clues to see where it stopped."),
+    }
+
+
+def new_snapshot(agent: str, host: str, now: float) -> Snapshot:
+    return {
+        "schema_version": FORMAT_VERSION,
+        "agent": agent,
+        "host": host,
+        "generated_at": stamp(now),
+        "blocked_count": 0,
+        "sessions": [],
+    }
+
+
+def in_order(sessions: Iterable[Session]) -> list[Any]:
+    """Blocked before unfinished, the newest first, and last those that a fork has continued."""
+    newest_first = sorted(sessions, key=lambda session: (session["stopped_at"], session["id"]), reverse=True)
+    return sorted(newest_first, key=lambda session: (bool(session.get("continued_in")), session["state"] != "blocked"))
+
+
+def with_sessions(snapshot: Snapshot, sessions: Iterable[Session]) -> Snapshot:
+    ordered = in_order(sessions)
+    return {**snapshot, "sessions": ordered, "blocked_count": sum(s["state"] == "blocked" for s in ordered)}
+
+
+def accounts_of(snapshot: Snapshot, label: str) -> list[Account]:
+    """A snapshot that names no accounts stands for one, `label`, whose limits are its blocked sessions."""
+    if accounts := snapshot.get("accounts"):
+        return accounts
+    return [{"account": label, "limits": [limit_of(s) for s in snapshot["sessions"] if s["state"] == "blocked"]}]
+
+
+def limit_of(session: Session) -> Limit:
+    reason = session["reason"] if session["reason"] in BLOCKING_REASONS else "usage_limit"
+    return {"reason": reason, "model": None, "stopped_at": session["stopped_at"], "resets_at": session["resets_at"]}
+
+
+def strongest(limits: Iterable[Limit]) -> list[Limit]:
+    """Of each kind of limit, the one that lasts longest."""
+    kinds: dict[tuple[object, ...], Limit] = {}
+    for limit in sorted(limits, key=lambda limit: (limit.get("resets_at") or "", limit["stopped_at"])):
+        kinds[limit["reason"], limit.get("model"), bool(limit.get("resets_at")), limit.get("recorded_by")] = limit
+    return sorted(kinds.values(), key=lambda limit: (limit["stopped_at"], limit["reason"], limit.get("model") or ""))
+
+
+def for_index(snapshot: Snapshot, now: float) -> Snapshot:
+    """What is committed of a scan. The rest stays visible on its own machine, with `--since`."""
+    oldest = stamp(max(0, now - KEEP_UNFINISHED))
+    scanned = [s for s in snapshot["sessions"] if s.get("recorded_by") == SCAN]
+    recent = [s for s in scanned if s["state"] == "blocked" or s["stopped_at"] >= oldest]
+    return with_sessions(
+        snapshot, [*recent[:MAX_SCANNED], *(s for s in snapshot["sessions"] if s.get("recorded_by") != SCAN)]
+    )
+
+
+def worth_committing(new: Snapshot, old: Snapshot | None, others: Iterable[Snapshot]) -> bool:
+    """Whether a reader would act differently, or the heartbeat is due. `others` is the rest of the index."""
+    if old is None or abs(epoch(new["generated_at"]) - epoch(old["generated_at"])) >= HEARTBEAT:
+        return True
+    if _essence(new) != _essence(old):
+        return True
+    # The time of the last success moves with every reply. It matters once it passes a limit met on another host.
+    published = {account["account"]: account.get("last_success_at") or "" for account in old.get("accounts", ())}
+    current = {account["account"]: account.get("last_success_at") or "" for account in new.get("accounts", ())}
+    return any(
+        published[account["account"]] <= limit["stopped_at"] < current[account["account"]]
+        for other in others
+        if other["agent"] == new["agent"] and other["host"] != new["host"]
+        for account in other.get("accounts", ())
+        if account["account"] in current
+        for limit in account.get("limits", ())
+    )
+
+
+def _essence(snapshot: Snapshot) -> object:
+    return {
+        **snapshot,
+        "generated_at": None,
+        "scanner": None,
+        "sessions": [{**session, "reset_passed": None} for session in snapshot["sessions"]],
+        "accounts": [{**a, "last_success_at": bool(a.get("last_success_at"))} for a in snapshot.get("accounts", ())],
+    }

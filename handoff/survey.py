@@ -1,0 +1,172 @@
+"""Scans this machine, and joins what it finds to what the machine has published before."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from handoff import __version__, snapshots, state
+from handoff.agents import ADAPTERS, project
+from handoff.agents.roots import Root, roots_of
+from handoff.agents.scan import Cache, Failure, Scan, Stop
+from handoff.config import Config
+from handoff.gate import covers
+from handoff.index.view import View
+from handoff.snapshots import SCAN
+from handoff.text import headline, publishable
+from handoff.times import epoch, stamp, stamp_or_none
+
+if TYPE_CHECKING:
+    from handoff.model import Account, Limit, Session, Snapshot
+    from handoff.results import Problem, Scanned
+
+# Raise it whenever a scanner would read an unchanged file differently.
+_CACHE_FORMAT = 1
+
+
+class Survey:
+    """`since` reaches further back than the index does, for unfinished sessions."""
+
+    def __init__(self, config: Config, view: View, since: float | None = None) -> None:
+        self.config = config
+        self.snapshots: dict[str, Snapshot] = {}
+        self._labels: dict[str, list[str]] = {}
+        self.scanned: list[Scanned] = []
+        self.problems: list[Problem] = []
+        self.scans: dict[str, list[Scan]] = {}
+        self._folders: dict[str, tuple[list[str], str | None]] = {}
+        self._key = [__version__, _CACHE_FORMAT]
+        stored = state.load(config.path("cache", "scan.json"))
+        self._cache = Cache(stored["files"] if stored.get("key") == self._key else {})
+        horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if since is None else since)
+        for agent in ADAPTERS:
+            self._survey(agent, view.snapshots.get((agent, config.host)), horizon)
+
+    def labels(self, agent: str) -> list[str]:
+        """The user's accounts with an agent, first the one that its client would use from this shell."""
+        return self._labels.get(agent) or [headline(self.config.account(agent))]
+
+    def save_cache(self) -> None:
+        if self._cache.changed:
+            state.save(self.config.path("cache", "scan.json"), {"key": self._key, "files": self._cache.new})
+
+    def _survey(self, agent: str, previous: Snapshot | None, horizon: float) -> None:
+        config = self.config
+        scans = [(root, self._scan(agent, root, horizon)) for root in roots_of(config, agent)]
+        self.scans[agent] = [scan for _, scan in scans]
+        problems = [problem for _, scan in scans for problem in scan.problems]
+        self.problems += problems
+        read = sum(scan.sessions for _, scan in scans)
+        self.scanned.append({"agent": agent, "roots": [root.path for root, _ in scans], "sessions": read})
+        self._labels[agent] = list(dict.fromkeys(headline(root.account) for root, _ in scans))
+        if not scans and not (previous and "scanner" in previous):
+            return
+        snapshot = snapshots.new_snapshot(agent, config.host, config.now)
+        earlier = snapshots.accounts_of(previous, config.account(agent)) if previous else []
+        sessions = {s["id"]: s for s in self._kept(previous, problems)}
+        for stop in sorted((stop for _, scan in scans for stop in scan.stops), key=lambda stop: stop.failure.at):
+            if not any(map(config.excludes, stop.about.folders)):
+                session = self._session(stop)
+                sessions[session["id"]] = session
+        snapshot = snapshots.with_sessions({**(previous or snapshot), **snapshot}, sessions.values())
+        snapshot["accounts"] = list(_accounts(scans, earlier))
+        snapshot["scanner"] = f"handoff {__version__}"
+        snapshot["unread_files"] = len(problems)
+        self.snapshots[agent] = snapshot
+
+    def _scan(self, agent: str, root: Root, horizon: float) -> Scan:
+        scan = Scan(root.path, self.config.now, horizon, self._cache)
+        if os.path.isdir(root.path):
+            ADAPTERS[agent].scan(scan)
+        else:
+            scan.problems.append({"path": root.path, "code": "UNREADABLE", "message": "Not read: it is not a folder."})
+            scan.blind_until = scan.now
+        return scan
+
+    def _kept(self, previous: Snapshot | None, problems: list[Problem]) -> Iterator[Session]:
+        """Entries that no scan would find again: reported ones, and those whose file cannot be read just now."""
+        unread = tuple(problem["path"] for problem in problems)
+        for session in previous["sessions"] if previous else ():
+            transcript = session.get("clues", {}).get("transcript") or ""
+            found_again = session.get("recorded_by") == SCAN and not transcript.startswith(unread)
+            if not found_again and not self.config.excludes(session["cwd"]):
+                yield session
+
+    def _session(self, stop: Stop) -> Session:
+        """The fields named here are all that a scan publishes."""
+        about, failure = stop.about, stop.failure
+        cwd = about.folders[0] if about.folders else ""
+        if cwd not in self._folders:
+            self._folders[cwd] = project.plans_in(cwd), project.repository(cwd)
+        plans, repository = self._folders[cwd]
+        specs = [path for path in dict.fromkeys([*about.plans, *plans]) if not self.config.excludes(path)]
+        id = _safe_id(stop.id)
+        title = about.title or f"Untitled session {id[:8]}"
+        session = snapshots.new_session(id, title, publishable(cwd), *failure[:3], self.config.now)
+        session["clues"] = {
+            "transcript": publishable(stop.transcript),
+            "specs": [publishable(path) for path in specs[: project.MAX_SPECS]],
+            "branch": publishable(about.branch or "", 200) or None,
+            "repository": publishable(about.repository or repository or "", 500) or None,
+        }
+        session["access"] = {"observe": True, "take_over": True, "resume": True}
+        session["recorded_by"] = SCAN
+        if stop.continued_in:
+            session["continued_in"] = _safe_id(stop.continued_in)
+            session["next_action"] = f"Look at its fork, {session['continued_in']}, which went on with the work."
+        return session
+
+
+def _safe_id(name: str) -> str:
+    """Ids come from file names, which people copy and rename."""
+    return re.sub(r"[^A-Za-z0-9._:-]", "_", name).lstrip("._:-")[:128] or "unnamed"
+
+
+def _accounts(scans: list[tuple[Root, Scan]], earlier: list[Account]) -> Iterator[Account]:
+    by_label: dict[str, list[Scan]] = {}
+    for root, scan in scans:
+        by_label.setdefault(headline(root.account), []).append(scan)
+    before = {account["account"]: account for account in earlier}
+    for label in sorted({*by_label, *before}):
+        account = before.get(label) or {"account": label}
+        if label in by_label:
+            yield _account(by_label[label], account)
+        elif limits := [limit for limit in account.get("limits", ()) if limit.get("recorded_by") != SCAN]:
+            yield {**account, "limits": limits}
+
+
+def _account(scans: list[Scan], before: Account) -> Account:
+    successes = [success for scan in scans for success in scan.successes.items()]
+    last = max((at for _, at in successes), default=0)
+    cleared = epoch(before["cleared_at"]) if "cleared_at" in before else 0
+    remembered = epoch(at) if (at := before.get("last_success_at")) else 0
+
+    def success_with(model: str | None) -> float:
+        return max((at for name, at in successes if covers(model, name)), default=0) if model else max(last, remembered)
+
+    met = [f for scan in scans for f in scan.limits if f.at >= success_with(f.model) and int(f.at) > cleared]
+    # A limit outlives its transcript. Published times are whole seconds, and are compared as such.
+    carried = [
+        limit
+        for limit in before.get("limits", ())
+        if epoch(limit["stopped_at"]) >= int(success_with(limit.get("model")))
+    ]
+    return {
+        **before,
+        "last_success_at": stamp_or_none(max(last, remembered) or None),
+        "limits": snapshots.strongest([*carried, *map(_limit, met)]),
+        # A file that was last written before the last success cannot hide a limit that is still in force.
+        "scan_failed": any(scan.blind_until and scan.blind_until >= max(int(last), cleared) for scan in scans),
+    }
+
+
+def _limit(failure: Failure) -> Limit:
+    return {
+        "reason": failure.reason,
+        "model": headline(failure.model or "", 80) or None,
+        "stopped_at": stamp(failure.at),
+        "resets_at": stamp_or_none(failure.resets_at),
+        "recorded_by": SCAN,
+    }

@@ -1,0 +1,25 @@
+"""Names and limits of the format that the fast paths need without loading the models."""
+
+import re
+
+from handoff.errors import HandoffError
+
+FORMAT_VERSION = 1
+
+BLOCKING_REASONS = ("usage_limit", "billing")
+UNFINISHED_REASONS = ("rate_limit", "overloaded", "auth", "error", "interrupted", "open_tasks", "manual")
+
+# Agent and host names become paths, and ids appear in commands, so none may hold a separator or start with a dash.
+SLUG = r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9])?"
+HOST = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,62}[A-Za-z0-9])?"
+SESSION_ID = r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}"
+
+MAX_BYTES = 8 * 1024 * 1024
+MAX_DEPTH = 32
+MAX_SESSIONS = 5000
+
+
+def require_agent_name(agent: str) -> None:
+    if not re.fullmatch(SLUG, agent):
+        hint = "Use lower-case letters, digits and dashes, as in claude-code."
+        raise HandoffError("BAD_USAGE", f"{agent[:80]!r} cannot name an agent.", hint)

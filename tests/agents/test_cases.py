@@ -1,0 +1,54 @@
+"""Homes as the real clients left them."""
+
+import pytest
+from support import CASES
+
+from handoff.times import epoch
+
+NAMES = sorted(path.parent.relative_to(CASES).as_posix() for path in CASES.glob("*/*/expected.json"))
+
+
+def contents(home):
+    files = (path for path in home.path.glob(".c*/**/*") if path.is_file())
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_case_is_listed_as_labelled_and_left_untouched(home, local_zone, name):
+    expected = home.load_case(name)
+    local_zone(expected["tz"])
+    before = contents(home)
+    sessions = home.sessions()
+    assert [s["id"] for s in sessions] == ([] if expected["state"] == "unlisted" else [expected["session_id"]])
+    for session in sessions:
+        fields = {"agent": expected["agent"], "state": expected["state"], **expected["fields"]}
+        if tolerance := expected.get("tolerance_s"):
+            assert abs(epoch(session["resets_at"]) - epoch(fields.pop("resets_at"))) <= tolerance
+        assert {name: session.get(name) for name in fields} == fields
+        assert not session["title"].startswith(("Untitled", "<"))
+    assert home.sessions() == sessions, "the cached scan differs"
+    assert home.commits() == 2
+    assert contents(home) == before
+
+
+def test_clues_name_the_plan_the_branch_and_the_repository(home):
+    home.load_case("claude-code/limit-in-plan-mode")
+    home.load_case("codex/usage-limit")
+    clues = {session["agent"]: session["clues"] for session in home.sessions()}
+    assert clues["claude-code"]["specs"][0] == str(home.path / ".claude/plans/add-coupon-support-to-starry-owl.md")
+    assert clues["claude-code"]["branch"] == "feat/coupons"
+    assert clues["codex"]["repository"] == "https://example.com/acme/shop-api.git"
+    assert clues["codex"]["transcript"].endswith("01a2ad02-3f95-7ec2-925f-64407cf15633.jsonl")
+    assert "acct-dummy" not in home.git("log", "-p")
+
+
+@pytest.mark.parametrize(("name", "model"), [("limit-7d-opus", "claude-opus-5-6"), ("model-cap", "fable")])
+def test_a_model_cap_holds_that_model_alone(home, name, model):
+    home.load_case(f"claude-code/{name}")
+    assert home.verdict("claude-code") == ("GO", "clear")
+    assert home.verdict("claude-code", model=model) == ("HOLD", "usage_limit")
+
+
+def test_an_archived_thread_is_unlisted_but_its_limit_holds(home):
+    home.load_case("codex/archived")
+    assert home.verdict("codex") == ("HOLD", "usage_limit")
