@@ -1,0 +1,59 @@
+"""Times whole processes side by side, in a scratch home."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+HANDOFF = str(Path(sys.executable).with_name("handoff"))
+
+
+class Job(NamedTuple):
+    command: list[str]
+    home: Path
+    before: Callable[[], object] = lambda: None
+    stdin: bytes = b""
+
+
+def environment(home):
+    return {"HOME": str(home), "PATH": os.defpath, "LANG": "C.UTF-8", "HANDOFF_HOST": home.name}
+
+
+def run(job):
+    """Wall seconds and peak megabytes."""
+    job.before()
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        job.command,
+        env=environment(job.home),
+        cwd=job.home,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    process.stdin.write(job.stdin)
+    process.stdin.close()
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 1):
+        sys.exit(f"{job.command} exited with {process.returncode}")
+    return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+
+
+def compare(jobs, baselines, rounds):
+    """The jobs take turns, so that a busy moment hits them alike. The first round only warms up."""
+    results = {name: [] for name in jobs}
+    for _ in range(rounds + 1):
+        for name, job in jobs.items():
+            results[name].append(run(job))
+    medians = {name: statistics.median(seconds for seconds, _ in runs[1:]) for name, runs in results.items()}
+    print(f"| Command | Median ms | Peak MB | {' | '.join(f'× {name}' for name in baselines)} |")
+    print("|---" * (3 + len(baselines)) + "|")
+    for name, runs in results.items():
+        ratios = " | ".join(f"{medians[name] / medians[baseline]:.2f}" for baseline in baselines)
+        print(f"| {name} | {medians[name] * 1000:.0f} | {max(peak for _, peak in runs):.0f} | {ratios} |")
