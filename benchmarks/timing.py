@@ -17,6 +17,7 @@ class Job(NamedTuple):
     home: Path
     before: Callable[[], object] = lambda: None
     stdin: bytes = b""
+    after: Callable[[], object] = lambda: None
 
 
 def environment(home):
@@ -39,6 +40,7 @@ def run(job):
     process.stdin.close()
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
+    job.after()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
         sys.exit(f"{job.command} exited with {process.returncode}")

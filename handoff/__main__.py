@@ -1,10 +1,20 @@
-"""The `handoff` command."""
+"""The `handoff` command. Hooks are dispatched before typer loads, which alone would cost more than their budget."""
+
+import gc
+import sys
 
 
 def main() -> None:
-    from handoff import cli
+    # A scan makes tens of thousands of small objects and no cycles. By default the collector would run a hundred times.
+    gc.set_threshold(500_000)
+    if sys.argv[1:2] == ["hook"]:
+        from handoff.hook import entry
 
-    cli.main()
+        entry.main(sys.argv[2:])
+    else:
+        from handoff import cli
+
+        cli.main()
 
 
 if __name__ == "__main__":

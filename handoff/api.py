@@ -15,7 +15,10 @@ from handoff.errors import HandoffError
 from handoff.gate import Question, judge
 from handoff.listing import all_sessions, build_listing, find
 from handoff.results import (
+    Diagnosis,
     Dismissed,
+    HooksChanged,
+    HooksStatus,
     Initialised,
     ListedSession,
     Listing,
@@ -30,8 +33,11 @@ from handoff.times import parse_duration, parse_since
 from handoff.vocabulary import require_agent_name
 
 __all__ = [
+    "Diagnosis",
     "Dismissed",
     "HandoffError",
+    "HooksChanged",
+    "HooksStatus",
     "Initialised",
     "ListedSession",
     "Listing",
@@ -43,13 +49,17 @@ __all__ = [
     "Verdict",
     "check",
     "dismiss",
+    "doctor",
+    "hooks_status",
     "init",
+    "install_hooks",
     "list_sessions",
     "publish",
     "refresh",
     "report",
     "report_clear",
     "show",
+    "uninstall_hooks",
     "validate",
 ]
 
@@ -87,12 +97,13 @@ def check(
     model: str | None = None,
     max_age: str = "24h",
     if_unknown: Literal["hold", "go"] = "hold",
+    max_used: float | None = None,
     offline: bool = False,
     env: _Env = None,
 ) -> Verdict:
     """Whether work can be given to `agent` now."""
     require_agent_name(agent)
-    question = Question(agent, account, model, parse_duration(max_age, "--max-age"), if_unknown == "go")
+    question = Question(agent, account, model, parse_duration(max_age, "--max-age"), if_unknown == "go", max_used)
     return judge(_refresh.observe(_config(env)), question)
 
 
@@ -173,3 +184,33 @@ def init(*, env: _Env = None) -> Initialised:
     created = not os.path.exists(config.store)
     _refresh.refresh(config, dry_run=False)
     return {"home": config.home, "index": config.store, "host": config.host, "created": created}
+
+
+def install_hooks(
+    agents: Sequence[str] = (), *, status_line: bool = False, dry_run: bool = False, env: _Env = None
+) -> HooksChanged:
+    """Install for the agents named, else for those found. `git` means the current repository."""
+    from handoff import install
+
+    return install.install(_config(env), agents, status_line, dry_run)
+
+
+def uninstall_hooks(agents: Sequence[str] = (), *, dry_run: bool = False, env: _Env = None) -> HooksChanged:
+    """Remove our hooks, and nothing else, from the agents named, else from all."""
+    from handoff import install
+
+    return install.uninstall(_config(env), agents, dry_run)
+
+
+def hooks_status(agents: Sequence[str] = (), *, env: _Env = None) -> HooksStatus:
+    """Whether each agent was found, and whether its hooks are installed, approved and running."""
+    from handoff.install.status import status
+
+    return status(_config(env), agents)
+
+
+def doctor(*, env: _Env = None) -> Diagnosis:
+    """Check the agents, their hooks and the index. Each fault comes with the command that mends it."""
+    from handoff.doctor import diagnose
+
+    return diagnose(os.environ if env is None else env)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from handoff import __version__, state
 from handoff.errors import HandoffError
 from handoff.places import Places
-from handoff.times import HOUR, parse_time
+from handoff.times import HOUR
 from handoff.vocabulary import HOST
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Config(Places):
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
-        self.now = parse_time(env["HANDOFF_NOW"], "HANDOFF_NOW") if env.get("HANDOFF_NOW") else time.time()
+        self.now = self.clock()
         self.make_home()
         self.host = self._host()
         resolved = self._resolved()

@@ -18,8 +18,9 @@ from handoff.index.layout import Change, marks_path, snapshot_path
 from handoff.index.store import Store
 from handoff.index.view import View
 from handoff.listing import all_sessions, find, stop_key
+from handoff.look import Look
 from handoff.picture import dismissals, in_force
-from handoff.refresh import Look, record, snapshot_change
+from handoff.refresh import record, snapshot_change
 from handoff.snapshots import REPORT
 from handoff.text import headline
 from handoff.times import parse_duration, parse_time, stamp

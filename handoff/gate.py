@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.picture import Picture, dismissals
 from handoff.snapshots import REPORT, accounts_of
 from handoff.text import headline
-from handoff.times import DAY, ago, epoch, span, stamp_or_none
+from handoff.times import DAY, MINUTE, ago, epoch, span, stamp_or_none
 
 if TYPE_CHECKING:
     from handoff.model import Account, Limit, Snapshot
     from handoff.results import Verdict
 
 UNKNOWN_REASONS = ("no_evidence", "stale", "scan_failed")
+_EVIDENCE = ("last_success_at", "limits", "usage", "scan_failed")
 LAPSE = DAY  # of a usage limit with no known reset
 
 
@@ -25,6 +26,7 @@ class Question(NamedTuple):
     model: str | None = None
     max_age: float = DAY
     go_if_unknown: bool = False
+    max_used: float | None = None
 
 
 class Evidence(NamedTuple):
@@ -71,7 +73,7 @@ def _for_agent(picture: Picture, question: Question) -> Finding:
     for snapshot in picture.snapshots:
         if snapshot["agent"] == question.agent:
             for account in accounts_of(snapshot, mine[0] if snapshot["host"] == picture.host else snapshot["host"]):
-                if not snapshot.get("accounts") or any(map(account.get, ("last_success_at", "limits", "scan_failed"))):
+                if not snapshot.get("accounts") or any(map(account.get, _EVIDENCE)):
                     evidence.setdefault(account["account"], []).append(Evidence(snapshot, account))
     findings = {label: _for_account(picture, question, label, found) for label, found in sorted(evidence.items())}
     published_here = [
@@ -118,6 +120,10 @@ def _for_account(picture: Picture, question: Question, label: str, evidence: lis
         limit = max(holding, key=_end)
         until = epoch(reset) if (reset := limit.get("resets_at")) else None
         return Finding(_reason(limit), label, _describe(limit, now), until, tuple(notes))
+    if question.max_used is not None and (full := _full_windows(evidence, now, question.max_used)):
+        until, used = max(full)
+        message = f"{used:.0f}% of a usage window is spent; it resets within {span(until - now)}."
+        return Finding("near_limit", label, message, until, tuple(notes))
     success = _last_success(evidence)
     fresh = [e for e in evidence if now - epoch(e.snapshot["generated_at"]) <= question.max_age + 1]
     for snapshot, account in fresh:
@@ -134,6 +140,17 @@ def _for_account(picture: Picture, question: Question, label: str, evidence: lis
         return Finding("stale", label, f"the newest snapshot was made {ago(newest, now)}.")
     seen = f"; the last request succeeded {ago(success, now)}" if success else ""
     return Finding("clear", label, f"no limit is in force{seen}.", None, tuple(notes))
+
+
+def _full_windows(evidence: list[Evidence], now: float, most: float) -> list[tuple[float, float]]:
+    """The end and the level of each open window whose latest reading, on any host, is at least `most`."""
+    readings = [(u.get("seen_at", e.snapshot["generated_at"]), u) for e in evidence for u in e.account.get("usage", ())]
+    latest = {}
+    for seen, usage in sorted(readings, key=lambda reading: reading[0]):
+        minutes, reset = usage.get("window_minutes"), usage.get("resets_at")
+        end = epoch(reset) if reset else epoch(seen) + min((minutes or 300) * MINUTE, 31 * DAY)
+        latest[minutes] = end, usage["used_percent"]
+    return [(end, used) for end, used in latest.values() if end > now and used >= most]
 
 
 def _last_success(evidence: list[Evidence]) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 from handoff.errors import HandoffError
 from handoff.picture import Picture, dismissals
 from handoff.snapshots import in_order
-from handoff.text import headline
+from handoff.text import headline, scrub
 from handoff.times import DAY, epoch, stamp
 from handoff.vocabulary import FORMAT_VERSION
 
@@ -93,7 +93,7 @@ def build_listing(
             if in_scope(snapshot["agent"], snapshot["host"])
         ],
         "scanned": [scanned for scanned in picture.scanned if agent in (None, scanned["agent"])],
-        "problems": picture.problems,
+        "problems": scrub(picture.problems),
     }
 
 

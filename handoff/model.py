@@ -102,12 +102,23 @@ class Limit(TypedDict):
 
 
 @_open
+class Usage(TypedDict):
+    """How much of one usage window is spent. Scanners round it down to a multiple of five."""
+
+    used_percent: Annotated[float, Field(ge=0, le=100), AfterValidator(_whole)]
+    window_minutes: NotRequired[Count | None]
+    resets_at: NotRequired[Time | None]
+    seen_at: NotRequired[Time]
+
+
+@_open
 class Account(TypedDict):
     """What one host knows about one account. A limit outlives the session that met it."""
 
     account: Text
     last_success_at: NotRequired[Time | None]
     limits: NotRequired[list[Limit]]
+    usage: NotRequired[list[Usage]]
     cleared_at: NotRequired[Time]
     scan_failed: NotRequired[bool]
 

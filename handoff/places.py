@@ -1,8 +1,9 @@
-"""Where our files live. It imports only `os`, for hooks that have nothing to do."""
+"""Where our files live. It imports next to nothing, for hooks that have nothing to do."""
 
 from __future__ import annotations
 
 import os
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +16,13 @@ class Places:
         self.user_home = env.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
         self.home = os.path.abspath(self.expand(env.get("HANDOFF_HOME") or "~/.handoff"))
         self.store = self.path("index.git")
+
+    def clock(self) -> float:
+        if not self.env.get("HANDOFF_NOW"):
+            return time.time()
+        from handoff.times import parse_time
+
+        return parse_time(self.env["HANDOFF_NOW"], "HANDOFF_NOW")
 
     def path(self, *parts: str) -> str:
         return os.path.join(self.home, *parts)

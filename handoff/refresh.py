@@ -6,15 +6,16 @@ import json
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from handoff import snapshots, system
+from handoff import system, wakeup
 from handoff.config import Config
 from handoff.errors import HandoffError, problem
 from handoff.index.export import export, is_exported
 from handoff.index.layout import Change, read_ref, snapshot_path
-from handoff.index.view import View, read_view, view_of
+from handoff.index.view import View, view_of
 from handoff.listing import build_listing
+from handoff.look import Look
 from handoff.markdown import count, listing_markdown, snapshot_markdown
-from handoff.picture import Picture, in_force
+from handoff.picture import Picture
 from handoff.survey import Survey
 from handoff.text import scrub
 from handoff.vocabulary import MAX_BYTES
@@ -30,48 +31,11 @@ if TYPE_CHECKING:
 _READER_WAIT = 2
 
 
-class Look:
-    """One commit of the index, and a scan that was begun after that commit was read."""
-
-    def __init__(self, config: Config, since: float | None = None, view: View | None = None) -> None:
-        self.config, self.since = config, since
-        self.view = view or read_view(config)
-        self.survey = Survey(config, self.view, since)
-        self.committed: Change | None = None
-
-    def picture(self) -> Picture:
-        config = self.config
-        known = self.view.snapshots | {(agent, config.host): new for agent, new in self.survey.snapshots.items()}
-        return Picture(
-            host=config.host,
-            now=config.now,
-            snapshots=[known[key] for key in sorted(known)],
-            marks=in_force(self.view.marks),
-            problems=scrub([*self.survey.problems, *self.view.problems]),
-            scanned=scrub(self.survey.scanned),
-            labels=self.survey.labels,
-        )
-
-    def due(self) -> list[Snapshot]:
-        """All of this machine's snapshots if any is worth a commit, so that they share one heartbeat."""
-        known = self.view.snapshots
-        new = [snapshots.for_index(snapshot, self.config.now) for snapshot in self.survey.snapshots.values()]
-        changed = any(snapshots.worth_committing(s, known.get((s["agent"], s["host"])), known.values()) for s in new)
-        return new if changed else []
-
-    def change(self) -> Change | None:
-        return snapshot_change(due) if (due := self.due()) else None
-
-
 def observe(config: Config, since: float | None = None) -> Picture:
     """A fresh answer, published on the way where that is possible."""
     look = Look(config, since)
     try:
-        if look.due() or not is_exported(config, look.view.head):
-            record(look, wait=_READER_WAIT)
-        else:
-            look.survey.save_cache()
-            _write_latest_if_free(look)
+        _record_if_due(look, _READER_WAIT)
     except HandoffError as error:
         picture = look.picture()
         if error.code not in [known["code"] for known in picture.problems]:
@@ -80,12 +44,24 @@ def observe(config: Config, since: float | None = None) -> Picture:
     return look.picture()
 
 
+def refresh_if_due(config: Config) -> None:
+    _record_if_due(Look(config), wait=60)
+
+
+def _record_if_due(look: Look, wait: float) -> None:
+    if look.due() or not is_exported(look.config, look.view.head):
+        record(look, wait=wait)
+    else:
+        look.survey.save_cache()
+        _write_latest_if_free(look)
+
+
 def refresh(config: Config, dry_run: bool) -> Refreshed:
     look = Look(config)
     commit = None if dry_run else record(look)
-    change = (look.change() if dry_run else look.committed) or Change("", {})
+    change = (_scan_change(look) if dry_run else look.committed) or Change("", {})
     files = {path: data.decode() for path, data in change.files.items() if isinstance(data, bytes)}
-    return {"commit": commit, "dry_run": dry_run, "files": files, "problems": look.picture().problems}
+    return {"commit": commit, "dry_run": dry_run, "files": files, "problems": scrub(look.picture().problems)}
 
 
 def record(look: Look, edit: Edit | None = None, wait: float = 60) -> str | None:
@@ -103,7 +79,7 @@ def record(look: Look, edit: Edit | None = None, wait: float = 60) -> str | None
             if view.of_host(config.host) != look.view.of_host(config.host):
                 look.survey = Survey(config, view, look.since)
             look.view = view
-            look.committed = look.change()
+            look.committed = _scan_change(look)
             return look.committed
 
         commit = store.update(commit_scan, wait)
@@ -115,6 +91,10 @@ def record(look: Look, edit: Edit | None = None, wait: float = 60) -> str | None
         export(store, look.view.head or "")
         _write_latest(look)
     return commit
+
+
+def _scan_change(look: Look) -> Change | None:
+    return snapshot_change(due) if (due := look.due()) else None
 
 
 def snapshot_change(new: Iterable[Snapshot], verb: str = "Scan") -> Change:
@@ -140,6 +120,7 @@ def _write_latest(look: Look) -> None:
     # Not indented: that would take the slow encoder, on every run.
     system.replace_file(look.config.path("latest.json"), (json.dumps(listing, ensure_ascii=False) + "\n").encode())
     system.replace_file(look.config.path("latest.md"), listing_markdown(listing).encode())
+    wakeup.await_sessions(look.config, [s["id"] for own in look.survey.snapshots.values() for s in own["sessions"]])
 
 
 def _write_latest_if_free(look: Look) -> None:

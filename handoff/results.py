@@ -108,3 +108,44 @@ class Initialised(TypedDict):
     host: str
     created: bool
     remote: NotRequired[str | None]
+
+
+class HookChange(TypedDict):
+    agent: str
+    path: str
+    changes: list[str]
+
+
+class HooksChanged(TypedDict):
+    dry_run: bool
+    files: list[HookChange]
+    notes: list[str]
+
+
+class HookState(TypedDict):
+    agent: str
+    path: str | None
+    found: bool
+    installed: bool
+    up_to_date: bool
+    trusted: bool | None
+    last_run: str | None
+    last_error: str | None
+    problem: str | None
+
+
+class HooksStatus(TypedDict):
+    agents: list[HookState]
+
+
+class Check(TypedDict):
+    subject: str
+    status: Literal["ok", "note", "fault"]
+    message: str
+    fix: str | None
+
+
+class Diagnosis(TypedDict):
+    ok: bool
+    checks: list[Check]
+    agents: list[HookState]

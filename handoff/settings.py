@@ -26,15 +26,25 @@ def read_settings(path: str) -> Settings:
         settings: Settings = load("config", read_input(path), path)
     except HandoffError as error:
         raise HandoffError("CONFIG_INVALID", f"{path}: {error.message}", error.hint) from None
+    for holder in settings, *(settings.get("agents") or {}).values():
+        _clean_label(holder)
     folders = [("exclude", folder) for folder in settings.get("exclude") or ()]
     for name, agent in (settings.get("agents") or {}).items():
         roots = agent.get("roots") or ()
+        for root in roots:
+            _clean_label(root)
         folders += [(f"agents.{name}.roots", root if isinstance(root, str) else root["path"]) for root in roots]
     for field, folder in folders:
         if not re.match(r"[/\\*]|~(?:[/\\]|$)|[A-Za-z]:[/\\]", folder):
             message = f"{path}: {field}: {folder!r} is not a full path."
             raise HandoffError("CONFIG_INVALID", message, "Start it with / or ~/.")
     return settings
+
+
+def _clean_label(holder: object) -> None:
+    """A label is compared with its published form."""
+    if isinstance(holder, dict) and holder.get("account"):
+        holder["account"] = headline(holder["account"])
 
 
 def git_email(env: Mapping[str, str]) -> str | None:

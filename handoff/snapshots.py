@@ -9,7 +9,7 @@ from handoff.times import DAY, HOUR, epoch, stamp
 from handoff.vocabulary import BLOCKING_REASONS, FORMAT_VERSION
 
 if TYPE_CHECKING:
-    from handoff.model import Account, Limit, Session, Snapshot
+    from handoff.model import Account, Limit, Session, Snapshot, Usage
 
 SCAN, REPORT = "scan", "report"  # values of `recorded_by`
 HEARTBEAT = HOUR
@@ -88,9 +88,13 @@ def for_index(snapshot: Snapshot, now: float) -> Snapshot:
     oldest = stamp(max(0, now - KEEP_UNFINISHED))
     scanned = [s for s in snapshot["sessions"] if s.get("recorded_by") == SCAN]
     recent = [s for s in scanned if s["state"] == "blocked" or s["stopped_at"] >= oldest]
-    return with_sessions(
-        snapshot, [*recent[:MAX_SCANNED], *(s for s in snapshot["sessions"] if s.get("recorded_by") != SCAN)]
-    )
+    by_hand = [s for s in snapshot["sessions"] if s.get("recorded_by") != SCAN]
+    accounts: list[Account] = [{**a, "usage": list(map(_coarse, a.get("usage", ())))} for a in snapshot["accounts"]]
+    return with_sessions({**snapshot, "accounts": accounts}, [*recent[:MAX_SCANNED], *by_hand])
+
+
+def _coarse(usage: Usage) -> Usage:
+    return {**usage, "used_percent": usage["used_percent"] // 5 * 5}
 
 
 def worth_committing(new: Snapshot, old: Snapshot | None, others: Iterable[Snapshot]) -> bool:
@@ -118,5 +122,15 @@ def _essence(snapshot: Snapshot) -> object:
         "generated_at": None,
         "scanner": None,
         "sessions": [{**session, "reset_passed": None} for session in snapshot["sessions"]],
-        "accounts": [{**a, "last_success_at": bool(a.get("last_success_at"))} for a in snapshot.get("accounts", ())],
+        "accounts": [
+            {**account, "last_success_at": bool(account.get("last_success_at")), "usage": _levels(account)}
+            for account in snapshot.get("accounts", ())
+        ],
+    }
+
+
+def _levels(account: Account) -> object:
+    """Servers move a window's reset by seconds from one reply to the next."""
+    return {
+        u.get("window_minutes"): (u["used_percent"], (u.get("resets_at") or "")[:13]) for u in account.get("usage", ())
     }

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 from handoff import __version__, snapshots, state
 from handoff.agents import ADAPTERS, project
 from handoff.agents.roots import Root, roots_of
-from handoff.agents.scan import Cache, Failure, Scan, Stop
+from handoff.agents.scan import Cache, Failure, Scan, Stop, Window
 from handoff.config import Config
 from handoff.gate import covers
 from handoff.index.view import View
 from handoff.snapshots import SCAN
-from handoff.text import headline, publishable
+from handoff.text import headline, inert, publishable
 from handoff.times import epoch, stamp, stamp_or_none
 
 if TYPE_CHECKING:
-    from handoff.model import Account, Limit, Session, Snapshot
+    from handoff.model import Account, Limit, Session, Snapshot, Usage
     from handoff.results import Problem, Scanned
 
 # Raise it whenever a scanner would read an unchanged file differently.
@@ -27,9 +27,12 @@ _CACHE_FORMAT = 1
 
 
 class Survey:
-    """`since` reaches further back than the index does, for unfinished sessions."""
+    """`since` reaches further back than the index does, for unfinished sessions.
 
-    def __init__(self, config: Config, view: View, since: float | None = None) -> None:
+    `blocked_only` is for a briefing, and must not be committed: it also reuses the published clues of a known stop.
+    """
+
+    def __init__(self, config: Config, view: View, since: float | None = None, blocked_only: bool = False) -> None:
         self.config = config
         self.snapshots: dict[str, Snapshot] = {}
         self._labels: dict[str, list[str]] = {}
@@ -41,12 +44,13 @@ class Survey:
         stored = state.load(config.path("cache", "scan.json"))
         self._cache = Cache(stored["files"] if stored.get("key") == self._key else {})
         horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if since is None else since)
+        self._blocked_only = blocked_only
         for agent in ADAPTERS:
-            self._survey(agent, view.snapshots.get((agent, config.host)), horizon)
+            self._survey(agent, view.snapshots.get((agent, config.host)), float("inf") if blocked_only else horizon)
 
     def labels(self, agent: str) -> list[str]:
         """The user's accounts with an agent, first the one that its client would use from this shell."""
-        return self._labels.get(agent) or [headline(self.config.account(agent))]
+        return self._labels.get(agent) or [self.config.account(agent)]
 
     def save_cache(self) -> None:
         if self._cache.changed:
@@ -59,16 +63,18 @@ class Survey:
         problems = [problem for _, scan in scans for problem in scan.problems]
         self.problems += problems
         read = sum(scan.sessions for _, scan in scans)
-        self.scanned.append({"agent": agent, "roots": [root.path for root, _ in scans], "sessions": read})
-        self._labels[agent] = list(dict.fromkeys(headline(root.account) for root, _ in scans))
+        self.scanned.append({"agent": agent, "roots": [inert(root.path) for root, _ in scans], "sessions": read})
+        self._labels[agent] = list(dict.fromkeys(root.account for root, _ in scans))
         if not scans and not (previous and "scanner" in previous):
             return
         snapshot = snapshots.new_snapshot(agent, config.host, config.now)
         earlier = snapshots.accounts_of(previous, config.account(agent)) if previous else []
         sessions = {s["id"]: s for s in self._kept(previous, problems)}
+        known = {_identity(s): s for s in previous["sessions"]} if previous and self._blocked_only else {}
         for stop in sorted((stop for _, scan in scans for stop in scan.stops), key=lambda stop: stop.failure.at):
             if not any(map(config.excludes, stop.about.folders)):
-                session = self._session(stop)
+                identity = stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in
+                session = known.get(identity) or self._session(stop)
                 sessions[session["id"]] = session
         snapshot = snapshots.with_sessions({**(previous or snapshot), **snapshot}, sessions.values())
         snapshot["accounts"] = list(_accounts(scans, earlier))
@@ -80,6 +86,7 @@ class Survey:
         scan = Scan(root.path, self.config.now, horizon, self._cache)
         if os.path.isdir(root.path):
             ADAPTERS[agent].scan(scan)
+            scan.windows += _metered(self.config, agent, root)
         else:
             scan.problems.append({"path": root.path, "code": "UNREADABLE", "message": "Not read: it is not a folder."})
             scan.blind_until = scan.now
@@ -119,15 +126,26 @@ class Survey:
         return session
 
 
+def _identity(session: Session) -> tuple[str, str, str, str | None]:
+    return session["id"], session["stopped_at"], session["reason"], session.get("continued_in")
+
+
 def _safe_id(name: str) -> str:
     """Ids come from file names, which people copy and rename."""
     return re.sub(r"[^A-Za-z0-9._:-]", "_", name).lstrip("._:-")[:128] or "unnamed"
 
 
+def _metered(config: Config, agent: str, root: Root) -> list[Window]:
+    """What the status-line hook has recorded for this folder's account."""
+    path = config.path("state", "usage", f"{agent}.json")
+    windows = state.load(path).get(os.path.realpath(root.path), {})
+    return [Window(used, int(minutes), reset, os.path.getmtime(path)) for minutes, (reset, used) in windows.items()]
+
+
 def _accounts(scans: list[tuple[Root, Scan]], earlier: list[Account]) -> Iterator[Account]:
     by_label: dict[str, list[Scan]] = {}
     for root, scan in scans:
-        by_label.setdefault(headline(root.account), []).append(scan)
+        by_label.setdefault(root.account, []).append(scan)
     before = {account["account"]: account for account in earlier}
     for label in sorted({*by_label, *before}):
         account = before.get(label) or {"account": label}
@@ -153,8 +171,10 @@ def _account(scans: list[Scan], before: Account) -> Account:
         for limit in before.get("limits", ())
         if epoch(limit["stopped_at"]) >= int(success_with(limit.get("model")))
     ]
+    latest = {w.minutes: w for w in sorted((w for scan in scans for w in scan.windows), key=lambda w: w.seen_at)}
     return {
         **before,
+        "usage": [_usage(window) for window in latest.values()],
         "last_success_at": stamp_or_none(max(last, remembered) or None),
         "limits": snapshots.strongest([*carried, *map(_limit, met)]),
         # A file that was last written before the last success cannot hide a limit that is still in force.
@@ -162,10 +182,19 @@ def _account(scans: list[Scan], before: Account) -> Account:
     }
 
 
+def _usage(window: Window) -> Usage:
+    return {
+        "used_percent": min(100, max(0, int(window.used))),
+        "window_minutes": window.minutes,
+        "resets_at": stamp_or_none(window.resets_at),
+        "seen_at": stamp(window.seen_at),
+    }
+
+
 def _limit(failure: Failure) -> Limit:
     return {
         "reason": failure.reason,
-        "model": headline(failure.model or "", 80) or None,
+        "model": headline(failure.model, 80) if failure.model else None,
         "stopped_at": stamp(failure.at),
         "resets_at": stamp_or_none(failure.resets_at),
         "recorded_by": SCAN,

@@ -1,9 +1,17 @@
 """Everything that differs between Linux, macOS and Windows."""
 
+from __future__ import annotations
+
 import errno
 import os
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+_INHERITED_LOCK = 3
 
 if sys.platform == "win32":
     import msvcrt
@@ -26,6 +34,15 @@ def _acquired(descriptor: int, shared: bool = False) -> bool:
     return True
 
 
+def try_lock(path: str) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if another process has it."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    if _acquired(descriptor):
+        return descriptor
+    os.close(descriptor)
+    return None
+
+
 class Lock:
     """A lock between processes that the kernel releases when its holder dies. Raises TimeoutError."""
 
@@ -33,13 +50,12 @@ class Lock:
         self._path, self._wait = path, wait
 
     def __enter__(self) -> None:
-        self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
         deadline = time.monotonic() + self._wait
-        while not _acquired(self._descriptor):
+        while (descriptor := try_lock(self._path)) is None:
             if time.monotonic() >= deadline:
-                os.close(self._descriptor)
                 raise TimeoutError(f"another process holds {self._path}")
             time.sleep(0.02)
+        self._descriptor = descriptor
 
     def __exit__(self, *_: object) -> None:
         os.close(self._descriptor)
@@ -125,3 +141,45 @@ def kill_group(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
         except ProcessLookupError:
             return
+
+
+def touch(path: str) -> None:
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    os.utime(path)
+
+
+def start_detached(command: list[str], env: Mapping[str, str], lock: str) -> None:
+    """Unless `lock` is held, starts a process that outlives us and keeps none of our pipes. It calls `adopt_lock`."""
+    if (descriptor := try_lock(lock)) is None:
+        return
+    if sys.platform == "win32":
+        import subprocess
+
+        os.close(descriptor)
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        null = subprocess.DEVNULL
+        subprocess.Popen(command, env=env, stdin=null, stdout=null, stderr=null, creationflags=flags)
+    else:
+        # The child inherits the lock, so no moment passes in which a second one could be started.
+        spare = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _INHERITED_LOCK + 1)
+        streams = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
+        try:
+            actions = [*streams, (os.POSIX_SPAWN_DUP2, spare, _INHERITED_LOCK)]
+            os.posix_spawn(command[0], command, env, file_actions=actions, setsid=True)
+        finally:
+            os.close(spare)
+            os.close(descriptor)
+
+
+def adopt_lock(path: str) -> int | None:
+    if sys.platform == "win32":
+        return try_lock(path)
+    os.closerange(_INHERITED_LOCK + 1, 1024)  # a client waits for any pipe of its own that was passed down to us
+    return _INHERITED_LOCK
+
+
+def keep_owner(path: str, before: os.stat_result) -> None:
+    """Under sudo, a replaced file would otherwise become root's."""
+    if sys.platform != "win32" and os.geteuid() == 0:
+        os.chown(path, before.st_uid, before.st_gid)

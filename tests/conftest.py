@@ -11,6 +11,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--clients", help="the folder in which tests/real/run installed the real clients")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test runs with a scratch home and nothing else in its environment."""
@@ -22,7 +26,8 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(scratch.path)
     time.tzset()
-    return scratch
+    yield scratch
+    scratch.settle()
 
 
 @pytest.fixture

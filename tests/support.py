@@ -9,12 +9,13 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from handoff import api
+from handoff import api, system
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 HANDOFF = str(Path(sys.executable).with_name("handoff"))
-PATH = os.pathsep.join([os.path.dirname(shutil.which("git")), os.defpath])
+_NAMES = "git sh bash cat dirname basename date mkdir sleep env uname sed grep ssh unshare mount true tmux tar"
+_TOOLS = {name: path for name in _NAMES.split() if (path := shutil.which(name))}
 NOW = datetime(2026, 12, 25, 12, tzinfo=UTC)
 SESSION = "11111111-1111-4111-8111-111111111111"
 OTHER = "22222222-2222-4222-8222-222222222222"
@@ -33,11 +34,15 @@ class Home:
     def __init__(self, path):
         self.path = path
         (path / "tmp").mkdir(parents=True)
+        # Only these are on the PATH, so that no test can start an agent that is installed on this machine.
+        (path / "bin").mkdir()
+        for name, program in _TOOLS.items():
+            (path / "bin" / name).symlink_to(program)
         self.handoff = path / ".handoff"
         self.env = {
             "HOME": str(path),
             "TMPDIR": str(path / "tmp"),
-            "PATH": PATH,
+            "PATH": str(path / "bin"),
             "LANG": "C.UTF-8",
             "TZ": "UTC",
             "GIT_CONFIG_NOSYSTEM": "1",
@@ -64,6 +69,12 @@ class Home:
 
     def json(self, *arguments, status=0, input=None):
         return json.loads(self.run(*arguments, "--json", status=status, input=input).stdout)
+
+    def settle(self):
+        """Waits until the detached worker has gone."""
+        if (self.handoff / "worker.lock").exists():
+            with system.Lock(str(self.handoff / "worker.lock"), wait=90):
+                pass
 
     def git(self, *arguments, cwd=None, status=0):
         identity = ("git", "-c", "user.name=Dev", "-c", "user.email=dev@example.com")

@@ -122,7 +122,7 @@ def test_demo_leaves_the_home_alone(home):
     output = home.run("demo").stdout
     for words in "resets in 2 h", "can resume now", "HOLD claude-code", "GO codex", "PLAN.md":
         assert words in output
-    assert [path.name for path in home.path.rglob("*")] == ["tmp"]
+    assert [path.name for path in home.path.rglob("*") if "bin" not in path.parts] == ["tmp"]
 
 
 def test_version_and_completion(home):

@@ -1,9 +1,19 @@
 """What handoff knows about one agent."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from handoff.agents.scan import Scan
+
+
+class Hooks(NamedTuple):
+    """How the client is told to run our hook."""
+
+    file: str  # in its folder
+    events: Callable[[str, Mapping[str, str]], dict[str, str]]  # folder, environment: its events, and ours for each
+    approved: Callable[[str, str, int, int, dict[str, Any]], bool] | None = None  # file, event, group, index, entry
+    approval_note: str = ""
+    status_line: bool = False
 
 
 class Adapter(NamedTuple):
@@ -11,3 +21,4 @@ class Adapter(NamedTuple):
     root_variable: str  # the environment variable that moves them
     scan: Callable[[Scan], None]
     resume: tuple[str, ...]  # the command that continues a session, given its id
+    hooks: Callable[[], Hooks]  # loaded on demand, because scans do not need it

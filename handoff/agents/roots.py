@@ -14,10 +14,14 @@ class Root(NamedTuple):
     configured: bool
 
 
+def active_root(config: Config, agent: str) -> str:
+    adapter = ADAPTERS[agent]
+    return os.path.abspath(config.expand(config.env.get(adapter.root_variable) or adapter.root))
+
+
 def roots_of(config: Config, agent: str) -> list[Root]:
     """First the folder that the client would use from this shell, then the configured and remembered ones."""
-    adapter = ADAPTERS[agent]
-    active = os.path.abspath(config.expand(config.env.get(adapter.root_variable) or adapter.root))
+    active = active_root(config, agent)
     roots = {os.path.realpath(active): Root(active, config.account(agent), False)}
     for setting in (config.settings.get("agents") or {}).get(agent, {}).get("roots") or ():
         path, account = (setting, None) if isinstance(setting, str) else (setting["path"], setting.get("account"))

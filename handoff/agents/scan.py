@@ -30,6 +30,15 @@ class Failure(NamedTuple):
     model: str | None = None
 
 
+class Window(NamedTuple):
+    """How much of a usage window was spent, in percent."""
+
+    used: float
+    minutes: int | None
+    resets_at: float | None
+    seen_at: float
+
+
 class About(NamedTuple):
     """What a session is about. It is read only for sessions that will be listed."""
 
@@ -72,6 +81,7 @@ class Scan:
         self.sessions = 0
         self.stops: list[Stop] = []
         self.limits: list[Failure] = []
+        self.windows: list[Window] = []
         self.successes: dict[str, float] = {}  # by model; "" where the model is not known
         self.problems: list[Problem] = []
         self.blind_until = 0.0  # an unread file may hold a limit as late as this

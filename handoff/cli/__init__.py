@@ -23,6 +23,8 @@ COMMANDS = {
     "dismiss": "writing.dismiss",
     "validate": "writing.validate",
     "init": "writing.init",
+    "hooks": "hooks.hooks",
+    "doctor": "hooks.doctor",
     "demo": "demo.demo",
 }
 

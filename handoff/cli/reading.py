@@ -81,11 +81,17 @@ def check(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Also hold on a limit of this model.")] = None,
     max_age: MaxAge = "24h",
     if_unknown: Annotated[Literal["hold", "go"], typer.Option(help="The answer when evidence is lacking.")] = "hold",
+    max_used: Annotated[
+        float | None,
+        typer.Option(metavar="PERCENT", min=0, max=100, help="Also hold once this much of a window is spent."),
+    ] = None,
     offline: Offline = False,
     as_json: Json = False,
 ) -> None:
     """Answer GO (exit 0) or HOLD (exit 1): can this agent take work now?"""
-    verdict = api.check(agent, account=account, model=model, max_age=max_age, if_unknown=if_unknown, offline=offline)
+    verdict = api.check(
+        agent, account=account, model=model, max_age=max_age, if_unknown=if_unknown, max_used=max_used, offline=offline
+    )
     whose = f" ({verdict['account']})" if verdict["account"] else ""
     lines = [f"{verdict['verdict']} {agent}{whose}: {verdict['message']} [{verdict['reason']}]", *verdict["notes"]]
     if verdict["alternatives"]:

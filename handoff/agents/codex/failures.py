@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
 
 from handoff.agents.jsonl import Record, mapping, string
-from handoff.agents.scan import Failure
+from handoff.agents.scan import Failure, Window
 from handoff.agents.wording import Wordings, reason_by_status, reason_by_wording
 from handoff.times import MINUTE, moment
 from handoff.vocabulary import BLOCKING_REASONS
@@ -33,12 +32,6 @@ _CODES = {
 }
 
 
-class Window(NamedTuple):
-    used: float
-    minutes: int | None
-    resets_at: float | None
-
-
 def bucket(limits: Record) -> str:
     """The model that a `rate_limits` record is about, or "" for the account's own windows."""
     if limits.get("limit_id") in (None, "codex"):
@@ -52,7 +45,7 @@ def windows(limits: Record, at: float) -> list[Window]:
         used, minutes, wait = (window.get(key) for key in ("used_percent", "window_minutes", "resets_in_seconds"))
         resets_at = moment(at + wait if isinstance(wait, int | float) else window.get("resets_at"))
         if isinstance(used, int | float) and (resets_at is None or resets_at > at - MINUTE):
-            found.append(Window(used, minutes if isinstance(minutes, int) else None, resets_at))
+            found.append(Window(used, minutes if isinstance(minutes, int) else None, resets_at, at))
     return found
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from handoff.agents.codex.failures import Window, bucket, classify, reset_of, windows
+from handoff.agents.codex.failures import bucket, classify, reset_of, windows
 from handoff.agents.jsonl import Record, Transcript, mapping, record, records_with, string, text_of
 from handoff.agents.project import plans_among
-from handoff.agents.scan import About, Facts, Failure
+from handoff.agents.scan import About, Facts, Failure, Window
 from handoff.redact import without_credentials
 from handoff.text import headline
 from handoff.times import moment
@@ -148,6 +148,14 @@ def _since_last_reply(transcript: Transcript) -> Iterator[tuple[str, Record]]:
         if b'"token_count"' in line and event_of(entry := record(line)) == "usage":
             yield "usage", entry
             return
+
+
+def read_windows(path: str) -> list[Window]:
+    with Transcript(path) as transcript:
+        for event, entry in _since_last_reply(transcript):
+            if event == "usage" and not bucket(limits := mapping(entry["payload"].get("rate_limits"))):
+                return windows(limits, moment(entry.get("timestamp")) or os.path.getmtime(path))
+    return []
 
 
 def marks_turns(transcript: Transcript) -> bool:

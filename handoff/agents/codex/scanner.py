@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 
 from handoff import system
-from handoff.agents.codex.rollout import read_about, read_ending
+from handoff.agents.codex.rollout import read_about, read_ending, read_windows
 from handoff.agents.jsonl import Transcript, record, string
-from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop
+from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop, Window
 from handoff.text import headline
 
 _BEFORE_ID = len("rollout-2026-12-25T11-42-15-")
@@ -25,6 +25,9 @@ def scan(scan: Scan) -> None:
             if folder == "archived_sessions":
                 archived.add(file.path)
     scan.sessions += len(threads)
+    # The newest thread may not have had a reply yet, so the ones before it are asked too.
+    for file in sorted(threads.values(), key=lambda file: file.facts["last"])[-3:]:
+        scan.windows += (Window(*window) for window in scan.more(file, "windows", read_windows) or ())
     forks = [
         (thread, file.facts["fork"]) for thread, file in threads.items() if {"fork", "replied"} <= file.facts.keys()
     ]

@@ -1,0 +1,59 @@
+"""Which of Claude Code's hook events we use, in the version that is installed."""
+
+import glob
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping
+
+from handoff.agents.adapter import Hooks
+from handoff.agents.jsonl import Transcript, records_with, string
+
+# Before this version a failure fires Stop, and the unknown key StopFailure switches off every hook in the file.
+_STOP_FAILURE_SINCE = (2, 1, 78)
+
+
+def _events(root: str, env: Mapping[str, str]) -> dict[str, str]:
+    events = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PostToolUse": "tool", "SessionEnd": "stop"}
+    if _is_old(root, env):
+        return events | {"Stop": "stop"}
+    return events | {"Stop": "turn", "StopFailure": "stop"}
+
+
+def _is_old(root: str, env: Mapping[str, str]) -> bool:
+    """A program that will not say counts as old. With no trace of any version, the next one installed will be new."""
+    program = shutil.which("claude", path=env.get("PATH", ""))
+    version = _number(_ask(program, env) if program else "") or _number(_last_recorded(root))
+    return version < _STOP_FAILURE_SINCE if version else bool(program)
+
+
+def _ask(program: str, env: Mapping[str, str]) -> str:
+    try:
+        done = subprocess.run(
+            [program, "--version"], env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=15
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode(errors="replace")
+
+
+def _last_recorded(root: str) -> str:
+    paths = filter(os.path.isfile, glob.glob(os.path.join(glob.escape(root), "projects", "*", "*.jsonl")))
+    for path in sorted(paths, key=os.path.getmtime, reverse=True)[:10]:
+        try:
+            with Transcript(path) as transcript:
+                versions = [string(entry.get("version")) for entry in records_with(transcript.ends(), b'"version"')]
+        except OSError:
+            continue
+        if any(versions):
+            return next(filter(None, versions))
+    return ""
+
+
+def _number(text: str) -> tuple[int, ...]:
+    found = re.search(r"(\d+)\.(\d+)\.(\d+)", text)
+    return tuple(map(int, found.groups())) if found else ()
+
+
+HOOKS = Hooks("settings.json", _events, status_line=True)

@@ -1,0 +1,77 @@
+"""`hooks` and `doctor`."""
+
+from typing import Annotated
+
+import typer
+
+from handoff import api
+from handoff.cli.output import Json, answer, note
+from handoff.results import HooksChanged, HookState
+from handoff.text import one_line
+
+hooks = typer.Typer(help="Install the hooks that publish stops and brief new sessions.", no_args_is_help=True)
+
+Agents = Annotated[
+    list[str] | None, typer.Argument(metavar="AGENT", help="Agents by name, or git for the current repository.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
+
+
+@hooks.command()
+def install(
+    agents: Agents = None,
+    status_line: Annotated[
+        bool,
+        typer.Option("--status-line", help="Also read Claude Code's usage from its status line. Yours keeps working."),
+    ] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Install hooks for the agents named, else for those found."""
+    _show(api.install_hooks(agents or (), status_line=status_line, dry_run=dry_run), as_json)
+
+
+@hooks.command()
+def uninstall(agents: Agents = None, dry_run: DryRun = False, as_json: Json = False) -> None:
+    """Remove our hooks, and nothing else."""
+    _show(api.uninstall_hooks(agents or (), dry_run=dry_run), as_json)
+
+
+def _show(result: HooksChanged, as_json: bool) -> None:
+    lines = [
+        line for file in result["files"] for line in (file["path"], *(f"  {change}" for change in file["changes"]))
+    ]
+    answer(result, as_json, "\n".join([*(lines or ["Nothing was changed."]), *result["notes"]]))
+    if result["dry_run"] and lines:
+        note("Dry run: nothing was changed.")
+
+
+@hooks.command()
+def status(agents: Agents = None, as_json: Json = False) -> None:
+    """Say whether the hooks are installed, and when they last ran."""
+    result = api.hooks_status(agents or ())
+    answer(result, as_json, "\n".join(one_line(f"{state['agent']}: {_describe(state)}") for state in result["agents"]))
+
+
+def _describe(state: HookState) -> str:
+    if state["problem"] or not state["installed"]:
+        return state["problem"] or ("not installed" if state["found"] else "not found")
+    facts = [
+        f"installed in {state['path']}",
+        "" if state["up_to_date"] else "out of date",
+        {True: "trusted", False: "not trusted", None: ""}[state["trusted"]],
+        f"last ran at {state['last_run']}" if state["last_run"] else "never ran",
+    ]
+    return ", ".join(filter(None, facts))
+
+
+def doctor(as_json: Json = False) -> None:
+    """Check the agents, their hooks and the index. Exits 1 if something needs mending."""
+    result = api.doctor()
+    lines = []
+    for check in result["checks"]:
+        lines.append(f"{check['status']:<5}  {check['subject']}: {one_line(check['message'])}")
+        if check["fix"]:
+            lines.append(f"       -> {one_line(check['fix'])}")
+    answer(result, as_json, "\n".join(lines))
+    raise typer.Exit(not result["ok"])

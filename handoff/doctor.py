@@ -1,0 +1,106 @@
+"""Looks for whatever keeps a stop from being published or a session from being briefed."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from handoff import git, hook_log, system, wakeup
+from handoff.agents import ADAPTERS
+from handoff.config import Config
+from handoff.errors import HandoffError
+from handoff.index.store import write_error
+from handoff.install.status import status
+from handoff.look import Look
+from handoff.markdown import count
+from handoff.results import Check, Diagnosis, HookState
+from handoff.text import scrub
+from handoff.times import ago
+
+_MAX_PROBLEMS = 5
+
+
+def diagnose(env: Mapping[str, str]) -> Diagnosis:
+    try:
+        config = Config(env)
+    except HandoffError as error:
+        return {"ok": False, "checks": [_check("config", "fault", error.message, error.hint)], "agents": []}
+    look, states = Look(config), status(config, ())["agents"]
+    checks: list[Check] = []
+    for agent in dict.fromkeys(state["agent"] for state in states):
+        checks += _scan(look, agent)
+        checks += (check for state in states if state["agent"] == agent for check in _hooks(config, state))
+    checks += _index(look)
+    return {"ok": all(check["status"] != "fault" for check in checks), "checks": scrub(checks), "agents": scrub(states)}
+
+
+def _check(subject: str, status: Literal["ok", "note", "fault"], message: str, fix: str | None = None) -> Check:
+    return {"subject": subject, "status": status, "message": message, "fix": fix}
+
+
+def _scan(look: Look, agent: str) -> Iterator[Check]:
+    for scan in look.survey.scans.get(agent, ()):
+        yield _check(agent, "ok", f"Read {count(scan.sessions, 'session')} in {scan.root}.")
+        for problem in scan.problems[:_MAX_PROBLEMS]:
+            fix = (
+                "Upgrade handoff, or move the file away."
+                if problem["code"] == "UNKNOWN_FORMAT"
+                else "Make it readable."
+            )
+            yield _check(agent, "fault", f"{problem['path']}: {problem['message']}", fix)
+        if len(scan.problems) > _MAX_PROBLEMS:
+            yield _check(agent, "fault", f"{len(scan.problems)} files in all were not read.", "handoff list --json")
+
+
+def _hooks(config: Config, state: HookState) -> Iterator[Check]:
+    agent = state["agent"]
+    install = f"handoff hooks install {agent}"
+    if not state["found"]:
+        yield _check(agent, "note", "Not found on this machine.")
+    elif state["problem"]:
+        yield _check(agent, "fault", state["problem"], f"Mend that, then: {install}")
+    elif not state["installed"]:
+        yield _check(agent, "fault", f"No hooks are installed in {state['path']}.", install)
+    elif not state["up_to_date"]:
+        yield _check(
+            agent, "fault", f"The hooks in {state['path']} are for another install or client version.", install
+        )
+    elif state["trusted"] is False:
+        yield _check(agent, "fault", "The hooks are installed but not trusted.", ADAPTERS[agent].hooks().approval_note)
+    else:
+        ran = f"last ran {ago(state['last_run'], config.now)}" if state["last_run"] else "have not run yet"
+        yield _check(agent, "ok", f"The hooks are installed{', trusted,' if state['trusted'] else ''} and {ran}.")
+    if state["installed"] and (cause := hook_log.unstarted(config, agent)):
+        yield _check(agent, "fault", f"The last hook could not start: {cause}.", install)
+    elif state["last_error"]:
+        yield _check(agent, "note", f"Last error: {state['last_error']}")
+
+
+def _index(look: Look) -> Iterator[Check]:
+    config = look.config
+    if not os.path.exists(config.store):
+        yield _check("index", "note", "There is none yet.", "handoff init")
+        return
+    for problem in look.view.problems[:_MAX_PROBLEMS]:
+        yield _check("index", "fault", f"{problem['path']}: {problem['message']}", "handoff validate")
+    try:
+        with system.Lock(config.path("index.lock"), wait=2):
+            pass
+    except OSError as error:
+        failure = write_error(config, error)
+        yield _check("index", "fault", failure.message, failure.hint)
+    yield _fsck(config)
+    if look.due():
+        yield _check("index", "note", "This machine's latest scan is not committed.", "handoff refresh")
+    if logged := hook_log.last_error(config, wakeup.WORKER):
+        yield _check("index", "note", f"Last error in the background: {logged}")
+
+
+def _fsck(config: Config) -> Check:
+    try:
+        done = git.run(["--git-dir", config.store, "fsck", "--no-dangling"], config.env, cwd=config.home, timeout=60)
+    except HandoffError as error:
+        return _check("index", "note", f"Its objects were not checked: {error.message}")
+    if done.status:
+        cause = (done.errors or done.text).partition("\n")[0]
+        return _check("index", "fault", f"git fsck: {cause}", f"Move {config.store} aside, then: handoff init")
+    return _check("index", "ok", f"{config.store} is sound.")

@@ -1,0 +1,34 @@
+"""Parses a hook's JSON with the C scanner behind `json`. That module imports `re`, which doubles the start-up."""
+
+from __future__ import annotations
+
+import sys
+from _json import make_scanner
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+Payload = dict[str, "Any"]
+
+
+class _Options:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+def parse_object(data: bytes) -> Payload | None:
+    try:
+        value = make_scanner(_Options)(data.decode(errors="replace").lstrip("\ufeff \t\r\n"), 0)[0]  # type: ignore[arg-type]
+    except Exception:  # without `json` loaded, the scanner's error type depends on the Python version
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def read_payload() -> Payload:
+    payload = parse_object(sys.stdin.buffer.read())
+    if payload is None:
+        raise ValueError("the payload is not a JSON object")
+    return payload

@@ -1,0 +1,27 @@
+"""The session-start hook: a fresh scan, and a briefing. Committing is left to the worker."""
+
+import os
+
+from handoff import hook_log, wakeup
+from handoff.agents import project
+from handoff.briefing import Project, briefing
+from handoff.config import Config
+from handoff.hook.payload import Payload
+from handoff.look import Look
+from handoff.places import Places
+
+
+def briefing_for(places: Places, payload: Payload, deadline: float) -> str:
+    try:
+        # After a compaction the session has already been told, and a subagent has no user to offer work to.
+        if payload.get("source") == "compact" or payload.get("agent_id"):
+            return ""
+        cwd = payload.get("cwd")
+        folder = cwd if isinstance(cwd, str) and cwd else os.getcwd()
+        here = Project(folder, project.work_tree(folder), project.repository(folder))
+        return briefing(Look(Config(places.env), blocked_only=True).picture(), here, payload.get("session_id"))
+    finally:
+        try:
+            wakeup.wake(places)
+        except OSError as error:  # a full disk must not cost the briefing
+            hook_log.log(places, wakeup.WORKER, "start", error)

@@ -1,0 +1,99 @@
+"""Installs and removes our hooks: plan every edit, then apply them."""
+
+import os
+import shutil
+from collections.abc import Sequence
+
+from handoff.agents import ADAPTERS
+from handoff.agents.roots import active_root, roots_of
+from handoff.config import Config
+from handoff.errors import HandoffError
+from handoff.install.git_hooks import EVENTS, HOW_TO_FIRE, GitHooks
+from handoff.install.plan import Edit
+from handoff.install.settings_file import SettingsFile
+from handoff.results import HooksChanged
+from handoff.text import publishable
+
+GIT = "git"
+
+
+def checked(names: Sequence[str]) -> list[str]:
+    for name in names:
+        if name != GIT and name not in ADAPTERS:
+            hint = f"Name any of: {', '.join([*ADAPTERS, GIT])}."
+            raise HandoffError("BAD_USAGE", f"handoff has no hooks for {name[:80]!r}.", hint)
+    return list(dict.fromkeys(names))
+
+
+def is_found(config: Config, agent: str) -> bool:
+    return bool(roots_of(config, agent) or shutil.which(ADAPTERS[agent].resume[0], path=config.env.get("PATH", "")))
+
+
+def settings_paths(config: Config, agent: str) -> list[str]:
+    """One for each of the agent's folders, or for the folder that it will use."""
+    roots = [root.path for root in roots_of(config, agent) if os.path.isdir(root.path)]
+    if not roots or config.env.get(ADAPTERS[agent].root_variable):
+        roots.append(active_root(config, agent))
+    paths = [os.path.join(root, ADAPTERS[agent].hooks().file) for root in roots]
+    # Two accounts often share one settings file through a link.
+    return list({os.path.realpath(path): path for path in reversed(paths)}.values())[::-1]
+
+
+def plan_install(config: Config, agent: str, path: str, status_line: bool = False) -> Edit | None:
+    hooks, file = ADAPTERS[agent].hooks(), SettingsFile(config, agent, path)
+    file.set_hooks(hooks.events(os.path.dirname(path), config.env))
+    if hooks.status_line and (status_line or file.has_status_line()):
+        file.set_status_line(True)
+    return file.edit()
+
+
+def install(config: Config, names: Sequence[str], status_line: bool, dry_run: bool) -> HooksChanged:
+    names = checked(names) or [agent for agent in ADAPTERS if is_found(config, agent)]
+    notes = [] if names else [f"No agent was found. To install all the same, name one: {', '.join(ADAPTERS)}."]
+    edits: list[Edit] = []
+    for name in names:
+        if name != GIT:
+            edits += filter(
+                None, (plan_install(config, name, path, status_line) for path in settings_paths(config, name))
+            )
+        elif (hooks := GitHooks(config)).managed:
+            notes.append(
+                f"core.hooksPath is {hooks.managed}, which another tool manages. Add these lines there yourself."
+            )
+            notes += [f"To {hook}:\n{hooks.line(hook)}" for hook in EVENTS]
+        else:
+            edits += hooks.install()
+            notes.append(HOW_TO_FIRE)
+    result = _apply(edits, notes, dry_run)
+    for agent in ADAPTERS:
+        roots_of(config, agent)  # remembers a folder that was made just now
+    return result
+
+
+def uninstall(config: Config, names: Sequence[str], dry_run: bool) -> HooksChanged:
+    edits: list[Edit | None] = []
+    for name in checked(names) or ADAPTERS:
+        if name == GIT:
+            edits += GitHooks(config).uninstall()
+            continue
+        for path in settings_paths(config, name):
+            file = SettingsFile(config, name, path)
+            file.set_status_line(False)
+            file.set_hooks({})
+            edits.append(file.edit())
+    return _apply(list(filter(None, edits)), [], dry_run)
+
+
+def _apply(edits: list[Edit], notes: list[str], dry_run: bool) -> HooksChanged:
+    for edit in () if dry_run else edits:
+        try:
+            edit.apply()
+        except OSError as error:
+            message = f"{edit.path} could not be written: {error.strerror}."
+            raise HandoffError("WRITE_FAILED", message, "Mend the cause and run this again.") from None
+    changed = dict.fromkeys(edit.agent for edit in edits if edit.agent != GIT)
+    return {
+        "dry_run": dry_run,
+        "files": [{"agent": e.agent, "path": e.path, "changes": list(map(publishable, e.changes))} for e in edits],
+        "notes": [*notes, *filter(None, (ADAPTERS[agent].hooks().approval_note for agent in changed))],
+    }

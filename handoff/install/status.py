@@ -1,0 +1,68 @@
+"""Whether our hooks are installed, approved and running."""
+
+from collections.abc import Sequence
+
+from handoff import hook_log
+from handoff.agents import ADAPTERS
+from handoff.config import Config
+from handoff.errors import HandoffError
+from handoff.install import GIT, checked, is_found, plan_install, settings_paths
+from handoff.install.git_hooks import GitHooks
+from handoff.install.settings_file import SettingsFile
+from handoff.results import HooksStatus, HookState
+from handoff.times import stamp_or_none
+
+
+def status(config: Config, names: Sequence[str]) -> HooksStatus:
+    """With no names: every agent, and the current repository if it has our hooks."""
+    states = []
+    for name in checked(names) or [*ADAPTERS, GIT]:
+        if name != GIT:
+            states += [_agent(config, name, path) for path in settings_paths(config, name)]
+        elif (state := _git(config))["installed"] or names:
+            states.append(state)
+    return {"agents": states}
+
+
+def _blank(config: Config, agent: str, path: str | None, found: bool) -> HookState:
+    return {
+        "agent": agent,
+        "path": path,
+        "found": found,
+        "installed": False,
+        "up_to_date": False,
+        "trusted": None,
+        "last_run": stamp_or_none(hook_log.last_run(config, agent)),
+        "last_error": hook_log.unstarted(config, agent) or hook_log.last_error(config, agent),
+        "problem": None,
+    }
+
+
+def _agent(config: Config, agent: str, path: str) -> HookState:
+    state = _blank(config, agent, path, is_found(config, agent))
+    try:
+        file = SettingsFile(config, agent, path)
+        entries = list(file.entries())
+        state["installed"] = bool(entries)
+        state["up_to_date"] = bool(entries) and plan_install(config, agent, path) is None
+    except HandoffError as error:
+        state["problem"] = error.message
+        return state
+    if entries and (approved := ADAPTERS[agent].hooks().approved):
+        state["trusted"] = all(approved(path, *entry) for entry in entries)
+    if entries and file.switches_hooks_off():
+        state["problem"] = f"{path} has disableAllHooks set."
+    return state
+
+
+def _git(config: Config) -> HookState:
+    try:
+        hooks = GitHooks(config)
+        state = _blank(config, GIT, hooks.folder, found=True)
+        state["installed"] = hooks.installed()
+        state["up_to_date"] = state["installed"] and not hooks.install()
+    except HandoffError as error:
+        return {**_blank(config, GIT, None, found=False), "problem": error.message}
+    if hooks.managed:
+        state["problem"] = f"core.hooksPath is {hooks.managed}, so git does not run the hooks in {hooks.folder}."
+    return state

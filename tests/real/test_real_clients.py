@@ -1,0 +1,59 @@
+"""The real Claude Code and Codex against a mock API. Run with tests/real/run."""
+
+import json
+import time
+
+import pytest
+from clients import Clients, wait_until
+from mock_api import LIMIT, REPLY
+
+from handoff.times import stamp
+
+pytestmark = pytest.mark.real_clients
+
+
+@pytest.fixture
+def clients(home, request):
+    clients = Clients(home, request.config.getoption("--clients"))
+    home.run("hooks", "install", "--status-line")
+    assert home.json("hooks", "status", "codex")["agents"][0]["trusted"] is False
+    clients.approve_codex_hooks()
+    assert home.json("hooks", "status", "codex")["agents"][0]["trusted"] is True
+    yield clients
+    home.run("-S", home.path / "tmp/s", "kill-server", program=["tmux"], status=None)
+    assert not (home.handoff / "hooks.log").exists(), (home.handoff / "hooks.log").read_text()
+
+
+def published_stop(clients, agent):
+    wait_until(lambda: clients.api.limited_at, 60)
+    [session] = wait_until(lambda: clients.committed(agent).get("sessions"), 10)
+    delay = time.monotonic() - clients.api.limited_at
+    print(f"\n{clients.versions()}: {agent}'s stop was in the index {delay:.1f} s after the limit")
+    assert delay < 5
+    assert (session["reason"], session["resets_at"]) == ("usage_limit", stamp(clients.api.reset))
+    return session
+
+
+@pytest.mark.parametrize(("stopped", "following"), [("claude-code", "codex"), ("codex", "claude-code")])
+def test_a_stop_is_published_and_the_next_agent_is_briefed(clients, stopped, following):
+    clients.ask(stopped, "Add coupons", "echo working", LIMIT)
+    session = published_stop(clients, stopped)
+    first_request = clients.ask(following, "Hello", REPLY)[0]
+    assert session["id"] in first_request
+    assert "offer to take it over" in first_request
+
+
+def test_a_session_left_open_publishes_its_stop_and_its_usage(clients):
+    clients.api.used = 92
+    clients.open_claude("Add coupons", "sleep 3", "echo again", LIMIT)
+    published_stop(clients, "claude-code")
+    assert clients.committed("claude-code")["accounts"][0]["usage"][0]["used_percent"] >= 90
+    assert clients.api.requests[-1].count("usage window is spent") == 1
+
+
+def test_codex_is_warned_once_near_its_limit(clients):
+    clients.api.used = 92
+    requests = clients.ask("codex", "Add coupons", "echo one", "echo two", "echo three", REPLY)
+    assert requests[-1].count("usage window is spent") == 1
+    verdict = json.loads(clients.home.run("check", "codex", "--max-used", "90", "--json", status=1).stdout)
+    assert verdict["reason"] == "near_limit"
