@@ -5,8 +5,9 @@ from it. Expected failures raise `HandoffError`. Only the names in `__all__` are
 """
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal
 
 from handoff import refresh as _refresh
 from handoff.brief import brief
@@ -17,6 +18,7 @@ from handoff.listing import all_sessions, build_listing, find
 from handoff.results import (
     Diagnosis,
     Dismissed,
+    History,
     HooksChanged,
     HooksStatus,
     Initialised,
@@ -25,7 +27,9 @@ from handoff.results import (
     Published,
     Refreshed,
     Reported,
+    Retired,
     Shown,
+    Synced,
     Validation,
     Verdict,
 )
@@ -36,6 +40,7 @@ __all__ = [
     "Diagnosis",
     "Dismissed",
     "HandoffError",
+    "History",
     "HooksChanged",
     "HooksStatus",
     "Initialised",
@@ -44,12 +49,16 @@ __all__ = [
     "Published",
     "Refreshed",
     "Reported",
+    "Retired",
     "Shown",
+    "Synced",
     "Validation",
     "Verdict",
+    "backfill",
     "check",
     "dismiss",
     "doctor",
+    "history",
     "hooks_status",
     "init",
     "install_hooks",
@@ -58,17 +67,20 @@ __all__ = [
     "refresh",
     "report",
     "report_clear",
+    "retire",
     "show",
+    "sync",
     "uninstall_hooks",
     "validate",
 ]
 
 _Env = Mapping[str, str] | None
+_Progress = Callable[[Sequence[Any]], AbstractContextManager[Iterable[Any]]]
 _Path = str | os.PathLike[str]
 
 
-def _config(env: _Env) -> Config:
-    return Config(os.environ if env is None else env)
+def _config(env: _Env, offline: bool = False) -> Config:
+    return Config(os.environ if env is None else env, offline)
 
 
 def list_sessions(
@@ -82,7 +94,7 @@ def list_sessions(
     env: _Env = None,
 ) -> Listing:
     """Scan, then list the blocked sessions of this machine, or with `all_agents` of every machine."""
-    config = _config(env)
+    config = _config(env, offline)
     start, age = parse_since(since, config.now), parse_duration(max_age, "--max-age")
     if agent is not None:
         require_agent_name(agent)
@@ -104,12 +116,12 @@ def check(
     """Whether work can be given to `agent` now."""
     require_agent_name(agent)
     question = Question(agent, account, model, parse_duration(max_age, "--max-age"), if_unknown == "go", max_used)
-    return judge(_refresh.observe(_config(env)), question)
+    return judge(_refresh.observe(_config(env, offline)), question)
 
 
-def show(ref: str, *, env: _Env = None) -> Shown:
+def show(ref: str, *, offline: bool = False, env: _Env = None) -> Shown:
     """The brief for whoever continues a session's work."""
-    picture = _refresh.observe(_config(env), since=0)
+    picture = _refresh.observe(_config(env, offline), since=0)
     session = find(all_sessions(picture), ref)
     return {"session": session, "brief": brief(session, picture.host)}
 
@@ -178,12 +190,54 @@ def validate(paths: Sequence[_Path] = (), *, env: _Env = None) -> Validation:
     return validate_paths([os.fspath(path) for path in paths]) if paths else validate_index(_config(env))
 
 
-def init(*, env: _Env = None) -> Initialised:
-    """Create the index, which any other call would also do."""
-    config = _config(env)
-    created = not os.path.exists(config.store)
-    _refresh.refresh(config, dry_run=False)
-    return {"home": config.home, "index": config.store, "host": config.host, "created": created}
+def init(
+    *, remote: str | None = None, with_history: bool = False, dry_run: bool = False, env: _Env = None
+) -> Initialised:
+    """Create the index, or join the shared one at `remote`. `shared` says what goes out; `dry_run` only says it."""
+    from handoff.sharing.join import initialise
+
+    return initialise(_config(env, offline=True), remote, with_history, dry_run)
+
+
+def sync(*, timeout: str = "30s", env: _Env = None) -> Synced:
+    """Scan, then exchange commits with the remote. `timeout` bounds each fetch and push."""
+    from handoff.sharing.join import sync_now
+
+    return sync_now(_config(env, offline=True), parse_duration(timeout, "--timeout"))
+
+
+def retire(host: str, *, undo: bool = False, env: _Env = None) -> Retired:
+    """Leave a machine's snapshots out of every answer, until it publishes again."""
+    from handoff import entries
+
+    return entries.retire(_config(env), host, undo)
+
+
+def history(
+    *,
+    agent: str | None = None,
+    host: str | None = None,
+    project: str | None = None,
+    outcome: str | None = None,
+    since: str = "30d",
+    offline: bool = False,
+    env: _Env = None,
+) -> History:
+    """Each blockage from stop to outcome, the newest first, with totals."""
+    from handoff.history.read import history as read
+
+    config = _config(env, offline)
+    start = parse_since(since, config.now)
+    return read(
+        config, _refresh.observe(config), start, {"agent": agent, "host": host, "project": project, "outcome": outcome}
+    )
+
+
+def backfill(*, progress: _Progress = nullcontext, env: _Env = None) -> int:
+    """Read whole transcripts for earlier stops, and return how many were new. `progress` wraps the list of work."""
+    from handoff.backfill import backfill as read
+
+    return read(_config(env), progress)
 
 
 def install_hooks(

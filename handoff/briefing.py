@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.listing import build_listing
-from handoff.picture import Picture
+from handoff.picture import Picture, describe_remote
 from handoff.text import cut
 from handoff.times import epoch, span
 
@@ -44,7 +44,7 @@ def address(url: str) -> str:
 def briefing(picture: Picture, project: Project, own_id: object = None) -> str:
     """Empty when nothing is waiting."""
     waiting = [s for s in build_listing(picture)["sessions"] if s["id"] != own_id and not s.get("continued_in")]
-    lines = [_OPENING]
+    lines = [" ".join(filter(None, (_OPENING, describe_remote(picture.remote, picture.now))))]
     for session in filter(project.holds, waiting):
         line = _line(session, picture.now)
         if len("\n".join([*lines, line, _rest(len(waiting), "more ")])) > MAX_LENGTH:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from handoff import git, hook_log, system, wakeup
+from handoff import freshness, git, hook_log, system, wakeup
 from handoff.agents import ADAPTERS
 from handoff.config import Config
 from handoff.errors import HandoffError
@@ -39,7 +39,7 @@ def _check(subject: str, status: Literal["ok", "note", "fault"], message: str, f
 
 def _scan(look: Look, agent: str) -> Iterator[Check]:
     for scan in look.survey.scans.get(agent, ()):
-        yield _check(agent, "ok", f"Read {count(scan.sessions, 'session')} in {scan.root}.")
+        yield _check(agent, "ok", f"Read {count(len(scan.files), 'session')} in {scan.root}.")
         for problem in scan.problems[:_MAX_PROBLEMS]:
             fix = (
                 "Upgrade handoff, or move the file away."
@@ -89,6 +89,13 @@ def _index(look: Look) -> Iterator[Check]:
         failure = write_error(config, error)
         yield _check("index", "fault", failure.message, failure.hint)
     yield _fsck(config)
+    if remote := freshness.remote_state(config):
+        if remote["error"]:
+            yield _check("remote", "fault", remote["error"], "handoff sync")
+        else:
+            synced = ago(remote["synced_at"], config.now) if remote["synced_at"] else "never"
+            unsent = "handoff sync" if remote["unsent"] else None
+            yield _check("remote", "note" if unsent else "ok", f"{remote['url']} was last reached {synced}.", unsent)
     if look.due():
         yield _check("index", "note", "This machine's latest scan is not committed.", "handoff refresh")
     if logged := hook_log.last_error(config, wakeup.WORKER):

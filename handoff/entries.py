@@ -1,4 +1,4 @@
-"""Entries that no scanner makes: a foreign snapshot, a stop reported by hand, a dismissal."""
+"""Entries that no scanner makes: a foreign snapshot, a stop reported by hand, a dismissal, a retired host."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from handoff.index.store import Store
 from handoff.index.view import View
 from handoff.listing import all_sessions, find, stop_key
 from handoff.look import Look
-from handoff.picture import dismissals, in_force
+from handoff.picture import dismissals, in_force, retired
 from handoff.refresh import record, snapshot_change
 from handoff.snapshots import REPORT
 from handoff.text import headline
@@ -28,7 +28,7 @@ from handoff.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS, require_age
 
 if TYPE_CHECKING:
     from handoff.model import Account, Mark, Snapshot
-    from handoff.results import Dismissed, Published, Reported
+    from handoff.results import Dismissed, Published, Reported, Retired
 
 
 def publish(config: Config, data: bytes, name: str) -> Published:
@@ -36,16 +36,14 @@ def publish(config: Config, data: bytes, name: str) -> Published:
         given: Snapshot = load("snapshot", data, name)
     except HandoffError as error:
         raise HandoffError("INVALID", f"{name}: {error.message}", error.hint) from None
-    snapshot = snapshots.with_sessions(given, (s for s in given["sessions"] if not config.excludes(s["cwd"])))
-    key = agent, host = snapshot["agent"], snapshot["host"]
-    if len(snapshot["sessions"]) < len(given["sessions"]):
-        # The sessions stay out, but the limits that they met still hold.
-        snapshot["accounts"] = snapshots.accounts_of(given, config.account(agent) if host == config.host else host)
+    key = agent, host = given["agent"], given["host"]
+    snapshot = snapshots.without(given, config.excludes, config.account(agent) if host == config.host else host)
+    look = Look(config)
 
     def edit(store: Store, view: View) -> Change | None:
-        return None if view.snapshots.get(key) == snapshot else snapshot_change([snapshot], "Publish")
+        return None if view.snapshots.get(key) == snapshot else snapshot_change(store, look, [snapshot], "Publish")
 
-    return {"commit": record(Look(config), edit), "path": snapshot_path(*key), "snapshot": snapshot}
+    return {"commit": record(look, edit), "path": snapshot_path(*key), "snapshot": snapshot}
 
 
 def report(
@@ -116,7 +114,7 @@ def _edit_own(config: Config, agent: str, verb: str, change: Callable[[Snapshot,
         accounts = {account["account"]: account.copy() for account in snapshots.accounts_of(before, label)}
         snapshot = change(before, accounts.setdefault(label, {"account": label}))
         return snapshot_change(
-            [{**snapshot, "generated_at": stamp(config.now), "accounts": [*accounts.values()]}], verb
+            store, look, [{**snapshot, "generated_at": stamp(config.now), "accounts": [*accounts.values()]}], verb
         )
 
     record(look, edit)
@@ -153,6 +151,27 @@ def dismiss(config: Config, ref: str, undo: bool) -> Dismissed:
 
     record(look, edit)
     return {"id": id, "agent": agent, "host": host, "dismissed": not undo}
+
+
+def retire(config: Config, host: str, undo: bool) -> Retired:
+    def edit(store: Store, view: View) -> Change | None:
+        if not (known := view.of_host(host)) or host == config.host:
+            hosts = ", ".join(sorted({name for _, name in view.snapshots} - {config.host})) or "none"
+            raise HandoffError(
+                "REF_NOT_FOUND", f"No other machine is named {headline(host)!r}.", f"There are: {hosts}."
+            )
+        marks = in_force(view.marks)
+        if (host in retired(marks, known)) != undo:
+            return None
+        mark = new_mark(config, "undo" if undo else "retire")
+        if undo:
+            mark["undoes"] = [m["mark"] for m in marks if m["type"] == "retire" and m["host"] == host]
+        else:
+            mark |= {"host": host, "through": max(snapshot["generated_at"] for snapshot in known)}
+        return mark_change(store, view, mark, f"{'Bring back' if undo else 'Retire'} {host}")
+
+    record(Look(config), edit)
+    return {"host": host, "retired": not undo}
 
 
 def new_mark(config: Config, type: str) -> Mark:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.picture import Picture, dismissals
+from handoff.picture import Picture, describe_remote, dismissals
 from handoff.snapshots import REPORT, accounts_of
 from handoff.text import headline
-from handoff.times import DAY, MINUTE, ago, epoch, span, stamp_or_none
+from handoff.times import DAY, MINUTE, ago, epoch, span, stamp, stamp_or_none
 
 if TYPE_CHECKING:
     from handoff.model import Account, Limit, Snapshot
@@ -63,7 +63,7 @@ def judge(picture: Picture, question: Question) -> Verdict:
         "agent": question.agent,
         "account": found.account,
         "message": found.message,
-        "notes": list(found.notes),
+        "notes": [*found.notes, *filter(None, [describe_remote(picture.remote, picture.now)])],
     }
 
 
@@ -74,7 +74,9 @@ def _for_agent(picture: Picture, question: Question) -> Finding:
         if snapshot["agent"] == question.agent:
             for account in accounts_of(snapshot, mine[0] if snapshot["host"] == picture.host else snapshot["host"]):
                 if not snapshot.get("accounts") or any(map(account.get, _EVIDENCE)):
-                    evidence.setdefault(account["account"], []).append(Evidence(snapshot, account))
+                    evidence.setdefault(account["account"], []).append(
+                        Evidence(snapshot, _by_our_clock(account, picture.skew(snapshot)))
+                    )
     findings = {label: _for_account(picture, question, label, found) for label, found in sorted(evidence.items())}
     published_here = [
         label for label, found in evidence.items() if any(e.snapshot["host"] == picture.host for e in found)
@@ -93,11 +95,24 @@ def _for_agent(picture: Picture, question: Question) -> Finding:
         found = found._replace(notes=(*found.notes, f"You have no account with it here; this is {found.account}'s."))
     else:
         found = Finding("no_evidence", None, "the index has no request by it, on any host.")
-    unread = [p for p in picture.problems if p["path"].startswith(f"agents/{question.agent}/")]
+    unread = [
+        p for p in picture.problems if p["path"].startswith(f"agents/{question.agent}/") and p["code"] != "CLOCK_SKEW"
+    ]
     damaged = [p for p in picture.problems if p["code"] == "INDEX_BROKEN"]
     if (damaged and found.reason == "clear") or ((unread or damaged) and found.reason in UNKNOWN_REASONS):
         return Finding("scan_failed", found.account, f"{(damaged or unread)[0]['path']} could not be read.")
     return found._replace(notes=(*found.notes, *(f"{problem['path']} could not be read." for problem in unread)))
+
+
+def _by_our_clock(account: Account, skew: float) -> Account:
+    """Otherwise a success on a host whose clock is ahead would end limits that were met after it.
+
+    Limits stay as they are: a reset comes from the vendor's clock, and a stop that seems late only holds longer.
+    """
+    for field in ("last_success_at", "cleared_at") if skew else ():
+        if isinstance(at := account.get(field), str):
+            account = {**account, field: stamp(max(0, epoch(at) - skew))}  # type: ignore[misc]
+    return account
 
 
 def _preference(found: Finding) -> tuple[bool, bool, float]:
@@ -125,7 +140,7 @@ def _for_account(picture: Picture, question: Question, label: str, evidence: lis
         message = f"{used:.0f}% of a usage window is spent; it resets within {span(until - now)}."
         return Finding("near_limit", label, message, until, tuple(notes))
     success = _last_success(evidence)
-    fresh = [e for e in evidence if now - epoch(e.snapshot["generated_at"]) <= question.max_age + 1]
+    fresh = [e for e in evidence if not picture.is_stale(e.snapshot, question.max_age)]
     for snapshot, account in fresh:
         if account.get("scan_failed") and snapshot["generated_at"] >= success:
             return Finding(

@@ -8,7 +8,7 @@ from handoff.errors import HandoffError
 from handoff.picture import Picture, dismissals
 from handoff.snapshots import in_order
 from handoff.text import headline, scrub
-from handoff.times import DAY, epoch, stamp
+from handoff.times import DAY, stamp
 from handoff.vocabulary import FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -87,13 +87,14 @@ def build_listing(
                 "agent": snapshot["agent"],
                 "host": snapshot["host"],
                 "generated_at": snapshot["generated_at"],
-                "stale": picture.now - epoch(snapshot["generated_at"]) > max_age + 1,
+                "stale": picture.is_stale(snapshot, max_age),
             }
             for snapshot in picture.snapshots
             if in_scope(snapshot["agent"], snapshot["host"])
         ],
         "scanned": [scanned for scanned in picture.scanned if agent in (None, scanned["agent"])],
         "problems": scrub(picture.problems),
+        "remote": picture.remote,
     }
 
 

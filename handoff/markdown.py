@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from handoff.picture import describe_remote
 from handoff.text import one_line
+from handoff.times import epoch
 
 if TYPE_CHECKING:
     from handoff.model import Session, Snapshot
@@ -89,6 +91,8 @@ def listing_markdown(listing: Listing) -> str:
         for source in listing["sources"]
         if source["stale"]
     ]
+    if unsynced := describe_remote(listing["remote"], epoch(listing["generated_at"])):
+        caveats.append(f"- {unsynced}")
     if caveats:
         parts += ["**This may be incomplete:**", "\n".join(caveats)]
     return "\n\n".join([*parts, *(_entry(s, s["agent"], s["host"]) for s in listing["sessions"])]) + "\n"

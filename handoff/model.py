@@ -150,7 +150,22 @@ class Mark(TypedDict):
     session_id: NotRequired[SessionId]
     stopped_at: NotRequired[Time]
     reason: NotRequired[Slug]
+    through: NotRequired[Time]
     undoes: NotRequired[list[SessionId]]
+
+
+@_open
+class Event(TypedDict):
+    """One line of history/<agent>/<host>/<yyyy-mm>.jsonl: a session stopped, or that ended."""
+
+    type: Slug
+    session_id: SessionId
+    at: Time
+    title: NotRequired[str]
+    cwd: NotRequired[str]
+    repository: NotRequired[str | None]
+    reason: NotRequired[Slug]
+    resets_at: NotRequired[Time | None]
 
 
 @_open
@@ -181,4 +196,4 @@ class Settings(TypedDict, total=False):
     agents: dict[str, AgentSettings] | None
 
 
-FORMATS: dict[str, type] = {"snapshot": Snapshot, "mark": Mark, "index": IndexInfo, "config": Settings}
+FORMATS: dict[str, type] = {"snapshot": Snapshot, "mark": Mark, "event": Event, "index": IndexInfo, "config": Settings}

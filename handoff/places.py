@@ -31,6 +31,10 @@ class Places:
         """`~` is the home of `env`, which need not be this process's."""
         return os.path.normpath(self.user_home + path[1:] if path[:2] in ("~", "~/", "~\\") else path)
 
+    def shorten(self, path: str) -> str:
+        top = self.user_home.rstrip("/\\") + os.sep
+        return f"~{os.sep}{path[len(top) :]}" if path.startswith(top) else path
+
     def make_home(self) -> None:
         """Failure is left to whoever needs to write: reading works without a home."""
         try:

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff import system, wakeup
 from handoff.config import Config
 from handoff.errors import HandoffError, problem
+from handoff.freshness import Fetch
 from handoff.index.export import export, is_exported
-from handoff.index.layout import Change, read_ref, snapshot_path
+from handoff.index.layout import Change, needs_packing, read_ref, remote_url
 from handoff.index.view import View, view_of
 from handoff.listing import build_listing
 from handoff.look import Look
-from handoff.markdown import count, listing_markdown, snapshot_markdown
+from handoff.markdown import listing_markdown
 from handoff.picture import Picture
 from handoff.survey import Survey
 from handoff.text import scrub
-from handoff.vocabulary import MAX_BYTES
 
 if TYPE_CHECKING:
     from handoff.index.store import Store
@@ -29,11 +32,14 @@ if TYPE_CHECKING:
 
 # A reader would rather answer without publishing than queue behind writers.
 _READER_WAIT = 2
+_FETCH_WAIT = 3
 
 
 def observe(config: Config, since: float | None = None) -> Picture:
     """A fresh answer, published on the way where that is possible."""
+    deadline, fetch = time.monotonic() + _FETCH_WAIT, Fetch(config)
     look = Look(config, since)
+    look.catch_up(fetch, deadline)
     try:
         _record_if_due(look, _READER_WAIT)
     except HandoffError as error:
@@ -59,9 +65,16 @@ def _record_if_due(look: Look, wait: float) -> None:
 def refresh(config: Config, dry_run: bool) -> Refreshed:
     look = Look(config)
     commit = None if dry_run else record(look)
-    change = (_scan_change(look) if dry_run else look.committed) or Change("", {})
+    change = (_planned(look) if dry_run else look.committed) or Change("", {})
     files = {path: data.decode() for path, data in change.files.items() if isinstance(data, bytes)}
     return {"commit": commit, "dry_run": dry_run, "files": files, "problems": scrub(look.picture().problems)}
+
+
+def _planned(look: Look) -> Change | None:
+    from handoff.index.store import Store
+
+    with Store(look.config) as store:
+        return _scan_change(look, store)
 
 
 def record(look: Look, edit: Edit | None = None, wait: float = 60) -> str | None:
@@ -79,40 +92,49 @@ def record(look: Look, edit: Edit | None = None, wait: float = 60) -> str | None
             if view.of_host(config.host) != look.view.of_host(config.host):
                 look.survey = Survey(config, view, look.since)
             look.view = view
-            look.committed = _scan_change(look)
+            look.committed = _scan_change(look, store)
             return look.committed
 
         commit = store.update(commit_scan, wait)
-        if edit and (edited := store.update(lambda head: edit(store, view_of(store, head)), wait)):
+
+        def commit_edit(head: str) -> Change | None:
+            look.view = view_of(store, head)
+            return edit(store, look.view) if edit else None
+
+        if edit and (edited := store.update(commit_edit, wait)):
             commit = edited
         look.view = view_of(store, commit) if commit else look.view
         if edit:
             look.survey = Survey(config, look.view, look.since)
         export(store, look.view.head or "")
         _write_latest(look)
+    if commit and not config.offline and (remote_url(config.store) or needs_packing(config.store)):
+        with suppress(OSError):  # the commit stands, and goes out with the next one
+            wakeup.wake(config)
     return commit
 
 
-def _scan_change(look: Look) -> Change | None:
-    return snapshot_change(due) if (due := look.due()) else None
+def _scan_change(look: Look, store: Store | None) -> Change | None:
+    return snapshot_change(store, look, due, "Scan") if (due := look.due()) else None
 
 
-def snapshot_change(new: Iterable[Snapshot], verb: str = "Scan") -> Change:
-    """Each snapshot's JSON and Markdown, which are only ever committed together."""
-    files, summaries = {}, []
-    for snapshot in map(scrub, new):
-        agent, host, blocked = snapshot["agent"], snapshot["host"], snapshot["blocked_count"]
-        files[snapshot_path(agent, host)] = data = _json(snapshot)
-        if len(data) > MAX_BYTES:
-            message = f"The snapshot of {agent} would be larger than the limit of {MAX_BYTES >> 20} MiB."
-            raise HandoffError("INVALID", message, "Leave out old sessions and long text.")
-        files[snapshot_path(agent, host, "md")] = snapshot_markdown(snapshot).encode()
-        summaries.append(f"{agent} has {count(blocked, 'blocked session')}")
+def snapshot_change(store: Store | None, look: Look, new: list[Snapshot], verb: str) -> Change:
+    """New snapshots and the events that they imply, under a subject that tells the news in `git log`."""
+    from handoff.history.events import events_between, log_files
+    from handoff.index.writing import snapshot_files
+
+    files: dict[str, bytes] = {}
+    summaries = []
+    for snapshot in new:
+        agent, host = key = snapshot["agent"], snapshot["host"]
+        old = look.view.snapshots.get(key)
+        events = list(events_between(look.config, old, snapshot, look.survey.files(agent) if verb == "Scan" else {}))
+        files |= snapshot_files(snapshot) | log_files(store, look.view.head, agent, host, events)
+        known = {(s["id"], s["stopped_at"]) for s in old["sessions"]} if old else set()
+        news = Counter(e["type"] for e in events if e["type"] != "stopped" or (e["session_id"], e["at"]) not in known)
+        told = ", ".join(f"{number} {kind.replace('_', ' ')}" for kind, number in news.items())
+        summaries.append(f"{agent} has {snapshot['blocked_count']} blocked" + (f" ({told})" if told else ""))
     return Change(f"{verb} on {host}: {', '.join(summaries)}", files)
-
-
-def _json(value: object) -> bytes:
-    return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()
 
 
 def _write_latest(look: Look) -> None:

@@ -1,6 +1,6 @@
 """What the API returns. Each is also the JSON that its command prints."""
 
-from typing import Literal, NotRequired
+from typing import Literal
 
 from typing_extensions import TypedDict
 
@@ -34,6 +34,14 @@ class Scanned(TypedDict):
     sessions: int
 
 
+class RemoteState(TypedDict):
+    url: str
+    synced_at: str | None
+    fresh: bool
+    unsent: bool
+    error: str | None
+
+
 class Listing(TypedDict):
     schema_version: int
     generated_at: str
@@ -42,6 +50,7 @@ class Listing(TypedDict):
     older_count: int
     sources: list[Source]
     scanned: list[Scanned]
+    remote: RemoteState | None
     problems: list[Problem]
 
 
@@ -107,7 +116,8 @@ class Initialised(TypedDict):
     index: str
     host: str
     created: bool
-    remote: NotRequired[str | None]
+    remote: str | None
+    shared: list[str]
 
 
 class HookChange(TypedDict):
@@ -149,3 +159,53 @@ class Diagnosis(TypedDict):
     ok: bool
     checks: list[Check]
     agents: list[HookState]
+
+
+class Synced(TypedDict):
+    remote: str | None
+    received: bool
+    sent: bool
+    pushes: int
+    notes: list[str]
+
+
+class Retired(TypedDict):
+    host: str
+    retired: bool
+
+
+class Blockage(TypedDict):
+    agent: str
+    host: str
+    session_id: str
+    title: str
+    project: str
+    cwd: str
+    reason: str
+    stopped_at: str
+    resets_at: str | None
+    ended_at: str | None
+    outcome: str
+
+
+class Tally(TypedDict):
+    stops: int
+    hours_lost: float
+
+
+class Day(Tally):
+    day: str
+
+
+class Totals(Tally):
+    median_wait_hours: float | None
+    by_agent: dict[str, Tally]
+    by_project: dict[str, Tally]
+    by_day: list[Day]
+
+
+class History(TypedDict):
+    generated_at: str
+    blockages: list[Blockage]
+    totals: Totals
+    problems: list[Problem]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from handoff.times import DAY, HOUR, epoch, stamp
@@ -70,6 +70,14 @@ def accounts_of(snapshot: Snapshot, label: str) -> list[Account]:
     return [{"account": label, "limits": [limit_of(s) for s in snapshot["sessions"] if s["state"] == "blocked"]}]
 
 
+def without(snapshot: Snapshot, excludes: Callable[[str], bool], label: str) -> Snapshot:
+    """The sessions of excluded folders go, but the limits that they met still hold."""
+    kept = [session for session in snapshot["sessions"] if not excludes(session["cwd"])]
+    if len(kept) == len(snapshot["sessions"]):
+        return snapshot
+    return with_sessions({**snapshot, "accounts": accounts_of(snapshot, label)}, kept)
+
+
 def limit_of(session: Session) -> Limit:
     reason = session["reason"] if session["reason"] in BLOCKING_REASONS else "usage_limit"
     return {"reason": reason, "model": None, "stopped_at": session["stopped_at"], "resets_at": session["resets_at"]}
@@ -81,6 +89,20 @@ def strongest(limits: Iterable[Limit]) -> list[Limit]:
     for limit in sorted(limits, key=lambda limit: (limit.get("resets_at") or "", limit["stopped_at"])):
         kinds[limit["reason"], limit.get("model"), bool(limit.get("resets_at")), limit.get("recorded_by")] = limit
     return sorted(kinds.values(), key=lambda limit: (limit["stopped_at"], limit["reason"], limit.get("model") or ""))
+
+
+def with_reports_of(snapshot: Snapshot, other: Snapshot) -> Snapshot:
+    """Adds the stops and limits that were reported by hand in another version of one snapshot."""
+    known = {session["id"] for session in snapshot["sessions"]}
+    extra = [s for s in other["sessions"] if s.get("recorded_by") == REPORT and s["id"] not in known]
+    if not extra:
+        return snapshot
+    accounts = {account["account"]: account.copy() for account in accounts_of(snapshot, snapshot["host"])}
+    for theirs in other.get("accounts", ()):
+        if limits := [limit for limit in theirs.get("limits", ()) if limit.get("recorded_by") == REPORT]:
+            account = accounts.setdefault(theirs["account"], {"account": theirs["account"]})
+            account["limits"] = strongest([*account.get("limits", ()), *limits])
+    return with_sessions({**snapshot, "accounts": list(accounts.values())}, [*snapshot["sessions"], *extra])
 
 
 def for_index(snapshot: Snapshot, now: float) -> Snapshot:

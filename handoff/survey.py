@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from handoff import __version__, snapshots, state
 from handoff.agents import ADAPTERS, project
 from handoff.agents.roots import Root, roots_of
-from handoff.agents.scan import Cache, Failure, Scan, Stop, Window
+from handoff.agents.scan import Cache, Failure, File, Scan, Stop, Window
 from handoff.config import Config
 from handoff.gate import covers
 from handoff.index.view import View
 from handoff.snapshots import SCAN
 from handoff.text import headline, inert, publishable
-from handoff.times import epoch, stamp, stamp_or_none
+from handoff.times import CLOCK_SLACK, epoch, stamp, stamp_or_none
 
 if TYPE_CHECKING:
     from handoff.model import Account, Limit, Session, Snapshot, Usage
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # Raise it whenever a scanner would read an unchanged file differently.
 _CACHE_FORMAT = 1
+_PAST = ("last_success_at", "cleared_at")
 
 
 class Survey:
@@ -45,12 +46,19 @@ class Survey:
         self._cache = Cache(stored["files"] if stored.get("key") == self._key else {})
         horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if since is None else since)
         self._blocked_only = blocked_only
+        # A folder that is excluded later is also withdrawn from the snapshots that no scan replaces.
+        for own in view.of_host(config.host):
+            if (trimmed := snapshots.without(own, config.excludes, config.account(own["agent"]))) is not own:
+                self.snapshots[own["agent"]] = trimmed
         for agent in ADAPTERS:
             self._survey(agent, view.snapshots.get((agent, config.host)), float("inf") if blocked_only else horizon)
 
     def labels(self, agent: str) -> list[str]:
         """The user's accounts with an agent, first the one that its client would use from this shell."""
         return self._labels.get(agent) or [self.config.account(agent)]
+
+    def files(self, agent: str) -> dict[str, File]:
+        return {id: file for scan in self.scans.get(agent, ()) for id, file in scan.files.items()}
 
     def save_cache(self) -> None:
         if self._cache.changed:
@@ -62,7 +70,7 @@ class Survey:
         self.scans[agent] = [scan for _, scan in scans]
         problems = [problem for _, scan in scans for problem in scan.problems]
         self.problems += problems
-        read = sum(scan.sessions for _, scan in scans)
+        read = sum(len(scan.files) for _, scan in scans)
         self.scanned.append({"agent": agent, "roots": [inert(root.path) for root, _ in scans], "sessions": read})
         self._labels[agent] = list(dict.fromkeys(root.account for root, _ in scans))
         if not scans and not (previous and "scanner" in previous):
@@ -74,7 +82,7 @@ class Survey:
         for stop in sorted((stop for _, scan in scans for stop in scan.stops), key=lambda stop: stop.failure.at):
             if not any(map(config.excludes, stop.about.folders)):
                 identity = stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in
-                session = known.get(identity) or self._session(stop)
+                session = known.get(identity) or self.session(stop)
                 sessions[session["id"]] = session
         snapshot = snapshots.with_sessions({**(previous or snapshot), **snapshot}, sessions.values())
         snapshot["accounts"] = list(_accounts(scans, earlier))
@@ -101,7 +109,7 @@ class Survey:
             if not found_again and not self.config.excludes(session["cwd"]):
                 yield session
 
-    def _session(self, stop: Stop) -> Session:
+    def session(self, stop: Stop) -> Session:
         """The fields named here are all that a scan publishes."""
         about, failure = stop.about, stop.failure
         cwd = about.folders[0] if about.folders else ""
@@ -157,6 +165,9 @@ def _accounts(scans: list[tuple[Root, Scan]], earlier: list[Account]) -> Iterato
 
 def _account(scans: list[Scan], before: Account) -> Account:
     successes = [success for scan in scans for success in scan.successes.items()]
+    # What was noted while this machine's clock ran ahead would otherwise end every limit until then.
+    future = stamp(scans[0].now + CLOCK_SLACK)
+    before = cast("Account", {k: v for k, v in before.items() if k not in _PAST or str(v or "") <= future})
     last = max((at for _, at in successes), default=0)
     cleared = epoch(before["cleared_at"]) if "cleared_at" in before else 0
     remembered = epoch(at) if (at := before.get("last_success_at")) else 0

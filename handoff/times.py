@@ -7,6 +7,7 @@ from datetime import datetime
 from handoff.errors import HandoffError
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
+CLOCK_SLACK = 5 * MINUTE  # two clocks that differ by less count as agreeing
 LATEST = 32_000_000_000  # late in the 2900s: anything past it is not a time
 
 

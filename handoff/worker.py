@@ -3,9 +3,13 @@
 import faulthandler
 import os
 import time
+from collections.abc import Callable
+from threading import Thread
 
-from handoff import hook_log, system, wakeup
+from handoff import freshness, hook_log, system, wakeup
 from handoff.config import Config
+from handoff.index.layout import needs_packing, read_ref, remote_url
+from handoff.index.remote import Remote, pack
 from handoff.places import Places
 from handoff.refresh import refresh_if_due
 
@@ -25,25 +29,45 @@ def main(places: Places) -> None:
 
 
 def _serve(places: Places) -> None:
+    """A thread talks to the remote, so that a slow one never delays a commit."""
     planned: list[float] = []
+    talker, wanted = Thread(), False
     while os.path.isdir(places.home):
         now = time.monotonic()
         due = wakeup.take_request(places, wakeup.REFRESH) or bool(planned and planned[0] <= now)
         planned = [at for at in planned if at > now]
         if wakeup.take_request(places, wakeup.LINGER):
             due, planned = True, [now + delay for delay in _LOOK_AGAIN]
+        if started := (due or wanted) and not talker.is_alive():
+            talker, wanted = Thread(target=_attempt, args=(places, "sync", _sync)), False
+            talker.start()
         if due:
-            _refresh(places)
-        elif planned:
-            time.sleep(0.1)
+            # A worker that hangs would keep the lock, and no hook could start another.
+            faulthandler.dump_traceback_later(_HUNG, exit=True)
+            head = read_ref(places.store)
+            _attempt(places, "refresh", refresh_if_due)
+            wanted = wanted or head != read_ref(places.store) or not started
+        elif planned or wanted or talker.is_alive():
+            time.sleep(0.05)
         else:
             return
 
 
-def _refresh(places: Places) -> None:
-    # A worker that hangs would keep the lock, and no hook could start another.
-    faulthandler.dump_traceback_later(_HUNG, exit=True)
+def _sync(config: Config) -> None:
+    if freshness.is_sync_due(config):
+        from handoff.sharing.sync import sync
+
+        result = sync(Remote(config, remote_url(config.store) or "", unattended=True))
+        for note in result["notes"]:
+            hook_log.log(config, wakeup.WORKER, "sync", note)
+        if result["received"]:
+            wakeup.wake(config)
+    if needs_packing(config.store):
+        pack(config)
+
+
+def _attempt(places: Places, name: str, job: Callable[[Config], None]) -> None:
     try:
-        refresh_if_due(Config(places.env))
+        job(Config(places.env))
     except Exception as error:
-        hook_log.log(places, wakeup.WORKER, "refresh", error)
+        hook_log.log(places, wakeup.WORKER, name, error)

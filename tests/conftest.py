@@ -2,6 +2,7 @@ import os
 import time
 
 import pytest
+from git_server import GitServer
 from hypothesis import HealthCheck, settings
 from support import Home
 
@@ -12,6 +13,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run the fault tests at their full sizes")
     parser.addoption("--clients", help="the folder in which tests/real/run installed the real clients")
 
 
@@ -28,6 +30,38 @@ def home(tmp_path, monkeypatch):
     time.tzset()
     yield scratch
     scratch.settle()
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Makes more scratch machines."""
+    made = []
+
+    def make(name):
+        made.append(Home(tmp_path / name))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.settle()
+
+
+@pytest.fixture
+def bare(home):
+    """An empty remote, with HEAD on master as older git leaves it."""
+    home.git("init", "-q", "--bare", "-b", "master", home.path.parent / "remote.git", cwd=home.path)
+    return home.path.parent / "remote.git"
+
+
+@pytest.fixture
+def server(bare):
+    with GitServer(bare) as running:
+        yield running
+
+
+@pytest.fixture
+def size(request):
+    return lambda small, full: full if request.config.getoption("--full") else small
 
 
 @pytest.fixture

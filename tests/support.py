@@ -14,7 +14,7 @@ from handoff import api, system
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 HANDOFF = str(Path(sys.executable).with_name("handoff"))
-_NAMES = "git sh bash cat dirname basename date mkdir sleep env uname sed grep ssh unshare mount true tmux tar"
+_NAMES = "git sh bash cat dirname basename date mkdir sleep env uname sed grep ssh unshare mount true tmux mktemp rm"
 _TOOLS = {name: path for name in _NAMES.split() if (path := shutil.which(name))}
 NOW = datetime(2026, 12, 25, 12, tzinfo=UTC)
 SESSION = "11111111-1111-4111-8111-111111111111"
@@ -75,6 +75,26 @@ class Home:
         if (self.handoff / "worker.lock").exists():
             with system.Lock(str(self.handoff / "worker.lock"), wait=90):
                 pass
+
+    def join(self, remote, **options):
+        """`remote` is a path, or a GitServer, for which this machine gets a credential program."""
+        if hasattr(remote, "url"):
+            helper = self.write("bin/git-credential-test", "#!/bin/sh\necho username=dev; echo password=sesame\n")
+            helper.chmod(0o755)
+            self.git("config", "--global", "credential.helper", "test", cwd=self.path)
+        return api.init(remote=getattr(remote, "url", str(remote)), env=self.env, **options)
+
+    def sync(self, **options):
+        self.settle()
+        return api.sync(env=self.env, **options)
+
+    def report(self, title, agent="doubao", **options):
+        id = api.report(agent, title, env=self.env, **options)["id"]
+        self.settle()
+        return id
+
+    def titles(self, **options):
+        return sorted(s["title"] for s in self.sessions(**options))
 
     def git(self, *arguments, cwd=None, status=0):
         identity = ("git", "-c", "user.name=Dev", "-c", "user.email=dev@example.com")

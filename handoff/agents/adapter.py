@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from handoff.agents.scan import Scan
+from handoff.agents.scan import About, Failure, File, Scan
 
 
 class Hooks(NamedTuple):
@@ -20,5 +20,7 @@ class Adapter(NamedTuple):
     root: str  # where the client keeps its files
     root_variable: str  # the environment variable that moves them
     scan: Callable[[Scan], None]
+    about: Callable[[Scan, str, File], About | None]  # None if the file is not a session of its own
+    timeline: Callable[[str, float], list[Failure | float]]  # a transcript's limits and replies after a time, in order
     resume: tuple[str, ...]  # the command that continues a session, given its id
     hooks: Callable[[], Hooks]  # loaded on demand, because scans do not need it

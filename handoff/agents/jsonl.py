@@ -65,13 +65,20 @@ class Transcript:
         self._file.seek(start)
         return self._file.read(length)
 
-    def backward(self) -> Iterator[bytes]:
+    def holds(self, key: bytes, within: int | None = None) -> bool:
+        """Whether `key` is in the file, or in its first bytes. This only spares parsing a file that lacks it."""
+        step = 1 << 20
+        return any(
+            key in self.read(start, step + len(key)) for start in range(0, min(self.size, within or self.size), step)
+        )
+
+    def backward(self, whole: bool = False) -> Iterator[bytes]:
         """Lines from the last to the first."""
         end, block = self.size, _BLOCK
         pending: list[bytes] = []  # the end of a line whose start has not been reached
         length = 0
         while end:
-            if self.size - end > MAX_WALK:
+            if self.size - end > MAX_WALK and not whole:
                 raise UnknownFormat(f"no message in its last {MAX_WALK >> 20} MiB")
             start = max(0, end - block)
             data = self.read(start, end - start)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from handoff import git_config
 from handoff.redact import without_credentials
 
 _PLAN_WORDS = ("plan", "handoff", "todo", "task", "spec", "prd", "design", "roadmap")
@@ -49,23 +50,13 @@ def work_tree(folder: str) -> str | None:
 
 
 def repository(folder: str) -> str | None:
-    """The URL of `origin`, else of the first remote. Read from the files, because a hook cannot wait for git."""
+    """The URL of `origin`, else of the first remote."""
     if not (top := work_tree(folder)):
         return None
     git_dir = os.path.join(top, ".git")
-    if linked := _read(git_dir):
+    if linked := git_config.read(git_dir):
         git_dir = os.path.join(top, linked.removeprefix("gitdir:").strip())
-    config = _read(os.path.join(git_dir, _read(os.path.join(git_dir, "commondir")).strip(), "config"))
-    remotes = dict(re.findall(r'(?m)^\s*\[remote "(.*)"\](?:\n(?!\s*\[).*)*?\n\s*url\s*=\s*"?([^"\n]+)', config))
+    common = git_config.read(os.path.join(git_dir, "commondir")).strip()
+    remotes = git_config.remotes(os.path.join(git_dir, common, "config"))
     url = remotes.get("origin") or next(iter(remotes.values()), None)
-    return without_credentials(url.strip()) if url else None
-
-
-def _read(path: str) -> str:
-    if not os.path.isfile(path):
-        return ""
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(1 << 18)
-    except OSError:
-        return ""
+    return without_credentials(url) if url else None

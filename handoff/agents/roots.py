@@ -29,9 +29,9 @@ def roots_of(config: Config, agent: str) -> list[Root]:
         roots[os.path.realpath(path)] = Root(path, account or config.account(agent), True)
     # A hook may see a variable that the next shell does not. Without this, their scans would undo each other.
     remembered = state.load(config.path("state", "roots.json"))
-    known = [path for path in remembered.get(agent, ()) if os.path.isdir(path)]
+    known = [path for path in map(config.expand, remembered.get(agent, ())) if os.path.isdir(path)]
     if active not in known and os.path.isdir(active):
-        state.save(config.path("state", "roots.json"), {**remembered, agent: [*known, active]})
+        state.save(config.path("state", "roots.json"), {**remembered, agent: [*map(config.shorten, [*known, active])]})
     for path in known:
         roots.setdefault(os.path.realpath(path), Root(path, config.account(agent), False))
     return [root for root in roots.values() if root.configured or os.path.lexists(root.path)]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handoff.agents.jsonl import UnknownFormat
-from handoff.times import MINUTE
+from handoff.times import CLOCK_SLACK, MINUTE
 from handoff.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Cache:
 class Scan:
     def __init__(self, root: str, now: float, horizon: float, cache: Cache) -> None:
         self.root, self.now, self._horizon, self._cache = root, now, horizon, cache
-        self.sessions = 0
+        self.files: dict[str, File] = {}  # by session, the transcript that holds its state
         self.stops: list[Stop] = []
         self.limits: list[Failure] = []
         self.windows: list[Window] = []
@@ -106,7 +106,7 @@ class Scan:
                 raise UnknownFormat("it is not a regular file")
             if not found.st_size:
                 return None
-            entry = self._cache.old.get(path)
+            entry = self._cache.new.get(path) or self._cache.old.get(path)
             if not entry or entry[0] != found.st_size or entry[1] != found.st_mtime_ns:
                 entry = [found.st_size, found.st_mtime_ns, reader(path)]
                 self._cache.changed = True
@@ -130,7 +130,8 @@ class Scan:
 
     def witness(self, facts: Facts) -> None:
         """Takes in what a file says about the account, whether or not its session is listed."""
-        if (replied := facts.get("replied")) and replied > self.successes.get(model := facts.get("model", ""), 0):
+        replied, model = facts.get("replied", 0), facts.get("model", "")
+        if self.successes.get(model, 0) < replied < self.now + CLOCK_SLACK:
             self.successes[model] = replied
         if "limit" in facts:
             self.limits.append(Failure(*facts["limit"]))
@@ -147,5 +148,6 @@ class Scan:
             code, cause = "UNREADABLE", error.strerror
         else:
             code, cause = "UNKNOWN_FORMAT", str(error) if isinstance(error, UnknownFormat) else type(error).__name__
-        self.problems.append({"path": path, "code": code, "message": f"Not read: {cause}."})
+        if all(problem["path"] != path for problem in self.problems[-3:]):
+            self.problems.append({"path": path, "code": code, "message": f"Not read: {cause}."})
         self.blind_until = max(self.blind_until, modified)

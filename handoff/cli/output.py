@@ -12,6 +12,7 @@ from handoff.results import Problem
 from handoff.text import inert, one_line, publishable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Offline = Annotated[bool, typer.Option("--offline", help="Do not ask the remote.")]
 Ref = Annotated[str, typer.Argument(metavar="REF", help="A session id, a unique prefix of one, or agent/host/id.")]
 
 _STATUS = {"INVALID": 1, "BAD_USAGE": 2}

@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 import typer
 
 from handoff import api
-from handoff.cli.output import Json, Ref, answer, note, print_json, say, warn_of
+from handoff.cli.output import Json, Offline, Ref, answer, note, print_json, say, warn_of
 from handoff.errors import HandoffError
 from handoff.markdown import count, listing_markdown
+from handoff.picture import describe_remote
 from handoff.results import Listing
 from handoff.text import one_line
 from handoff.times import ago, epoch
 
 MaxAge = Annotated[str, typer.Option(metavar="AGE", help="A snapshot older than this is stale.")]
-Offline = Annotated[bool, typer.Option("--offline", help="Do not ask the remote.")]
 
 
 def list_sessions(
@@ -66,12 +66,14 @@ def _print_table(listing: Listing, kind: str) -> None:
             note(
                 f"stale: {source['agent']} on {source['host']} was last heard from {ago(source['generated_at'], now)}."
             )
+    if unsynced := describe_remote(listing["remote"], now):
+        note(f"{unsynced} {(listing['remote'] and listing['remote']['error']) or ''}".strip())
     warn_of(listing["problems"])
 
 
-def show(ref: Ref, as_json: Json = False) -> None:
+def show(ref: Ref, offline: Offline = False, as_json: Json = False) -> None:
     """Print the brief for whoever continues a session's work."""
-    shown = api.show(ref)
+    shown = api.show(ref, offline=offline)
     answer(shown, as_json, shown["brief"].rstrip())
 
 

@@ -31,6 +31,15 @@ def style(text: str, colour: str | None = None, dim: bool = False) -> str:
     return text if os.environ.get("NO_COLOR") else typer.style(text, fg=colour, dim=dim or None)
 
 
+def columns(header: Sequence[str], rows: Sequence[Sequence[str]], shrink: Sequence[int]) -> str:
+    """A plain table that fits the terminal by cutting the widest of the columns in `shrink`."""
+    widths = [max(cell_len(one_line(row[n])) for row in (header, *rows)) for n in range(len(header))]
+    room = shutil.get_terminal_size((80, 24)).columns - len(_GAP) * (len(header) - 1)
+    while sum(widths) > room and widths[widest := max(shrink, key=lambda n: widths[n] * (n + 1))] > 8:
+        widths[widest] -= 1
+    return "\n".join(_GAP.join(map(fit, row, widths)).rstrip() for row in (header, *rows))
+
+
 def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
     """When the session can go on, and the colour for it."""
     if session.get("continued_in"):
@@ -46,11 +55,11 @@ def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
 
 def session_table(sessions: Sequence[ListedSession], now: float) -> str:
     """Two lines for each session, so that seven facts fit in 80 columns."""
-    home = Places(os.environ).user_home.rstrip("/\\") + os.sep
+    places = Places(os.environ)
     rows: list[tuple[tuple[str, str, str, str], tuple[str, str, str, str], str | None]] = []
     for session in sessions:
         when, colour = outlook(session, now)
-        folder = f"~{os.sep}{session['cwd'][len(home) :]}" if session["cwd"].startswith(home) else session["cwd"]
+        folder = places.shorten(session["cwd"])
         first = session["ref"].rpartition("/")[2][:16], session["agent"], session["title"], when
         rows.append((first, ("", session["host"], folder, ago(session["stopped_at"], now)), colour))
     header = "REF", "AGENT/HOST", "TITLE/FOLDER", "STATUS/STOPPED"

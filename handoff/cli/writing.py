@@ -1,4 +1,4 @@
-"""`refresh`, `publish`, `report`, `dismiss`, `validate` and `init`."""
+"""`refresh`, `publish`, `report`, `dismiss` and `validate`."""
 
 from typing import Annotated
 
@@ -97,10 +97,3 @@ def validate(
     ]
     answer(result, as_json, "\n".join(lines) or f"Valid: {count(len(result['files']), 'file')}.")
     raise typer.Exit(not result["valid"])
-
-
-def init(as_json: Json = False) -> None:
-    """Create the index. Any other command would do so too."""
-    result = api.init()
-    made = "Created the index" if result["created"] else "The index is"
-    answer(result, as_json, f"{made} in {result['index']}. This machine is {result['host']}.")

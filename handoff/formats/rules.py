@@ -3,10 +3,18 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from handoff.model import Mark, Snapshot
+from handoff.model import Snapshot
 from handoff.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
 
-_MARK_FIELDS = {"dismiss": ("agent", "host", "session_id", "stopped_at"), "undo": ("undoes",)}
+# By kind of log and type of line, the fields that it must have.
+NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
+    "mark": {
+        "dismiss": ("agent", "host", "session_id", "stopped_at"),
+        "retire": ("host", "through"),
+        "undo": ("undoes",),
+    },
+    "event": {"stopped": ("title", "reason")},
+}
 
 
 class Flaw(NamedTuple):
@@ -40,7 +48,7 @@ def snapshot_flaws(snapshot: Snapshot, name: str) -> Iterator[Flaw]:
             yield Flaw(f"sessions[{number}].state", message, f"Write {right}, or correct the reason.")
 
 
-def mark_flaws(mark: Mark) -> Iterator[Flaw]:
-    for field in _MARK_FIELDS.get(mark["type"], ()):
-        if field not in mark:
-            yield Flaw(field, f"A mark of type {mark['type']} needs it.", "Add it.")
+def line_flaws(kind: str, line: dict[str, str]) -> Iterator[Flaw]:
+    for field in NEEDED[kind].get(line["type"], ()):
+        if field not in line:
+            yield Flaw(field, f"A line of type {line['type']} needs it.", "Add it.")

@@ -6,9 +6,12 @@ from handoff import hook_log, wakeup
 from handoff.agents import project
 from handoff.briefing import Project, briefing
 from handoff.config import Config
+from handoff.freshness import Fetch
 from handoff.hook.payload import Payload
 from handoff.look import Look
 from handoff.places import Places
+
+_TO_ANSWER = 0.25  # seconds kept back from the wait for the remote
 
 
 def briefing_for(places: Places, payload: Payload, deadline: float) -> str:
@@ -19,7 +22,10 @@ def briefing_for(places: Places, payload: Payload, deadline: float) -> str:
         cwd = payload.get("cwd")
         folder = cwd if isinstance(cwd, str) and cwd else os.getcwd()
         here = Project(folder, project.work_tree(folder), project.repository(folder))
-        return briefing(Look(Config(places.env), blocked_only=True).picture(), here, payload.get("session_id"))
+        fetch = Fetch(config := Config(places.env))
+        look = Look(config, blocked_only=True)
+        look.catch_up(fetch, deadline - _TO_ANSWER)
+        return briefing(look.picture(), here, payload.get("session_id"))
     finally:
         try:
             wakeup.wake(places)

@@ -1,10 +1,16 @@
-"""The paths in the tree of main, and the one ref that holds it."""
+"""The paths in the tree of main, and the refs and settings that are read without dulwich."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from handoff import git_config
+from handoff.vocabulary import HOST, SLUG
+
 MAIN = "refs/heads/main"
+TRACKING = "refs/remotes/origin/main"  # the remote's main, as last seen
+LOCAL = "refs/handoff/local"  # history from before joining, which is never pushed
 INFO = "index.yaml"
 
 
@@ -26,6 +32,20 @@ def marks_path(host: str) -> str:
     return f"marks/{host}.jsonl"
 
 
+def history_path(agent: str, host: str, month: str) -> str:
+    return f"history/{agent}/{host}/{month}.jsonl"
+
+
+def writer_of(path: str) -> str | None:
+    """The one host that writes `path`."""
+    match path.split("/"):
+        case ["agents" | "history", _, host, _]:
+            return host
+        case ["marks", name]:
+            return name.removesuffix(".jsonl")
+    return None
+
+
 def kind_of(path: str) -> str | None:
     """The format of the file at `path`, if it is one that readers parse."""
     match path.split("/"):
@@ -33,6 +53,10 @@ def kind_of(path: str) -> str | None:
             return "snapshot"
         case ["marks", name] if name.endswith(".jsonl"):
             return "mark"
+        case ["history", agent, host, name] if re.fullmatch(
+            rf"{SLUG}/{HOST}/\d{{4}}-\d\d\.jsonl", f"{agent}/{host}/{name}"
+        ):
+            return "event"
         case ["index.yaml"]:
             return "index"
     return None
@@ -57,3 +81,16 @@ def read_ref(store: str, ref: str = MAIN) -> str | None:
             return lines[0] if lines else ""
         return next((line[:40] for line in lines if line[41:] == ref), None)
     return None
+
+
+def remote_url(store: str) -> str | None:
+    return git_config.remotes(os.path.join(store, "config")).get("origin")
+
+
+def needs_packing(store: str) -> bool:
+    """Estimated as git does it, from one of the 256 folders of loose objects."""
+    counts = [
+        len(os.listdir(path)) if os.path.isdir(path := os.path.join(store, "objects", name)) else 0
+        for name in ("17", "pack")
+    ]
+    return counts[0] > 4 or counts[1] > 150

@@ -1,5 +1,7 @@
 """The bare repository, through dulwich's object API. Every change takes the one path in `Store.update`."""
 
+import glob
+import io
 import json
 import os
 import shutil
@@ -20,11 +22,14 @@ from handoff import system
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.index.layout import MAIN, Change, Entry, is_safe, read_ref
+from handoff.index.remote import in_store
 from handoff.shipped import shipped
 
-FILE = stat.S_IFREG | 0o644
+FILE, PROGRAM = stat.S_IFREG | 0o644, stat.S_IFREG | 0o755
 # Git itself ignores our lock, and holds a ref's lock for milliseconds. One this old was left by a killed process.
 STALE_LOCK = 5
+_AFTER_CRASH = 1  # when the last holder of our lock is known to have been killed
+_CHECKS = ("pre-commit", "pre-receive", "github-workflow.yml")
 _MAX_DEPTH = 8
 _MAX_FILES = 200_000
 
@@ -35,7 +40,7 @@ class Store:
     def __init__(self, config: Config) -> None:
         self.config = config
         self._opened: Repo | None = None
-        self._locked = False
+        self._locked = self._crashed = False
         self._files: dict[str, dict[str, Entry]] = {}
 
     def __enter__(self) -> "Store":
@@ -77,30 +82,65 @@ class Store:
             os.makedirs(self.config.home, 0o700, exist_ok=True)
             with system.Lock(self.config.path("index.lock"), wait):
                 self._locked = True
+                self._crashed = os.path.exists(busy := self.config.path("state", "writing"))
                 try:
+                    system.touch(busy)
+                    if self._crashed:
+                        self._sweep()
                     if not os.path.exists(self.config.store):
                         self._create()
                     yield
                 finally:
                     self._locked = False
+                    with suppress(FileNotFoundError):
+                        os.unlink(busy)
         except OSError as error:
             raise write_error(self.config, error) from error
 
     def update(self, decide: Callable[[str], Change | None], wait: float = 60) -> str | None:
         """Commits what `decide` makes of the head, and returns the commit. A loser reads and decides again."""
         with self.locked(wait):
-            deadline = time.monotonic() + max(wait, STALE_LOCK + 1)
-            while time.monotonic() < deadline:
+            while True:
                 if not (head := self.head()):
                     raise broken(self.config, "it has no branch main")
                 if (change := decide(head)) is None:
                     return None
-                commit = self.write([head], change)
-                while self.head() == head and time.monotonic() < deadline:
-                    if self.swap(MAIN, head, commit):
-                        return commit
-                    time.sleep(0.02)
-            raise TimeoutError(f"git keeps {MAIN} locked")
+                if self.move(MAIN, head, commit := self.write([head], change)):
+                    return commit
+
+    def move(self, ref: str, old: str | None, new: str) -> bool:
+        """Compare-and-swap. False if `ref` is no longer `old`."""
+        deadline = time.monotonic() + 3 * STALE_LOCK
+        while read_ref(self.config.store, ref) == old:
+            if self._swap(ref, old, new):
+                return True
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"git keeps {ref} locked")
+            time.sleep(0.02)
+        return False
+
+    def point(self, ref: str, commit: str | None) -> None:
+        """For the refs that only we move, under the lock."""
+        if commit:
+            self.move(ref, read_ref(self.config.store, ref), commit)
+        elif read_ref(self.config.store, ref):
+            in_store(self.config, "update-ref", "-d", ref)
+
+    def describe(self, commit: str) -> tuple[str, list[str]]:
+        """Its subject and its parents."""
+        found = self._object(commit, Commit)
+        return found.message.decode(errors="replace").partition("\n")[0], [parent.decode() for parent in found.parents]
+
+    def set_remote(self, url: str | None) -> None:
+        """With no refspec, so that git moves none of our refs by itself."""
+        settings = self._repo().get_config()
+        if url:
+            settings.set((b"remote", b"origin"), b"url", url.encode())
+        elif settings.has_section((b"remote", b"origin")):
+            del settings[b"remote", b"origin"]
+        content = io.BytesIO()
+        settings.write_to_file(content)
+        system.replace_file(os.path.join(self.config.store, "config"), content.getvalue(), sync=True)
 
     def write(self, parents: Sequence[str], change: Change) -> str:
         """Stores a commit that applies `change` to its first parent, and moves no ref."""
@@ -113,13 +153,15 @@ class Store:
                 self._close()  # `git gc` removed an empty object folder under us
         raise TimeoutError("git keeps changing the object store")
 
-    def swap(self, ref: str, old: str | None, new: str) -> bool:
+    def _swap(self, ref: str, old: str | None, new: str) -> bool:
         refs, name, target = self._repo().refs, Ref(ref.encode()), ObjectID(new.encode())
         try:
             return refs.set_if_equals(name, ObjectID(old.encode()), target) if old else refs.add_if_new(name, target)
         except FileLocked as error:
             with suppress(FileNotFoundError):
-                if abs(time.time() - os.path.getmtime(error.lockfilename)) > STALE_LOCK:
+                if abs(time.time() - os.path.getmtime(error.lockfilename)) > (
+                    _AFTER_CRASH if self._crashed else STALE_LOCK
+                ):
                     os.unlink(error.lockfilename)
         except FileNotFoundError:
             self._close()
@@ -132,7 +174,7 @@ class Store:
             if not is_safe(path):
                 raise HandoffError("INVALID", f"{path!r} cannot be a path in the index.")
             if isinstance(content, bytes):
-                content = Entry(FILE, self._add(Blob.from_string(content)))
+                content = Entry(PROGRAM if content.startswith(b"#!") else FILE, self._add(Blob.from_string(content)))
             mode, blob = (content.mode, ObjectID(content.id.encode())) if content else (None, None)
             edits.append((path.encode(), mode, blob))
         base = self._object(self._object(parents[0], Commit).tree.decode(), Tree) if parents else Tree()
@@ -154,6 +196,11 @@ class Store:
         self._repo().object_store.add_object(new)
         return name
 
+    def _sweep(self) -> None:
+        """Only we lock objects, and `git gc` never removes such a lock."""
+        for left in glob.glob(os.path.join(glob.escape(self.config.store), "objects", "??", "*.lock")):
+            os.unlink(left)
+
     def _create(self) -> None:
         """Built beside its place and renamed, so that a killed run leaves no half of an index."""
         partial = self.config.store + ".new"
@@ -164,7 +211,7 @@ class Store:
             settings.write_to_path()
         self._opened = _open(partial)
         try:
-            self.swap(MAIN, None, self.write([], Change("Start the index", template())))
+            self._swap(MAIN, None, self.write([], Change("Start the index", template())))
         finally:
             self._close()
         os.rename(partial, self.config.store)
@@ -213,6 +260,7 @@ def _open(path: str) -> Repo:
 def template() -> dict[str, bytes]:
     files = {f"schema/{path.name}": path.read_bytes() for path in shipped("schema").glob("*.json")}
     del files["schema/config.schema.json"]
+    files |= {f"hooks/{name}": (shipped("hooks") / name).read_bytes() for name in _CHECKS}
     top = shipped("index-template")
     return files | {path.relative_to(top).as_posix(): path.read_bytes() for path in top.rglob("*") if path.is_file()}
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from handoff import __version__, state
 from handoff.config import Config
 from handoff.errors import HandoffError, problem
 from handoff.index.layout import INFO, Entry, kind_of, read_ref
+from handoff.times import CLOCK_SLACK, epoch
 
 if TYPE_CHECKING:
     from handoff.index.store import Store
@@ -21,13 +23,17 @@ class View:
     def __init__(self, head: str | None, entries: dict[str, Any]) -> None:
         self.head = head
         self.snapshots: dict[tuple[str, str], Snapshot] = {}
+        self.skews: dict[tuple[str, str], float] = {}  # how far a snapshot was ahead of our clock when it arrived
         self.marks: list[Mark] = []
         self.problems: list[Problem] = []
         for path, entry in entries.items():
             self.problems += entry["problems"]
             kind = kind_of(path)
             if kind == "snapshot":
-                self.snapshots |= {(value["agent"], value["host"]): value for value in entry["values"]}
+                for value in entry["values"]:
+                    self.snapshots[key := (value["agent"], value["host"])] = value
+                    if (ahead := epoch(value["generated_at"]) - entry["seen_at"]) > CLOCK_SLACK:
+                        self.skews[key] = ahead
             elif kind == "mark":
                 self.marks += entry["values"]
 
@@ -66,20 +72,24 @@ def read_view(config: Config) -> View:
 
 
 def view_of(store: Store, commit: str) -> View:
-    cached = _cached(store.config)
-    if cached.get("head") == commit:
-        return View(commit, cached["entries"])
-    known, entries = cached.get("entries", {}), {}
+    return View(commit, load_entries(store, commit, "view", lambda path: kind_of(path) not in (None, "event")))
+
+
+def load_entries(store: Store, commit: str, cache: str, wanted: Callable[[str], bool]) -> dict[str, Any]:
+    """The wanted files of a commit, validated. Only those that are not in the named cache are read."""
+    config, entries = store.config, {}
+    known = (cached := _cached(config, cache)).get("entries", {})
     for path, entry in store.files(commit).items():
-        if kind := kind_of(path):
+        if wanted(path):
             same = path in known and known[path]["blob"] == list(entry)
-            entries[path] = known[path] if same else _load(store, kind, path, entry)
-    state.save(store.config.path("cache", "view.json"), {"version": __version__, "head": commit, "entries": entries})
-    return View(commit, entries)
+            entries[path] = known[path] if same else _load(store, kind_of(path) or "", path, entry)
+    if cached.get("head") != commit or entries.keys() - known.keys():
+        state.save(config.path("cache", f"{cache}.json"), {"version": __version__, "head": commit, "entries": entries})
+    return entries
 
 
-def _cached(config: Config) -> dict[str, Any]:
-    cached = state.load(config.path("cache", "view.json"))
+def _cached(config: Config, cache: str = "view") -> dict[str, Any]:
+    cached = state.load(config.path("cache", f"{cache}.json"))
     return cached if cached.get("version") == __version__ else {}
 
 
@@ -95,4 +105,4 @@ def _load(store: Store, kind: str, path: str, entry: Entry) -> dict[str, Any]:
         except HandoffError as error:
             failures.append(HandoffError(error.code, f"{where}: {error}" if where else error.message, error.hint))
     problems = [problem(path, error) for error in ([not_a_file()] if data is None else failures[:1])]
-    return {"blob": list(entry), "values": values, "problems": problems}
+    return {"blob": list(entry), "values": values, "problems": problems, "seen_at": store.config.now}

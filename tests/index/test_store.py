@@ -23,7 +23,7 @@ def test_first_use_makes_an_index_that_git_understands(home):
     home.claude(prompt(), limit())
     listing = home.listing()
     assert home.git("log", "--format=%s").splitlines() == [
-        "Scan on laptop: claude-code has 1 blocked session",
+        "Scan on laptop: claude-code has 1 blocked (1 stopped)",
         "Start the index",
     ]
     changed = home.git("show", "--name-only", "--format=").split()

@@ -1,7 +1,8 @@
 """Claude Code."""
 
 from handoff.agents.adapter import Adapter, Hooks
-from handoff.agents.claude_code.scanner import scan
+from handoff.agents.claude_code.scanner import about, scan
+from handoff.agents.claude_code.transcript import read_timeline
 
 
 def _hooks() -> Hooks:
@@ -14,6 +15,8 @@ ADAPTER = Adapter(
     root="~/.claude",
     root_variable="CLAUDE_CONFIG_DIR",
     scan=scan,
+    about=about,
+    timeline=read_timeline,
     resume=("claude", "--resume"),
     hooks=_hooks,
 )

@@ -56,6 +56,5 @@ def _first_record_id(path: str) -> str:
 
 
 def _holds_record(path: str, record_id: str, within: int) -> bool:
-    key, step = f'"{record_id}"'.encode("ascii", "replace"), 1 << 20
     with Transcript(path) as transcript:
-        return any(key in transcript.read(start, step + len(key)) for start in range(0, within, step))
+        return transcript.holds(f'"{record_id}"'.encode("ascii", "replace"), within)

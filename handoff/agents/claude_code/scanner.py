@@ -16,7 +16,7 @@ _OPEN = ("pending", "in_progress")
 
 
 def scan(scan: Scan) -> None:
-    sessions: dict[str, File] = {}
+    sessions = scan.files
     projects: dict[str, dict[str, File]] = {}
     for project in scan.entries(os.path.join(scan.root, "projects")):
         siblings = projects[project.path] = {}
@@ -30,7 +30,6 @@ def scan(scan: Scan) -> None:
                     twin = sessions.setdefault(name[:-6], file)
                     if twin is not file and _last_event(file) > _last_event(twin):
                         sessions[name[:-6]] = file
-    scan.sessions += len(sessions)
     alive, task_lists = _processes(scan), _task_lists(scan)
     forks_in = cache(lambda folder: Forks(scan, projects[folder]))
     for session, file in sessions.items():
@@ -48,10 +47,13 @@ def scan(scan: Scan) -> None:
         forks = forks_in(os.path.dirname(file.path))
         if forks.is_idle_copy(session):
             continue
-        about = About(*(scan.more(file, "about", partial(read_about, root=scan.root)) or ("", ())))
-        named = headline(string(state.load(os.path.join(file.path[:-6], "custom-title.json")).get("customTitle")))
-        fork = forks.continuation(session)
-        scan.stops.append(Stop(session, failure, about._replace(title=named or about.title), file.path, fork))
+        scan.stops.append(Stop(session, failure, about(scan, session, file), file.path, forks.continuation(session)))
+
+
+def about(scan: Scan, session: str, file: File) -> About:
+    found = About(*(scan.more(file, "about", partial(read_about, root=scan.root)) or ("", ())))
+    named = string(state.load(os.path.join(file.path[:-6], "custom-title.json")).get("customTitle"))
+    return found._replace(title=headline(named)) if named.strip() else found
 
 
 def _last_event(file: File) -> float:

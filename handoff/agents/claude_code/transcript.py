@@ -55,8 +55,25 @@ def read_ending(path: str) -> Facts:
     return facts
 
 
-def _conversation(transcript: Transcript) -> Iterator[Record]:
-    for line in transcript.backward():
+def read_timeline(path: str, after: float) -> list[Failure | float]:
+    steps: list[Failure | float] = []
+    with Transcript(path) as transcript:
+        for entry in _conversation(transcript, whole=True) if after or transcript.holds(b'"isApiErrorMessage"') else ():
+            if entry["type"] != "assistant":
+                continue
+            if (at := _time(entry, path)) < after:
+                break
+            if entry.get("isApiErrorMessage") is True:
+                copied = entry.get("requestSessionId") not in (None, entry.get("sessionId"))
+                if (failure := classify(entry, at)).reason in BLOCKING_REASONS and not copied:
+                    steps.append(failure)
+            elif mapping(entry.get("message")).get("model") != "<synthetic>":
+                steps.append(at)
+    return steps[::-1]
+
+
+def _conversation(transcript: Transcript, whole: bool = False) -> Iterator[Record]:
+    for line in transcript.backward(whole):
         if b'"assistant"' in line or b'"user"' in line or b'"subtype"' in line:
             entry = record(line)
             kind = entry.get("type")

@@ -1,7 +1,8 @@
 """Codex CLI."""
 
 from handoff.agents.adapter import Adapter, Hooks
-from handoff.agents.codex.scanner import scan
+from handoff.agents.codex.rollout import read_timeline
+from handoff.agents.codex.scanner import about, scan
 
 
 def _hooks() -> Hooks:
@@ -14,6 +15,8 @@ ADAPTER = Adapter(
     root="~/.codex",
     root_variable="CODEX_HOME",
     scan=scan,
+    about=about,
+    timeline=read_timeline,
     resume=("codex", "resume"),
     hooks=_hooks,
 )

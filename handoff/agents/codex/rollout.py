@@ -29,6 +29,7 @@ _EVENTS = {
     "turn_complete": "end",
 }
 _NOT_TURN_ERRORS = ("thread_rollback_failed", "active_turn_not_steerable")
+_USED = ("rate_limits", "error", "last_agent_message")
 _LOOK_FOR_USAGE = 8
 
 
@@ -148,6 +149,34 @@ def _since_last_reply(transcript: Transcript) -> Iterator[tuple[str, Record]]:
         if b'"token_count"' in line and event_of(entry := record(line)) == "usage":
             yield "usage", entry
             return
+
+
+def read_timeline(path: str, after: float) -> list[Failure | float]:
+    steps: list[Failure | float] = []
+    with Transcript(path) as transcript:
+        meta, marked, thread, events = _meta(transcript), marks_turns(transcript), Thread(transcript), []
+        for entry in map(record, transcript.backward(whole=True)):
+            if (event := event_of(entry)) and (at := moment(entry.get("timestamp"))):
+                if at < after:
+                    break
+                # Only these fields are kept, so that a long thread does not fill the memory.
+                events.append(
+                    (event, {k: v for k, v in entry["payload"].items() if event == "error" or k in _USED}, at)
+                )
+        for event, payload, at in reversed(events):
+            if event == "prompt" and not marked:
+                thread.end_silently()
+            if thread.limit and thread.limit not in steps[-1:]:
+                steps.append(thread.limit)
+            thread.apply(event, payload, at)
+            if event in ("output", "answer"):
+                steps.append(at)
+        if not marked:
+            thread.end_silently()
+        if thread.limit and thread.limit not in steps[-1:]:
+            steps.append(thread.limit)
+    copied_until = meta["written"] if meta.get("forked_from_id") else 0
+    return [step for step in steps if (step.at if isinstance(step, Failure) else step) > copied_until]
 
 
 def read_windows(path: str) -> list[Window]:

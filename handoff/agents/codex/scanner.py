@@ -13,7 +13,7 @@ _BEFORE_ID = len("rollout-2026-12-25T11-42-15-")
 
 
 def scan(scan: Scan) -> None:
-    threads: dict[str, File] = {}
+    threads = scan.files
     archived: set[str] = set()
     for folder in "sessions", "archived_sessions":
         for thread, file in _rollouts(scan, os.path.join(scan.root, folder), depth=4):
@@ -24,29 +24,29 @@ def scan(scan: Scan) -> None:
                 threads[thread] = file
             if folder == "archived_sessions":
                 archived.add(file.path)
-    scan.sessions += len(threads)
     # The newest thread may not have had a reply yet, so the ones before it are asked too.
     for file in sorted(threads.values(), key=lambda file: file.facts["last"])[-3:]:
         scan.windows += (Window(*window) for window in scan.more(file, "windows", read_windows) or ())
     forks = [
         (thread, file.facts["fork"]) for thread, file in threads.items() if {"fork", "replied"} <= file.facts.keys()
     ]
-    names: Facts | None = None
     for thread, file in threads.items():
         if "stop" not in file.facts or file.path in archived or not scan.wants(failure := Failure(*file.facts["stop"])):
             continue
         lock = os.path.join(scan.root, "thread-writer-locks", f"{thread}.lock")
         if file.facts["open"] and scan.is_working(file, system.is_locked(lock)):
             continue
-        if (found := scan.more(file, "about", read_about)) == []:
-            continue
-        if names is None:
-            index = scan.read(os.path.join(scan.root, "session_index.jsonl"), _read_names)
-            names = index.facts if index else {}
-        about = About(*(found or ("", ())))
-        about = about._replace(title=headline(names.get(thread, "")) or about.title)
-        fork = next((fork for fork, (parent, at) in forks if parent == thread and at >= failure.at), None)
-        scan.stops.append(Stop(thread, failure, about, file.path, fork))
+        if found := about(scan, thread, file):
+            fork = next((fork for fork, (parent, at) in forks if parent == thread and at >= failure.at), None)
+            scan.stops.append(Stop(thread, failure, found, file.path, fork))
+
+
+def about(scan: Scan, thread: str, file: File) -> About | None:
+    if (stored := scan.more(file, "about", read_about)) == []:
+        return None
+    found = About(*(stored or ("", ())))
+    index = scan.read(os.path.join(scan.root, "session_index.jsonl"), _read_names)
+    return found._replace(title=headline(name)) if index and (name := index.facts.get(thread, "").strip()) else found
 
 
 def _rollouts(scan: Scan, folder: str, depth: int) -> Iterator[tuple[str, File]]:

@@ -1,0 +1,104 @@
+"""How recently the remote was heard from, and the short wait for it. The worker does the talking."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from handoff import state, wakeup
+from handoff.config import Config
+from handoff.errors import HandoffError
+from handoff.index.layout import TRACKING, read_ref, remote_url
+from handoff.redact import without_credentials
+from handoff.times import stamp_or_none
+
+if TYPE_CHECKING:
+    from handoff.results import RemoteState
+
+FRESH = 30
+_SHUN = 120  # after a failure nobody waits for this long, though the worker goes on trying
+
+
+def note_fetch(config: Config) -> None:
+    _note(config, fetched=_instant(config), failed=None)
+
+
+def note_push(config: Config) -> None:
+    _note(config, refused=None)
+
+
+def note_failure(config: Config, error: HandoffError) -> None:
+    kind = "refused" if error.code == "REMOTE_REFUSED" else "failed"
+    _note(config, **{kind: [*_instant(config), error.code, error.message]})
+
+
+def _note(config: Config, **facts: object) -> None:
+    state.save(config.path("state", "sync.json"), {**_noted(config), **facts})
+
+
+def _noted(config: Config) -> dict[str, Any]:
+    return state.load(config.path("state", "sync.json"))
+
+
+def _instant(config: Config) -> list[float]:
+    """By the real clock and by ours, which `HANDOFF_NOW` may have stopped or moved."""
+    return [time.time(), config.clock()]
+
+
+def _within(config: Config, instant: list[float] | None, seconds: float) -> bool:
+    return bool(instant) and all(
+        abs(now - then) <= seconds for now, then in zip(_instant(config), instant or (), strict=False)
+    )
+
+
+def has_unsent(config: Config) -> bool:
+    return read_ref(config.store) != read_ref(config.store, TRACKING)
+
+
+def is_sync_due(config: Config) -> bool:
+    if not remote_url(config.store):
+        return False
+    return has_unsent(config) or not _within(config, _noted(config).get("fetched"), FRESH)
+
+
+class Fetch:
+    """Asks the worker for a fetch if the last one is old. The caller can scan while it runs."""
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._awaited = config, False
+        if config.offline or not remote_url(config.store):
+            return
+        self._before = _noted(config)
+        stale = not _within(config, self._before.get("fetched"), FRESH)
+        if stale or has_unsent(config):
+            try:
+                wakeup.wake(config)
+            except OSError:
+                return  # a home that cannot be written cannot be fetched into
+            self._awaited = stale and not _within(config, self._before.get("failed"), _SHUN)
+
+    def wait(self, deadline: float) -> bool:
+        """Whether the index may have moved. `deadline` is by the monotonic clock."""
+        while self._awaited:
+            noted = _noted(self._config)
+            if any(noted.get(key) != self._before.get(key) for key in ("fetched", "failed")):
+                return True
+            if time.monotonic() >= deadline:
+                note_failure(self._config, HandoffError("REMOTE_UNREACHABLE", "The remote has not answered yet."))
+                break
+            time.sleep(0.02)
+        return False
+
+
+def remote_state(config: Config) -> RemoteState | None:
+    if not (url := remote_url(config.store)):
+        return None
+    noted = _noted(config)
+    failure = noted.get("failed") or noted.get("refused")
+    return {
+        "url": without_credentials(url),
+        "synced_at": stamp_or_none(noted["fetched"][1] if noted.get("fetched") else None),
+        "fresh": _within(config, noted.get("fetched"), FRESH + 5),
+        "unsent": has_unsent(config),
+        "error": failure[3] if failure else None,
+    }

@@ -1,0 +1,29 @@
+"""Reads a repository's remotes from its files, because a hook cannot wait for git."""
+
+import os
+import re
+
+
+def remotes(path: str) -> dict[str, str]:
+    """Each remote's URL, from the config file at `path`."""
+    found: dict[str, str] = {}
+    for section in read(path).split('[remote "')[1:]:
+        for line in section.splitlines()[1:]:
+            key, _, value = (part.strip() for part in line.partition("="))
+            if key.startswith("["):
+                break
+            if key == "url":
+                plain = re.sub(r'\\(.)|"', r"\1", value) if "\\" in value or '"' in value else value
+                found.setdefault(section.partition('"')[0], plain)
+    return found
+
+
+def read(path: str) -> str:
+    """Empty unless it is a readable file."""
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(1 << 18)
+    except OSError:
+        return ""

@@ -1,0 +1,1 @@
+"""Blockages from stop to outcome, kept as append-only events so that reading them never walks commits."""

@@ -1,0 +1,1 @@
+"""Joins a shared index and exchanges commits with it."""
