@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.listing import build_listing
+from handoff.listing import build_listing, is_taken
+from handoff.markdown import quoted
 from handoff.picture import Picture, describe_remote
-from handoff.text import cut
 from handoff.times import epoch, span
 
 if TYPE_CHECKING:
@@ -43,7 +42,11 @@ def address(url: str) -> str:
 
 def briefing(picture: Picture, project: Project, own_id: object = None) -> str:
     """Empty when nothing is waiting."""
-    waiting = [s for s in build_listing(picture)["sessions"] if s["id"] != own_id and not s.get("continued_in")]
+    waiting = [
+        s
+        for s in build_listing(picture)["sessions"]
+        if s["id"] != own_id and not s.get("continued_in") and not is_taken(s)
+    ]
     lines = [" ".join(filter(None, (_OPENING, describe_remote(picture.remote, picture.now))))]
     for session in filter(project.holds, waiting):
         line = _line(session, picture.now)
@@ -69,7 +72,6 @@ def _line(session: ListedSession, now: float) -> str:
         when = f"resets at {session['resets_at']} (in {span(epoch(session['resets_at']) - now)})"
     else:
         when = "needs credit" if session["reason"] == "billing" else "reset time unknown"
-    # Clients wrap a hook's text in tags, which a title must not be able to close.
-    title = json.dumps(cut(session["title"], 80), ensure_ascii=False).replace("<", "\\u003c").replace("`", "'")
+    title = quoted(session["title"], 80)
     ref = session["ref"] if "/" in session["ref"] else session["id"]
-    return f"- {title} ({session['agent']} on {session['host']}), {when}. To take it over: `handoff show {ref}`"
+    return f"- {title} ({session['agent']} on {session['host']}), {when}. To take it over: `handoff take {ref}`"

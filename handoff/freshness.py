@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING, Any
 
-from handoff import state, wakeup
+from handoff import state, system, wakeup
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.index.layout import TRACKING, read_ref, remote_url
@@ -51,6 +51,10 @@ def _within(config: Config, instant: list[float] | None, seconds: float) -> bool
     )
 
 
+def is_shunned(config: Config) -> bool:
+    return _within(config, _noted(config).get("failed"), _SHUN)
+
+
 def has_unsent(config: Config) -> bool:
     return read_ref(config.store) != read_ref(config.store, TRACKING)
 
@@ -64,18 +68,20 @@ def is_sync_due(config: Config) -> bool:
 class Fetch:
     """Asks the worker for a fetch if the last one is old. The caller can scan while it runs."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, force: bool = False) -> None:
         self._config, self._awaited = config, False
         if config.offline or not remote_url(config.store):
             return
         self._before = _noted(config)
-        stale = not _within(config, self._before.get("fetched"), FRESH)
+        stale = force or not _within(config, self._before.get("fetched"), FRESH)
         if stale or has_unsent(config):
             try:
+                if force:
+                    system.touch(config.path("state", wakeup.FETCH))
                 wakeup.wake(config)
             except OSError:
                 return  # a home that cannot be written cannot be fetched into
-            self._awaited = stale and not _within(config, self._before.get("failed"), _SHUN)
+            self._awaited = stale and not is_shunned(config)
 
     def wait(self, deadline: float) -> bool:
         """Whether the index may have moved. `deadline` is by the monotonic clock."""

@@ -1,4 +1,4 @@
-"""Reads a repository's remotes from its files, because a hook cannot wait for git."""
+"""Reads a repository's remotes and refs from its files, because a hook cannot wait for git."""
 
 import os
 import re
@@ -16,6 +16,20 @@ def remotes(path: str) -> dict[str, str]:
                 plain = re.sub(r'\\(.)|"', r"\1", value) if "\\" in value or '"' in value else value
                 found.setdefault(section.partition('"')[0], plain)
     return found
+
+
+def read_ref(store: str, ref: str) -> str | None:
+    """Without dulwich, whose import costs more than a whole warm scan."""
+    for name in ref, "packed-refs":
+        try:
+            with open(os.path.join(store, name), encoding="ascii", errors="replace") as file:
+                lines = file.read().splitlines()
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        if name == ref:
+            return lines[0] if lines else ""
+        return next((line[:40] for line in lines if line[41:] == ref), None)
+    return None
 
 
 def read(path: str) -> str:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, cast
 
+from handoff.actors import Actor
+from handoff.custody import ENDED, involves, owns
 from handoff.errors import HandoffError
 from handoff.picture import Picture, dismissals
-from handoff.snapshots import in_order
+from handoff.snapshots import RECENT, in_order
 from handoff.text import headline, scrub
 from handoff.times import DAY, stamp
 from handoff.vocabulary import FORMAT_VERSION
 
 if TYPE_CHECKING:
+    from handoff.model import Card, StoppedSession
     from handoff.results import ListedSession, Listing
 
-SINCE = 14 * DAY
 MAX_AGE = DAY
 _SHORT_REF = 8
 
@@ -23,10 +25,38 @@ def stop_key(session: ListedSession) -> tuple[str, str, str, str]:
     return session["agent"], session["host"], session["id"], session["stopped_at"]
 
 
+def party(session: ListedSession | StoppedSession) -> Actor:
+    return Actor(session["agent"], session["id"], session["host"])
+
+
+def card_of(cards: list[Card], session: Actor, stopped_at: str | None) -> Card | None:
+    """The task that a session owns or has lost. One that has ended covers only a stop from before its end."""
+    linked = [card for card in cards if involves(card, session)]
+    current = [card for card in linked if card["status"] not in ENDED]
+    over = [card for card in linked if stopped_at and _covers(card, session, stopped_at)]
+    return max(current or over, key=lambda card: (not owns(card, session), card["active_at"]), default=None)
+
+
+def _covers(card: Card, session: Actor, stopped_at: str) -> bool:
+    made_from = "session" in card and (card["session"]["id"], card["session"]["stopped_at"]) == (
+        session.session,
+        stopped_at,
+    )
+    return made_from or stopped_at <= card.get("ended_at", "")
+
+
+def is_taken(session: ListedSession) -> bool:
+    return session.get("owner", str(party(session))) != str(party(session))
+
+
 def all_sessions(picture: Picture) -> list[ListedSession]:
     """Dismissed ones too, each as this reader sees it."""
     now = stamp(picture.now)
     refs = _short_refs([session["id"] for snapshot in picture.snapshots for session in snapshot["sessions"]])
+    actors = [
+        name for card in picture.cards for name in (card["owner"], *(former["actor"] for former in card["former"]))
+    ]
+    parties = {name.partition(":")[2] for name in actors}
     sessions = []
     for snapshot in picture.snapshots:
         agent, host = snapshot["agent"], snapshot["host"]
@@ -36,6 +66,10 @@ def all_sessions(picture: Picture) -> list[ListedSession]:
             session["reset_passed"] = session["resets_at"] <= now if session["resets_at"] else None
             if host != picture.host and "access" in session:
                 session["access"] = {**session["access"], "resume": False}
+            session.pop("task", None)  # only a card can say these two
+            session.pop("owner", None)
+            if stored["id"] in parties and (card := card_of(picture.cards, party(session), stored["stopped_at"])):
+                session["task"], session["owner"] = card["id"], card["owner"]
             sessions.append(session)
     return sessions
 
@@ -65,13 +99,15 @@ def build_listing(
         return agent in (None, name) and (all_agents or host == picture.host)
 
     dismissed = dismissals(picture.marks)
-    oldest = stamp(max(0, picture.now - SINCE) if since is None else since)
+    ended = {card["id"] for card in picture.cards if card["status"] in ENDED}
+    oldest = stamp(max(0, picture.now - RECENT) if since is None else since)
     wanted = [
         session
         for session in all_sessions(picture)
         if in_scope(session["agent"], session["host"])
         and (unfinished or session["state"] == "blocked")
         and stop_key(session) not in dismissed
+        and session.get("task") not in ended
     ]
     sessions: list[ListedSession] = in_order(
         s for s in wanted if s["stopped_at"] >= oldest or s["reset_passed"] is False
@@ -99,7 +135,7 @@ def build_listing(
 
 
 def _count_blocked(sessions: list[ListedSession]) -> int:
-    return sum(session["state"] == "blocked" for session in sessions)
+    return sum(session["state"] == "blocked" and not is_taken(session) for session in sessions)
 
 
 def find(sessions: list[ListedSession], ref: str) -> ListedSession:

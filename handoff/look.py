@@ -37,6 +37,7 @@ class Look:
             now=config.now,
             snapshots=[known[key] for key in sorted(known) if key[1] not in gone],
             marks=marks,
+            cards=self.view.cards,
             problems=[*self.survey.problems, *self.view.problems, *(_clock_problem(*item) for item in skews.items())],
             scanned=self.survey.scanned,
             labels=self.survey.labels,

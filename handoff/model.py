@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_co
 from typing_extensions import TypedDict
 
 from handoff.times import stamp
-from handoff.vocabulary import FORMAT_VERSION, HOST, MAX_SESSIONS, SESSION_ID, SLUG
+from handoff.vocabulary import ACTOR, FORMAT_VERSION, HOST, MAX_SESSIONS, SESSION_ID, SLUG
 
 TIME = (
     r"(?:19[7-9][0-9]|2[0-8][0-9]{2})-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]"
@@ -44,9 +44,10 @@ Host = Annotated[str, _matching(HOST, "up to 64 letters and digits, with . _ - b
 SessionId = Annotated[
     str, _matching(SESSION_ID, "up to 128 letters, digits and . _ : -, starting with a letter or digit")
 ]
+ActorName = Annotated[str, _matching(ACTOR, "AGENT, AGENT:SESSION, human or human:NAME")]
 Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
-Version = Annotated[int, Field(ge=1, le=FORMAT_VERSION), BeforeValidator(_whole)]
+FormatVersion = Annotated[int, Field(ge=1, le=FORMAT_VERSION), BeforeValidator(_whole)]
 
 _open = with_config(ConfigDict(strict=True, extra="allow"))
 _closed = with_config(ConfigDict(strict=True, extra="forbid"))
@@ -60,6 +61,28 @@ class Clues(TypedDict, total=False):
     specs: list[str]
     branch: str | None
     repository: str | None
+    head: str | None
+
+
+@_open
+class Call(TypedDict):
+    """A tool call whose outcome the transcript does not show."""
+
+    call: str
+    doubt: str
+    outside: bool
+
+
+@_open
+class Work(TypedDict, total=False):
+    """What a session was in the middle of. It never holds a tool's output."""
+
+    goal: str
+    latest_request: str
+    todos: list[str]
+    files_changed: list[str]
+    unverified: list[Call]
+    check: str | None
 
 
 @_open
@@ -85,6 +108,7 @@ class Session(TypedDict):
     reset_passed: NotRequired[bool | None]
     next_action: NotRequired[str | None]
     clues: NotRequired[Clues]
+    work: NotRequired[Work]
     access: NotRequired[Access]
     continued_in: NotRequired[SessionId | None]
     recorded_by: NotRequired[str]
@@ -127,7 +151,7 @@ class Account(TypedDict):
 class Snapshot(TypedDict):
     """The stopped sessions of one agent on one host: agents/<agent>/<host>/snapshot.json."""
 
-    schema_version: Version
+    schema_version: FormatVersion
     agent: Slug
     host: Host
     generated_at: Time
@@ -169,10 +193,129 @@ class Event(TypedDict):
 
 
 @_open
+class StoppedSession(Session):
+    agent: Slug
+    host: Host
+
+
+@_open
+class Project(TypedDict):
+    folder: str
+    repository: str | None
+    host: Host
+
+
+@_open
+class Version(TypedDict):
+    """A file or folder, by its path in the project and a digest of its content."""
+
+    path: Text
+    digest: str
+
+
+@_open
+class Step(TypedDict):
+    name: Text
+    expects: NotRequired[list[str]]
+    done_at: NotRequired[Time]
+    epoch: NotRequired[Count]
+    seq: NotRequired[Count]
+    inputs: NotRequired[list[Version]]
+    artifacts: NotRequired[list[Version]]
+    checks: NotRequired[list[str]]
+
+
+@_open
+class Effect(TypedDict):
+    """A write to the outside world."""
+
+    name: Text
+    status: Literal["unknown", "done", "not_done"]
+    key: str
+    lookup: NotRequired[str | None]
+    call: NotRequired[str]
+    at: NotRequired[Time]
+    epoch: NotRequired[Count]
+
+
+@_open
+class LogEntry(TypedDict):
+    """One line of tasks/<id>/log/<host>.jsonl: a checkpoint, an effect, or a sign that the owner is active or ended."""
+
+    type: Slug
+    at: Time
+    actor: ActorName
+    epoch: Count
+    seq: Count
+    name: NotRequired[Text]
+    inputs: NotRequired[list[Version]]
+    artifacts: NotRequired[list[Version]]
+    checks: NotRequired[list[str]]
+    next_step: NotRequired[str | None]
+    status: NotRequired[Literal["unknown", "done", "not_done"]]
+    key: NotRequired[str]
+    lookup: NotRequired[str | None]
+
+
+@_open
+class Party(TypedDict):
+    actor: ActorName
+    host: Host | None
+
+
+@_open
+class Former(Party):
+    lost_at: Time
+    lost_in: Count
+    for_good: NotRequired[bool]
+
+
+@_open
+class Question(TypedDict):
+    text: Text
+    asked_at: Time
+    answer: Literal["approved", "denied"] | None
+    answered_by: NotRequired[ActorName]
+
+
+@_open
+class Card(TypedDict):
+    """A task: tasks/<id>/card.json. It changes only by compare-and-swap."""
+
+    schema_version: FormatVersion
+    id: Host
+    goal: Text
+    status: Literal["running", "taken_over", "handed_back", "kept", "done", "stopped"]
+    owner: ActorName
+    owner_host: Host | None
+    owner_ended: NotRequired[bool]
+    epoch: Count
+    revision: Count
+    nonce: NotRequired[str]
+    origin: Party
+    former: list[Former]
+    project: Project
+    session: NotRequired[StoppedSession]
+    created_at: Time
+    active_at: Time
+    ended_at: NotRequired[Time]
+    constraints: list[str]
+    inputs: list[Version]
+    steps: list[Step]
+    checks: list[str]
+    effects: list[Effect]
+    next_step: NotRequired[str | None]
+    question: NotRequired[Question]
+    note: NotRequired[str | None]
+    late: list[LogEntry]
+    applied: dict[str, Count]
+
+
+@_open
 class IndexInfo(TypedDict):
     """index.yaml, which marks a repository as a handoff index."""
 
-    format_version: Version
+    format_version: FormatVersion
 
 
 @_closed
@@ -196,4 +339,12 @@ class Settings(TypedDict, total=False):
     agents: dict[str, AgentSettings] | None
 
 
-FORMATS: dict[str, type] = {"snapshot": Snapshot, "mark": Mark, "event": Event, "index": IndexInfo, "config": Settings}
+FORMATS: dict[str, type] = {
+    "snapshot": Snapshot,
+    "mark": Mark,
+    "event": Event,
+    "card": Card,
+    "log": LogEntry,
+    "index": IndexInfo,
+    "config": Settings,
+}

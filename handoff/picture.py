@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.times import ago, epoch
 
 if TYPE_CHECKING:
-    from handoff.model import Mark, Snapshot
+    from handoff.model import Card, Mark, Snapshot
     from handoff.results import Problem, RemoteState, Scanned
 
 
@@ -17,6 +17,7 @@ class Picture(NamedTuple):
     now: float
     snapshots: list[Snapshot]
     marks: list[Mark]  # those in force
+    cards: list[Card]
     problems: list[Problem]
     scanned: list[Scanned]
     labels: Callable[[str], list[str]]  # the reader's accounts with an agent, the one in use first
@@ -44,6 +45,10 @@ def dismissals(marks: list[Mark]) -> dict[tuple[str, str, str, str], list[Mark]]
         if mark["type"] == "dismiss":
             found.setdefault((mark["agent"], mark["host"], mark["session_id"], mark["stopped_at"]), []).append(mark)
     return found
+
+
+def revoked(marks: list[Mark], agent: str) -> list[Mark]:
+    return [mark for mark in marks if mark["type"] == "revoke" and mark["agent"] == agent]
 
 
 def retired(marks: list[Mark], snapshots: Iterable[Snapshot]) -> set[str]:

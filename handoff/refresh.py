@@ -5,21 +5,23 @@ from __future__ import annotations
 import json
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff import system, wakeup
 from handoff.config import Config
+from handoff.custody import ENDED
 from handoff.errors import HandoffError, problem
-from handoff.freshness import Fetch
+from handoff.freshness import Fetch, has_unsent
 from handoff.index.export import export, is_exported
-from handoff.index.layout import Change, needs_packing, read_ref, remote_url
+from handoff.index.layout import Change, log_path, needs_packing, read_ref, remote_url
 from handoff.index.view import View, view_of
 from handoff.listing import build_listing
 from handoff.look import Look
 from handoff.markdown import listing_markdown
 from handoff.picture import Picture
+from handoff.presence import signs
 from handoff.survey import Survey
 from handoff.text import scrub
 
@@ -36,6 +38,10 @@ _FETCH_WAIT = 3
 
 
 def observe(config: Config, since: float | None = None) -> Picture:
+    return observed(config, since)[1]
+
+
+def observed(config: Config, since: float | None = None) -> tuple[Look, Picture]:
     """A fresh answer, published on the way where that is possible."""
     deadline, fetch = time.monotonic() + _FETCH_WAIT, Fetch(config)
     look = Look(config, since)
@@ -46,16 +52,18 @@ def observe(config: Config, since: float | None = None) -> Picture:
         picture = look.picture()
         if error.code not in [known["code"] for known in picture.problems]:
             picture.problems.append(problem(config.home, error))
-        return picture
-    return look.picture()
+        return look, picture
+    return look, look.picture()
 
 
 def refresh_if_due(config: Config) -> None:
+    """For the worker, which does its own pushing."""
+    config.offline = True
     _record_if_due(Look(config), wait=60)
 
 
 def _record_if_due(look: Look, wait: float) -> None:
-    if look.due() or not is_exported(look.config, look.view.head):
+    if look.due() or any(signs(look.survey, look.view.cards)) or not is_exported(look.config, look.view.head):
         record(look, wait=wait)
     else:
         look.survey.save_cache()
@@ -77,7 +85,7 @@ def _planned(look: Look) -> Change | None:
         return _scan_change(look, store)
 
 
-def record(look: Look, edit: Edit | None = None, wait: float = 60) -> str | None:
+def record(look: Look, edit: Edit | None = None, wait: float = 60, wake: bool = True) -> str | None:
     """Commits the scan if it is due, then `edit`, and brings `look` up to date. Returns the last commit made."""
     from handoff.index.store import Store
 
@@ -95,7 +103,17 @@ def record(look: Look, edit: Edit | None = None, wait: float = 60) -> str | None
             look.committed = _scan_change(look, store)
             return look.committed
 
+        def commit_signs(head: str) -> Change | None:
+            found = {
+                log_path(card["id"], config.host): entry
+                for card, entry in signs(look.survey, view_of(store, head).cards)
+            }
+            files = {path: store.appended(head, path, [entry]) for path, entry in found.items()}
+            told = ", ".join(f"{entry['actor']} is {entry['type']}" for entry in found.values())
+            return Change(f"Owners on {config.host}: {told}", files) if files else None
+
         commit = store.update(commit_scan, wait)
+        commit = (store.update(commit_signs, wait) if look.view.cards else None) or commit
 
         def commit_edit(head: str) -> Change | None:
             look.view = view_of(store, head)
@@ -108,10 +126,14 @@ def record(look: Look, edit: Edit | None = None, wait: float = 60) -> str | None
             look.survey = Survey(config, look.view, look.since)
         export(store, look.view.head or "")
         _write_latest(look)
-    if commit and not config.offline and (remote_url(config.store) or needs_packing(config.store)):
+    if wake and not config.offline and (_is_unsent(config) or (commit and needs_packing(config.store))):
         with suppress(OSError):  # the commit stands, and goes out with the next one
             wakeup.wake(config)
     return commit
+
+
+def _is_unsent(config: Config) -> bool:
+    return bool(remote_url(config.store)) and has_unsent(config)
 
 
 def _scan_change(look: Look, store: Store | None) -> Change | None:
@@ -143,6 +165,18 @@ def _write_latest(look: Look) -> None:
     system.replace_file(look.config.path("latest.json"), (json.dumps(listing, ensure_ascii=False) + "\n").encode())
     system.replace_file(look.config.path("latest.md"), listing_markdown(listing).encode())
     wakeup.await_sessions(look.config, [s["id"] for own in look.survey.snapshots.values() for s in own["sessions"]])
+    wakeup.fence_sessions(look.config, list(_fenced(look)))
+
+
+def _fenced(look: Look) -> Iterator[str]:
+    """This machine's sessions that someone may take over, or has. Every other session's prompts cost nothing."""
+    for snapshot in look.survey.snapshots.values():
+        yield from (session["id"] for session in snapshot["sessions"])
+    for card in look.view.cards:
+        if card["status"] not in ENDED:
+            yield from (
+                name.partition(":")[2] for name in (card["owner"], *(former["actor"] for former in card["former"]))
+            )
 
 
 def _write_latest_if_free(look: Look) -> None:

@@ -1,10 +1,10 @@
 """What the API returns. Each is also the JSON that its command prints."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from handoff.model import Session, Snapshot
+from handoff.model import Card, LogEntry, Session, Snapshot
 
 
 class Problem(TypedDict):
@@ -19,6 +19,8 @@ class ListedSession(Session):
     agent: str
     host: str
     ref: str
+    task: NotRequired[str]
+    owner: NotRequired[str]
 
 
 class Source(TypedDict):
@@ -66,7 +68,8 @@ class Verdict(TypedDict):
 
 
 class Shown(TypedDict):
-    session: ListedSession
+    session: ListedSession | None
+    task: Card | None
     brief: str
 
 
@@ -208,4 +211,68 @@ class History(TypedDict):
     generated_at: str
     blockages: list[Blockage]
     totals: Totals
+    problems: list[Problem]
+
+
+class Taken(TypedDict):
+    task: str
+    owner: str
+    epoch: int
+    brief: str
+
+
+class HandedBack(TypedDict):
+    task: str
+    owner: str
+    epoch: int
+    note: str | None
+
+
+class Revoked(TypedDict):
+    agent: str
+    revoked: bool
+
+
+class Resumable(TypedDict):
+    command: list[str]
+    cwd: str
+    env: dict[str, str]
+    warnings: list[str]
+
+
+class Checkpointed(TypedDict):
+    task: str
+    step: str
+    epoch: int
+    warnings: list[str]
+
+
+class EffectState(TypedDict):
+    task: str
+    name: str
+    status: str
+    key: str
+    lookup: str | None
+    epoch: int
+    warnings: list[str]
+
+
+class Finding(TypedDict):
+    code: str
+    message: str
+
+
+class Verification(TypedDict):
+    task: str
+    ok: bool
+    resume_from: str | None
+    skip: list[str]
+    findings: list[Finding]
+    unrecorded: list[str]
+    late: list[LogEntry]
+    commands: list[str]
+
+
+class Tasks(TypedDict):
+    tasks: list[Card]
     problems: list[Problem]

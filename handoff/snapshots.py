@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 SCAN, REPORT = "scan", "report"  # values of `recorded_by`
 HEARTBEAT = HOUR
+RECENT = 14 * DAY
 KEEP_UNFINISHED = 30 * DAY
 MAX_SCANNED = 1000
 
@@ -105,11 +106,26 @@ def with_reports_of(snapshot: Snapshot, other: Snapshot) -> Snapshot:
     return with_sessions({**snapshot, "accounts": list(accounts.values())}, [*snapshot["sessions"], *extra])
 
 
+def is_recent(session: Session, now: float) -> bool:
+    """Whether it is in the default listing. Only such a session is published with what it was working on."""
+    return epoch(session["stopped_at"]) >= int(now) - RECENT or (session["resets_at"] or "") > stamp(now)
+
+
+def _bare(session: Session) -> Session:
+    bare = session.copy()
+    bare.pop("work", None)
+    bare["clues"] = session.get("clues", {}).copy()
+    bare["clues"].pop("head", None)
+    return bare
+
+
 def for_index(snapshot: Snapshot, now: float) -> Snapshot:
     """What is committed of a scan. The rest stays visible on its own machine, with `--since`."""
     oldest = stamp(max(0, now - KEEP_UNFINISHED))
     scanned = [s for s in snapshot["sessions"] if s.get("recorded_by") == SCAN]
-    recent = [s for s in scanned if s["state"] == "blocked" or s["stopped_at"] >= oldest]
+    recent = [
+        s if is_recent(s, now) else _bare(s) for s in scanned if s["state"] == "blocked" or s["stopped_at"] >= oldest
+    ]
     by_hand = [s for s in snapshot["sessions"] if s.get("recorded_by") != SCAN]
     accounts: list[Account] = [{**a, "usage": list(map(_coarse, a.get("usage", ())))} for a in snapshot["accounts"]]
     return with_sessions({**snapshot, "accounts": accounts}, [*recent[:MAX_SCANNED], *by_hand])

@@ -19,7 +19,7 @@ from handoff.text import headline, inert, publishable
 from handoff.times import CLOCK_SLACK, epoch, stamp, stamp_or_none
 
 if TYPE_CHECKING:
-    from handoff.model import Account, Limit, Session, Snapshot, Usage
+    from handoff.model import Account, Limit, Session, Snapshot, Usage, Work
     from handoff.results import Problem, Scanned
 
 # Raise it whenever a scanner would read an unchanged file differently.
@@ -45,7 +45,7 @@ class Survey:
         stored = state.load(config.path("cache", "scan.json"))
         self._cache = Cache(stored["files"] if stored.get("key") == self._key else {})
         horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if since is None else since)
-        self._blocked_only = blocked_only
+        self._blocked_only, self._since = blocked_only, since
         # A folder that is excluded later is also withdrawn from the snapshots that no scan replaces.
         for own in view.of_host(config.host):
             if (trimmed := snapshots.without(own, config.excludes, config.account(own["agent"]))) is not own:
@@ -78,11 +78,15 @@ class Survey:
         snapshot = snapshots.new_snapshot(agent, config.host, config.now)
         earlier = snapshots.accounts_of(previous, config.account(agent)) if previous else []
         sessions = {s["id"]: s for s in self._kept(previous, problems)}
-        known = {_identity(s): s for s in previous["sessions"]} if previous and self._blocked_only else {}
-        for stop in sorted((stop for _, scan in scans for stop in scan.stops), key=lambda stop: stop.failure.at):
+        known = {_identity(s): s for s in previous["sessions"]} if previous else {}
+        for scan, stop in sorted(
+            ((s, stop) for _, s in scans for stop in s.stops), key=lambda pair: pair[1].failure.at
+        ):
             if not any(map(config.excludes, stop.about.folders)):
-                identity = stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in
-                session = known.get(identity) or self.session(stop)
+                before = known.get((stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in))
+                session = before if before and self._blocked_only else self.session(stop)
+                if not self._blocked_only and (self._since == 0 or snapshots.is_recent(session, config.now)):
+                    _add_work(session, ADAPTERS[agent].work(scan, stop.id, scan.files[stop.id]), stop, before)
                 sessions[session["id"]] = session
         snapshot = snapshots.with_sessions({**(previous or snapshot), **snapshot}, sessions.values())
         snapshot["accounts"] = list(_accounts(scans, earlier))
@@ -132,6 +136,16 @@ class Survey:
             session["continued_in"] = _safe_id(stop.continued_in)
             session["next_action"] = f"Look at its fork, {session['continued_in']}, which went on with the work."
         return session
+
+
+def _add_work(session: Session, work: Work | None, stop: Stop, before: Session | None) -> None:
+    if work:
+        session["work"] = work
+    # HEAD is read when the stop is first seen. Later commits are not the session's, and are no reason to publish.
+    head = before and before.get("clues", {}).get("head")
+    session["clues"]["head"] = (
+        head or project.head(session["cwd"], stop.about.branch) or publishable(stop.about.head or "", 64) or None
+    )
 
 
 def _identity(session: Session) -> tuple[str, str, str, str | None]:

@@ -13,6 +13,7 @@ UNFINISHED_REASONS = ("rate_limit", "overloaded", "auth", "error", "interrupted"
 SLUG = r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9])?"
 HOST = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,62}[A-Za-z0-9])?"
 SESSION_ID = r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}"
+ACTOR = rf"(?:human(?::[^\s:/]{{1,64}})?|{SLUG}(?::{SESSION_ID})?)"
 
 MAX_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 32

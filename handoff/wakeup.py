@@ -8,7 +8,7 @@ from handoff import system
 from handoff.places import Places
 
 WORKER = "worker"
-REFRESH, LINGER = "refresh", "linger"
+REFRESH, LINGER, FETCH = "refresh", "linger", "fetch"
 _OVERDUE = 300  # seconds between refreshes while an agent is merely working
 
 
@@ -44,9 +44,22 @@ def await_sessions(places: Places, ids: list[str]) -> None:
     system.replace_file(places.path("state", "awaited"), "\n".join(ids).encode())
 
 
+def fence_sessions(places: Places, ids: list[str]) -> None:
+    system.replace_file(places.path("state", "fenced"), "\n".join(ids).encode())
+
+
 def is_awaited(places: Places, session: str) -> bool:
+    return _is_listed(places, "awaited", session)
+
+
+def is_fenced(places: Places, session: str) -> bool:
+    """Only an id from the index can be on the list, so one that is on it is safe as a file's name."""
+    return _is_listed(places, "fenced", session)
+
+
+def _is_listed(places: Places, name: str, session: str) -> bool:
     try:
-        with open(places.path("state", "awaited"), "rb") as file:
+        with open(places.path("state", name), "rb") as file:
             return session.encode(errors="replace") in file.read().split()
     except OSError:
         return False

@@ -54,7 +54,7 @@ def _serve(places: Places) -> None:
 
 
 def _sync(config: Config) -> None:
-    if freshness.is_sync_due(config):
+    if wakeup.take_request(config, wakeup.FETCH) or freshness.is_sync_due(config):
         from handoff.sharing.sync import sync
 
         result = sync(Remote(config, remote_url(config.store) or "", unattended=True))

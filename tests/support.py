@@ -9,6 +9,8 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 from handoff import api, system
 
 ROOT = Path(__file__).parent.parent
@@ -28,6 +30,13 @@ def at(minutes):
 
 def seconds(minutes):
     return int(NOW.timestamp() + minutes * 60)
+
+
+def refusal(function, *arguments, **options):
+    """The code with which a call is refused."""
+    with pytest.raises(api.HandoffError) as caught:
+        function(*arguments, **options)
+    return caught.value.code
 
 
 class Home:

@@ -60,9 +60,9 @@ def test_check_says_its_verdict_first_and_in_its_status(home):
 def test_show_offers_resume_only_on_the_owning_host(home):
     home.claude(prompt(), limit())
     home.publish(snapshot(session(access={"resume": True})))
-    assert f"claude --resume {SESSION}" in home.run("show", "1111").stdout
+    assert f"handoff resume {SESSION}" in home.run("show", "1111").stdout
     elsewhere = home.json("show", "codex/desktop/s1")
-    assert "codex resume" not in elsewhere["brief"]
+    assert "handoff resume" not in elsewhere["brief"]
     assert elsewhere["session"]["access"]["resume"] is False
 
 

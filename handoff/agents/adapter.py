@@ -1,9 +1,14 @@
 """What handoff knows about one agent."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handoff.agents.scan import About, Failure, File, Scan
+
+if TYPE_CHECKING:
+    from handoff.model import Work
 
 
 class Hooks(NamedTuple):
@@ -22,5 +27,7 @@ class Adapter(NamedTuple):
     scan: Callable[[Scan], None]
     about: Callable[[Scan, str, File], About | None]  # None if the file is not a session of its own
     timeline: Callable[[str, float], list[Failure | float]]  # a transcript's limits and replies after a time, in order
+    work: Callable[[Scan, str, File], Work | None]
+    launch: tuple[str, ...]  # the command that starts a session, given its first prompt
     resume: tuple[str, ...]  # the command that continues a session, given its id
     hooks: Callable[[], Hooks]  # loaded on demand, because scans do not need it

@@ -49,14 +49,28 @@ def work_tree(folder: str) -> str | None:
     return folder
 
 
-def repository(folder: str) -> str | None:
-    """The URL of `origin`, else of the first remote."""
+def _git_folders(folder: str) -> tuple[str, str] | None:
+    """The work tree's own git folder, and the one that it shares with the repository's other work trees."""
     if not (top := work_tree(folder)):
         return None
-    git_dir = os.path.join(top, ".git")
-    if linked := git_config.read(git_dir):
-        git_dir = os.path.join(top, linked.removeprefix("gitdir:").strip())
-    common = git_config.read(os.path.join(git_dir, "commondir")).strip()
-    remotes = git_config.remotes(os.path.join(git_dir, common, "config"))
+    own = os.path.join(top, ".git")
+    if linked := git_config.read(own):
+        own = os.path.join(top, linked.removeprefix("gitdir:").strip())
+    return own, os.path.join(own, git_config.read(os.path.join(own, "commondir")).strip())
+
+
+def repository(folder: str) -> str | None:
+    """The URL of `origin`, else of the first remote."""
+    remotes = git_config.remotes(os.path.join(found[1], "config")) if (found := _git_folders(folder)) else {}
     url = remotes.get("origin") or next(iter(remotes.values()), None)
     return without_credentials(url) if url else None
+
+
+def head(folder: str, branch: str | None) -> str | None:
+    """The commit that is checked out, unless the folder has moved on to another branch than the session's."""
+    if not (found := _git_folders(folder)):
+        return None
+    name: str | None = git_config.read(os.path.join(found[0], "HEAD")).strip()
+    if name and name.startswith("ref: refs/heads/"):
+        name = git_config.read_ref(found[1], name[5:]) if branch in (None, name[16:]) else None
+    return name if name and name.isalnum() and len(name) in (40, 64) else None

@@ -47,6 +47,7 @@ class About(NamedTuple):
     plans: Sequence[str] = ()
     branch: str | None = None
     repository: str | None = None
+    head: str | None = None
 
 
 class Stop(NamedTuple):

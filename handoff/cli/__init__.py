@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -17,6 +18,12 @@ COMMANDS = {
     "list": "reading.list_sessions",
     "show": "reading.show",
     "check": "reading.check",
+    "take": "owners.take",
+    "hand-back": "owners.hand_back",
+    "stop": "owners.stop",
+    "resume": "owners.resume",
+    "revoke": "owners.revoke",
+    "task": "tasks.task",
     "refresh": "writing.refresh",
     "publish": "writing.publish",
     "report": "writing.report",
@@ -79,6 +86,10 @@ def main() -> None:
     try:
         build_app(arguments[0] if arguments and arguments[0] in COMMANDS else None)(prog_name="handoff")
     except HandoffError as error:
+        if error.code == "INDEX_READ_ONLY":
+            error.hint = (
+                f"Run this again, with approval to write outside the sandbox: {shlex.join(['handoff', *arguments])}"
+            )
         sys.exit(fail(error, as_json))
     except Exception as error:
         if os.environ.get("HANDOFF_DEBUG"):

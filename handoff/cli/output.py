@@ -1,19 +1,27 @@
 """Data goes to stdout and everything else to stderr."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
+from handoff.actors import HUMAN, detect
 from handoff.errors import HandoffError
 from handoff.results import Problem
 from handoff.text import inert, one_line, publishable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Do not ask the remote.")]
-Ref = Annotated[str, typer.Argument(metavar="REF", help="A session id, a unique prefix of one, or agent/host/id.")]
+_REF = typer.Argument(metavar="REF", help="A task id, a session id, a unique prefix of one, or agent/host/id.")
+Ref = Annotated[str, _REF]
+OptionalRef = Annotated[str | None, _REF]
+As = Annotated[
+    str | None, typer.Option("--as", metavar="WHO", help="AGENT[:SESSION] or human[:NAME]. Usually detected.")
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 _STATUS = {"INVALID": 1, "BAD_USAGE": 2}
 _MAX_PROBLEMS = 10
@@ -37,6 +45,28 @@ def answer(value: object, as_json: bool, text: str) -> None:
         print_json(value)
     else:
         say(text)
+
+
+def actor(given: str | None) -> str | None:
+    """Someone at a terminal, outside any agent, is a person."""
+    return HUMAN if given is None and not detect(os.environ) and sys.stdin.isatty() else given
+
+
+def named(ref: str | None) -> str:
+    """For actions that are too grave to imply their task."""
+    if ref is None:
+        raise HandoffError("TASK_REQUIRED", "No task was named.", "See `handoff task list`.")
+    return ref
+
+
+def confirm(question: str, yes: bool) -> None:
+    if not yes and not (sys.stdin.isatty() and typer.confirm(inert(question), err=True)):
+        raise HandoffError("NOT_CONFIRMED", "It was not confirmed, and nothing was changed.", "Add --yes to confirm.")
+
+
+def warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        note(f"warning: {one_line(warning)}")
 
 
 def warn_of(problems: Sequence[Problem]) -> None:

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from handoff import api
-from handoff.cli.output import Json, answer, note
-from handoff.errors import HandoffError
+from handoff.cli.output import Json, Yes, answer, confirm, note
 
 
 def init(
@@ -16,7 +15,7 @@ def init(
         bool, typer.Option("--with-history", help="Also share earlier commits and events.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be shared, and share nothing.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Create the index, or join a shared one. An empty remote is fine."""
@@ -28,8 +27,7 @@ def init(
         if dry_run:
             answer(result, as_json, "Dry run: nothing was shared.")
             return
-        if not yes and sys.stdin.isatty() and not typer.confirm("Join?", err=True):
-            raise HandoffError("NOT_CONFIRMED", "Nothing was shared.")
+        confirm("Join?", yes or not sys.stdin.isatty())
     result = api.init(remote=remote, with_history=with_history, dry_run=dry_run)
     made = "Created the index" if result["created"] else "The index is"
     joined = f" It is shared through {result['remote']}." if result["remote"] else ""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import typer
 from rich.cells import cell_len, set_cell_size
 
+from handoff.listing import is_taken
 from handoff.places import Places
 from handoff.results import ListedSession
 from handoff.text import one_line
@@ -42,6 +43,8 @@ def columns(header: Sequence[str], rows: Sequence[Sequence[str]], shrink: Sequen
 
 def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
     """When the session can go on, and the colour for it."""
+    if is_taken(session):
+        return f"taken by {session['owner'].partition(':')[0]}", None
     if session.get("continued_in"):
         return "continued in a fork", None
     if session["state"] != "blocked":

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from handoff.errors import HandoffError
 from handoff.formats.parse import parse
-from handoff.formats.rules import NEEDED, Flaw, line_flaws, snapshot_flaws
+from handoff.formats.rules import NEEDED, Flaw, card_flaws, line_flaws, snapshot_flaws
 from handoff.model import FORMATS
 from handoff.text import headline, scrub
 from handoff.vocabulary import FORMAT_VERSION, MAX_BYTES
@@ -30,6 +30,8 @@ def accept(kind: str, value: Any) -> Any:
 def rule_flaws(kind: str, value: Any, name: str) -> list[Flaw]:
     if kind == "snapshot":
         return list(snapshot_flaws(value, name))
+    if kind == "card":
+        return list(card_flaws(value, name))
     return list(line_flaws(kind, value)) if kind in NEEDED else []
 
 

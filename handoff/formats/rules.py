@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from handoff.model import Snapshot
+from handoff.model import Card, Snapshot
 from handoff.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
 
 # By kind of log and type of line, the fields that it must have.
@@ -12,7 +12,9 @@ NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
         "dismiss": ("agent", "host", "session_id", "stopped_at"),
         "retire": ("host", "through"),
         "undo": ("undoes",),
+        "revoke": ("agent",),
     },
+    "log": {"checkpoint": ("name",), "effect": ("name", "status", "key")},
     "event": {"stopped": ("title", "reason")},
 }
 
@@ -46,6 +48,15 @@ def snapshot_flaws(snapshot: Snapshot, name: str) -> Iterator[Flaw]:
             right = "unfinished" if session["state"] == "blocked" else "blocked"
             message = f"The reason {session['reason']} does not go with the state {session['state']}."
             yield Flaw(f"sessions[{number}].state", message, f"Write {right}, or correct the reason.")
+
+
+def card_flaws(card: Card, name: str) -> Iterator[Flaw]:
+    parts = name.replace("\\", "/").split("/")
+    if parts[-3:-2] == ["tasks"] and parts[-2] != card["id"]:
+        yield Flaw("id", f"It is {card['id']!r}, but the file is in the folder {parts[-2]!r}.", "Make them the same.")
+    for number, entry in enumerate(card["late"]):
+        if "name" not in entry:
+            yield Flaw(f"late[{number}].name", "It is missing.", "Add it.")
 
 
 def line_flaws(kind: str, line: dict[str, str]) -> Iterator[Flaw]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from handoff.briefing import address
 from handoff.gate import LAPSE
-from handoff.listing import SINCE
+from handoff.snapshots import RECENT
 from handoff.times import HOUR, epoch, stamp
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def fold(agent: str, host: str, events: Iterable[Event], now: float) -> Iterator
             current = None
     if current:
         # It leaves the default listing at the same moment.
-        expiry = max(stamp(epoch(latest) + SINCE), current["resets_at"] or "")
+        expiry = max(stamp(epoch(latest) + RECENT), current["resets_at"] or "")
         yield {**current, "outcome": "expired", "ended_at": expiry} if expiry < stamp(now) else current
 
 

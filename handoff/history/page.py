@@ -26,7 +26,7 @@ h2 { font-size: 1.1rem; margin: 2rem 0 .5rem }
 table { border-collapse: collapse; width: 100% }
 th, td { text-align: left; padding: .3rem .8rem .3rem 0; border-bottom: 1px solid var(--line); white-space: nowrap }
 td.text { white-space: normal; overflow-wrap: anywhere; min-width: 8rem }
-.day { display: grid; grid-template-columns: 6.5rem 1fr 4rem; gap: .6rem; align-items: center; font-size: 13px }
+.day { display: grid; grid-template-columns: 8rem 1fr 4rem; gap: .6rem; align-items: center; font-size: 13px }
 .day > :last-child { text-align: right }
 .hours { display: flex; justify-content: space-between; opacity: .7 }
 .track { background: var(--faint) linear-gradient(90deg, var(--line) 1px, transparent 0) 0 / 25%; margin: 2px 0 }

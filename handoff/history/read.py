@@ -47,7 +47,7 @@ def logged(config: Config, since: float) -> tuple[list[Logged], list[Mark], list
 def history(config: Config, picture: Picture, since: float, filters: dict[str, str | None]) -> History:
     events, marks, problems = logged(config, since)
     sessions: dict[tuple[str, str, str], list[Event]] = {}
-    for agent, host, event in [*events, *_current(picture)]:
+    for agent, host, event in [*events, *_current(picture), *_takeovers(picture)]:
         sessions.setdefault((agent, host, event["session_id"]), []).append(event)
     for place, event in _endings(marks, sessions):
         sessions[place].append(event)
@@ -67,6 +67,18 @@ def _current(picture: Picture) -> Iterator[Logged]:
     """A writer with only git keeps no log, but what it has blocked now is known."""
     for snapshot in picture.snapshots:
         yield from ((snapshot["agent"], snapshot["host"], event) for event in stop_events(snapshot["sessions"]))
+
+
+def _takeovers(picture: Picture) -> Iterator[Logged]:
+    for card in picture.cards:
+        for former in card["former"]:
+            agent, _, session = former["actor"].partition(":")
+            yield agent, former["host"] or "", {"type": "taken_over", "session_id": session, "at": former["lost_at"]}
+        if made := card.get("session"):
+            kind = "dismissed" if card["epoch"] == 1 else "taken_over"
+            if card["epoch"] > 1 or card["status"] == "stopped":
+                at = max(card["created_at"], made["stopped_at"])
+                yield made["agent"], made["host"], {"type": kind, "session_id": made["id"], "at": at}
 
 
 def _endings(

@@ -1,6 +1,6 @@
 """`handoff hook AGENT EVENT [HOME]`. Installed hooks hold this command line, so every release must accept it.
 
-Whatever goes wrong, it exits 0 in time and logs the cause.
+Whatever goes wrong, it exits 0 in time and logs the cause. Only the fence exits 2, and only on purpose.
 """
 
 import _thread
@@ -10,10 +10,12 @@ import time
 
 from handoff import hook_log, wakeup
 from handoff.hook import meter
-from handoff.hook.payload import Payload, read_payload
+from handoff.hook.payload import Payload, Refusal, read_payload
 from handoff.places import Places
+from handoff.system import touch
 
 DEADLINE = 1.75  # seconds, which leaves room for the interpreter's start within the promised two
+_WAIT = 1.45  # the part of it that may be spent waiting for the remote
 
 
 def main(arguments: list[str]) -> None:
@@ -28,15 +30,19 @@ def main(arguments: list[str]) -> None:
         worker.main(places)
         return
     _thread.start_new_thread(_give_up, (places, agent, event))
+    status = 0
     try:
         hook_log.note_run(places, agent)
-        if output := _handle(places, agent, event, started + DEADLINE):
+        if output := _handle(places, agent, event, started + _WAIT):
             sys.stdout.buffer.write(output.encode(errors="replace") + b"\n")
             sys.stdout.flush()
+    except Refusal as refusal:
+        os.write(2, f"{refusal}\n".encode(errors="replace"))
+        status = 2
     except BaseException as error:
         hook_log.log(places, agent, event, error)
     finally:
-        os._exit(0)
+        os._exit(status)
 
 
 def _give_up(places: Places, agent: str, event: str) -> None:
@@ -52,8 +58,11 @@ def _handle(places: Places, agent: str, event: str, deadline: float) -> str:
     if agent == "git":  # its standard input belongs to the hook that was there before ours
         return _start(places, {}, deadline) if event == "start" else _refresh(places, linger=False)
     if event == "stop":
-        return _refresh(places, linger=True)
+        _refresh(places, linger=True)
     payload = read_payload()
+    session = str(payload.get("session_id"))
+    if event in ("stop", "notice"):
+        return _mark(places, session, payload)
     if event == "start":
         return _context("SessionStart", _start(places, payload, deadline))
     if event == "status":
@@ -62,14 +71,32 @@ def _handle(places: Places, agent: str, event: str, deadline: float) -> str:
         raise ValueError(f"unknown event {event!r}")
     if payload.get("status") == "failed":
         return _refresh(places, linger=True)
-    session = str(payload.get("session_id"))
     if event != "prompt" and wakeup.is_awaited(places, session):
         return _refresh(places, linger=True)
     if wakeup.is_overdue(places):
         _refresh(places, linger=False)
-    if event in ("tool", "prompt"):
-        return _context("PostToolUse" if event == "tool" else "UserPromptSubmit", meter.warning(places, agent, payload))
+    if event == "prompt":
+        told = _guard(places, agent, payload, deadline) if wakeup.is_fenced(places, session) else ""
+        return _context("UserPromptSubmit", f"{told}\n{meter.warning(places, agent, payload)}".strip())
+    return _context("PostToolUse", meter.warning(places, agent, payload)) if event == "tool" else ""
+
+
+def _mark(places: Places, session: str, payload: Payload) -> str:
+    """Leaves word that a session which matters to a task has ended, or is about to continue by itself."""
+    ended = payload.get("hook_event_name") == "SessionEnd"
+    if (ended or payload.get("notification_type") == "quota_auto_resume_fired") and wakeup.is_fenced(places, session):
+        touch(marker := places.path("state", "ended" if ended else "waking", session))
+        if ended:
+            os.utime(marker, (now := places.clock(), now))
     return ""
+
+
+def _guard(places: Places, agent: str, payload: Payload, deadline: float) -> str:
+    from handoff.hook.fence import guard
+
+    if os.path.exists(ended := places.path("state", "ended", payload["session_id"])):
+        os.unlink(ended)
+    return guard(places, agent, payload, deadline)
 
 
 def _refresh(places: Places, linger: bool) -> str:

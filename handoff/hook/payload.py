@@ -32,3 +32,7 @@ def read_payload() -> Payload:
     if payload is None:
         raise ValueError("the payload is not a JSON object")
     return payload
+
+
+class Refusal(Exception):
+    """Stops a prompt. It is the only cause for which a hook exits with another status than 0."""

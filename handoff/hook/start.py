@@ -11,8 +11,6 @@ from handoff.hook.payload import Payload
 from handoff.look import Look
 from handoff.places import Places
 
-_TO_ANSWER = 0.25  # seconds kept back from the wait for the remote
-
 
 def briefing_for(places: Places, payload: Payload, deadline: float) -> str:
     try:
@@ -24,7 +22,7 @@ def briefing_for(places: Places, payload: Payload, deadline: float) -> str:
         here = Project(folder, project.work_tree(folder), project.repository(folder))
         fetch = Fetch(config := Config(places.env))
         look = Look(config, blocked_only=True)
-        look.catch_up(fetch, deadline - _TO_ANSWER)
+        look.catch_up(fetch, deadline)
         return briefing(look.picture(), here, payload.get("session_id"))
     finally:
         try:

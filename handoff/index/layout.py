@@ -36,12 +36,20 @@ def history_path(agent: str, host: str, month: str) -> str:
     return f"history/{agent}/{host}/{month}.jsonl"
 
 
+def card_path(task: str, ending: str = "json") -> str:
+    return f"tasks/{task}/card.{ending}"
+
+
+def log_path(task: str, host: str) -> str:
+    return f"tasks/{task}/log/{host}.jsonl"
+
+
 def writer_of(path: str) -> str | None:
     """The one host that writes `path`."""
     match path.split("/"):
         case ["agents" | "history", _, host, _]:
             return host
-        case ["marks", name]:
+        case ["marks", name] | ["tasks", _, "log", name]:
             return name.removesuffix(".jsonl")
     return None
 
@@ -57,6 +65,10 @@ def kind_of(path: str) -> str | None:
             rf"{SLUG}/{HOST}/\d{{4}}-\d\d\.jsonl", f"{agent}/{host}/{name}"
         ):
             return "event"
+        case ["tasks", _, "card.json"]:
+            return "card"
+        case ["tasks", _, "log", name] if name.endswith(".jsonl"):
+            return "log"
         case ["index.yaml"]:
             return "index"
     return None
@@ -70,17 +82,7 @@ def is_safe(path: str) -> bool:
 
 
 def read_ref(store: str, ref: str = MAIN) -> str | None:
-    """Without dulwich, whose import costs more than a whole warm scan."""
-    for name in ref, "packed-refs":
-        try:
-            with open(os.path.join(store, name), encoding="ascii", errors="replace") as file:
-                lines = file.read().splitlines()
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        if name == ref:
-            return lines[0] if lines else ""
-        return next((line[:40] for line in lines if line[41:] == ref), None)
-    return None
+    return git_config.read_ref(store, ref)
 
 
 def remote_url(store: str) -> str | None:

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from handoff import __version__, state
 from handoff.config import Config
 from handoff.errors import HandoffError, problem
-from handoff.index.layout import INFO, Entry, kind_of, read_ref
+from handoff.index.layout import INFO, Entry, kind_of, read_ref, writer_of
+from handoff.progress import fold
 from handoff.times import CLOCK_SLACK, epoch
 
 if TYPE_CHECKING:
     from handoff.index.store import Store
-    from handoff.model import Mark, Snapshot
+    from handoff.model import Card, LogEntry, Mark, Snapshot
     from handoff.results import Problem
 
 
@@ -26,6 +27,8 @@ class View:
         self.skews: dict[tuple[str, str], float] = {}  # how far a snapshot was ahead of our clock when it arrived
         self.marks: list[Mark] = []
         self.problems: list[Problem] = []
+        cards: list[Card] = []
+        logs: dict[str, dict[str, list[LogEntry]]] = {}
         for path, entry in entries.items():
             self.problems += entry["problems"]
             kind = kind_of(path)
@@ -36,6 +39,11 @@ class View:
                         self.skews[key] = ahead
             elif kind == "mark":
                 self.marks += entry["values"]
+            elif kind == "card":
+                cards += entry["values"]
+            elif kind == "log":
+                logs.setdefault(path.split("/")[1], {})[writer_of(path) or ""] = entry["values"]
+        self.cards = [fold(card, logs.get(card["id"], {})) for card in cards]
 
     def of_host(self, host: str) -> list[Snapshot]:
         return [snapshot for snapshot in self.snapshots.values() if snapshot["host"] == host]

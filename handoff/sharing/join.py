@@ -8,9 +8,21 @@ from typing import TYPE_CHECKING
 
 from handoff import identity, snapshots
 from handoff.config import Config
+from handoff.custody import ENDED
 from handoff.errors import HandoffError
 from handoff.history.events import log_files, stop_events
-from handoff.index.layout import LOCAL, MAIN, TRACKING, Change, kind_of, marks_path, needs_packing, read_ref, remote_url
+from handoff.index.layout import (
+    LOCAL,
+    MAIN,
+    TRACKING,
+    Change,
+    card_path,
+    kind_of,
+    marks_path,
+    needs_packing,
+    read_ref,
+    remote_url,
+)
 from handoff.index.remote import Remote, in_store, merge_base, pack
 from handoff.index.store import Store, template
 from handoff.index.view import View, view_of
@@ -71,15 +83,16 @@ def _join(config: Config, url: str, with_history: bool, dry_run: bool) -> list[s
             require_index(store, theirs)
         ours = store.head() or ""
         shared = _current_snapshots(store, view_of(store, ours))
+        cards = _current_cards(store, ours, theirs, with_history)
         if dry_run:
-            return _statement(shared, with_history)
+            return _statement(shared, cards, with_history)
         # The first commit is the same on every machine that started within one second, so it proves no kinship.
         moved_house = bool(theirs and (was := read_ref(config.store, TRACKING)) and merge_base(config, was, theirs))
         if remote.url != remote_url(config.store) and not moved_house:
             store.set_remote(None)
             store.point(TRACKING, None)
             if not with_history:
-                _start_afresh(store, ours, theirs, shared)
+                _start_afresh(store, ours, theirs, shared, cards)
             elif theirs:
                 integrate(store, theirs, [], joining=True)
         if with_history:
@@ -91,7 +104,7 @@ def _join(config: Config, url: str, with_history: bool, dry_run: bool) -> list[s
         # `git init --bare` may have left HEAD on master, and a plain clone would then check out nothing.
         in_store(config, "--git-dir", remote.url, "symbolic-ref", "HEAD", MAIN)
     record(Look(config))
-    return _statement(shared, with_history)
+    return _statement(shared, cards, with_history)
 
 
 def _full_url(config: Config, url: str) -> str:
@@ -112,11 +125,32 @@ def _current_snapshots(store: Store, view: View) -> list[Snapshot]:
     ]
 
 
-def _statement(shared: list[Snapshot], with_history: bool) -> list[str]:
+def _current_cards(store: Store, ours: str, theirs: str | None, with_history: bool) -> list[str]:
+    """The open tasks that were made here, after `exclude`."""
+    config = store.config
+    earlier = store.files(tip) if (tip := read_ref(config.store, TRACKING)) else {}
+    cards = [
+        card
+        for card in view_of(store, ours).cards
+        if card["status"] not in ENDED and not config.excludes(card["project"]["folder"])
+        if card_path(card["id"]) not in earlier or config.host == card["owner_host"]
+    ]
+    for card in view_of(store, ours).cards if with_history else cards:
+        if theirs and card_path(card["id"]) in store.files(theirs) and card_path(card["id"]) not in earlier:
+            message = f"The remote has a task {card['id']} too, and a task cannot have two owners."
+            raise HandoffError(
+                "TASK_EXISTS", message, f"End yours with `handoff stop {card['id']}`, and join without history."
+            )
+    return [card["id"] for card in cards]
+
+
+def _statement(shared: list[Snapshot], cards: list[str], with_history: bool) -> list[str]:
     labels = sorted({account["account"] for snapshot in shared for account in snapshot.get("accounts", ())})
     return [
         *(f"{s['agent']} on {s['host']}: {count(len(s['sessions']), 'stopped session')}" for s in shared),
-        "For each stopped session, now and later: its title, folder, file paths, branch, remote and times",
+        "For each stopped session, now and later: its title, folder, file paths, branch, remote and times, the start "
+        "of its first and latest request, its to-dos, and commands whose outcome is in doubt",
+        f"{count(len(cards), 'open task')}, and later ones: goal, steps, file names and effects",
         f"Your limits and usage, under your account label{': ' + ', '.join(labels) if labels else ''}",
         "Every earlier commit and event, those from before an `exclude` was set too"
         if with_history
@@ -124,13 +158,14 @@ def _statement(shared: list[Snapshot], with_history: bool) -> list[str]:
     ]
 
 
-def _start_afresh(store: Store, ours: str, theirs: str | None, shared: list[Snapshot]) -> None:
+def _start_afresh(store: Store, ours: str, theirs: str | None, shared: list[Snapshot], cards: list[str]) -> None:
     """Main starts again from the remote's tip. The old main goes on a ref that is never pushed."""
     config = store.config
     start = theirs or store.write([], Change("Start the shared index", template()))
-    files: Files = {}
+    folders = tuple(f"tasks/{id}/" for id in cards)
+    files: Files = {path: entry for path, entry in store.files(ours).items() if path.startswith(folders)}
     dismissed = dismissals(in_force(view_of(store, ours).marks))
-    marks = []
+    marks = [mark for mark in in_force(view_of(store, ours).marks) if mark["type"] == "revoke"]
     for snapshot in shared:
         agent, host = snapshot["agent"], snapshot["host"]
         if there := load_snapshot(store, start, f"agents/{agent}/{host}/snapshot.json"):

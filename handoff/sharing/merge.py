@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from handoff import snapshots
+from handoff.agents.jsonl import record
 from handoff.errors import HandoffError
 from handoff.index.layout import Entry, is_safe, kind_of, writer_of
 from handoff.index.store import Store
@@ -29,6 +30,10 @@ def merged(store: Store, base: str | None, ours: str, theirs: str, host: str) ->
             files[path] = here
         elif path.endswith(".jsonl") and (changed_here or own):
             files[path] = union(store.read(theirs, path), store.read(ours, path))
+        elif kind_of(path) == "card" and changed_here:
+            # Both sides can differ only after a rewind. A card is never merged: the later revision stands.
+            if _revision(store, ours, path) > _revision(store, theirs, path):
+                files |= {name: mine.get(name) for name in (path, path.removesuffix("json") + "md")}
         elif kind_of(path) == "snapshot" and (changed_here or own):
             both = _both(load_snapshot(store, ours, path), load_snapshot(store, theirs, path), own, changed_here)
             files |= snapshot_files(both) if both else {}
@@ -37,6 +42,11 @@ def merged(store: Store, base: str | None, ours: str, theirs: str, host: str) ->
 
 def _same(store: Store, commit: str, path: str, new: bytes | Entry | None) -> bool:
     return store.read(commit, path) == new if isinstance(new, bytes) else store.files(commit).get(path) == new
+
+
+def _revision(store: Store, commit: str, path: str) -> int:
+    revision = record(store.read(commit, path)).get("revision")
+    return revision if isinstance(revision, int) else 0
 
 
 def union(first: bytes, second: bytes) -> bytes:

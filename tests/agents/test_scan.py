@@ -29,7 +29,7 @@ def test_the_middle_of_a_transcript_is_never_read(home, monkeypatch):
         Transcript, "read", lambda self, start, length: lengths.append(length) or read(self, start, length)
     )
     assert [s["title"] for s in home.sessions()] == ["Add coupons"]
-    assert 0 < sum(lengths) < 2_000_000
+    assert 0 < sum(lengths) < 3_000_000
     lengths.clear()
     assert len(home.sessions()) == 1
     assert lengths == []

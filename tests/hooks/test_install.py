@@ -41,7 +41,7 @@ def test_twice_changes_nothing_and_uninstall_restores_the_bytes(home, original):
     assert content() == original
     assert api.install_hooks(["claude-code"], status_line=True, env=home.env)["files"] == planned["files"] != []
     installed = content()
-    assert len(JsonText(installed).get(["hooks"])) == 6
+    assert len(JsonText(installed).get(["hooks"])) == 7
     assert api.install_hooks(env=home.env)["files"] == []
     assert content() == installed
     api.uninstall_hooks(env=home.env)

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import stat
 import subprocess
@@ -210,6 +211,8 @@ def test_a_read_only_home_still_gives_a_fresh_answer(home, used_before):
     assert "Add coupons" in home.run("show", SESSION, program=program).stdout
     refused = home.run("dismiss", SESSION, "--json", program=program, status=3)
     assert json.loads(refused.stdout)["error"]["code"] == "INDEX_READ_ONLY"
+    taking = home.run("take", SESSION, "--as", "human:dev's", program=program, status=3)
+    assert shlex.split(taking.stderr.rpartition(": ")[2]) == ["handoff", "take", SESSION, "--as", "human:dev's"]
 
 
 def test_two_machines_of_one_name_are_two_hosts(tmp_path):

@@ -19,6 +19,8 @@ check_for_update_on_startup = false
 name = "mock"
 base_url = "{url}/v1"
 env_key = "MOCK_KEY"
+[sandbox_workspace_write]
+exclude_slash_tmp = true  # the scratch home lies there, and a real home does not
 [analytics]
 enabled = false
 [features]

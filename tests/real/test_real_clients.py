@@ -6,6 +6,7 @@ import time
 import pytest
 from clients import Clients, wait_until
 from mock_api import LIMIT, REPLY
+from support import HANDOFF
 
 from handoff.times import stamp
 
@@ -57,3 +58,27 @@ def test_codex_is_warned_once_near_its_limit(clients):
     assert requests[-1].count("usage window is spent") == 1
     verdict = json.loads(clients.home.run("check", "codex", "--max-used", "90", "--json", status=1).stdout)
     assert verdict["reason"] == "near_limit"
+
+
+def test_claude_code_sends_nothing_after_codex_has_taken_over(clients, home):
+    clients.api.reset = int(time.time()) + 25
+    clients.open_claude("Add coupons", "echo working", LIMIT)
+    session = published_stop(clients, "claude-code")
+    take = f"{HANDOFF} take {session['id']}"
+
+    refused = clients.ask("codex", "Take it over", take, REPLY, flags=["--sandbox", "workspace-write"])[-1]
+    assert "INDEX_READ_ONLY" in refused
+    assert f"handoff take {session['id']}" in refused.rpartition("INDEX_READ_ONLY")[2]
+    approved = clients.ask("codex", "Take it over", take, REPLY, flags=["--sandbox", "danger-full-access"])[-1]
+    assert "Add coupons" in approved
+    [card] = home.json("task", "list")["tasks"]
+    assert card["owner"].startswith("codex:")
+
+    clients.api.play(REPLY)
+    wait_until(lambda: "TASK_TAKEN_OVER" in clients.tmux("capture-pane", "-p"), 240)
+    time.sleep(10)
+    assert clients.api.requests == []
+
+    home.run("hand-back", card["id"], "--as", "human", "--note", "The endpoint is done.")
+    clients.type("Go on")
+    assert "The endpoint is done." in wait_until(lambda: clients.api.requests, 30)[0]

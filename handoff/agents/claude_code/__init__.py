@@ -1,6 +1,7 @@
 """Claude Code."""
 
 from handoff.agents.adapter import Adapter, Hooks
+from handoff.agents.claude_code import work
 from handoff.agents.claude_code.scanner import about, scan
 from handoff.agents.claude_code.transcript import read_timeline
 
@@ -17,6 +18,8 @@ ADAPTER = Adapter(
     scan=scan,
     about=about,
     timeline=read_timeline,
+    work=work.read,
+    launch=("claude",),
     resume=("claude", "--resume"),
     hooks=_hooks,
 )

@@ -18,7 +18,7 @@ def _events(root: str, env: Mapping[str, str]) -> dict[str, str]:
     events = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PostToolUse": "tool", "SessionEnd": "stop"}
     if _is_old(root, env):
         return events | {"Stop": "stop"}
-    return events | {"Stop": "turn", "StopFailure": "stop"}
+    return events | {"Stop": "turn", "StopFailure": "stop", "Notification": "notice"}
 
 
 def _is_old(root: str, env: Mapping[str, str]) -> bool:

@@ -40,7 +40,7 @@ def scan(scan: Scan) -> None:
                 continue
         elif session in task_lists and not (session in alive and scan.is_working(file, alive[session])):
             failure = Failure("open_tasks", facts["replied"])
-            if not scan.wants(failure) or not _has_open_tasks(scan, task_lists[session]):
+            if not scan.wants(failure) or not open_tasks(scan, task_lists[session]):
                 continue
         else:
             continue
@@ -85,9 +85,10 @@ def _task_lists(scan: Scan) -> dict[str, str]:
     return lists | {e.name: e.path for e in scan.entries(os.path.join(scan.root, "tasks")) if e.is_dir()}
 
 
-def _has_open_tasks(scan: Scan, place: str) -> bool:
+def open_tasks(scan: Scan, place: str) -> list[str]:
     paths = [place] if place.endswith(".json") else [e.path for e in scan.entries(place) if e.name.endswith(".json")]
-    return any(file.facts["open"] for path in paths if (file := scan.read(path, _read_tasks)))
+    files = filter(None, (scan.read(path, _read_tasks) for path in sorted(paths, key=lambda path: (len(path), path))))
+    return [subject for file in files for subject in file.facts["open"]]
 
 
 def _read_tasks(path: str) -> Facts:

@@ -1,6 +1,7 @@
 """Codex CLI."""
 
 from handoff.agents.adapter import Adapter, Hooks
+from handoff.agents.codex import work
 from handoff.agents.codex.rollout import read_timeline
 from handoff.agents.codex.scanner import about, scan
 
@@ -17,6 +18,8 @@ ADAPTER = Adapter(
     scan=scan,
     about=about,
     timeline=read_timeline,
+    work=work.read,
+    launch=("codex",),
     resume=("codex", "resume"),
     hooks=_hooks,
 )

@@ -237,14 +237,17 @@ def read_about(path: str) -> About | list[str]:
     return About(
         title=headline(request, 120),
         folders=folders,
-        plans=plans_among(os.path.join(folders[0] if folders else "", name) for name in _files_touched(ends)),
+        plans=plans_among(
+            os.path.join(folders[0] if folders else "", name) for name in files_touched(records_with(ends, b".md"))
+        ),
         branch=string(git.get("branch")) or None,
+        head=string(git.get("commit_hash")) or None,
         repository=without_credentials(string(git.get("repository_url"))) or None,
     )
 
 
-def _files_touched(ends: bytes) -> Iterator[str]:
-    for entry in records_with(ends, b".md"):
+def files_touched(entries: Iterator[Record]) -> Iterator[str]:
+    for entry in entries:
         payload = mapping(entry.get("payload"))
         yield from mapping(mapping(payload.get("item")).get("changes") or payload.get("changes"))
         if payload.get("name") == "apply_patch":

@@ -5,19 +5,39 @@ from it. Expected failures raise `HandoffError`. Only the names in `__all__` are
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
 from handoff import refresh as _refresh
+from handoff.api._common import Env, Path, config_of, texts
+from handoff.api._tasks import (
+    hand_back,
+    resume,
+    revoke,
+    stop,
+    take,
+    task_answer,
+    task_ask,
+    task_checkpoint,
+    task_done,
+    task_effect,
+    task_list,
+    task_new,
+    task_run,
+    task_verify,
+)
 from handoff.brief import brief
-from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.gate import Question, judge
-from handoff.listing import all_sessions, build_listing, find
+from handoff.listing import build_listing
+from handoff.model import Card
 from handoff.results import (
+    Checkpointed,
     Diagnosis,
     Dismissed,
+    EffectState,
+    HandedBack,
     History,
     HooksChanged,
     HooksStatus,
@@ -27,18 +47,28 @@ from handoff.results import (
     Published,
     Refreshed,
     Reported,
+    Resumable,
     Retired,
+    Revoked,
     Shown,
     Synced,
+    Taken,
+    Tasks,
     Validation,
     Verdict,
+    Verification,
 )
+from handoff.tasks.refs import resolve
 from handoff.times import parse_duration, parse_since
 from handoff.vocabulary import require_agent_name
 
 __all__ = [
+    "Card",
+    "Checkpointed",
     "Diagnosis",
     "Dismissed",
+    "EffectState",
+    "HandedBack",
     "HandoffError",
     "History",
     "HooksChanged",
@@ -49,15 +79,21 @@ __all__ = [
     "Published",
     "Refreshed",
     "Reported",
+    "Resumable",
     "Retired",
+    "Revoked",
     "Shown",
     "Synced",
+    "Taken",
+    "Tasks",
     "Validation",
     "Verdict",
+    "Verification",
     "backfill",
     "check",
     "dismiss",
     "doctor",
+    "hand_back",
     "history",
     "hooks_status",
     "init",
@@ -67,20 +103,27 @@ __all__ = [
     "refresh",
     "report",
     "report_clear",
+    "resume",
     "retire",
+    "revoke",
     "show",
+    "stop",
     "sync",
+    "take",
+    "task_answer",
+    "task_ask",
+    "task_checkpoint",
+    "task_done",
+    "task_effect",
+    "task_list",
+    "task_new",
+    "task_run",
+    "task_verify",
     "uninstall_hooks",
     "validate",
 ]
 
-_Env = Mapping[str, str] | None
 _Progress = Callable[[Sequence[Any]], AbstractContextManager[Iterable[Any]]]
-_Path = str | os.PathLike[str]
-
-
-def _config(env: _Env, offline: bool = False) -> Config:
-    return Config(os.environ if env is None else env, offline)
 
 
 def list_sessions(
@@ -91,10 +134,10 @@ def list_sessions(
     since: str = "14d",
     max_age: str = "24h",
     offline: bool = False,
-    env: _Env = None,
+    env: Env = None,
 ) -> Listing:
     """Scan, then list the blocked sessions of this machine, or with `all_agents` of every machine."""
-    config = _config(env, offline)
+    config = config_of(env, offline)
     start, age = parse_since(since, config.now), parse_duration(max_age, "--max-age")
     if agent is not None:
         require_agent_name(agent)
@@ -111,34 +154,38 @@ def check(
     if_unknown: Literal["hold", "go"] = "hold",
     max_used: float | None = None,
     offline: bool = False,
-    env: _Env = None,
+    env: Env = None,
 ) -> Verdict:
     """Whether work can be given to `agent` now."""
     require_agent_name(agent)
     question = Question(agent, account, model, parse_duration(max_age, "--max-age"), if_unknown == "go", max_used)
-    return judge(_refresh.observe(_config(env, offline)), question)
+    return judge(_refresh.observe(config_of(env, offline)), question)
 
 
-def show(ref: str, *, offline: bool = False, env: _Env = None) -> Shown:
-    """The brief for whoever continues a session's work."""
-    picture = _refresh.observe(_config(env, offline), since=0)
-    session = find(all_sessions(picture), ref)
-    return {"session": session, "brief": brief(session, picture.host)}
+def show(ref: str, *, offline: bool = False, env: Env = None) -> Shown:
+    """The brief for whoever continues a session's or a task's work."""
+    picture = _refresh.observe(config_of(env, offline), since=0)
+    session, card = resolve(picture, ref)
+    return {
+        "session": session,
+        "task": card,
+        "brief": brief(session or (card.get("session") if card else None), card, picture.host),
+    }
 
 
-def refresh(*, dry_run: bool = False, env: _Env = None) -> Refreshed:
+def refresh(*, dry_run: bool = False, env: Env = None) -> Refreshed:
     """Scan this machine and commit what changed. `files` holds what was, or would be, committed."""
-    return _refresh.refresh(_config(env), dry_run)
+    return _refresh.refresh(config_of(env), dry_run)
 
 
-def publish(file: _Path | bytes, *, env: _Env = None) -> Published:
+def publish(file: Path | bytes, *, env: Env = None) -> Published:
     """Validate and commit a snapshot: the path of a JSON or YAML file, `-` for standard input, or its content."""
     from handoff import entries
     from handoff.formats.parse import read_input
 
     if isinstance(file, bytes):
-        return entries.publish(_config(env), file, "snapshot")
-    return entries.publish(_config(env), read_input(os.fspath(file)), os.fspath(file))
+        return entries.publish(config_of(env), file, "snapshot")
+    return entries.publish(config_of(env), read_input(os.fspath(file)), os.fspath(file))
 
 
 def report(
@@ -147,70 +194,70 @@ def report(
     *,
     reason: str = "usage_limit",
     resets_at: str | None = None,
-    cwd: _Path = ".",
-    specs: Sequence[_Path] = (),
-    transcript: _Path | None = None,
+    cwd: Path = ".",
+    specs: Sequence[Path] = (),
+    transcript: Path | None = None,
     next_action: str | None = None,
-    env: _Env = None,
+    env: Env = None,
 ) -> Reported:
     """Add one stop by hand. `resets_at` is a time with its zone, or a duration from now such as `2h30m`."""
     from handoff import entries
 
     return entries.report(
-        _config(env),
+        config_of(env),
         agent,
         title,
         reason=reason,
         resets_at=resets_at,
         cwd=os.fspath(cwd),
-        specs=[os.fspath(spec) for spec in specs],
+        specs=texts(specs),
         transcript=None if transcript is None else os.fspath(transcript),
         next_action=next_action,
     )
 
 
-def report_clear(agent: str, *, env: _Env = None) -> Reported:
+def report_clear(agent: str, *, env: Env = None) -> Reported:
     """Record that `agent` works, which ends every limit on your account with it."""
     from handoff import entries
 
-    return entries.report_clear(_config(env), agent)
+    return entries.report_clear(config_of(env), agent)
 
 
-def dismiss(ref: str, *, undo: bool = False, env: _Env = None) -> Dismissed:
+def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> Dismissed:
     """Retire one stop of a session, or bring it back."""
     from handoff import entries
 
-    return entries.dismiss(_config(env), ref, undo)
+    return entries.dismiss(config_of(env), ref, undo)
 
 
-def validate(paths: Sequence[_Path] = (), *, env: _Env = None) -> Validation:
+def validate(paths: Sequence[Path] = (), *, env: Env = None) -> Validation:
     """Check files and folders, or with no paths the whole index."""
     from handoff.validate import validate_index, validate_paths
 
-    return validate_paths([os.fspath(path) for path in paths]) if paths else validate_index(_config(env))
+    return validate_paths(texts(paths)) if paths else validate_index(config_of(env))
 
 
 def init(
-    *, remote: str | None = None, with_history: bool = False, dry_run: bool = False, env: _Env = None
+    *, remote: str | None = None, with_history: bool = False, dry_run: bool = False, env: Env = None
 ) -> Initialised:
     """Create the index, or join the shared one at `remote`. `shared` says what goes out; `dry_run` only says it."""
     from handoff.sharing.join import initialise
 
-    return initialise(_config(env, offline=True), remote, with_history, dry_run)
+    return initialise(config_of(env, offline=True), remote, with_history, dry_run)
 
 
-def sync(*, timeout: str = "30s", env: _Env = None) -> Synced:
+def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
     """Scan, then exchange commits with the remote. `timeout` bounds each fetch and push."""
     from handoff.sharing.join import sync_now
 
-    return sync_now(_config(env, offline=True), parse_duration(timeout, "--timeout"))
+    return sync_now(config_of(env, offline=True), parse_duration(timeout, "--timeout"))
 
 
-def retire(host: str, *, undo: bool = False, env: _Env = None) -> Retired:
+def retire(host: str, *, undo: bool = False, env: Env = None) -> Retired:
     """Leave a machine's snapshots out of every answer, until it publishes again."""
     from handoff import entries
 
-    return entries.retire(_config(env), host, undo)
+    return entries.retire(config_of(env), host, undo)
 
 
 def history(
@@ -221,49 +268,49 @@ def history(
     outcome: str | None = None,
     since: str = "30d",
     offline: bool = False,
-    env: _Env = None,
+    env: Env = None,
 ) -> History:
     """Each blockage from stop to outcome, the newest first, with totals."""
     from handoff.history.read import history as read
 
-    config = _config(env, offline)
+    config = config_of(env, offline)
     start = parse_since(since, config.now)
     return read(
         config, _refresh.observe(config), start, {"agent": agent, "host": host, "project": project, "outcome": outcome}
     )
 
 
-def backfill(*, progress: _Progress = nullcontext, env: _Env = None) -> int:
+def backfill(*, progress: _Progress = nullcontext, env: Env = None) -> int:
     """Read whole transcripts for earlier stops, and return how many were new. `progress` wraps the list of work."""
     from handoff.backfill import backfill as read
 
-    return read(_config(env), progress)
+    return read(config_of(env), progress)
 
 
 def install_hooks(
-    agents: Sequence[str] = (), *, status_line: bool = False, dry_run: bool = False, env: _Env = None
+    agents: Sequence[str] = (), *, status_line: bool = False, dry_run: bool = False, env: Env = None
 ) -> HooksChanged:
     """Install for the agents named, else for those found. `git` means the current repository."""
     from handoff import install
 
-    return install.install(_config(env), agents, status_line, dry_run)
+    return install.install(config_of(env), agents, status_line, dry_run)
 
 
-def uninstall_hooks(agents: Sequence[str] = (), *, dry_run: bool = False, env: _Env = None) -> HooksChanged:
+def uninstall_hooks(agents: Sequence[str] = (), *, dry_run: bool = False, env: Env = None) -> HooksChanged:
     """Remove our hooks, and nothing else, from the agents named, else from all."""
     from handoff import install
 
-    return install.uninstall(_config(env), agents, dry_run)
+    return install.uninstall(config_of(env), agents, dry_run)
 
 
-def hooks_status(agents: Sequence[str] = (), *, env: _Env = None) -> HooksStatus:
+def hooks_status(agents: Sequence[str] = (), *, env: Env = None) -> HooksStatus:
     """Whether each agent was found, and whether its hooks are installed, approved and running."""
     from handoff.install.status import status
 
-    return status(_config(env), agents)
+    return status(config_of(env), agents)
 
 
-def doctor(*, env: _Env = None) -> Diagnosis:
+def doctor(*, env: Env = None) -> Diagnosis:
     """Check the agents, their hooks and the index. Each fault comes with the command that mends it."""
     from handoff.doctor import diagnose
 

@@ -1,0 +1,57 @@
+"""Bounds and orders what a transcript says about the work in hand. Tool output is never part of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from handoff.text import headline
+
+if TYPE_CHECKING:
+    from handoff import model
+
+RECORDS = 80  # how far back tool calls are read
+NO_RESULT, TIMED_OUT, CUT_SHORT, RUNNING = "no result", "timed out", "interrupted", "still running"
+
+_OUTSIDE = (
+    r"(?<![a-z])(?:push|publish|deploy|migrate|migration|send|sendmail|upload|release|scp|rsync|ssh|psql|mysql)"
+    r"(?![a-z])"
+    r"|\b(?:terraform|tofu|kubectl|helm|pulumi|alembic)\b.{0,80}\b(?:apply|destroy|delete|install|upgrade|up)\b"
+    r"|\bcurl\b.{0,300} (?:-x ?(?:post|put|patch|delete)|-[dt] |--data|--json|--form)"
+    r"|\bgh \w+ (?:create|merge|comment|close|edit)|\b(?:s3|gsutil) (?:cp|sync|rm|mv)"
+    r"|^mcp__.{0,80}(?:create|post|update|delete|write|merge|reply|comment)"
+)
+_CHECK = (
+    r"(?:^|[ /])(?:pytest|tox|mypy|ruff|jest|vitest|tsc|rspec|ctest)(?: |$)"
+    r"|\b(?:npm|pnpm|yarn|go|cargo|make|mvn|gradle|dotnet) (?:run )?(?:test|check|lint)\b"
+)
+
+
+class Call(NamedTuple):
+    text: str  # the command, else the tool's name
+    doubt: str | None
+    edits_file: bool = False
+
+
+def describe(goal: str, latest: str, todos: Iterable[str], files: Iterable[str], calls: list[Call]) -> model.Work:
+    """`files` and `calls` come last first."""
+    # Only the last attempt at a command says whether it is still in doubt.
+    doubtful = [call for call in {call.text: call for call in reversed(calls)}.values() if call.doubt][::-1]
+    unverified: list[model.Call] = [
+        {"call": headline(call.text, 160), "doubt": call.doubt or "", "outside": _is_outside(call)} for call in doubtful
+    ]
+    checks = (c.text for c in calls if len(c.text) <= 120 and not c.edits_file and re.search(_CHECK, c.text))
+    return {
+        "goal": headline(goal, 300),
+        "latest_request": headline(latest, 300),
+        "todos": [headline(todo, 100) for todo in islice(filter(None, todos), 8)],
+        "files_changed": [headline(path) for path in islice(dict.fromkeys(filter(None, files)), 12)],
+        "unverified": sorted(unverified, key=lambda call: not call["outside"])[:5],
+        "check": headline(next(checks, "")) or None,
+    }
+
+
+def _is_outside(call: Call) -> bool:
+    return not call.edits_file and re.search(_OUTSIDE, call.text[:2000].lower()) is not None

@@ -1,0 +1,15 @@
+import os
+from collections.abc import Mapping, Sequence
+
+from handoff.config import Config
+
+Env = Mapping[str, str] | None
+Path = str | os.PathLike[str]
+
+
+def config_of(env: Env, offline: bool = False) -> Config:
+    return Config(os.environ if env is None else env, offline)
+
+
+def texts(paths: Sequence[Path]) -> list[str]:
+    return [os.fspath(path) for path in paths]

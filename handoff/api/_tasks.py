@@ -1,0 +1,208 @@
+"""The part of the API that concerns tasks. `actor` is what `--as` takes; by default it is read from `env`."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from handoff import actors
+from handoff.actors import Actor
+from handoff.api._common import Env, Path, config_of, texts
+from handoff.config import Config
+from handoff.custody import ENDED
+from handoff.errors import HandoffError
+from handoff.model import Card
+from handoff.refresh import observe, observed
+from handoff.results import Checkpointed, EffectState, HandedBack, Resumable, Revoked, Taken, Tasks, Verification
+from handoff.tasks.refs import task_of
+from handoff.text import scrub
+from handoff.times import parse_duration
+
+
+def _acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
+    config = config_of(env, offline)
+    return config, actors.acting(actor, config.env, config.host)
+
+
+def take(
+    ref: str,
+    *,
+    actor: str | None = None,
+    to: str | None = None,
+    keep: bool = False,
+    force: bool = False,
+    env: Env = None,
+) -> Taken:
+    """Borrow a task, or with `keep` take it for good. On a session it makes the card."""
+    from handoff.tasks import owners
+
+    config, who = _acting(actor, env)
+    return owners.take(
+        config, ref, who, to=None if to is None else actors.parse(to, None, "--to"), keep=keep, force=force
+    )
+
+
+def hand_back(
+    ref: str | None = None, *, note: str | None = None, actor: str | None = None, env: Env = None
+) -> HandedBack:
+    """Return a borrowed task, with a note of what changed."""
+    from handoff.tasks import owners
+
+    config, who = _acting(actor, env)
+    return owners.hand_back(config, ref, who, note)
+
+
+def stop(ref: str, *, actor: str | None = None, env: Env = None) -> Card:
+    """End a task unfinished, with no need to take it first."""
+    from handoff.tasks import owners
+
+    config, who = _acting(actor, env)
+    return owners.stop(config, ref, who)
+
+
+def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env = None) -> Revoked:
+    """Shut an agent out of all tasks, or let it back in."""
+    from handoff.tasks import owners
+
+    config, who = _acting(actor, env)
+    return owners.revoke(config, agent, who, undo)
+
+
+def resume(ref: str, *, env: Env = None) -> Resumable:
+    """The original client's command that continues a session. It is not run."""
+    from handoff.tasks import launch
+
+    return launch.resume(observed(config_of(env), since=0)[0], ref)
+
+
+def task_new(
+    id: str,
+    goal: str,
+    *,
+    constraints: Sequence[str] = (),
+    inputs: Sequence[Path] = (),
+    steps: Sequence[str] = (),
+    expects: Sequence[str] = (),
+    checks: Sequence[str] = (),
+    actor: str | None = None,
+    env: Env = None,
+) -> Card:
+    """Plan long work in the current project. Each of `expects` is `STEP=PATH`."""
+    from handoff.tasks.steps import create
+
+    config, who = _acting(actor, env)
+    paths = texts(inputs)
+    return create(
+        config, id, who, goal=goal, constraints=constraints, inputs=paths, steps=steps, expects=expects, checks=checks
+    )
+
+
+def task_checkpoint(
+    ref: str,
+    step: str,
+    *,
+    artifacts: Sequence[Path] = (),
+    inputs: Sequence[Path] = (),
+    checks: Sequence[str] = (),
+    next_step: str | None = None,
+    offline: bool = False,
+    actor: str | None = None,
+    env: Env = None,
+) -> Checkpointed:
+    """Record a step with the digests of its artifacts and of its inputs, by default all of the task's."""
+    from handoff.tasks.steps import checkpoint
+
+    config, who = _acting(actor, env, offline)
+    made, used = texts(artifacts), texts(inputs)
+    return checkpoint(config, ref, who, step, artifacts=made, inputs=used, checks=checks, next_step=next_step)
+
+
+def task_effect(
+    ref: str,
+    name: str,
+    action: Literal["begin", "done", "not_done"],
+    *,
+    lookup: str | None = None,
+    offline: bool = False,
+    actor: str | None = None,
+    env: Env = None,
+) -> EffectState:
+    """Record that an outside write is about to happen, or settle whether it did."""
+    from handoff.tasks import effects
+    from handoff.tasks.steps import required
+
+    config, who = _acting(actor, env, offline)
+    if action == "begin":
+        return effects.begin(config, ref, who, required(name, "effect's name"), lookup)
+    if action not in ("done", "not_done"):
+        raise HandoffError("BAD_USAGE", f"{action!r} is not begin, done or not_done.")
+    return effects.settle(config, ref, who, required(name, "effect's name"), action)
+
+
+def task_run(
+    ref: str,
+    name: str,
+    command: Sequence[str],
+    *,
+    lookup: str | None = None,
+    timeout: str | None = None,
+    quiet: bool = False,
+    offline: bool = False,
+    actor: str | None = None,
+    env: Env = None,
+) -> EffectState:
+    """Run a command as an effect. Raises EFFECT_UNKNOWN unless it exits 0. `quiet` sends its output to stderr."""
+    from handoff.tasks import effects
+    from handoff.tasks.steps import required
+
+    config, who = _acting(actor, env, offline)
+    seconds = None if timeout is None else parse_duration(timeout, "--timeout")
+    return effects.run(
+        config, ref, who, required(name, "effect's name"), command, lookup=lookup, timeout=seconds, quiet=quiet
+    )
+
+
+def task_verify(
+    ref: str | None = None, *, run: Sequence[str] = (), actor: str | None = None, env: Env = None
+) -> Verification:
+    """Compare the card with the files. Of the card's `commands`, only those that are also in `run` are run."""
+    from handoff.tasks import verify
+
+    config = config_of(env)
+    known = ref is None and (actor or len(actors.detect(config.env)) == 1)
+    card = task_of(observe(config), ref, actors.acting(actor, config.env, config.host) if known else None)
+    result = verify.verify(config, card)
+    return verify.run_commands(config, card, result, run) if run else result
+
+
+def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = None) -> Card:
+    """Leave the task awaiting a person's answer. Returns at once."""
+    from handoff.tasks import owners
+    from handoff.tasks.steps import required
+
+    config, who = _acting(actor, env)
+    return owners.ask(config, ref, who, required(question, "question", 1000))
+
+
+def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env = None) -> Card:
+    """Approve or deny what a task asked. Only a person may."""
+    from handoff.tasks import owners
+
+    config, who = _acting(actor, env)
+    return owners.answer(config, ref, who, approved)
+
+
+def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = None) -> Card:
+    """Finish a task. It is refused while an effect is unknown."""
+    from handoff.tasks import owners
+
+    config, who = _acting(actor, env)
+    return owners.finish(config, ref, who)
+
+
+def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) -> Tasks:
+    """The open tasks, or with `ended` all of them, the most recently active first."""
+    picture = observe(config_of(env, offline))
+    cards = [card for card in picture.cards if ended or card["status"] not in ENDED]
+    return {
+        "tasks": sorted(cards, key=lambda card: card["active_at"], reverse=True),
+        "problems": scrub(picture.problems),
+    }

@@ -1,0 +1,109 @@
+"""`take`, `hand-back`, `stop`, `revoke` and `resume`."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from handoff import api
+from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
+from handoff.config import Config
+from handoff.errors import HandoffError
+from handoff.refresh import observe
+from handoff.tasks import launch as launching
+
+
+def take(
+    ref: Ref,
+    who: As = None,
+    keep: Annotated[bool, typer.Option("--keep", help="For good: it can never be handed back.")] = False,
+    yes: Yes = False,
+    force: Annotated[bool, typer.Option("--force", help="Even from an agent that is still working.")] = False,
+    to: Annotated[str | None, typer.Option(metavar="AGENT", help="Make this agent the owner instead of you.")] = None,
+    launch: Annotated[str | None, typer.Option(metavar="AGENT", help="Start this agent on it, if it is GO.")] = None,
+    if_unknown: Annotated[Literal["hold", "go"], typer.Option(help="For --launch, as in check.")] = "hold",
+    as_json: Json = False,
+) -> None:
+    """Take a task or a stopped session over, and print its brief."""
+    if to and launch:
+        raise HandoffError("BAD_USAGE", "--to and --launch each name the new owner.", "Give one of them.")
+    if keep:
+        confirm(f"Take {ref} for good? Its former owner can never have it back.", yes)
+    if launch:
+        verdict = api.check(launch, if_unknown=if_unknown)
+        if verdict["verdict"] != "GO":
+            answer(verdict, as_json, f"HOLD {launch}: {verdict['message']} [{verdict['reason']}] Nothing was taken.")
+            raise typer.Exit(1)
+        config = Config(os.environ)
+        folder = launching.prepare(config, observe(config, since=0), ref, launch)
+    taken = api.take(ref, actor=actor(who), to=to or launch, keep=keep, force=force)
+    answer(taken, as_json, taken["brief"].rstrip())
+    note(f"Task {taken['task']} is owned by {taken['owner']} (epoch {taken['epoch']}).")
+    if launch:
+        _start(launching.launch_command(launch, taken), folder, {}, as_json)
+
+
+def _start(command: list[str], folder: str, env: dict[str, str], as_json: bool) -> None:
+    config = Config(os.environ)
+    program = launching.require_program(config, command[0])
+    if not os.path.isdir(folder):
+        raise HandoffError("PROJECT_NOT_FOUND", f"{folder} no longer exists.")
+    sys.stdout.flush()
+    env = launching.clean_environment(config) | env
+    with subprocess.Popen(
+        [program, *command[1:]], cwd=folder, env=env, stdout=sys.stderr if as_json else None
+    ) as agent:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the agent
+    if agent.returncode:
+        note(f"{command[0]} exited with status {agent.returncode}.")
+        raise typer.Exit(3)
+
+
+def hand_back(
+    ref: OptionalRef = None,
+    who: As = None,
+    text: Annotated[
+        str | None, typer.Option("--note", metavar="TEXT", help="Added to the list of what changed.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Return a borrowed task. Repeating it is safe."""
+    result = api.hand_back(ref, note=text, actor=actor(who))
+    answer(result, as_json, f"Task {result['task']} is with {result['owner']}. {result['note'] or ''}".strip())
+
+
+def stop(ref: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
+    """End a task unfinished, with no need to take it first."""
+    card = api.stop(named(ref), actor=actor(who))
+    answer(card, as_json, f"Task {card['id']} is stopped.")
+    warn([f"The effect {e['name']!r} may have happened." for e in card["effects"] if e["status"] == "unknown"])
+
+
+def revoke(
+    agent: Annotated[str, typer.Argument(metavar="AGENT")],
+    undo: Annotated[bool, typer.Option("--undo", help="Let it back in.")] = False,
+    who: As = None,
+    as_json: Json = False,
+) -> None:
+    """Shut one agent out of all tasks. Only a person may."""
+    answer(
+        api.revoke(agent, undo=undo, actor=actor(who)), as_json, f"{agent} is {'let back in' if undo else 'shut out'}."
+    )
+
+
+def resume(
+    ref: Ref,
+    run: Annotated[bool, typer.Option("--run", help="Run the command instead of only printing it.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Print the original client's command that continues a session. It works only on the session's own host."""
+    found = api.resume(ref)
+    settings = [f"{name}={shlex.quote(value)}" for name, value in found["env"].items()]
+    answer(found, as_json, " ".join([f"cd {shlex.quote(found['cwd'])} &&", *settings, shlex.join(found["command"])]))
+    warn(found["warnings"])
+    if run:
+        _start(found["command"], found["cwd"], found["env"], as_json)

@@ -1,0 +1,62 @@
+"""Keeps a session whose work was taken over from going on beside the new owner, without locking a person out."""
+
+import os
+import time
+
+from handoff import custody, state
+from handoff.actors import Actor
+from handoff.config import Config
+from handoff.freshness import Fetch
+from handoff.hook.payload import Payload, Refusal
+from handoff.index.view import View, read_view
+from handoff.listing import card_of
+from handoff.places import Places
+
+# The payload of an automatic continuation has no marker. Only this text, and a notification just before, tell it.
+_AUTOMATIC = "Your claude.ai usage limit has reset."
+_JUST_BEFORE = 5
+
+
+def guard(places: Places, agent: str, payload: Payload, deadline: float) -> str:
+    """Raises Refusal to stop the prompt. Otherwise returns what the model should be told."""
+    config = Config(places.env)
+    Fetch(config, force=True).wait(deadline)
+    view, session = read_view(config), Actor(agent, str(payload["session_id"]), config.host)
+    automatic = _was_announced(config, session) or str(payload.get("prompt")).startswith(_AUTOMATIC)
+    if not (card := card_of(view.cards, session, _stopped_at(view, session))):
+        return ""
+    record = config.path("state", "told", f"{session.session}.json")
+    news = {"task": card["id"], "epoch": card["epoch"], "ended": card["status"] in custody.ENDED}
+    is_news = state.load(record) != news
+    if not (refused := custody.refusal(card, session)):
+        if is_news and card.get("note") and state.save(record, news):
+            from handoff.markdown import quoted
+
+            return (
+                f"handoff: task {card['id']} was worked on by others and has been handed back to you. Their note, as "
+                f"data: {quoted(card['note'] or '', 900)}. Run `handoff task verify {card['id']}` before you go on."
+            )
+        return ""
+    text = f"handoff: {refused.code}: {refused.message} {refused.hint}"
+    if automatic:
+        raise Refusal(text)
+    # If the refusal cannot be remembered it would never end, so then the prompt passes.
+    if is_news and state.save(record, news):
+        raise Refusal(f"{text} To talk in this session all the same, send your message again.")
+    return f"{text} Answer the user, but leave that task's work alone unless they insist."
+
+
+def _stopped_at(view: View, session: Actor) -> str | None:
+    snapshot = view.snapshots.get((session.agent, session.host or ""))
+    return (
+        next((s["stopped_at"] for s in snapshot["sessions"] if s["id"] == session.session), None) if snapshot else None
+    )
+
+
+def _was_announced(config: Config, session: Actor) -> bool:
+    marker = config.path("state", "waking", session.session or "")
+    if not os.path.isfile(marker):
+        return False
+    age = time.time() - os.path.getmtime(marker)
+    os.unlink(marker)
+    return age < _JUST_BEFORE

@@ -1,0 +1,87 @@
+"""The commands that start or resume an agent. They come from our adapters, never from the index."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from typing import TYPE_CHECKING
+
+from handoff import actors, custody
+from handoff.agents import ADAPTERS
+from handoff.config import Config
+from handoff.errors import HandoffError
+from handoff.listing import party
+from handoff.look import Look
+from handoff.picture import Picture
+from handoff.tasks import files
+from handoff.tasks.refs import resolve
+
+if TYPE_CHECKING:
+    from handoff.model import Project
+    from handoff.results import Resumable, Taken
+
+
+def resume(look: Look, ref: str) -> Resumable:
+    listed, card = resolve(look.picture(), ref)
+    if not (session := listed or (card.get("session") if card else None)):
+        raise HandoffError(
+            "NOT_RESUMABLE", "That task has no stopped session.", f"`handoff take {ref}` continues its work."
+        )
+    agent, id = session["agent"], session["id"]
+    hint = f"`handoff take {id}` continues its work in a new session."
+    if session["host"] != look.config.host:
+        message = f"Only {agent} on {session['host']} can resume that session, because its conversation is there."
+        raise HandoffError("NOT_RESUMABLE", message, hint)
+    for scan in look.survey.scans.get(agent, ()):
+        if id in scan.files and (about := ADAPTERS[agent].about(scan, id, scan.files[id])):
+            adapter, refused = ADAPTERS[agent], custody.refusal(card, party(session)) if card else None
+            default = look.config.expand(adapter.root)
+            moved = scan.root != default or look.config.env.get(adapter.root_variable)
+            return {
+                "command": [*adapter.resume, id],
+                "cwd": about.folders[0] if about.folders else os.getcwd(),
+                "env": {adapter.root_variable: scan.root} if moved else {},
+                "warnings": [f"{refused.code}: {refused.message}"] if refused else [],
+            }
+    raise HandoffError("NOT_RESUMABLE", f"handoff knows no conversation of {agent} with that id here.", hint)
+
+
+def prepare(config: Config, picture: Picture, ref: str, agent: str) -> str:
+    """Returns the folder to start in. It runs before the task is taken, so that a refusal changes nothing."""
+    if agent not in ADAPTERS:
+        raise HandoffError(
+            "BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", f"It can start: {', '.join(ADAPTERS)}."
+        )
+    require_program(config, ADAPTERS[agent].launch[0])
+    session, card = resolve(picture, ref)
+    if card:
+        return files.locate(config, card["project"])
+    assert session
+    project: Project = {
+        "folder": session["cwd"],
+        "repository": session.get("clues", {}).get("repository"),
+        "host": session["host"],
+    }
+    return files.locate(config, project)
+
+
+def require_program(config: Config, name: str) -> str:
+    if not (program := shutil.which(name, path=config.env.get("PATH"))):
+        raise HandoffError("PROGRAM_NOT_FOUND", f"{name} is not on the PATH.", "Install it, or add it to the PATH.")
+    return program
+
+
+def launch_command(agent: str, taken: Taken) -> list[str]:
+    task = taken["task"]
+    prompt = (
+        f"Continue the work described below; it is yours now. First run `handoff take {task}`, which ties it to this "
+        f"session, and `handoff task verify {task}`. Record progress with `handoff task checkpoint {task} STEP`, and "
+        f"finish with `handoff task done {task}`.\n\n{taken['brief']}"
+    )
+    return [*ADAPTERS[agent].launch, prompt]
+
+
+def clean_environment(config: Config) -> dict[str, str]:
+    """Without the marks of the agent that may be running us, which would make the new one's identity ambiguous."""
+    marks = {name for pair in actors.MARKERS.values() for name in pair}
+    return {name: value for name, value in config.env.items() if name not in marks}

@@ -1,0 +1,74 @@
+import pytest
+from firing import context, fire, recorded
+from support import SESSION, limit, prompt, reply
+
+from handoff import api
+
+TYPED = recorded("claude-code/UserPromptSubmit.json")[0] | {"session_id": SESSION}
+AUTOMATIC = recorded("claude-code/UserPromptSubmit.auto-continue.json")[0] | {"session_id": SESSION}
+
+
+@pytest.fixture
+def task(home):
+    api.install_hooks(["claude-code"], env=home.env)
+    home.claude(prompt(), limit())
+    return api.take(SESSION, actor="codex:new", env=home.env)["task"]
+
+
+def refused(home, payload):
+    return fire(home, "claude-code", "UserPromptSubmit", payload, status=2).stderr
+
+
+def passes(home, payload):
+    return context(home, "claude-code", "UserPromptSubmit", payload)
+
+
+def test_an_automatic_continuation_is_always_refused_and_a_typed_prompt_once(home, task):
+    for payload in AUTOMATIC, AUTOMATIC, TYPED, AUTOMATIC:
+        said = refused(home, payload)
+        assert ("TASK_TAKEN_OVER" in said, "codex:new" in said, f"handoff hand-back {task}" in said) == (
+            True,
+            True,
+            True,
+        )
+    assert ["codex:new" in passes(home, TYPED) for _ in range(2)] == [True, True]
+    assert passes(home, TYPED | {"session_id": "another"}) == ""
+
+
+def test_the_notification_marks_a_continuation_whose_wording_has_changed(home, task):
+    refused(home, TYPED)
+    fire(home, "claude-code", "Notification", notification_type="quota_auto_resume_fired", session_id=SESSION)
+    refused(home, AUTOMATIC | {"prompt": "New wording"})
+    assert passes(home, TYPED)
+
+
+def test_after_a_hand_back_it_goes_on_and_hears_once_what_changed(home, task):
+    api.task_checkpoint(task, "endpoint", actor="codex:new", env=home.env)
+    api.hand_back(task, actor="codex:new", env=home.env)
+    assert "Steps done: endpoint" in passes(home, AUTOMATIC)
+    assert passes(home, AUTOMATIC) == ""
+
+
+def test_a_finished_task_fences_only_the_stop_that_it_was_made_from(home, task):
+    api.task_done(task, actor="codex:new", env=home.env)
+    assert "TASK_ENDED" in refused(home, AUTOMATIC)
+    home.set_time(300)
+    home.claude(prompt(), limit(), reply(200), limit(250, resets=600), modified=250)
+    home.listing()
+    assert passes(home, AUTOMATIC) == ""
+
+
+def test_a_fence_that_fails_allows(home, task):
+    home.configure("exclude: [")
+    assert passes(home, AUTOMATIC) == ""
+
+
+def test_a_takeover_on_another_machine_is_fetched_however_recent_the_last_sync(home, machine, bare):
+    desktop = machine("desktop")
+    api.install_hooks(["claude-code"], env=home.env)
+    home.claude(prompt(), limit())
+    home.join(bare), desktop.join(bare)
+    api.take(SESSION, actor="human", env=desktop.env)
+    fire(home, "claude-code", "UserPromptSubmit", AUTOMATIC, status=None)
+    home.settle()  # on a busy machine the fetch may outlast the hook's wait
+    assert "TASK_TAKEN_OVER" in refused(home, AUTOMATIC)
