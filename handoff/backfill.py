@@ -57,8 +57,10 @@ def backfill(config: Config, progress: Progress) -> int:
 
 
 def _events(look: Look, agent: str, scan: Scan, id: str, file: File, seen: set[tuple[str, float]]) -> Iterator[Event]:
-    adapter = ADAPTERS[agent]
-    stored = scan.more(file, "timeline", lambda path: _around_limits(adapter.timeline(path, 0)))
+    adapter = ADAPTERS[agent].reader()
+    if not (read := adapter.timeline):
+        return
+    stored = scan.more(file, "timeline", lambda path: _around_limits(read(path, 0)))
     timeline = [step if isinstance(step, float | int) else Failure(*step) for step in stored or ()]
     limits = [step for step in timeline if isinstance(step, Failure)]
     if not limits or not (about := adapter.about(scan, id, file)) or any(map(look.config.excludes, about.folders)):

@@ -125,7 +125,7 @@ def _rights(session: ListedSession | StoppedSession | None, card: Card | None, h
         yield f"- Take over: {code(f'handoff take {ref}')} lets a new session continue from this brief."
     if not session:
         yield "- Resume: only the original client, on its own host, can continue a session."
-    elif session["host"] == here and session.get("recorded_by") == "scan":
+    elif session["host"] == here and session.get("access", {}).get("resume"):
         yield f"- Resume: {code('handoff resume ' + session['id'])} continues the original session."
     else:
         yield f"- Resume: only {code(session['agent'])} on {code(session['host'])} can; the paths above are there."

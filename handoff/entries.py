@@ -40,10 +40,17 @@ def publish(config: Config, data: bytes, name: str) -> Published:
     snapshot = snapshots.without(given, config.excludes, config.account(agent) if host == config.host else host)
     look = Look(config)
 
-    def edit(store: Store, view: View) -> Change | None:
-        return None if view.snapshots.get(key) == snapshot else snapshot_change(store, look, [snapshot], "Publish")
+    result: Published = {"commit": None, "path": snapshot_path(*key), "snapshot": snapshot, "warnings": []}
 
-    return {"commit": record(look, edit), "path": snapshot_path(*key), "snapshot": snapshot}
+    def edit(store: Store, view: View) -> Change | None:
+        if old := view.snapshots.get(key):
+            result["snapshot"] = snapshots.with_reports_of(snapshot, old)
+            older = snapshot["generated_at"] < old["generated_at"] and "scanner" not in old
+            result["warnings"] = [f"It replaced a newer snapshot, of {old['generated_at']}."] * older
+        return None if old == result["snapshot"] else snapshot_change(store, look, [result["snapshot"]], "Publish")
+
+    result["commit"] = record(look, edit)
+    return result
 
 
 def report(

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.picture import Picture, describe_remote, dismissals
-from handoff.snapshots import REPORT, accounts_of
+from handoff.snapshots import REPORT, accounts_of, covers, last_success
 from handoff.text import headline
 from handoff.times import DAY, MINUTE, ago, epoch, span, stamp, stamp_or_none
 
@@ -40,12 +39,6 @@ class Finding(NamedTuple):
     message: str
     until: float | None = None
     notes: tuple[str, ...] = ()
-
-
-def covers(limited: str | None, model: str) -> bool:
-    """Whether a limit on `limited` applies to `model`: `opus` and `claude-opus-5` name each other."""
-    words, wanted = (re.findall("[a-z0-9]+", name.lower()) for name in (limited or "", model))
-    return f" {' '.join(words)} " in f" {' '.join(wanted)} " or (model.isalpha() and model.lower() in words)
 
 
 def judge(picture: Picture, question: Question) -> Verdict:
@@ -112,6 +105,11 @@ def _by_our_clock(account: Account, skew: float) -> Account:
     for field in ("last_success_at", "cleared_at") if skew else ():
         if isinstance(at := account.get(field), str):
             account = {**account, field: stamp(max(0, epoch(at) - skew))}  # type: ignore[misc]
+    if skew and "model_successes" in account:
+        account = {
+            **account,
+            "model_successes": {m: stamp(max(0, epoch(at) - skew)) for m, at in account["model_successes"].items()},
+        }
     return account
 
 
@@ -174,13 +172,12 @@ def _last_success(evidence: list[Evidence]) -> str:
 
 def _standing(picture: Picture, evidence: list[Evidence]) -> Iterator[Limit]:
     """The limits that nothing but time has ended."""
-    success = _last_success(evidence)
     dated = [limit for e in evidence for limit in e.account.get("limits", ()) if limit.get("resets_at")]
     for snapshot, account in evidence:
         cleared = max((e.account.get("cleared_at", "") for e in evidence if e.account is not account), default="")
         for limit in account.get("limits", ()):
             at, model = limit["stopped_at"], limit.get("model")
-            if at <= cleared or (at < success and not model):
+            if at <= cleared or any(at < last_success(e.account, model) for e in evidence):
                 continue
             if not limit.get("resets_at"):
                 kind = limit["reason"], model

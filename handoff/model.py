@@ -142,6 +142,7 @@ class Account(TypedDict):
     account: Text
     last_success_at: NotRequired[Time | None]
     limits: NotRequired[list[Limit]]
+    model_successes: NotRequired[dict[str, Time]]
     usage: NotRequired[list[Usage]]
     cleared_at: NotRequired[Time]
     scan_failed: NotRequired[bool]
@@ -220,6 +221,7 @@ class Step(TypedDict):
     done_at: NotRequired[Time]
     epoch: NotRequired[Count]
     seq: NotRequired[Count]
+    remade_in: NotRequired[Count]
     inputs: NotRequired[list[Version]]
     artifacts: NotRequired[list[Version]]
     checks: NotRequired[list[str]]

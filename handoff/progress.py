@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from handoff.actors import HUMAN
 from handoff.times import stamp
 
 if TYPE_CHECKING:
@@ -30,16 +31,23 @@ def fold(card: Card, logs: Mapping[str, list[LogEntry]]) -> Card:
     for entry, host in sorted(
         new, key=lambda pair: (pair[0]["seq"], caution.get(pair[0].get("status", ""), 0), pair[1])
     ):
-        card = _late(card, entry) if entry["epoch"] < card["epoch"] else _applied(card, entry)
+        card = _late(card, entry) if entry["epoch"] < card["epoch"] else _applied(card, entry, host)
         card["applied"] = {**card["applied"], host: entry["seq"]}
     return card
 
 
-def _applied(card: Card, entry: LogEntry) -> Card:
+def _applied(card: Card, entry: LogEntry, host: str) -> Card:
     card = {**card, "active_at": max(card["active_at"], entry["at"]), "owner_ended": entry["type"] == "ended"}
+    # An agent that was only named becomes the first of its sessions to write, or two could work side by side.
+    if card["owner"] != HUMAN and entry["actor"].partition(":")[0] == card["owner"]:
+        if card["origin"] == {"actor": card["owner"], "host": card["owner_host"]}:
+            card["origin"] = {"actor": entry["actor"], "host": host}
+        card["owner"], card["owner_host"] = entry["actor"], host
     if entry["type"] == "checkpoint":
         step: Step = {"name": entry["name"]}
         step = next((planned for planned in card["steps"] if planned["name"] == step["name"]), step)
+        if step.get("artifacts", []) not in ([], entry.get("artifacts")):
+            step = {**step, "remade_in": entry["seq"]}
         step = {**step, "done_at": entry["at"], "epoch": entry["epoch"], "seq": entry["seq"]}
         step |= {
             "inputs": entry.get("inputs", []),

@@ -30,12 +30,14 @@ _SHAPES = (
 )
 # What leads up to a secret, which stays, and the secret.
 _SETTINGS = (
-    (r"://", r"[^\s/:@]{0,200}:[^\s/]{1,300}(?=@)"),
+    (r"://", r"[^\s/:@]{0,200}:(?!\d+/)\S{1,300}(?=@)"),
     (r"https?://", r"[^\s/:@]{16,300}(?=@)"),
     (r"authorization[\"']? ?[:=] ?[\"']?(?:bearer |basic |token )", r"[\w.~+/=-]{6,}"),
     (r"\bbearer ", r"(?=[\w.~+/=-]{0,60}\d)[\w.~+/=-]{12,}"),
-    (rf"(?:{_NAME}|_key|_pass|_pwd) ?= ?", _VALUE),
-    (rf"{_NAME}[\"']: ?", _VALUE),
+    (rf"(?:{_NAME}|_pass|pwd|[?&]sig(?:nature)?) ?= ?", _VALUE),
+    (rf"{_NAME}(?:[\"']: ?|: ?(?=[\"']))", _VALUE),
+    (rf"(?:{_NAME}|_key)[:= ] ?", r"[A-Za-z0-9+/_-]{20}[!-~]*"),
+    (r"\b(?:mysql\w*|mariadb)\b[^|;&\n]{0,200}? -p|\bsshpass -p ?|\bcookie: ?", _VALUE),
     (rf"--[a-z-]{{0,20}}{_NAME} (?!-)", _VALUE),
     (r"(?:^| )(?:-u|--user) [^\s:]{1,100}:", r"[!-~]{4,}"),
     (r"pass(?:word|wd|phrase): ?", _VALUE),

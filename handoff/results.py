@@ -84,6 +84,7 @@ class Published(TypedDict):
     commit: str | None
     path: str
     snapshot: Snapshot
+    warnings: list[str]
 
 
 class Reported(TypedDict):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -65,10 +66,12 @@ def with_sessions(snapshot: Snapshot, sessions: Iterable[Session]) -> Snapshot:
 
 
 def accounts_of(snapshot: Snapshot, label: str) -> list[Account]:
-    """A snapshot that names no accounts stands for one, `label`, whose limits are its blocked sessions."""
-    if accounts := snapshot.get("accounts"):
+    """A snapshot that names no accounts stands for one, `label`. Where no limits are given, its sessions show them."""
+    accounts = snapshot.get("accounts") or [{"account": label}]
+    if all("limits" in account for account in accounts):
         return accounts
-    return [{"account": label, "limits": [limit_of(s) for s in snapshot["sessions"] if s["state"] == "blocked"]}]
+    met = [limit_of(session) for session in snapshot["sessions"] if session["state"] == "blocked"]
+    return [{"limits": met, **account} for account in accounts]
 
 
 def without(snapshot: Snapshot, excludes: Callable[[str], bool], label: str) -> Snapshot:
@@ -84,12 +87,29 @@ def limit_of(session: Session) -> Limit:
     return {"reason": reason, "model": None, "stopped_at": session["stopped_at"], "resets_at": session["resets_at"]}
 
 
+def covers(limited: str | None, model: str) -> bool:
+    """Whether a limit on `limited` applies to `model`: `opus` and `claude-opus-5` name each other."""
+    words, wanted = (re.findall("[a-z0-9]+", name.lower()) for name in (limited or "", model))
+    return f" {' '.join(words)} " in f" {' '.join(wanted)} " or (model.isalpha() and model.lower() in words)
+
+
+def last_success(account: Account, model: str | None) -> str:
+    """The latest that could end a limit on `model`, or with None a limit on the whole account."""
+    if not model:
+        return account.get("last_success_at") or ""
+    return max((at for name, at in account.get("model_successes", {}).items() if covers(model, name)), default="")
+
+
 def strongest(limits: Iterable[Limit]) -> list[Limit]:
     """Of each kind of limit, the one that lasts longest."""
     kinds: dict[tuple[object, ...], Limit] = {}
     for limit in sorted(limits, key=lambda limit: (limit.get("resets_at") or "", limit["stopped_at"])):
-        kinds[limit["reason"], limit.get("model"), bool(limit.get("resets_at")), limit.get("recorded_by")] = limit
-    return sorted(kinds.values(), key=lambda limit: (limit["stopped_at"], limit["reason"], limit.get("model") or ""))
+        # A reported limit can be corrected later, so it must not swallow another.
+        own = (limit["stopped_at"], limit.get("resets_at")) if limit.get("recorded_by") == REPORT else None
+        kinds[limit["reason"], limit.get("model"), bool(limit.get("resets_at")), limit.get("recorded_by"), own] = limit
+    return sorted(kinds.values(), key=lambda limit: (limit["stopped_at"], limit["reason"], limit.get("model") or ""))[
+        -100:
+    ]
 
 
 def with_reports_of(snapshot: Snapshot, other: Snapshot) -> Snapshot:
@@ -142,10 +162,12 @@ def worth_committing(new: Snapshot, old: Snapshot | None, others: Iterable[Snaps
     if _essence(new) != _essence(old):
         return True
     # The time of the last success moves with every reply. It matters once it passes a limit met on another host.
-    published = {account["account"]: account.get("last_success_at") or "" for account in old.get("accounts", ())}
-    current = {account["account"]: account.get("last_success_at") or "" for account in new.get("accounts", ())}
+    published = {account["account"]: account for account in old.get("accounts", ())}
+    current = {account["account"]: account for account in new.get("accounts", ())}
     return any(
-        published[account["account"]] <= limit["stopped_at"] < current[account["account"]]
+        last_success(published[account["account"]], limit.get("model"))
+        <= limit["stopped_at"]
+        < last_success(current[account["account"]], limit.get("model"))
         for other in others
         if other["agent"] == new["agent"] and other["host"] != new["host"]
         for account in other.get("accounts", ())
@@ -161,7 +183,12 @@ def _essence(snapshot: Snapshot) -> object:
         "scanner": None,
         "sessions": [{**session, "reset_passed": None} for session in snapshot["sessions"]],
         "accounts": [
-            {**account, "last_success_at": bool(account.get("last_success_at")), "usage": _levels(account)}
+            {
+                **account,
+                "last_success_at": bool(account.get("last_success_at")),
+                "model_successes": None,
+                "usage": _levels(account),
+            }
             for account in snapshot.get("accounts", ())
         ],
     }

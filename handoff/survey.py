@@ -12,9 +12,8 @@ from handoff.agents import ADAPTERS, project
 from handoff.agents.roots import Root, roots_of
 from handoff.agents.scan import Cache, Failure, File, Scan, Stop, Window
 from handoff.config import Config
-from handoff.gate import covers
 from handoff.index.view import View
-from handoff.snapshots import SCAN
+from handoff.snapshots import SCAN, covers
 from handoff.text import headline, inert, publishable
 from handoff.times import CLOCK_SLACK, epoch, stamp, stamp_or_none
 
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     from handoff.results import Problem, Scanned
 
 # Raise it whenever a scanner would read an unchanged file differently.
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 _PAST = ("last_success_at", "cleared_at")
 
 
@@ -85,8 +84,10 @@ class Survey:
             if not any(map(config.excludes, stop.about.folders)):
                 before = known.get((stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in))
                 session = before if before and self._blocked_only else self.session(stop)
+                if not (ADAPTERS[agent].resume and stop.about.resumable):
+                    session["access"] = {**session["access"], "resume": False}
                 if not self._blocked_only and (self._since == 0 or snapshots.is_recent(session, config.now)):
-                    _add_work(session, ADAPTERS[agent].work(scan, stop.id, scan.files[stop.id]), stop, before)
+                    _add_work(session, ADAPTERS[agent].reader().work(scan, stop.id, scan.files[stop.id]), stop, before)
                 sessions[session["id"]] = session
         snapshot = snapshots.with_sessions({**(previous or snapshot), **snapshot}, sessions.values())
         snapshot["accounts"] = list(_accounts(scans, earlier))
@@ -95,9 +96,9 @@ class Survey:
         self.snapshots[agent] = snapshot
 
     def _scan(self, agent: str, root: Root, horizon: float) -> Scan:
-        scan = Scan(root.path, self.config.now, horizon, self._cache)
-        if os.path.isdir(root.path):
-            ADAPTERS[agent].scan(scan)
+        scan = Scan(self.config, root.path, self.config.now, horizon, self._cache)
+        if os.path.isdir(root.path) or not (root.configured or os.path.lexists(root.path)):
+            ADAPTERS[agent].reader().scan(scan)
             scan.windows += _metered(self.config, agent, root)
         else:
             scan.problems.append({"path": root.path, "code": "UNREADABLE", "message": "Not read: it is not a folder."})
@@ -169,6 +170,10 @@ def _accounts(scans: list[tuple[Root, Scan]], earlier: list[Account]) -> Iterato
     for root, scan in scans:
         by_label.setdefault(root.account, []).append(scan)
     before = {account["account"]: account for account in earlier}
+    gone, new = before.keys() - by_label.keys(), by_label.keys() - before.keys()
+    if len(gone) == len(new) == 1 and "scan_failed" in before[old := gone.pop()]:
+        label = new.pop()  # the user has renamed the account, as by setting git's email
+        before[label] = {**before.pop(old), "account": label}
     for label in sorted({*by_label, *before}):
         account = before.get(label) or {"account": label}
         if label in by_label:
@@ -199,6 +204,9 @@ def _account(scans: list[Scan], before: Account) -> Account:
     latest = {w.minutes: w for w in sorted((w for scan in scans for w in scan.windows), key=lambda w: w.seen_at)}
     return {
         **before,
+        "model_successes": {
+            publishable(model, 80): stamp(at) for model, at in sorted(successes, key=lambda s: s[1])[-8:] if model
+        },
         "usage": [_usage(window) for window in latest.values()],
         "last_success_at": stamp_or_none(max(last, remembered) or None),
         "limits": snapshots.strongest([*carried, *map(_limit, met)]),

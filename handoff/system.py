@@ -183,3 +183,8 @@ def keep_owner(path: str, before: os.stat_result) -> None:
     """Under sudo, a replaced file would otherwise become root's."""
     if sys.platform != "win32" and os.geteuid() == 0:
         os.chown(path, before.st_uid, before.st_gid)
+
+
+def is_mine(found: os.stat_result) -> bool:
+    """On Windows the temp folder is already the user's own."""
+    return sys.platform == "win32" or found.st_uid == os.getuid()

@@ -157,8 +157,10 @@ class Home:
     def load_case(self, name):
         expected = json.loads((CASES / name / "expected.json").read_text(encoding="utf-8"))
         shutil.copytree(CASES / name / "home", self.path, dirs_exist_ok=True)
+        if (CASES / name / "tmp").exists():
+            shutil.copytree(CASES / name / "tmp", self.path / "tmp", dirs_exist_ok=True)
         written = datetime.fromisoformat(expected["last_write"]).timestamp()
-        for path in self.path.rglob("*"):
+        for path in (path for path in self.path.rglob("*") if not path.is_symlink()):
             os.utime(path, (written, written))
         self.env |= {"HANDOFF_NOW": expected["now"], "TZ": expected["tz"]}
         return expected

@@ -28,7 +28,7 @@ def test_an_empty_list_says_where_it_looked(home):
     home.claude(prompt(), reply())
     output = home.run("list").stdout
     assert "claude-code: read 1 session in" in output
-    assert "codex: not found" in output
+    assert "Not found on this machine: codex, codebuddy" in output
 
 
 def test_filters(home):
@@ -145,4 +145,5 @@ def test_the_examples_in_the_manual_run(home):
         return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)[1]
 
     assert "# Draft the launch post" in home.run(program=[sys.executable, "-c", example("api.md", "python")]).stdout
+    assert api.publish(example("joining.md", "json").encode(), env=home.env)["commit"]
     assert api.validate([home.write("config.yaml", example("configuration.md", "yaml"))])["errors"] == []

@@ -130,3 +130,37 @@ def test_the_unknown_holds_unless_told_otherwise(home):
     assert home.verdict("codex", max_age="2d") == GO
     assert home.verdict("gemini", if_unknown="go") == LIMITED
     assert [s["agent"] for s in home.sessions(since="1h")] == ["gemini"]
+
+
+def test_a_plan_is_not_taken_for_a_model(home):
+    home.claude(prompt(), api_error("You've hit your Team limit · resets 9pm (UTC)", error="rate_limit"))
+    assert home.verdict("claude-code") == LIMITED
+
+
+def test_a_success_with_that_model_on_another_host_ends_a_model_limit(home, me):
+    home.claude(prompt(), reply(-40, model="claude-opus-5"))
+    home.publish(snapshot(agent="claude-code", accounts=[account(me, -60, quota(model="opus"))]))
+    assert home.verdict("claude-code", model="opus") == LIMITED
+    home.claude(prompt(), reply(-10, model="claude-opus-5"), modified=-10)
+    assert home.verdict("claude-code", model="opus") == GO
+    assert home.committed("claude-code")["accounts"][0]["model_successes"] == {"claude-opus-5": at(-10)}
+
+
+def test_an_account_that_gives_no_limits_is_judged_by_its_sessions(home):
+    home.publish(snapshot(session(), accounts=[{"account": "a", "last_success_at": at(-60)}]))
+    assert home.verdict("codex") == LIMITED
+
+
+def test_a_limit_survives_a_new_account_label(home):
+    home.codex(*turn(), *answer())
+    api.report("codex", "Draft", resets_at="2h", env=home.env)
+    home.report("Draft")
+    home.configure("account: renamed")
+    assert (home.verdict("codex"), home.check("codex")["account"]) == (LIMITED, "renamed")
+
+
+def test_correcting_one_report_or_publishing_leaves_another_in_force(home):
+    for title, reset in ("a", "9h"), ("b", "8h"), ("a", "1m"):
+        home.report(title, resets_at=reset)
+    assert "newer snapshot" in home.publish(snapshot(agent="doubao", host="laptop"))["warnings"][0]
+    assert (home.titles(), home.check("doubao")["until"]) == (["a", "b"], at(480))

@@ -34,6 +34,14 @@ def everything_stored(home):
         f"postgres://dev:p@{BODY}@db/shop",
         f"https://{BODY}@example.com/shop.git",
         f"the password is {BODY}",
+        'api_key: "Zx9Qw8Er7Ty6"',
+        f"x-api-key: {BODY}",
+        f"AWS_SECRET_ACCESS_KEY {BODY}",
+        f"mysql -u root -p{BODY} shop",
+        f"sshpass -p {BODY} ssh host",
+        f"Cookie: sessionid={BODY}",
+        f"redis://:a/{BODY}@host",
+        f"https://example.com/file?a=1&sig={BODY}",
         f"密码：{BODY}",
         f"eyJhbGciOiJub25lIn0.{BODY}.sig",
         f"-----BEGIN OPENSSH PRIVATE KEY-----\n{BODY}",
@@ -53,6 +61,8 @@ def test_secrets_are_redacted_once(text):
         "ssh://git@example.com/shop.git",
         "Revert fac546e993822b50d5d370e38336bd57f6f1cee0",
         "修改密码页面",
+        "sort_key=name",
+        "http://localhost:4873/@acme/shop",
     ],
 )
 def test_ordinary_text_is_left_alone(text):

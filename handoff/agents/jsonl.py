@@ -50,6 +50,19 @@ def record(line: bytes) -> Record:
         return record(line.rpartition(b"\0")[2]) if b"\0" in line else {}
 
 
+def embedded(text: object) -> Record:
+    """An object that is stored as text inside another."""
+    return record(string(text).encode(errors="replace"))
+
+
+def read_document(path: str) -> Record:
+    """A file that is one JSON object."""
+    with open(path, "rb") as file:
+        if not (document := record(file.read(4 * MAX_LINE).strip())):
+            raise UnknownFormat(f"it is not a JSON object of at most {4 * MAX_LINE >> 20} MiB")
+    return document
+
+
 class Transcript:
     def __init__(self, path: str) -> None:
         self._file: BinaryIO = _unpack(path) if path.endswith(".zst") else open(path, "rb", buffering=0)  # noqa: SIM115

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from handoff import state
 from handoff.agents import ADAPTERS
 from handoff.config import Config
+from handoff.places import Places
 
 
 class Root(NamedTuple):
@@ -16,7 +17,39 @@ class Root(NamedTuple):
 
 def active_root(config: Config, agent: str) -> str:
     adapter = ADAPTERS[agent]
-    return os.path.abspath(config.expand(config.env.get(adapter.root_variable) or adapter.root))
+    moved = config.env.get(adapter.root_variable, "")
+    # WorkBuddy runs CodeBuddy's engine, and points that engine's variable at its own folder.
+    if (
+        not moved
+        or (config.env.get("CODEBUDDY_HOST", "").startswith("workbuddy") and agent == "codebuddy")
+        or ".workbuddy" in moved
+    ):
+        return config.expand(adapter.roots[0])
+    return os.path.abspath(os.path.join(config.expand(moved), adapter.below_variable))
+
+
+def desktop_folders(places: Places) -> list[str]:
+    """Where Claude Desktop keeps its records, on macOS, Windows and Linux."""
+    roaming = places.env.get("APPDATA") or places.expand("~/AppData/Roaming")
+    tops = [
+        places.expand("~/Library/Application Support"),
+        roaming,
+        places.env.get("XDG_CONFIG_HOME") or places.expand("~/.config"),
+    ]
+    if os.path.isdir(
+        packages := os.path.join(places.env.get("LOCALAPPDATA") or places.expand("~/AppData/Local"), "Packages")
+    ):
+        tops += [
+            os.path.join(packages, name, "LocalCache", "Roaming")
+            for name in os.listdir(packages)
+            if name.startswith("Claude_")
+        ]
+    return list(
+        filter(
+            os.path.isdir,
+            (os.path.join(top, name, "claude-code-sessions") for top in tops for name in ("Claude", "Claude-3p")),
+        )
+    )
 
 
 def roots_of(config: Config, agent: str) -> list[Root]:
@@ -32,6 +65,7 @@ def roots_of(config: Config, agent: str) -> list[Root]:
     known = [path for path in map(config.expand, remembered.get(agent, ())) if os.path.isdir(path)]
     if active not in known and os.path.isdir(active):
         state.save(config.path("state", "roots.json"), {**remembered, agent: [*map(config.shorten, [*known, active])]})
-    for path in known:
+    for path in [*known, *map(config.expand, ADAPTERS[agent].roots[1:])]:
         roots.setdefault(os.path.realpath(path), Root(path, config.account(agent), False))
-    return [root for root in roots.values() if root.configured or os.path.lexists(root.path)]
+    found = [root for root in roots.values() if root.configured or os.path.lexists(root.path)]
+    return found or (list(roots.values())[:1] if agent == "claude-code" and desktop_folders(config) else [])

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handoff.agents.jsonl import UnknownFormat
+from handoff.places import Places
 from handoff.times import CLOCK_SLACK, MINUTE
 from handoff.vocabulary import BLOCKING_REASONS
 
@@ -48,6 +49,8 @@ class About(NamedTuple):
     branch: str | None = None
     repository: str | None = None
     head: str | None = None
+    named: bool = False  # whether someone gave it that title
+    resumable: bool = True
 
 
 class Stop(NamedTuple):
@@ -77,8 +80,10 @@ class Cache:
 
 
 class Scan:
-    def __init__(self, root: str, now: float, horizon: float, cache: Cache) -> None:
+    def __init__(self, places: Places, root: str, now: float, horizon: float, cache: Cache) -> None:
         self.root, self.now, self._horizon, self._cache = root, now, horizon, cache
+        self.places = places
+        self.earlier: dict[str, File] = {}  # by session, a transcript that a later one has superseded
         self.files: dict[str, File] = {}  # by session, the transcript that holds its state
         self.stops: list[Stop] = []
         self.limits: list[Failure] = []
@@ -117,6 +122,23 @@ class Scan:
             return None
         self._cache.new[path] = entry
         return File(path, entry[0], modified, entry[2])
+
+    def read_database(self, path: str, reader: Callable[[str, Facts], Facts]) -> File | None:
+        """Like `read`, for a file whose changes may be only in its write-ahead log. `reader` gets its last result."""
+        before, log = self._cache.old.get(path), os.stat(f"{path}-wal") if os.path.exists(f"{path}-wal") else None
+        version = [log.st_size, log.st_mtime_ns] if log else []
+        if before and before[3:] != version:
+            del self._cache.old[path]
+        if file := self.read(path, lambda _: reader(path, before[2] if before else {})):
+            self._cache.new[path][3:] = version
+        return file
+
+    def remember(self, file: File, key: str, value: object) -> None:
+        if file.facts.get(key) != value:
+            file.facts[key], self._cache.changed = value, True
+
+    def cannot_read(self, path: str, cause: str) -> None:
+        self._failed(path, UnknownFormat(cause), self.now)
 
     def more(self, file: File, key: str, reader: Callable[[str], Any]) -> Any:
         """A further fact about a file, read on first need. None if that fails."""

@@ -4,6 +4,17 @@ import re
 
 Wordings = tuple[tuple[str, str], ...]
 
+# For clients that pass on the words of whichever provider they were pointed at. The first row that matches wins.
+PROVIDERS: Wordings = (
+    ("billing", r"exceeded your current quota|insufficient[ _](?:balance|credits?|funds|quota)|credit balance"),
+    ("billing", r"spend(?:ing)? (?:limit|cap)|余额不足|欠费"),
+    ("rate_limit", r"not your usage limit|per[ _-](?:min|second)|过于频繁"),
+    ("usage_limit", r"usage[ _]limit|(?:hour|daily|weekly|monthly) (?:quota|limit)|使用上限|将在.{1,40}重置"),
+    ("overloaded", r"overloaded"),
+    ("auth", r"(?:incorrect|invalid) api key|api key not valid|unauthenticated"),
+    ("rate_limit", r"rate[ _]limit|too many requests"),
+)
+
 _BY_STATUS = {401: "auth", 402: "billing", 403: "auth", 429: "rate_limit", 503: "overloaded", 529: "overloaded"}
 
 

@@ -288,12 +288,17 @@ def backfill(*, progress: _Progress = nullcontext, env: Env = None) -> int:
 
 
 def install_hooks(
-    agents: Sequence[str] = (), *, status_line: bool = False, dry_run: bool = False, env: Env = None
+    agents: Sequence[str] = (),
+    *,
+    status_line: bool = False,
+    skill: bool = False,
+    dry_run: bool = False,
+    env: Env = None,
 ) -> HooksChanged:
     """Install for the agents named, else for those found. `git` means the current repository."""
     from handoff import install
 
-    return install.install(config_of(env), agents, status_line, dry_run)
+    return install.install(config_of(env), agents, status_line, skill, dry_run)
 
 
 def uninstall_hooks(agents: Sequence[str] = (), *, dry_run: bool = False, env: Env = None) -> HooksChanged:

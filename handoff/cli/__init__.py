@@ -1,5 +1,6 @@
 """The command line: parse, call the API, print, choose the exit status. It holds no rules."""
 
+import contextlib
 import io
 import os
 import shlex
@@ -35,6 +36,8 @@ COMMANDS = {
     "history": "history.history",
     "hooks": "hooks.hooks",
     "doctor": "hooks.doctor",
+    "skill": "hooks.skill",
+    "mcp": "hooks.mcp",
     "demo": "demo.demo",
 }
 
@@ -84,12 +87,16 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        build_app(arguments[0] if arguments and arguments[0] in COMMANDS else None)(prog_name="handoff")
+        with contextlib.ExitStack() as leaving:
+            leaving.callback(sys.stdout.flush)
+            build_app(arguments[0] if arguments and arguments[0] in COMMANDS else None)(prog_name="handoff")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as after `| head`
+        sys.exit(3)
     except HandoffError as error:
         if error.code == "INDEX_READ_ONLY":
-            error.hint = (
-                f"Run this again, with approval to write outside the sandbox: {shlex.join(['handoff', *arguments])}"
-            )
+            again = shlex.join(["handoff", *arguments])
+            error.hint = f"Use the tools of `handoff mcp`, or run this again with approval: {again}"
         sys.exit(fail(error, as_json))
     except Exception as error:
         if os.environ.get("HANDOFF_DEBUG"):

@@ -1,11 +1,11 @@
-"""`hooks` and `doctor`."""
+"""`hooks`, `doctor`, `skill` and `mcp`."""
 
 from typing import Annotated
 
 import typer
 
 from handoff import api
-from handoff.cli.output import Json, answer, note
+from handoff.cli.output import As, Json, answer, needs, note
 from handoff.results import HooksChanged, HookState
 from handoff.text import one_line
 
@@ -24,11 +24,14 @@ def install(
         bool,
         typer.Option("--status-line", help="Also read Claude Code's usage from its status line. Yours keeps working."),
     ] = False,
+    skill: Annotated[
+        bool, typer.Option("--skill", help="Also install the skill that teaches an agent the commands.")
+    ] = False,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
     """Install hooks for the agents named, else for those found."""
-    _show(api.install_hooks(agents or (), status_line=status_line, dry_run=dry_run), as_json)
+    _show(api.install_hooks(agents or (), status_line=status_line, skill=skill, dry_run=dry_run), as_json)
 
 
 @hooks.command()
@@ -75,3 +78,18 @@ def doctor(as_json: Json = False) -> None:
             lines.append(f"       -> {one_line(check['fix'])}")
     answer(result, as_json, "\n".join(lines))
     raise typer.Exit(not result["ok"])
+
+
+def skill(as_json: Json = False) -> None:
+    """Print SKILL.md, to import into any agent that supports skills."""
+    from handoff.install import own_files
+
+    answer({"skill": (text := own_files.skill().decode())}, as_json, text.rstrip())
+
+
+def mcp(who: As = None, as_json: Json = False) -> None:
+    """Serve MCP tools on standard input and output, for an agent in a sandbox."""
+    needs("mcp", "mcp")
+    from handoff.mcp_server import build_server
+
+    build_server(who).run()

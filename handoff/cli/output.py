@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -50,6 +51,12 @@ def answer(value: object, as_json: bool, text: str) -> None:
 def actor(given: str | None) -> str | None:
     """Someone at a terminal, outside any agent, is a person."""
     return HUMAN if given is None and not detect(os.environ) and sys.stdin.isatty() else given
+
+
+def needs(module: str, extra: str) -> None:
+    if not find_spec(module):
+        hint = f"Install handoff with it: in a clone, pipx install --force '.[{extra}]'"
+        raise HandoffError("EXTRA_MISSING", f"This needs the `{extra}` extra.", hint)
 
 
 def named(ref: str | None) -> str:

@@ -55,9 +55,14 @@ def _print_table(listing: Listing, kind: str) -> None:
         )
     else:
         say(f"No {kind} sessions{' among those that could be read' if listing['problems'] else ''}.")
-        for scanned in listing["scanned"]:
-            read = f"read {count(scanned['sessions'], 'session')} in {', '.join(scanned['roots'])}"
-            say(one_line(f"{scanned['agent']}: {read if scanned['roots'] else 'not found on this machine'}"))
+        for scanned in (scanned for scanned in listing["scanned"] if scanned["roots"]):
+            say(
+                one_line(
+                    f"{scanned['agent']}: read {count(scanned['sessions'], 'session')} in {', '.join(scanned['roots'])}"
+                )
+            )
+        if absent := [scanned["agent"] for scanned in listing["scanned"] if not scanned["roots"]]:
+            say(f"Not found on this machine: {', '.join(absent)}")
         say(f"The index has {count(len(listing['sources']), 'snapshot')} for this list.")
     if listing["older_count"]:
         note(f"{count(listing['older_count'], 'older blocked session')} not shown; add --since all.")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from handoff import api
-from handoff.cli.output import Json, Ref, answer, note, print_json, say, warn_of
+from handoff.cli.output import Json, Ref, answer, note, print_json, say, warn, warn_of
 from handoff.errors import HandoffError
 from handoff.markdown import count
 
@@ -40,6 +40,7 @@ def publish(
     answer(
         result, as_json, f"{'Published' if result['commit'] else 'Already published:'} {result['path']} ({blocked})."
     )
+    warn(result["warnings"])
 
 
 def report(

@@ -48,7 +48,7 @@ def events_between(config: Config, old: Snapshot | None, new: Snapshot, files: d
             continue
         yield from stop_events([session])  # already in the log, unless its writer keeps none
         scanned = session.get("recorded_by") == SCAN
-        read = _read_on(new["agent"], session, files[id].path) if scanned and id in files else []
+        read = _read_on(new["agent"], session, files[id]) if scanned and id in files else []
         yield from read
         if id not in after and not (read and read[-1]["type"] == "resumed"):
             yield {"type": "expired" if scanned else "resumed", "session_id": id, "at": at}
@@ -61,9 +61,11 @@ def events_between(config: Config, old: Snapshot | None, new: Snapshot, files: d
             yield {"type": "taken_over", "session_id": id, "at": stamp_or_none(replied) or new["generated_at"]}
 
 
-def _read_on(agent: str, session: Session, path: str) -> list[Event]:
+def _read_on(agent: str, session: Session, file: File) -> list[Event]:
+    since, replied = epoch(session["stopped_at"]), file.facts.get("replied", 0)
+    timeline = ADAPTERS[agent].reader().timeline
     try:
-        found = ADAPTERS[agent].timeline(path, since := epoch(session["stopped_at"]))
+        found = timeline(file.path, since) if timeline else [replied] * (replied >= since + 1)
     except Exception:  # the scan reports a file that cannot be read, and history must not stop the commit
         return []
     # The stop's time is a whole second, in which the last reply before it may also lie.

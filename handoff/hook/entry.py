@@ -33,7 +33,8 @@ def main(arguments: list[str]) -> None:
     status = 0
     try:
         hook_log.note_run(places, agent)
-        if output := _handle(places, agent, event, started + _WAIT):
+        # WorkBuddy takes a hook with no output for one that failed.
+        if output := _handle(places, agent, event, started + _WAIT) or "{}" * (agent == "workbuddy"):
             sys.stdout.buffer.write(output.encode(errors="replace") + b"\n")
             sys.stdout.flush()
     except Refusal as refusal:
@@ -64,12 +65,15 @@ def _handle(places: Places, agent: str, event: str, deadline: float) -> str:
     if event in ("stop", "notice"):
         return _mark(places, session, payload)
     if event == "start":
-        return _context("SessionStart", _start(places, payload, deadline))
+        return _context(agent, "SessionStart", _start(places, payload, deadline))
+    if event == "wait":
+        _note_wait(places, session, payload)
+        return _refresh(places, linger=True)
     if event == "status":
         return meter.record_status(places, agent, payload)
     if event not in ("request", "tool", "prompt", "turn"):
         raise ValueError(f"unknown event {event!r}")
-    if payload.get("status") == "failed":
+    if "failed" in (payload.get("status"), payload.get("final_stop_reason")):
         return _refresh(places, linger=True)
     if event != "prompt" and wakeup.is_awaited(places, session):
         return _refresh(places, linger=True)
@@ -77,8 +81,12 @@ def _handle(places: Places, agent: str, event: str, deadline: float) -> str:
         _refresh(places, linger=False)
     if event == "prompt":
         told = _guard(places, agent, payload, deadline) if wakeup.is_fenced(places, session) else ""
-        return _context("UserPromptSubmit", f"{told}\n{meter.warning(places, agent, payload)}".strip())
-    return _context("PostToolUse", meter.warning(places, agent, payload)) if event == "tool" else ""
+        return _context(
+            agent,
+            "BeforeAgent" if agent == "gemini" else "UserPromptSubmit",
+            f"{told}\n{meter.warning(places, agent, payload)}".strip(),
+        )
+    return _context(agent, "PostToolUse", meter.warning(places, agent, payload)) if event == "tool" else ""
 
 
 def _mark(places: Places, session: str, payload: Payload) -> str:
@@ -89,6 +97,16 @@ def _mark(places: Places, session: str, payload: Payload) -> str:
         if ended:
             os.utime(marker, (now := places.clock(), now))
     return ""
+
+
+def _note_wait(places: Places, session: str, payload: Payload) -> None:
+    """OpenCode sleeps until the reset, and tells only its plugins when that is."""
+    from handoff import state
+
+    waits = list(state.load(path := places.path("state", "waits.json")).items())[-200:]
+    state.save(
+        path, {**dict(waits), session: [places.clock(), str(payload.get("message"))[:500], payload["next"] / 1000]}
+    )
 
 
 def _guard(places: Places, agent: str, payload: Payload, deadline: float) -> str:
@@ -110,10 +128,10 @@ def _start(places: Places, payload: Payload, deadline: float) -> str:
     return briefing_for(places, payload, deadline)
 
 
-def _context(event_name: str, text: str) -> str:
-    """Always JSON: Codex drops plain output that looks like the start of it."""
-    if not text:
-        return ""
+def _context(agent: str, event_name: str, text: str) -> str:
+    """Codex and Gemini need JSON. In CodeBuddy's engine JSON would displace the output of the user's own hooks."""
+    if not text or agent in ("codebuddy", "workbuddy", "opencode"):
+        return text
     import json
 
     return json.dumps({"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": text}})

@@ -22,7 +22,9 @@ def guard(places: Places, agent: str, payload: Payload, deadline: float) -> str:
     config = Config(places.env)
     Fetch(config, force=True).wait(deadline)
     view, session = read_view(config), Actor(agent, str(payload["session_id"]), config.host)
-    automatic = _was_announced(config, session) or str(payload.get("prompt")).startswith(_AUTOMATIC)
+    automatic = (
+        payload.get("automatic") or _was_announced(config, session) or str(payload.get("prompt")).startswith(_AUTOMATIC)
+    )
     if not (card := card_of(view.cards, session, _stopped_at(view, session))):
         return ""
     record = config.path("state", "told", f"{session.session}.json")

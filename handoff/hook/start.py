@@ -17,7 +17,7 @@ def briefing_for(places: Places, payload: Payload, deadline: float) -> str:
         # After a compaction the session has already been told, and a subagent has no user to offer work to.
         if payload.get("source") == "compact" or payload.get("agent_id"):
             return ""
-        cwd = payload.get("cwd")
+        cwd = payload.get("cwd") or places.env.get("CODEBUDDY_PROJECT_DIR")
         folder = cwd if isinstance(cwd, str) and cwd else os.getcwd()
         here = Project(folder, project.work_tree(folder), project.repository(folder))
         fetch = Fetch(config := Config(places.env))

@@ -8,7 +8,9 @@ from handoff.agents import ADAPTERS
 from handoff.agents.roots import active_root, roots_of
 from handoff.config import Config
 from handoff.errors import HandoffError
+from handoff.install import own_files
 from handoff.install.git_hooks import EVENTS, HOW_TO_FIRE, GitHooks
+from handoff.install.own_files import DOUBAO
 from handoff.install.plan import Edit
 from handoff.install.settings_file import SettingsFile
 from handoff.results import HooksChanged
@@ -19,40 +21,64 @@ GIT = "git"
 
 def checked(names: Sequence[str]) -> list[str]:
     for name in names:
-        if name != GIT and name not in ADAPTERS:
-            hint = f"Name any of: {', '.join([*ADAPTERS, GIT])}."
-            raise HandoffError("BAD_USAGE", f"handoff has no hooks for {name[:80]!r}.", hint)
+        if name not in (known := [*ADAPTERS, DOUBAO, GIT]):
+            raise HandoffError(
+                "BAD_USAGE", f"handoff has no hooks for {name[:80]!r}.", f"Name any of: {', '.join(known)}."
+            )
     return list(dict.fromkeys(names))
 
 
 def is_found(config: Config, agent: str) -> bool:
-    return bool(roots_of(config, agent) or shutil.which(ADAPTERS[agent].resume[0], path=config.env.get("PATH", "")))
+    programs = ADAPTERS[agent].launch[:1]
+    return bool(roots_of(config, agent)) or any(
+        shutil.which(name, path=config.env.get("PATH", "")) for name in programs
+    )
 
 
-def settings_paths(config: Config, agent: str) -> list[str]:
-    """One for each of the agent's folders, or for the folder that it will use."""
+def _folders(config: Config, agent: str) -> list[str]:
+    """Each of the agent's folders, or the one that it will use."""
+    if folder := ADAPTERS[agent].hooks().folder:
+        return [config.expand(folder(config.env))]
     roots = [root.path for root in roots_of(config, agent) if os.path.isdir(root.path)]
     if not roots or config.env.get(ADAPTERS[agent].root_variable):
         roots.append(active_root(config, agent))
-    paths = [os.path.join(root, ADAPTERS[agent].hooks().file) for root in roots]
+    return list(dict.fromkeys(roots))
+
+
+def _skill_paths(config: Config, agent: str) -> list[str]:
+    return (
+        own_files.doubao_skill_paths(config)
+        if agent == DOUBAO
+        else list(map(own_files.skill_path, _folders(config, agent)))
+    )
+
+
+def settings_paths(config: Config, agent: str) -> list[str]:
+    paths = [os.path.join(folder, ADAPTERS[agent].hooks().file) for folder in _folders(config, agent)]
     # Two accounts often share one settings file through a link.
     return list({os.path.realpath(path): path for path in reversed(paths)}.values())[::-1]
 
 
 def plan_install(config: Config, agent: str, path: str, status_line: bool = False) -> Edit | None:
-    hooks, file = ADAPTERS[agent].hooks(), SettingsFile(config, agent, path)
+    if (hooks := ADAPTERS[agent].hooks()).plugin:
+        return own_files.put(agent, path, own_files.plugin(config, agent, hooks.plugin))
+    file = SettingsFile(config, agent, path)
     file.set_hooks(hooks.events(os.path.dirname(path), config.env))
     if hooks.status_line and (status_line or file.has_status_line()):
         file.set_status_line(True)
     return file.edit()
 
 
-def install(config: Config, names: Sequence[str], status_line: bool, dry_run: bool) -> HooksChanged:
+def install(config: Config, names: Sequence[str], status_line: bool, skill: bool, dry_run: bool) -> HooksChanged:
     names = checked(names) or [agent for agent in ADAPTERS if is_found(config, agent)]
     notes = [] if names else [f"No agent was found. To install all the same, name one: {', '.join(ADAPTERS)}."]
     edits: list[Edit] = []
     for name in names:
-        if name != GIT:
+        if name == DOUBAO or (skill and name != GIT):
+            edits += filter(None, (own_files.put(name, path, own_files.skill()) for path in _skill_paths(config, name)))
+        if name == DOUBAO:
+            notes.append(own_files.HOW_TO_IMPORT)
+        elif name != GIT:
             edits += filter(
                 None, (plan_install(config, name, path, status_line) for path in settings_paths(config, name))
             )
@@ -72,11 +98,15 @@ def install(config: Config, names: Sequence[str], status_line: bool, dry_run: bo
 
 def uninstall(config: Config, names: Sequence[str], dry_run: bool) -> HooksChanged:
     edits: list[Edit | None] = []
-    for name in checked(names) or ADAPTERS:
+    for name in checked(names) or [*ADAPTERS, DOUBAO]:
         if name == GIT:
             edits += GitHooks(config).uninstall()
             continue
-        for path in settings_paths(config, name):
+        edits += (own_files.remove(name, path, own_files.skill()) for path in _skill_paths(config, name))
+        for path in settings_paths(config, name) if name != DOUBAO else ():
+            if plugin := ADAPTERS[name].hooks().plugin:
+                edits.append(own_files.remove(name, path, own_files.plugin(config, name, plugin)))
+                continue
             file = SettingsFile(config, name, path)
             file.set_status_line(False)
             file.set_hooks({})
@@ -91,7 +121,7 @@ def _apply(edits: list[Edit], notes: list[str], dry_run: bool) -> HooksChanged:
         except OSError as error:
             message = f"{edit.path} could not be written: {error.strerror}."
             raise HandoffError("WRITE_FAILED", message, "Mend the cause and run this again.") from None
-    changed = dict.fromkeys(edit.agent for edit in edits if edit.agent != GIT)
+    changed = dict.fromkeys(edit.agent for edit in edits if edit.agent in ADAPTERS and not edit.path.endswith(".md"))
     return {
         "dry_run": dry_run,
         "files": [{"agent": e.agent, "path": e.path, "changes": list(map(publishable, e.changes))} for e in edits],

@@ -16,7 +16,7 @@ _MAY_REFUSE = f'"$@" || {{ s=$?; [ $s = 2 ] && exit 2; {_NOTE}; }}; exit 0'
 _CHAIN = 'in=$(cat); printf "%s\\n" "$in" | "$@" >/dev/null 2>&1; printf "%s\\n" "$in" | sh -c "$0"'
 
 
-def _program(places: Places, agent: str, event: str) -> list[str]:
+def program(places: Places, agent: str, event: str) -> list[str]:
     """`-P` keeps a project's own `handoff` folder or `json.py` from being imported."""
     home = [places.home] if places.env.get("HANDOFF_HOME") else []
     return [sys.executable, "-P", "-m", "handoff", "hook", agent, event, *home]
@@ -27,15 +27,15 @@ def hook_command(places: Places, agent: str, event: str) -> str:
     if sys.platform == "win32" and agent == "codex":  # the others bring a POSIX shell along
         import subprocess
 
-        return subprocess.list2cmdline(_program(places, agent, event))
+        return subprocess.list2cmdline(program(places, agent, event))
     script = _MAY_REFUSE if event == "prompt" else _OPEN
-    return shlex.join(["sh", "-c", script, hook_log.unstarted_path(places, agent), *_program(places, agent, event)])
+    return shlex.join(["sh", "-c", script, hook_log.unstarted_path(places, agent), *program(places, agent, event)])
 
 
 def status_command(places: Places, agent: str, earlier: str | None) -> str:
     if earlier is None:
         return hook_command(places, agent, "status")
-    return shlex.join(["sh", "-c", _CHAIN, earlier, *_program(places, agent, "status")])
+    return shlex.join(["sh", "-c", _CHAIN, earlier, *program(places, agent, "status")])
 
 
 def chained(command: str) -> str | None:

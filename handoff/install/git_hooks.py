@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from contextlib import suppress
 from functools import partial
 
@@ -70,6 +71,11 @@ class GitHooks:
         def apply() -> None:
             os.makedirs(os.path.dirname(aside), exist_ok=True)
             os.rename(path, aside)
+            # It may be a link to a neighbour, or look for files beside itself.
+            for neighbour in os.listdir(self.folder):
+                if neighbour not in EVENTS and not neighbour.endswith(".sample"):
+                    with suppress(OSError):
+                        os.symlink(os.path.join("..", "hooks", neighbour), self._aside(neighbour))
             rewrite(path, None, shim, 0o755)
 
         return Edit("git", path, [f"move the existing hook to {aside}, from where it still runs", *change], apply)
@@ -85,8 +91,9 @@ class GitHooks:
             rewrite(path, old, None)
             if os.path.lexists(aside):
                 os.rename(aside, path)
-                with suppress(OSError):
-                    os.rmdir(os.path.dirname(aside))
+                left = os.listdir(os.path.dirname(aside))
+                if all(name not in EVENTS and os.path.islink(self._aside(name)) for name in left):
+                    shutil.rmtree(os.path.dirname(aside))
 
         return Edit("git", path, ["restore the earlier hook" if os.path.lexists(aside) else "remove"], apply)
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from handoff import state
+from handoff.agents import ADAPTERS
 from handoff.config import Config
 from handoff.install import commands
 from handoff.install.json_text import JsonText, Path
 from handoff.install.plan import Edit, read, refuse, rewrite
 
-# Codex caps a SessionEnd hook at 3 s. Ours end by themselves within 2.
-TIMEOUT = 3
 _STATUS_LINE = "statusLine"
 _EMPTY = "{}\n"
 
@@ -62,7 +61,9 @@ class SettingsFile:
             if event in present:
                 self._set(present[event], command, f"update {event}")
                 continue
-            group = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT}]}
+            group = {
+                "hooks": [{"type": "command", "command": command, "timeout": ADAPTERS[self._agent].hooks().timeout}]
+            }
             if not self._expect(["hooks"], dict):
                 self._append([], "hooks", {event: [group]})
             elif not self._expect(["hooks", event], list):

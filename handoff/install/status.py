@@ -6,7 +6,7 @@ from handoff import hook_log
 from handoff.agents import ADAPTERS
 from handoff.config import Config
 from handoff.errors import HandoffError
-from handoff.install import GIT, checked, is_found, plan_install, settings_paths
+from handoff.install import GIT, checked, is_found, own_files, plan_install, settings_paths
 from handoff.install.git_hooks import GitHooks
 from handoff.install.settings_file import SettingsFile
 from handoff.results import HooksStatus, HookState
@@ -15,9 +15,19 @@ from handoff.times import stamp_or_none
 
 def status(config: Config, names: Sequence[str]) -> HooksStatus:
     """With no names: every agent, and the current repository if it has our hooks."""
-    states = []
+    states: list[HookState] = []
     for name in checked(names) or [*ADAPTERS, GIT]:
-        if name != GIT:
+        if name == own_files.DOUBAO:
+            paths = own_files.doubao_skill_paths(config)
+            installed = any(own_files.is_ours(path, own_files.skill()) for path in paths)
+            states.append(
+                {
+                    **_blank(config, name, paths[0] if paths else None, bool(paths)),
+                    "installed": installed,
+                    "up_to_date": installed,
+                }
+            )
+        elif name != GIT:
             states += [_agent(config, name, path) for path in settings_paths(config, name)]
         elif (state := _git(config))["installed"] or names:
             states.append(state)
@@ -41,6 +51,10 @@ def _blank(config: Config, agent: str, path: str | None, found: bool) -> HookSta
 def _agent(config: Config, agent: str, path: str) -> HookState:
     state = _blank(config, agent, path, is_found(config, agent))
     try:
+        if plugin := ADAPTERS[agent].hooks().plugin:
+            state["installed"] = own_files.is_ours(path, own_files.plugin(config, agent, plugin))
+            state["up_to_date"] = state["installed"] and plan_install(config, agent, path) is None
+            return state
         file = SettingsFile(config, agent, path)
         entries = list(file.entries())
         state["installed"] = bool(entries)

@@ -7,6 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from handoff import identity, snapshots
+from handoff.actors import named
 from handoff.config import Config
 from handoff.custody import ENDED
 from handoff.errors import HandoffError
@@ -126,15 +127,24 @@ def _current_snapshots(store: Store, view: View) -> list[Snapshot]:
 
 
 def _current_cards(store: Store, ours: str, theirs: str | None, with_history: bool) -> list[str]:
-    """The open tasks that were made here, after `exclude`."""
+    """The current tasks that were made here, after `exclude`."""
     config = store.config
     earlier = store.files(tip) if (tip := read_ref(config.store, TRACKING)) else {}
-    cards = [
-        card
-        for card in view_of(store, ours).cards
-        if card["status"] not in ENDED and not config.excludes(card["project"]["folder"])
-        if card_path(card["id"]) not in earlier or config.host == card["owner_host"]
-    ]
+    view = view_of(store, ours)
+    stopped = {(s["agent"], session["id"]) for s in view.snapshots.values() for session in s["sessions"]}
+    cards = []
+    for card in view.cards:
+        if card_path(card["id"]) in earlier and card["project"]["host"] != config.host != card["owner_host"]:
+            continue
+        if not config.excludes(card["project"]["folder"]):
+            # Without its ended card, a session that is still stopped on disk would look like open work again.
+            parties = (
+                named(name, None)[:2] for name in (card["owner"], *(former["actor"] for former in card["former"]))
+            )
+            cards += [card] if card["status"] not in ENDED or stopped.intersection(parties) else []
+        elif card["status"] not in ENDED and not earlier:
+            message = f"The open task {card['id']} is in an excluded folder, and a shared index shares every task."
+            raise HandoffError("EXCLUDED", message, "Finish or stop it first.")
     for card in view_of(store, ours).cards if with_history else cards:
         if theirs and card_path(card["id"]) in store.files(theirs) and card_path(card["id"]) not in earlier:
             message = f"The remote has a task {card['id']} too, and a task cannot have two owners."
@@ -150,7 +160,7 @@ def _statement(shared: list[Snapshot], cards: list[str], with_history: bool) -> 
         *(f"{s['agent']} on {s['host']}: {count(len(s['sessions']), 'stopped session')}" for s in shared),
         "For each stopped session, now and later: its title, folder, file paths, branch, remote and times, the start "
         "of its first and latest request, its to-dos, and commands whose outcome is in doubt",
-        f"{count(len(cards), 'open task')}, and later ones: goal, steps, file names and effects",
+        f"{count(len(cards), 'task')}, and later ones: goal, steps, file names and effects",
         f"Your limits and usage, under your account label{': ' + ', '.join(labels) if labels else ''}",
         "Every earlier commit and event, those from before an `exclude` was set too"
         if with_history

@@ -72,15 +72,19 @@ def begin(config: Config, ref: str, actor: Actor, name: str, lookup: str | None)
 
 
 def settle(config: Config, ref: str, actor: Actor, name: str, status: Status) -> EffectState:
+    warnings: list[str] = []
+
     def decide(picture: Picture) -> Decision:
         custody.require_owner(card := task_of(picture, ref), actor, or_person=True)
+        known = [effect["name"] for effect in card["effects"]]
+        warnings[:] = [] if name in known else [f"No effect {name!r} was begun. Begun: {', '.join(known) or 'none'}."]
         if status_of(card, name) == "done" and status != "done" and not actor.is_person:
             raise _already_done(name)
         if status == status_of(card, name):
             return Decision(card, "")
         return _decision(card, actor, picture.now, name, status)
 
-    return state_of(Ledger(config, actor).note(decide, ask_remote=not config.offline), name)
+    return state_of(Ledger(config, actor).note(decide, ask_remote=not config.offline), name, warnings)
 
 
 def run(

@@ -33,25 +33,25 @@ def resume(look: Look, ref: str) -> Resumable:
         message = f"Only {agent} on {session['host']} can resume that session, because its conversation is there."
         raise HandoffError("NOT_RESUMABLE", message, hint)
     for scan in look.survey.scans.get(agent, ()):
-        if id in scan.files and (about := ADAPTERS[agent].about(scan, id, scan.files[id])):
-            adapter, refused = ADAPTERS[agent], custody.refusal(card, party(session)) if card else None
-            default = look.config.expand(adapter.root)
-            moved = scan.root != default or look.config.env.get(adapter.root_variable)
+        adapter = ADAPTERS[agent]
+        about = adapter.reader().about(scan, id, scan.files[id]) if id in scan.files else None
+        if adapter.resume and about and about.resumable:
+            refused = custody.refusal(card, party(session)) if card else None
+            moved = scan.root != look.config.expand(adapter.roots[0]) or look.config.env.get(adapter.root_variable)
+            place = os.path.dirname(scan.root) if adapter.below_variable else scan.root
             return {
                 "command": [*adapter.resume, id],
                 "cwd": about.folders[0] if about.folders else os.getcwd(),
-                "env": {adapter.root_variable: scan.root} if moved else {},
+                "env": {adapter.root_variable: place} if moved else {},
                 "warnings": [f"{refused.code}: {refused.message}"] if refused else [],
             }
-    raise HandoffError("NOT_RESUMABLE", f"handoff knows no conversation of {agent} with that id here.", hint)
+    raise HandoffError("NOT_RESUMABLE", f"handoff knows no command that resumes that session of {agent}.", hint)
 
 
 def prepare(config: Config, picture: Picture, ref: str, agent: str) -> str:
     """Returns the folder to start in. It runs before the task is taken, so that a refusal changes nothing."""
-    if agent not in ADAPTERS:
-        raise HandoffError(
-            "BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", f"It can start: {', '.join(ADAPTERS)}."
-        )
+    if agent not in (known := [name for name, adapter in ADAPTERS.items() if adapter.launch]):
+        raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", f"It can start: {', '.join(known)}.")
     require_program(config, ADAPTERS[agent].launch[0])
     session, card = resolve(picture, ref)
     if card:

@@ -107,10 +107,10 @@ class Ledger:
         require_welcome(picture, self.actor)
         card, message, entry = decide(picture)
         for problem in view.problems:
-            if problem["path"].startswith(f"tasks/{card['id']}/"):  # what cannot be read may be an unknown effect
-                raise HandoffError(
-                    problem["code"], f"{problem['path']}: {problem['message']}", "Mend that file in the index."
-                )
+            # What cannot be read may be an unknown effect, so the task can then only be stopped.
+            if problem["path"].startswith(f"tasks/{card['id']}/") and card["status"] != "stopped":
+                hint = "Mend that file in a clone of the index, or stop the task."
+                raise HandoffError("TASK_UNREADABLE", f"{problem['path']}: {problem['message']}", hint)
         files: dict[str, bytes] = {}
         if entry:
             path = log_path(card["id"], self.config.host)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from handoff.model import Card, Project, StoppedSession
     from handoff.results import HandedBack, ListedSession, Revoked, Taken
 
-_READERS_OWN = ("ref", "task", "owner", "reset_passed", "access")
+_READERS_OWN = ("ref", "task", "owner", "reset_passed")
 
 
 def take(config: Config, ref: str, actor: Actor, *, to: Actor | None, keep: bool, force: bool) -> Taken:
@@ -85,7 +85,9 @@ def _owner_stopped(picture: Picture, card: Card, taker: Actor) -> bool:
         return True
     for session in all_sessions(picture):
         if party(session).is_exactly(owner) and (
-            session["state"] == "blocked" or session["stopped_at"] >= card["active_at"]
+            session["state"] == "blocked"
+            or card["status"] == "handed_back"
+            or session["stopped_at"] >= card["active_at"]
         ):
             return True
     for snapshot in picture.snapshots:

@@ -69,6 +69,14 @@ def _changed(card: Card, top: str, spoiled: set[str]) -> Iterator[Finding]:
                 "code": "INPUT_CHANGED",
                 "message": f"The input {path} {'has changed' if now(path) else 'is gone'}.{steps}",
             }
+    for number, redone in enumerate(card["steps"]):
+        later = (step for step in card["steps"][number + 1 :] if step.get("done_at"))
+        if built := [step["name"] for step in later if step.get("seq", 0) < redone.get("remade_in", 0)]:
+            spoiled.update(built)
+            yield {
+                "code": "INPUT_CHANGED",
+                "message": f"Step {redone['name']} was redone with other artifacts after: {', '.join(built)}.",
+            }
     for path, (step, recorded) in made.items():
         if now(path) != recorded:
             spoiled.add(step)

@@ -9,7 +9,7 @@ NAMES = sorted(path.parent.relative_to(CASES).as_posix() for path in CASES.glob(
 
 
 def contents(home):
-    files = (path for path in home.path.glob(".c*/**/*") if path.is_file())
+    files = (path for path in home.path.glob(".[!h]*/**/*") if path.is_file())
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 

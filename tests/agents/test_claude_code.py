@@ -26,6 +26,8 @@ REJECTED = "API Error: Request rejected (429) · "
         (REJECTED + "余额不足或无可用资源包,请充值。", "rate_limit", "billing", None),
         (REJECTED + "Usage limit reached. It will reset at 2026-12-25 15:00:00", "rate_limit", "usage_limit", at(180)),
         (REJECTED + "Quota exceeded for requests per minute", "rate_limit", "rate_limit", None),
+        ("Server is temporarily limiting requests", "rate_limit", "rate_limit", None),
+        ("API Error: 500 disk quota exceeded", "server_error", "error", None),
         ("API Error: Rate limit reached", "rate_limit", "rate_limit", None),
         ('API Error: 529 {"type":"overloaded_error"}', "unknown", "overloaded", None),
         ("OAuth token has expired · Please run /login", None, "auth", None),

@@ -54,13 +54,14 @@ def test_checkout_and_merge_refresh_silently(home, project, command):
     assert (done.stdout + done.stderr, home.committed("claude-code")["blocked_count"]) == ("", 1)
 
 
-@pytest.mark.parametrize("kind", ["shell", "python", "link", "disabled"])
+@pytest.mark.parametrize("kind", ["shell", "python", "link", "neighbour", "disabled"])
 def test_an_existing_hook_runs_as_before_and_is_restored(home, project, kind):
     hook = project / ".git/hooks/post-checkout"
     script = IN_PYTHON if kind == "python" else f"#!/bin/sh\nset -eu\n{RECORD}"
-    home.write(project / "tracked.sh" if kind == "link" else hook, script).chmod(0o644 if kind == "disabled" else 0o750)
-    if kind == "link":
-        hook.symlink_to("../../tracked.sh")
+    target = {"link": "../../tracked.sh", "neighbour": "dispatch"}.get(kind)
+    home.write(hook.parent / target if target else hook, script).chmod(0o644 if kind == "disabled" else 0o750)
+    if target:
+        hook.symlink_to(target)
     before = hooks_of(project)
     home.run("hooks", "install", "git", cwd=project)
     assert json.loads(home.run("hooks", "install", "git", "--json", cwd=project).stdout)["files"] == []

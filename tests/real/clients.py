@@ -41,9 +41,13 @@ class Clients:
     def __init__(self, home, folder):
         assert len(Path("/proc/net/route").read_text().splitlines()) <= 1, "there is a network: use tests/real/run"
         self.home, self.api, self.project = home, MockApi(), home.repository("shop")
+        modules = f"{folder}/node_modules"
         self.programs = {
-            "claude-code": f"{folder}/node_modules/.bin/claude",
-            "codex": f"{folder}/node_modules/.bin/codex",
+            "claude-code": f"{modules}/.bin/claude",
+            "codex": f"{modules}/.bin/codex",
+            "gemini": f"{modules}/.bin/gemini",
+            "opencode": f"{modules}/opencode-linux-x64/bin/opencode",
+            "codebuddy": f"{modules}/@tencent-ai/agent-sdk/cli/bin/codebuddy",
         }
         del home.env["HANDOFF_NOW"]
         home.env |= {
@@ -62,8 +66,34 @@ class Clients:
         home.write(".claude/settings.json", json.dumps({"permissions": {"defaultMode": "default", "allow": ["Bash"]}}))
         home.write(".codex/config.toml", CODEX_CONFIG.format(url=self.api.url))
 
-    def versions(self):
-        return [self.home.run("--version", program=[program]).stdout.strip() for program in self.programs.values()]
+        self._set_up_the_others()
+
+    def _set_up_the_others(self):
+        home, url = self.home, self.api.url
+        home.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_MODEL": "gemini-2.5-pro"}
+        gemini = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "tools": {"useRipgrep": False}}
+        home.write(".gemini/settings.json", json.dumps(gemini | {"privacy": {"usageStatisticsEnabled": False}}))
+        home.write(".gemini/trustedFolders.json", json.dumps({str(self.project): "TRUST_FOLDER"}))
+        home.env |= {
+            f"OPENCODE_DISABLE_{part}": "1"
+            for part in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        }
+        home.env |= {"npm_config_registry": url, "npm_config_fetch_retries": "0", "PWD": str(self.project)}
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": url, "apiKey": "dummy"},
+            "models": {"m": {}},
+        }
+        home.write(".config/opencode/opencode.json", json.dumps({"model": "mock/m", "provider": {"mock": provider}}))
+        home.env |= {"CODEBUDDY_BASE_URL": f"{url}/tencent", "CODEBUDDY_API_KEY": "dummy", "DISABLE_GALILEO": "1"}
+        own = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo THE-USERS-OWN"}]}]}}
+        home.write(".codebuddy/settings.json", json.dumps(own))
+
+    def command(self, agent):
+        return ["node"] * (agent == "codebuddy") + [self.programs[agent]]
+
+    def version(self, agent):
+        return self.home.run("--version", program=self.command(agent)).stdout.strip()
 
     def approve_codex_hooks(self):
         """Stands in for the user at the review screen, with the digests that Codex itself computes."""
@@ -81,11 +111,17 @@ class Clients:
             for hook in reply["result"]["data"][0]["hooks"]:
                 config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
-    def ask(self, agent, prompt, *steps, flags=()):
-        """One turn without a terminal. Returns the model requests that it made."""
+    def start(self, agent, prompt, *steps, flags=()):
+        """One turn without a terminal."""
         self.api.play(*steps)
-        mode = "-p" if agent == "claude-code" else "exec"
-        self.home.run(mode, *flags, prompt, program=[self.programs[agent]], cwd=self.project, status=None)
+        mode = {"codex": "exec", "opencode": "run"}.get(agent, "-p")
+        command = [*self.command(agent), *([mode, *flags] if mode != "-p" else [*flags, mode]), prompt]
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        return subprocess.Popen(command, env=self.home.env, cwd=self.project, **quiet)
+
+    def ask(self, *arguments, **options):
+        """Returns the model requests that the turn made."""
+        self.start(*arguments, **options).wait(120)
         return self.api.requests
 
     def tmux(self, *arguments):

@@ -1,4 +1,4 @@
-"""Just enough of the Anthropic and OpenAI APIs, on loopback, to make a client work or hit a limit."""
+"""Just enough of the Anthropic, OpenAI and Gemini APIs, on loopback, to make a client work or hit a limit."""
 
 import json
 import threading
@@ -45,12 +45,16 @@ class Handler(BaseHTTPRequestHandler):
             self.anthropic(self.server.next_step(body) if body.get("tools") else REPLY, body["model"])
         elif route.endswith("/responses"):
             self.openai(self.server.next_step(body))
+        elif route.endswith("/chat/completions"):
+            self.chat(self.server.next_step(body) if body.get("tools") else REPLY)
+        elif route.endswith("enerateContent"):
+            self.gemini(self.server.next_step(body) if "stream" in route else None)
         else:
             self.send_error(404)
 
     def answer(self, status, headers, content):
         streamed = isinstance(content, list)
-        events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in content)
+        events = ((f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n" for e in content)
         data = ("".join(events) if streamed else json.dumps(content)).encode()
         kind = "text/event-stream" if streamed else "application/json"
         self.send_response(status)
@@ -102,3 +106,29 @@ class Handler(BaseHTTPRequestHandler):
             {"type": "response.completed", "response": {"id": name, "usage": tokens}},
         ]
         return self.answer(200, headers, events)
+
+    def chat(self, step):
+        reset = self.server.reset
+        if step == LIMIT and self.path.startswith("/tencent"):
+            when = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(reset + 8 * 3600))
+            return self.answer(429, {}, {"code": 6004, "msg": f"将在 {when} UTC+8 重置"})
+        if step == LIMIT:
+            error = {"type": "usage_limit_reached", "message": "The usage limit has been reached"}
+            return self.answer(429, {"retry-after": reset - int(time.time())}, {"error": error})
+        choices = {"delta": {"role": "assistant", "content": "Done."}}, {"delta": {}, "finish_reason": "stop"}
+        return self.answer(200, {}, [{"id": f"n{time.time_ns()}", "choices": [{"index": 0, **c}]} for c in choices])
+
+    def gemini(self, step):
+        if step == LIMIT:
+            wait = self.server.reset - int(time.time())
+            cause = {"reason": "QUOTA_EXHAUSTED", "domain": "cloudcode-pa.googleapis.com"}
+            details = [{"@type": "type.googleapis.com/google.rpc.ErrorInfo", **cause}]
+            message = f"You have exhausted your capacity on this model. Your quota will reset after {wait}s."
+            return self.answer(429, {}, {"error": {"code": 429, "message": message, "details": details}})
+        part = (
+            {"text": "Done."}
+            if step in (REPLY, None)
+            else {"functionCall": {"name": "list_directory", "args": {"dir_path": "."}}}
+        )
+        reply = {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+        return self.answer(200, {}, [reply] if step else reply)

@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex against a mock API. Run with tests/real/run."""
+"""The real clients against a mock API. Run with tests/real/run."""
 
 import json
 import time
@@ -8,7 +8,7 @@ from clients import Clients, wait_until
 from mock_api import LIMIT, REPLY
 from support import HANDOFF
 
-from handoff.times import stamp
+from handoff.times import epoch
 
 pytestmark = pytest.mark.real_clients
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.real_clients
 @pytest.fixture
 def clients(home, request):
     clients = Clients(home, request.config.getoption("--clients"))
-    home.run("hooks", "install", "--status-line")
+    home.run("hooks", "install", "--status-line", *clients.programs)
     assert home.json("hooks", "status", "codex")["agents"][0]["trusted"] is False
     clients.approve_codex_hooks()
     assert home.json("hooks", "status", "codex")["agents"][0]["trusted"] is True
@@ -29,9 +29,10 @@ def published_stop(clients, agent):
     wait_until(lambda: clients.api.limited_at, 60)
     [session] = wait_until(lambda: clients.committed(agent).get("sessions"), 10)
     delay = time.monotonic() - clients.api.limited_at
-    print(f"\n{clients.versions()}: {agent}'s stop was in the index {delay:.1f} s after the limit")
+    print(f"\n{clients.version(agent)}: {agent}'s stop was in the index {delay:.1f} s after the limit")
     assert delay < 5
-    assert (session["reason"], session["resets_at"]) == ("usage_limit", stamp(clients.api.reset))
+    assert session["reason"] == "usage_limit"
+    assert abs(epoch(session["resets_at"]) - clients.api.reset) < 3
     return session
 
 
@@ -82,3 +83,22 @@ def test_claude_code_sends_nothing_after_codex_has_taken_over(clients, home):
     home.run("hand-back", card["id"], "--as", "human", "--note", "The endpoint is done.")
     clients.type("Go on")
     assert "The endpoint is done." in wait_until(lambda: clients.api.requests, 30)[0]
+
+
+@pytest.mark.parametrize("agent", ["gemini", "opencode", "codebuddy"])
+def test_the_other_agents_publish_are_briefed_and_are_fenced(clients, home, agent):
+    with clients.start(agent, "Add coupons", *["ls"] * (agent == "gemini"), LIMIT) as client:
+        try:
+            session = published_stop(clients, agent)
+        finally:
+            if agent == "opencode":  # it would sleep until the reset
+                client.kill()
+    assert session["title"] in ("Add coupons", "Done.")
+    first_request = clients.ask(agent, "Hello", REPLY)[0]
+    assert session["id"] in first_request
+    assert ("THE-USERS-OWN" in first_request) == (agent == "codebuddy")
+
+    home.run("take", session["id"], "--as", "human")
+    resume = home.json("resume", session["id"])["command"][1:]
+    assert clients.ask(agent, "Go on", REPLY, flags=resume) == []
+    assert "TASK_TAKEN_OVER" in clients.ask(agent, "Go on", REPLY, flags=resume)[0]

@@ -112,3 +112,14 @@ def test_a_command_that_does_not_exist_begins_nothing(home):
     api.task_new("report", "Report", actor="human", env=home.env)
     home.run("task", "run", "report", "send", "--as", "human", "--", "no-such-program", status=2)
     assert verified(home) == ([], [], None)
+
+
+def test_remaking_an_artifact_invalidates_the_steps_after_it(home, project):
+    home.write(project / "out/clean.csv", "cleaned again")
+    api.task_checkpoint("report", "clean", artifacts=["out/clean.csv"], actor="codex:one", env=home.env)
+    assert verified(home) == (["INPUT_CHANGED"], ["clean"], "chart")
+
+
+def test_settling_an_effect_that_was_never_begun_warns(home, project):
+    api.task_effect("report", "send", "begin", actor="codex:one", env=home.env)
+    assert "Begun: send" in api.task_effect("report", "Send", "done", actor="codex:one", env=home.env)["warnings"][0]

@@ -156,7 +156,7 @@ def test_a_card_that_cannot_be_read_is_never_overwritten(home, bare):
     home.write("clone/tasks/report/card.json", "{}")
     for command in ("commit", "-qam", "Break"), ("push", "-q"):
         home.git(*command, cwd=home.path / "clone")
-    assert refusal(start, home, "codex:two") == "INVALID"
+    assert refusal(start, home, "codex:two") == "TASK_UNREADABLE"
 
 
 @pytest.mark.parametrize(
@@ -223,3 +223,28 @@ def test_resume_works_only_on_the_owning_host(home):
     home.publish(snapshot(session(), session("own", access={"resume": True})))
     error = home.json("resume", "s1", status=3)["error"]
     assert (error["code"], "desktop" in error["message"]) == ("NOT_RESUMABLE", True)
+
+
+def test_the_first_session_of_a_named_agent_to_write_is_the_owner(home):
+    start(home, "human")
+    take(home, "human", to="codex")
+    api.task_effect("report", "send", "begin", actor="codex:one", env=home.env)
+    assert refusal(api.task_effect, "report", "send", "not_done", actor="codex:two", env=home.env) == "TASK_OWNED"
+
+
+def test_a_task_handed_back_to_a_dead_session_can_be_taken(home):
+    home.claude(prompt(), api_error("API Error: 500"))
+    take(home, "codex:one", SESSION)
+    api.hand_back(SESSION, actor="codex:one", env=home.env)
+    assert take(home, "gemini:two", SESSION)["epoch"] == 4
+
+
+def test_joining_neither_revives_finished_work_nor_drops_an_open_task(home, bare):
+    home.claude(prompt(), limit())
+    api.task_done(take(home, "codex:one", SESSION)["task"], actor="codex:one", env=home.env)
+    start(home)
+    home.configure("exclude: ['~']")
+    assert refusal(home.join, bare) == "EXCLUDED"
+    home.configure("")
+    home.join(bare)
+    assert (home.sessions(), [card["id"] for card in api.task_list(env=home.env)["tasks"]]) == ([], ["report"])

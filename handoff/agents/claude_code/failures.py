@@ -20,6 +20,7 @@ WORDINGS: Wordings = (
     ("usage_limit", r"usage limit|(?:hour|session|daily|weekly|monthly|opus|sonnet) (?:quota|limit)|^limit reached"),
     ("usage_limit", r"^you.ve (?:hit|reached) your|quota (?:has been |is )?(?:exceeded|exhausted)|usage quota"),
     ("usage_limit", r"使用上限|用量上限|限额.{0,40}重置|额度.{0,4}(?:用[尽完]|耗尽)|将在.{1,40}重置"),
+    ("rate_limit", r"temporarily limiting|rate limit|request rejected \(429\)"),
     ("overloaded", r"overloaded|experiencing high (?:load|demand)"),
     ("auth", r"invalid api key|run /login|oauth token|authentication_error"),
 )
@@ -30,8 +31,8 @@ _CODES = {
     "oauth_org_not_allowed": "auth",
     "overloaded": "overloaded",
 }
-_MODEL_IN_TEXT = r"(?:your|^|^Claude) ?([A-Z][a-z]+)(?: [\d.]+)?(?: weekly)? limit"
-_NOT_MODELS = ("session", "weekly", "daily", "monthly", "usage", "rate", "spend", "overage", "oauth", "pro", "max")
+# A name that is not known to be a model's holds the whole account, unless the client offers to switch models.
+_FAMILIES = ("opus", "sonnet", "haiku", "fable")
 
 
 def classify(record: Record, at: float) -> Failure:
@@ -56,6 +57,8 @@ def _reason(record: Record, text: str, rejected: bool) -> str:
     coded = _CODES.get(string(record.get("error"))) or reason_by_status(status)
     if record.get("apiErrorIsTransient") is True or coded == "overloaded":
         return coded or "error"
+    if isinstance(status, int) and status >= 500:
+        return "overloaded" if worded == "overloaded" else "error"
     if coded == "billing":
         return "usage_limit" if worded == "usage_limit" and re.search(r"\bresets\b", text) else "billing"
     if worded in BLOCKING_REASONS:
@@ -77,7 +80,9 @@ def _reset_in_text(text: str, at: float) -> float | None:
 
 
 def _model(params: Record, quota: Record, text: str) -> str | None:
+    if given := string(params.get("limit_model")):
+        return given.lower()
     window = re.fullmatch("seven_day_([a-z]+)", string(quota.get("rateLimitType")))
-    worded = re.search(_MODEL_IN_TEXT, text)
-    name = (string(params.get("limit_model")) or (window[1] if window else worded[1] if worded else "")).lower()
-    return name if name and name not in _NOT_MODELS else None
+    worded = re.search(r"(?:your|^|^Claude) ?([A-Z][a-z]+)(?: [\d.]+)?(?: weekly)? limit", text)
+    name = (window[1] if window else worded[1] if worded else "").lower()
+    return name if name in _FAMILIES or (name and "switch models" in text) else None

@@ -139,6 +139,7 @@ def read_about(path: str, root: str) -> About:
         title=headline(_given_title(ends)) or headline(request or command, 120),
         folders=list(dict.fromkeys(filter(None, folders))),
         plans=plans_among([own_plan if os.path.isfile(own_plan) else "", *_markdown_touched(ends)]),
+        named=b'"customTitle"' in ends,
         branch=string(last.get("gitBranch")) or None,
     )
 

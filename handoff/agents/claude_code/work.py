@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from handoff.agents import work
-from handoff.agents.claude_code.scanner import open_tasks
 from handoff.agents.claude_code.transcript import prompt
 from handoff.agents.jsonl import Record, Transcript, blocks, mapping, record, records_with, string, text_of
+from handoff.agents.projects import with_tasks
 from handoff.agents.scan import File, Scan
-from handoff.text import headline
 
 if TYPE_CHECKING:
     from handoff.model import Work
@@ -32,15 +30,7 @@ _HARMLESS = (
 
 
 def read(scan: Scan, session: str, file: File) -> Work | None:
-    found: Work | None = scan.more(file, "work", _read)
-    places = (("tasks", session), ("todos", f"{session}-agent-{session}.json"))
-    todos = [
-        todo
-        for place in places
-        if os.path.exists(path := os.path.join(scan.root, *place))
-        for todo in open_tasks(scan, path)
-    ]
-    return {**found, "todos": [headline(todo, 100) for todo in todos[:8]]} if found and todos else found
+    return with_tasks(scan, session, scan.more(file, "work", _read)) if file.path.endswith(".jsonl") else None
 
 
 def _read(path: str) -> Work:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from handoff.agents import work
 from handoff.agents.codex.rollout import files_touched, prompt
-from handoff.agents.jsonl import Record, Transcript, blocks, mapping, record, records_with, string, text_of
+from handoff.agents.jsonl import Record, Transcript, blocks, embedded, mapping, records_with, string, text_of
 from handoff.agents.scan import File, Scan
 
 if TYPE_CHECKING:
@@ -43,15 +43,15 @@ def _read(path: str) -> Work:
 
 
 def _arguments(payload: Record) -> Record:
-    return record(string(payload.get("arguments")).encode(errors="replace")) or mapping(payload.get("action"))
+    return embedded(payload.get("arguments")) or mapping(payload.get("action"))
 
 
 def _plan(ends: bytes) -> list[str]:
     """Called from JavaScript, the plan is readable only where the script happens to spell it as JSON."""
     for entry in records_with(ends, b"update_plan"):
         if (payload := mapping(entry.get("payload"))).get("type") in _CALLS:
-            script = string(payload.get("input")).rpartition("update_plan(")[2].encode(errors="replace")
-            if plan := blocks((_arguments(payload) or record(script)).get("plan")):
+            script = string(payload.get("input")).rpartition("update_plan(")[2]
+            if plan := blocks((_arguments(payload) or embedded(script)).get("plan")):
                 return [string(step.get("step")) for step in plan if step.get("status") != "completed"]
     return []
 

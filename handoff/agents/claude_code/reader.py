@@ -1,0 +1,47 @@
+"""Joins Claude Code's transcripts to Claude Desktop's records, so that a session appears once."""
+
+import os
+from functools import partial
+
+from handoff import state
+from handoff.agents import projects
+from handoff.agents.adapter import Reader
+from handoff.agents.claude_code import work
+from handoff.agents.claude_code.desktop import read_desktop
+from handoff.agents.claude_code.transcript import read_about, read_ending, read_timeline
+from handoff.agents.jsonl import string
+from handoff.agents.scan import About, Failure, File, Scan, Stop
+from handoff.text import headline
+from handoff.vocabulary import BLOCKING_REASONS
+
+
+def scan(scan: Scan) -> None:
+    stops = {stop.id: stop for stop in projects.stops(scan, read_ending, about, "uuid")}
+    desktop = read_desktop(scan)
+    for id, record in desktop.records.items():
+        if "stop" in record.facts and _error_stands(scan, id, failure := Failure(*record.facts["stop"])):
+            file = scan.files.setdefault(id, record)
+            scan.witness({"limit": failure} if failure.reason in BLOCKING_REASONS else {})
+            if scan.wants(failure):
+                stops[id] = Stop(id, failure, about(scan, id, file), file.path)
+        if id in stops and record.facts["title"] and not stops[id].about.named:
+            stops[id] = stops[id]._replace(about=stops[id].about._replace(title=record.facts["title"]))
+    scan.stops += (stop for id, stop in stops.items() if id not in desktop.gone)
+
+
+def _error_stands(scan: Scan, id: str, failure: Failure) -> bool:
+    """It is not known when the app clears its error, so it counts only where the transcript has no answer."""
+    if not (file := scan.files.get(id)):
+        return scan.root == scan.places.expand("~/.claude")
+    return bool(file.facts.get("open")) and failure.at >= file.facts["stop"][1]
+
+
+def about(scan: Scan, session: str, file: File) -> About:
+    if not file.path.endswith(".jsonl"):
+        return About(file.facts["title"], [file.facts["cwd"]], resumable=False)
+    found = About(*(scan.more(file, "about", partial(read_about, root=scan.root)) or ("", ())))
+    named = string(state.load(os.path.join(file.path[:-6], "custom-title.json")).get("customTitle"))
+    return found._replace(title=headline(named), named=True) if named.strip() else found
+
+
+READER = Reader(scan, about, work.read, read_timeline)

@@ -1,0 +1,1 @@
+"""CodeBuddy Code and WorkBuddy, which share one engine and one format."""

@@ -1,0 +1,15 @@
+"""Which of CodeBuddy's and WorkBuddy's hook events we use."""
+
+import os
+from collections.abc import Mapping
+
+from handoff.agents.adapter import Hooks
+
+
+def _events(root: str, env: Mapping[str, str]) -> dict[str, str]:
+    """A limit fires Stop, then FinalStop, which alone says that it failed. Only Stop is attested for WorkBuddy."""
+    events = {"SessionStart": "start", "UserPromptSubmit": "prompt", "SessionEnd": "stop"}
+    return events | ({"Stop": "stop"} if "workbuddy" in os.path.basename(root) else {"FinalStop": "request"})
+
+
+HOOKS = Hooks("settings.json", _events)

@@ -1,0 +1,157 @@
+"""Reads one CodeBuddy or WorkBuddy transcript."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from handoff.agents import work
+from handoff.agents.jsonl import Record, Transcript, embedded, mapping, record, records_with, string, text_of
+from handoff.agents.project import plans_among
+from handoff.agents.scan import About, Facts, Failure
+from handoff.agents.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
+from handoff.text import headline
+from handoff.times import moment
+from handoff.vocabulary import BLOCKING_REASONS
+
+if TYPE_CHECKING:
+    from handoff.model import Work
+
+# A limit of hours is worded as a "frequency limit", and has come with codes that are not listed below.
+WORDINGS: Wordings = (
+    ("interrupted", r"^interrupted by user"),
+    ("usage_limit", r"将在.{1,40}重置|usage will reset at"),
+    ("billing", r"credits exhausted|额度已用尽"),
+    *PROVIDERS,
+)
+_CODES = {
+    **dict.fromkeys((14001, 14012, 14013, 14014, 14018), "billing"),
+    **dict.fromkeys((6003, 6004, 6007, 6008), "usage_limit"),  # tokens or requests for each hour or day
+    **dict.fromkeys((6001, 6002, 6005, 6006, 14003), "rate_limit"),  # for each second or minute
+}
+_TURN = ("message", "function_call", "function_call_result", "reasoning", "acp-terminal-state")
+_KNOWN_TYPES = frozenset((*_TURN, "file-history-snapshot", "session-meta", "ai-title", "custom-title", "summary"))
+_NOT_PROMPTS = ("<command-", "<local-command-", "<bash-", "<task-notification")
+_EDITORS = ("Write", "Edit", "MultiEdit")
+
+
+def _failure(entry: Record, at: float) -> Failure | None:
+    if entry.get("role") != "assistant" or not (error := mapping(mapping(entry.get("providerData")).get("error"))):
+        return (
+            Failure("interrupted", at)
+            if entry.get("role") == "assistant" and entry.get("status") == "incomplete"
+            else None
+        )
+    text, code = string(error.get("message")), str(error.get("code"))
+    coded = _CODES.get(int(code)) if code.isdecimal() else None
+    reason = coded or reason_by_wording(WORDINGS, text) or reason_by_status(error.get("status")) or "error"
+    if reason not in BLOCKING_REASONS:
+        return Failure(reason, at)
+    from handoff.reset_time import reset_time
+
+    return Failure(reason, at, reset_time(text, at))
+
+
+def _is_reply(entry: Record) -> bool:
+    by_model = entry.get("role") == "assistant" or entry["type"] in ("function_call", "reasoning")
+    return by_model and not mapping(entry.get("providerData")).get("skipRun")
+
+
+def _turn(transcript: Transcript, path: str, whole: bool = False) -> Iterator[tuple[Record, float]]:
+    for entry in map(record, transcript.backward(whole)):
+        if entry.get("type") in _TURN:
+            yield entry, moment(entry.get("timestamp")) or os.path.getmtime(path)
+
+
+def read_ending(path: str) -> Facts:
+    facts: Facts = {}
+    ended: str | None = None  # how WorkBuddy 5.12 says that the turn ended
+    open_at: float | None = None
+    with Transcript(path) as transcript:
+        for entry, at in _turn(transcript, path):
+            if entry["type"] == "acp-terminal-state":
+                ended = ended or (None if open_at or facts else string(entry.get("stopReason")))
+            elif failure := _failure(entry, at):
+                if "stop" not in facts:
+                    facts |= {"stop": failure, "record": string(entry.get("id")), "from": entry.get("sessionId")}
+                if failure.reason in BLOCKING_REASONS:
+                    facts.setdefault("limit", failure)
+                    # Cancelling a retry continues nothing.
+                    facts["stop"] = failure if facts["stop"].reason == "interrupted" else facts["stop"]
+            elif _is_reply(entry):
+                facts["replied"] = at
+                open_at = open_at or (at if entry["type"] != "message" else None)
+                break
+            elif entry["type"] == "function_call_result" or prompt(entry):
+                open_at = open_at or at
+        if not facts and not open_at:
+            transcript.expect(_KNOWN_TYPES)
+    if "stop" not in facts and (open_at or ended in ("error", "cancelled")) and ended != "end_turn":
+        failure = Failure(
+            "error" if ended == "error" else "interrupted", open_at or facts.get("replied") or os.path.getmtime(path)
+        )
+        facts |= {"stop": failure, "open": not ended}
+    return facts
+
+
+def read_timeline(path: str, after: float) -> list[Failure | float]:
+    steps: list[Failure | float] = []
+    with Transcript(path) as transcript:
+        for entry, at in _turn(transcript, path, whole=True):
+            if (failure := _failure(entry, at)) or _is_reply(entry):
+                if at < after:
+                    break
+                copied = entry.get("sessionId") not in (None, os.path.basename(path)[:-6])
+                if not failure or (failure.reason in BLOCKING_REASONS and not copied):
+                    steps.append(failure or at)
+    return steps[::-1]
+
+
+def prompt(entry: Record) -> str:
+    """WorkBuddy wraps what the user typed, and puts injected text beside it."""
+    if entry.get("role") != "user" or mapping(entry.get("providerData")).get("skipRun"):
+        return ""
+    text = text_of(entry.get("content"))
+    if wrapped := re.findall(r"(?s)<user_query>(.*?)</user_query>", text):
+        return str(wrapped[-1]).strip()
+    text = re.sub(r"(?s)<system-reminder\b.*?(?:</system-reminder>|\Z)", "", text).strip()
+    return "" if text.startswith(_NOT_PROMPTS) else text
+
+
+def _prompts(ends: bytes) -> list[str]:
+    return list(filter(None, map(prompt, records_with(ends, b'"user"'))))
+
+
+def _paths(entries: Iterator[Record], tools: tuple[str, ...]) -> Iterator[str]:
+    return (string(embedded(e.get("arguments")).get("file_path")) for e in entries if e.get("name") in tools)
+
+
+def read_about(path: str) -> About:
+    with Transcript(path) as transcript:
+        ends = transcript.ends()
+    titles = (
+        string(e.get(field)) for field in ("customTitle", "aiTitle") for e in records_with(ends, f'"{field}"'.encode())
+    )
+    title, asked = next(filter(str.strip, titles), ""), _prompts(ends)
+    cwd = next(filter(None, (string(entry.get("cwd")) for entry in records_with(ends, b'"cwd"'))), "")
+    plans = plans_among(_paths(records_with(ends, b".md"), (*_EDITORS, "Read")))
+    return About(headline(title) or headline(asked[-1] if asked else "", 120), [cwd], plans, named=bool(title))
+
+
+def read_work(path: str) -> Work:
+    with Transcript(path) as transcript:
+        ends = transcript.ends()
+    recent, asked = list(islice(records_with(ends, b'"callId"'), work.RECORDS)), _prompts(ends) or [""]
+    results = {e.get("callId"): e.get("status") for e in recent if e.get("type") == "function_call_result"}
+    calls = []
+    for entry in (
+        e for e in recent if e.get("type") == "function_call" and e.get("name") not in ("Read", "Glob", "Grep")
+    ):
+        given, name, id = embedded(entry.get("arguments")), string(entry.get("name")), entry.get("callId")
+        doubt = work.NO_RESULT if id not in results else work.CUT_SHORT if results[id] == "incomplete" else None
+        text = string(given.get("command")) or f"{name} {string(given.get('file_path'))}".strip()
+        calls.append(work.Call(text, doubt, name in _EDITORS))
+    return work.describe(asked[-1], asked[0], (), _paths(iter(recent), _EDITORS), calls)

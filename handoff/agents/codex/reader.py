@@ -1,0 +1,76 @@
+"""Finds Codex's stopped threads: `sessions/<year>/<month>/<day>/rollout-<time>-<id>.jsonl`."""
+
+import os
+from collections.abc import Iterator
+
+from handoff import system
+from handoff.agents.adapter import Reader
+from handoff.agents.codex import work
+from handoff.agents.codex.rollout import read_about, read_ending, read_timeline, read_windows
+from handoff.agents.jsonl import Transcript, record, string
+from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop, Window
+from handoff.text import headline
+
+_BEFORE_ID = len("rollout-2026-12-25T11-42-15-")
+
+
+def scan(scan: Scan) -> None:
+    threads = scan.files
+    archived: set[str] = set()
+    for folder in "sessions", "archived_sessions":
+        for thread, file in _rollouts(scan, os.path.join(scan.root, folder), depth=4):
+            scan.witness(file.facts)
+            # A reverted thread has several files, and the one written last holds its state.
+            twin = threads.setdefault(thread, file)
+            if twin is not file and _order(file) > _order(twin):
+                threads[thread] = file
+            if folder == "archived_sessions":
+                archived.add(file.path)
+    # The newest thread may not have had a reply yet, so the ones before it are asked too.
+    for file in sorted(threads.values(), key=lambda file: file.facts["last"])[-3:]:
+        scan.windows += (Window(*window) for window in scan.more(file, "windows", read_windows) or ())
+    forks = [
+        (thread, file.facts["fork"]) for thread, file in threads.items() if {"fork", "replied"} <= file.facts.keys()
+    ]
+    for thread, file in threads.items():
+        if "stop" not in file.facts or file.path in archived or not scan.wants(failure := Failure(*file.facts["stop"])):
+            continue
+        lock = os.path.join(scan.root, "thread-writer-locks", f"{thread}.lock")
+        if file.facts["open"] and scan.is_working(file, system.is_locked(lock)):
+            continue
+        if found := about(scan, thread, file):
+            fork = next((fork for fork, (parent, at) in forks if parent == thread and at >= failure.at), None)
+            scan.stops.append(Stop(thread, failure, found, file.path, fork))
+
+
+def about(scan: Scan, thread: str, file: File) -> About | None:
+    if (stored := scan.more(file, "about", read_about)) == []:
+        return None
+    found = About(*(stored or ("", ())))
+    index = scan.read(os.path.join(scan.root, "session_index.jsonl"), _read_names)
+    return found._replace(title=headline(name)) if index and (name := index.facts.get(thread, "").strip()) else found
+
+
+def _rollouts(scan: Scan, folder: str, depth: int) -> Iterator[tuple[str, File]]:
+    for entry in scan.entries(folder):
+        name = entry.name
+        if name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst")):
+            if file := scan.read(entry.path, read_ending):
+                yield name[_BEFORE_ID:].partition(".")[0].partition("_")[0], file
+        elif depth and entry.is_dir():
+            yield from _rollouts(scan, entry.path, depth - 1)
+
+
+def _order(file: File) -> tuple[float, str]:
+    return file.facts["last"], os.path.basename(file.path)
+
+
+def _read_names(path: str) -> Facts:
+    names: Facts = {}
+    with Transcript(path) as transcript:
+        for entry in map(record, transcript.backward()):
+            names.setdefault(string(entry.get("id")), string(entry.get("thread_name")))
+    return names
+
+
+READER = Reader(scan, about, work.read, read_timeline)

@@ -1,0 +1,169 @@
+"""Reads one Gemini CLI chat, which is a log of changes to a list of messages."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from typing import TYPE_CHECKING
+
+from handoff.agents import work
+from handoff.agents.jsonl import (
+    Record,
+    Transcript,
+    UnknownFormat,
+    blocks,
+    mapping,
+    read_document,
+    record,
+    string,
+    text_of,
+)
+from handoff.agents.project import plans_among
+from handoff.agents.scan import About, Facts, Failure
+from handoff.agents.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
+from handoff.text import headline
+from handoff.times import moment
+from handoff.vocabulary import BLOCKING_REASONS
+
+if TYPE_CHECKING:
+    from handoff.model import Work
+
+# Google words a daily quota, and a throttle too, as "check your plan and billing details".
+WORDINGS: Wordings = (
+    ("billing", r"credits are depleted|spend(?:ing)? cap"),
+    ("usage_limit", r"exhausted your (?:daily quota|capacity)|quota will reset|daily .{0,30}quota|per ?day"),
+    ("rate_limit", r"exceeded your current quota|resource.exhausted"),
+    *PROVIDERS,
+)
+_EDITORS = ("write_file", "replace")
+_DOUBTS = {"success": None, "error": None, "cancelled": work.CUT_SHORT}
+
+
+def classify(text: str, at: float, terminal: bool = False) -> Failure:
+    """`terminal` is the client's own verdict that waiting a moment will not help."""
+    status = re.search(r'"code":\s*(\d{3})', text)
+    reason = reason_by_wording(WORDINGS, text) or reason_by_status(int(status[1]) if status else None) or "error"
+    if terminal and reason != "billing":
+        reason = "usage_limit"
+    if reason not in BLOCKING_REASONS:
+        return Failure(reason, at)
+    from handoff.reset_time import reset_time
+
+    return Failure(reason, at, reset_time(text, at))
+
+
+def typed(content: object) -> str:
+    """What the user typed, without what the client and hooks put around it."""
+    return re.sub(r"(?s)<(session_context|hook_context)>.*?</\1>", "", text_of(content)).strip()
+
+
+def signature(content: object) -> str:
+    """Identifies a request, in a chat and in an error report alike. Empty if the model owes it no answer."""
+    results = [
+        str(mapping(part["functionResponse"]).get("id")) for part in blocks(content) if "functionResponse" in part
+    ]
+    text = results[-1] if results else typed(content)
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16] if text else ""
+
+
+def _log(path: str) -> list[Record]:
+    if path.endswith(".json"):  # older versions rewrite one document
+        document = read_document(path)
+        return [document, *blocks(document.get("messages"))]
+    with Transcript(path) as transcript:
+        return [record(line) for line in transcript.ends().split(b"\n")]
+
+
+def _replay(log: list[Record]) -> list[Record]:
+    messages: dict[str, Record] = {}
+    for line in log:
+        if (target := line.get("$rewindTo")) is not None:
+            ids = list(messages)
+            messages = {id: messages[id] for id in (ids[: ids.index(target)] if target in ids else ids)}
+        elif patch := mapping(line.get("$patch")):
+            for update in (
+                u for u in (patch, *blocks(patch.get("updates"))) if "content" in u and u.get("id") in messages
+            ):
+                messages[update["id"]] = {**messages[update["id"]], "content": update["content"]}
+            messages = {id: message for id, message in messages.items() if id not in (patch.get("removeIds") or ())}
+        elif "messages" in mapping(line.get("$set")):
+            messages = {string(message.get("id")): message for message in blocks(line["$set"]["messages"])}
+        elif isinstance(line.get("id"), str):
+            messages[line["id"]] = line
+    return list(messages.values())
+
+
+def read_ending(path: str) -> Facts:
+    log = _finished(path) or _log(path)
+    if not (id := string(log[0].get("sessionId"))):
+        raise UnknownFormat("its first record names no session")
+    facts: Facts = {"id": id, "subagent": log[0].get("kind") == "subagent"}
+    # When a request fails the client may rewind it away, so the last one is taken from the log, not the replay.
+    for line in reversed(log):
+        at = moment(line.get("timestamp")) or 0
+        if line.get("type") == "gemini" and at >= facts.get("replied", 0):
+            facts["replied"] = at
+        elif line.get("type") == "user" and "request" not in facts and (asked := signature(line.get("content"))):
+            facts["request"] = [asked, at]
+    for message in reversed(_replay(log)):
+        kind, at = message.get("type"), moment(message.get("timestamp")) or os.path.getmtime(path)
+        text = text_of(message.get("content"))
+        if kind == "error" and text.startswith("[API Error"):
+            facts["stop"] = classify(text, at)
+        elif kind == "info" and text.startswith("Request cancelled"):
+            facts["stop"] = Failure("interrupted", at)
+        elif (kind == "user" and signature(message.get("content"))) or (kind == "gemini" and message.get("toolCalls")):
+            facts |= {"stop": Failure("interrupted", at), "open": True}
+        elif kind != "gemini":
+            continue
+        break
+    return facts
+
+
+def _finished(path: str) -> list[Record] | None:
+    """Most chats end in a plain answer, and then their first line and that answer say all."""
+    if path.endswith(".jsonl"):
+        with Transcript(path) as transcript:
+            last = next(
+                (e for e in map(record, transcript.backward()) if mapping(e.get("$set")).keys() != {"lastUpdated"}), {}
+            )
+            if last.get("type") == "gemini" and last.get("content") and not last.get("toolCalls"):
+                return [record(next(transcript.forward())), last]
+    return None
+
+
+def _prompts(log: list[Record]) -> list[str]:
+    return [text for line in log if line.get("type") == "user" and (text := typed(line.get("content")))] or [""]
+
+
+def _calls(log: list[Record]) -> list[Record]:
+    return [call for message in _replay(log) for call in blocks(message.get("toolCalls"))][::-1]
+
+
+def _path(call: Record) -> str:
+    return string(mapping(call.get("args")).get("file_path"))
+
+
+def read_about(path: str) -> About:
+    log = _log(path)
+    summary = next(filter(None, (string(mapping(line.get("$set", line)).get("summary")) for line in reversed(log))), "")
+    return About(headline(summary) or headline(_prompts(log)[0], 120), [], plans_among(map(_path, _calls(log))))
+
+
+def read_work(path: str) -> Work:
+    log = _log(path)
+    asked, calls = _prompts(log), _calls(log)
+    todos = next(
+        (blocks(mapping(call.get("args")).get("todos")) for call in calls if call.get("name") == "write_todos"), []
+    )
+    made = [
+        work.Call(
+            string(mapping(call.get("args")).get("command")) or f"{call.get('name')} {_path(call)}".strip(),
+            _DOUBTS.get(string(call.get("status")), work.NO_RESULT),
+            call.get("name") in _EDITORS,
+        )
+        for call in calls[: work.RECORDS // 2]
+    ]
+    still_open = (string(todo.get("description")) for todo in todos if todo.get("status") in ("pending", "in_progress"))
+    return work.describe(asked[0], asked[-1], still_open, (_path(c) for c in calls if c.get("name") in _EDITORS), made)

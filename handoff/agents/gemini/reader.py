@@ -1,0 +1,148 @@
+"""Finds Gemini CLI's stopped chats. Without a terminal, the only sign of an error is a report in the temp folder."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import TYPE_CHECKING
+
+from handoff import git_config, system
+from handoff.agents.adapter import Reader
+from handoff.agents.gemini import chat
+from handoff.agents.jsonl import MAX_LINE, blocks, mapping, read_document, string, text_of
+from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop
+from handoff.text import headline
+from handoff.times import DAY, MINUTE, moment
+from handoff.vocabulary import BLOCKING_REASONS
+
+if TYPE_CHECKING:
+    from handoff.model import Work
+
+_REPORT = r"gemini-client-error-Turn\.run-sendMessageStream-(.{13})-(\d\d)-(\d\d)-(\d{3})Z\.json"
+
+
+def scan(scan: Scan) -> None:
+    reports = _reports(scan)
+    for project in scan.entries(os.path.join(scan.root, "tmp")):
+        chats = _chats(scan, project.path) if project.is_dir() else {}
+        own = [report for report in reports if report.facts["project"] in ("", project.name)]
+        for report in own:
+            if not _give_to_its_chat(scan, report, chats) and report.facts["project"]:
+                _give_to_a_deleted_chat(scan, report, project.path, chats)
+        for id, file in chats.items():
+            scan.files[id] = file
+            _judge(scan, id, file)
+
+
+def _chats(scan: Scan, project: str) -> dict[str, File]:
+    found: dict[str, File] = {}
+    for entry in sorted(scan.entries(os.path.join(project, "chats")), key=lambda entry: entry.name):
+        is_chat = entry.name.startswith("session-") and entry.name.endswith((".jsonl", ".json"))
+        if is_chat and (file := scan.read(entry.path, chat.read_ending)) and not file.facts["subagent"]:
+            found[file.facts["id"]] = file
+    return found
+
+
+def _judge(scan: Scan, id: str, file: File) -> None:
+    facts = file.facts
+    stored = facts.get("report") or facts.get("stop")
+    failure = Failure(*stored) if stored else None
+    scan.witness({**facts, "limit": failure} if failure and failure.reason in BLOCKING_REASONS else facts)
+    running = facts.get("open") and "report" not in facts and scan.is_working(file, None)
+    if failure and scan.wants(failure) and not running:
+        scan.stops.append(Stop(id, failure, about(scan, id, file), file.path))
+
+
+def _reports(scan: Scan) -> list[File]:
+    """Only this user's: the folder is shared, and anyone can leave a file of that name in it."""
+    env = scan.places.env
+    try:
+        with os.scandir(env.get("TMPDIR") or env.get("TMP") or env.get("TEMP") or "/tmp") as entries:
+            named = [
+                entry
+                for entry in entries
+                if entry.name.startswith("gemini-client-error-") and re.fullmatch(_REPORT, entry.name)
+            ]
+        paths = sorted(e.path for e in named if e.is_file(follow_symlinks=False) and system.is_mine(e.stat()))
+    except OSError:
+        return []
+    return [file for path in paths if (file := scan.read(path, _read_report))]
+
+
+def _read_report(path: str) -> Facts:
+    report, name = read_document(path), re.fullmatch(_REPORT, os.path.basename(path))
+    at = moment("{}:{}:{}.{}Z".format(*name.groups()) if name else None) or os.path.getmtime(path)
+    error, turns = mapping(report.get("error")), [turn.get("parts") for turn in blocks(report.get("context"))] or [None]
+    terminal = string(error.get("stack")).startswith("TerminalQuotaError")
+    # It has no session id. The conversation in it begins by naming the project's folder under `tmp`.
+    project = re.search(r"temporary directory is: .*[/\\](.+)", text_of(turns[0]))
+    return {
+        "failure": chat.classify(string(error.get("message")), at, terminal),
+        "project": project[1].strip() if project else "",
+        "request": chat.signature(turns[-1]),
+    }
+
+
+def _give_to_its_chat(scan: Scan, report: File, chats: dict[str, File]) -> bool:
+    """The chat whose last request is the one that failed, with no reply since. A report stays after a recovery."""
+    failure = Failure(*report.facts["failure"])
+    waiting = [
+        file
+        for file in chats.values()
+        if (request := file.facts.get("request")) and request[0] == report.facts["request"]
+        if file.facts.get("replied", 0) <= failure.at and -1 < failure.at - request[1] < DAY
+    ]
+    if waiting:
+        # Each remembers the other: the temp folder is emptied at a restart, and the client deletes empty chats.
+        scan.remember(file := max(waiting, key=lambda file: file.facts["request"][1]), "report", list(failure))
+        scan.remember(report, "chat", [file.facts["id"], about(scan, file.facts["id"], file).title])
+    elif (known := report.facts.get("chat")) and known[0] in chats:
+        scan.remember(report, "chat", None)
+    return bool(waiting)
+
+
+def _give_to_a_deleted_chat(scan: Scan, report: File, project: str, chats: dict[str, File]) -> None:
+    """A chat whose first request failed is deleted on quitting, or at the next start. Typed prompts still name it."""
+    failure, log = Failure(*report.facts["failure"]), scan.read(os.path.join(project, "logs.json"), _read_prompts)
+    typed = [(at, id, title, asked) for id, (at, title, asked) in log.facts.items() if at <= failure.at] if log else []
+    at, id, title, asked = max(typed, default=(0, "", "", ""))
+    if known := report.facts.get("chat"):
+        id, title = known
+    if id and id not in chats and (known or asked == report.facts["request"] or failure.at - at < 5 * MINUTE):
+        lost = About(title, [], resumable=False)
+        chats[id] = report._replace(facts={"id": id, "report": failure, "about": lost, "work": None, "folder": project})
+
+
+def _read_prompts(path: str) -> Facts:
+    """By session: the time of its last prompt, its first prompt, and the signature of its last."""
+    with open(path, "rb") as file:
+        entries = blocks(json.loads(file.read(MAX_LINE)))
+    found: Facts = {}
+    for entry in entries:
+        id, text = string(entry.get("sessionId")), string(entry.get("message"))
+        if not text.startswith("/"):
+            title = found[id][1] if id in found else headline(text, 120)
+            found[id] = [moment(entry.get("timestamp")) or 0, title, chat.signature(text)]
+    return found
+
+
+def about(scan: Scan, session: str, file: File) -> About:
+    found = About(*(scan.more(file, "about", chat.read_about) or ("", ())))
+    project = file.facts.get("folder") or os.path.dirname(os.path.dirname(file.path))
+    # The folder's name is lossy: `商店 api 项目` becomes `api`.
+    cwd = git_config.read(os.path.join(project, ".project_root")).strip()
+    if not cwd and (known := scan.read(os.path.join(scan.root, "projects.json"), read_document)):
+        cwd = next(
+            (path for path, name in mapping(known.facts.get("projects")).items() if name == os.path.basename(project)),
+            "",
+        )
+    return found._replace(folders=[cwd], plans=[os.path.join(cwd, plan) for plan in found.plans])
+
+
+def _work(scan: Scan, session: str, file: File) -> Work | None:
+    found: Work | None = scan.more(file, "work", chat.read_work)
+    return found
+
+
+READER = Reader(scan, about, _work)

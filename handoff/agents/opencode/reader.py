@@ -1,0 +1,170 @@
+"""Finds OpenCode's stopped sessions, in its database and its log."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from handoff import state
+from handoff.agents import work
+from handoff.agents.adapter import Reader
+from handoff.agents.jsonl import Record, embedded, mapping, string
+from handoff.agents.opencode.failures import LONG_WAIT, from_stored, from_text, read_log
+from handoff.agents.project import plans_among
+from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop
+from handoff.text import headline
+from handoff.times import moment
+from handoff.vocabulary import BLOCKING_REASONS
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection, Row
+
+    from handoff.model import Work
+
+# The same file holds the user's credentials, in tables that the connection is not allowed to read.
+_TABLES = ("session", "message", "part", "todo")
+_SESSIONS = """
+    SELECT id, parent_id, directory, title, time_updated, time_archived,
+        (SELECT id || ' ' || time_updated FROM message WHERE session_id = session.id
+         ORDER BY time_created DESC, id DESC LIMIT 1) AS latest
+    FROM session"""
+_MESSAGES = (
+    "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created DESC, id DESC LIMIT 50"
+)
+_PARTS = "SELECT data FROM part WHERE session_id = ? ORDER BY id DESC LIMIT 200"
+_EDITORS = ("write", "edit", "patch", "apply_patch")
+
+
+def scan(scan: Scan) -> None:
+    if not (database := scan.read_database(os.path.join(scan.root, "opencode.db"), _read)):
+        if os.path.isdir(old := os.path.join(scan.root, "storage", "session")) and not scan.problems:
+            scan.cannot_read(old, "this version keeps no database")
+        return
+    for id, facts in database.facts.items():
+        failure = Failure(*facts["stop"]) if "stop" in facts else None
+        waiting = _waiting(scan, id, facts["unanswered"]) if "unanswered" in facts else None
+        failure = waiting or failure
+        blocked = failure and failure.reason in BLOCKING_REASONS
+        scan.witness({**facts, "limit": failure} if blocked else facts)
+        if facts["child"]:
+            continue
+        file = scan.files[id] = File(database.path, database.size, facts["last"], facts)
+        running = facts.get("open") and not blocked and scan.is_working(file, None)
+        if failure and scan.wants(failure) and not running and not facts["archived"]:
+            scan.stops.append(Stop(id, failure, about(scan, id, file), database.path))
+
+
+def _waiting(scan: Scan, session: str, since: float) -> Failure | None:
+    """An error counts only if it is no older than the request that is still unanswered."""
+    logs = sorted(
+        (e.path for e in scan.entries(os.path.join(scan.root, "log")) if e.name.endswith(".log")), reverse=True
+    )
+    files = filter(None, (scan.read(path, read_log) for path in logs[:10]))
+    errors = sorted(error for file in files for error in file.facts.get(session, ()) if error[0] >= since)
+    at, text, until = state.load(scan.places.path("state", "waits.json")).get(session, (0, "", 0))
+    noted = at + 1 >= since
+    if not errors and not noted:
+        return None
+    resets_at = until if noted and until - at >= LONG_WAIT else None
+    return from_text(errors[-1][1] if errors else text, errors[0][0] if errors else at, resets_at)
+
+
+def _read(path: str, before: Facts) -> Facts:
+    from handoff.agents.database import read_only
+
+    found: Facts = {}
+    with read_only(path, _TABLES) as database:
+        for row in database.execute(_SESSIONS).fetchall():
+            version = [row["time_updated"], row["latest"], row["time_archived"], row["title"]]
+            known = before.get(row["id"])
+            if known and known["version"] == version and not known.get("open"):
+                found[row["id"]] = known
+            elif row["latest"]:
+                found[row["id"]] = {"version": version, **_session(database, row)}
+    return found
+
+
+def _session(database: Connection, row: Row) -> Facts:
+    facts: Facts = {"child": bool(row["parent_id"]), "archived": bool(row["time_archived"]), "last": 0}
+    for number, (id, created, data) in enumerate(database.execute(_MESSAGES, [row["id"]])):
+        message, at = embedded(data), moment(created) or 0
+        completed = moment(mapping(message.get("time")).get("completed"))
+        parts, written = database.execute(
+            "SELECT count(*), max(time_updated) FROM part WHERE message_id = ?", [id]
+        ).fetchone()
+        facts["last"] = max(facts["last"], completed or at, moment(written) or 0)
+        answered = message.get("role") == "assistant" and bool(parts or message.get("finish"))
+        if not number and not answered and message.get("role") == "assistant":
+            facts["unanswered"] = at
+        if error := mapping(message.get("error")):
+            failure = from_stored(error, completed or at)
+            if "stop" not in facts or (facts.get("open") and failure.reason in BLOCKING_REASONS):
+                facts |= {"stop": failure, "open": False}
+            if failure.reason != "interrupted" and not number:
+                facts.pop("unanswered", None)
+            if failure.reason in BLOCKING_REASONS:
+                facts.setdefault("limit", failure)
+            continue
+        if (
+            not number
+            and message.get("finish") in (None, "tool-calls")
+            and not (answered and completed and not message.get("finish"))
+        ):
+            facts |= {"stop": Failure("interrupted", at), "open": answered or not completed}
+        if answered:
+            facts["replied"] = at
+            break
+    if "stop" in facts and not facts["child"]:
+        facts |= _details(database, row)
+    return facts | {"cwd": row["directory"]}
+
+
+def _details(database: Connection, row: Row) -> Facts:
+    def prompt(order: str) -> str:
+        query = f"""SELECT part.data FROM message JOIN part ON part.message_id = message.id
+            WHERE message.session_id = ? AND json_extract(message.data, '$.role') = 'user'
+            ORDER BY message.time_created {order}, part.id LIMIT 5"""
+        parts = (embedded(data) for (data,) in database.execute(query, [row["id"]]))
+        text = next(
+            (string(part.get("text")) for part in parts if part.get("type") == "text" and not part.get("synthetic")), ""
+        )
+        return text[1:-1] if text.startswith('"') and text.endswith('"') else text  # as `opencode run` stores it
+
+    parts = [embedded(data) for (data,) in database.execute(_PARTS, [row["id"]])]
+    tools = [part for part in parts if part.get("type") == "tool"]
+    changed = [
+        *(_path(tool) for tool in tools if tool.get("tool") in _EDITORS),
+        *(name for p in parts for name in p.get("files", ())),
+    ]
+    todos = database.execute(
+        "SELECT content FROM todo WHERE session_id = ? AND status IN ('pending', 'in_progress') ORDER BY position",
+        [row["id"]],
+    )
+    described = work.describe(
+        goal := prompt("ASC"), prompt("DESC"), [text for (text,) in todos], changed, list(map(_call, tools))
+    )
+    title = goal[:2000] if string(row["title"]).startswith("New session - ") else string(row["title"])
+    return {"work": described, "title": headline(title, 120), "plans": plans_among([*changed, *map(_path, tools)])}
+
+
+def _path(tool: Record) -> str:
+    return string(mapping(mapping(tool.get("state")).get("input")).get("filePath"))
+
+
+def _call(tool: Record) -> work.Call:
+    status = mapping(tool.get("state"))
+    text = string(mapping(status.get("input")).get("command")) or f"{tool.get('tool')} {_path(tool)}".strip()
+    aborted = status.get("status") == "error" and "abort" in string(status.get("error"))
+    doubt = work.NO_RESULT if status.get("status") == "running" else work.CUT_SHORT if aborted else None
+    return work.Call(text, doubt, tool.get("tool") in _EDITORS)
+
+
+def about(scan: Scan, session: str, file: File) -> About:
+    return About(file.facts.get("title", ""), [string(file.facts["cwd"])], file.facts.get("plans", ()))
+
+
+def _work(scan: Scan, session: str, file: File) -> Work | None:
+    return file.facts.get("work")
+
+
+READER = Reader(scan, about, _work)
