@@ -34,15 +34,23 @@ class Done(NamedTuple):
         return self.output.decode(errors="surrogateescape").rstrip("\n")
 
 
-def run(arguments: Sequence[str], env: Mapping[str, str], *, cwd: str, timeout: float) -> Done:
+def run(
+    arguments: Sequence[str],
+    env: Mapping[str, str],
+    *,
+    cwd: str,
+    timeout: float,
+    input: bytes | None = None,
+    also: Mapping[str, str] | None = None,
+) -> Done:
     """Raises GIT_FAILED if git cannot start or outlives `timeout`. It has no terminal, so it cannot prompt."""
     child_env = {name: value for name, value in env.items() if name not in _LOCATIONS}
     try:
         process = subprocess.Popen(
             ["git", *arguments],
             cwd=cwd,
-            env={**child_env, "LC_ALL": "C"},
-            stdin=subprocess.DEVNULL,
+            env={**child_env, **(also or {}), "LC_ALL": "C"},
+            stdin=subprocess.DEVNULL if input is None else subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
@@ -51,7 +59,7 @@ def run(arguments: Sequence[str], env: Mapping[str, str], *, cwd: str, timeout: 
         raise HandoffError("GIT_FAILED", f"git could not be started: {error.strerror}.", "Install git.") from None
     with process:
         try:
-            output, errors = process.communicate(timeout=timeout)
+            output, errors = process.communicate(input, timeout=timeout)
         except BaseException as error:
             # Git's helpers would outlive it and keep the pipes open.
             system.kill_group(process.pid)

@@ -14,7 +14,7 @@ from handoff.times import DAY, stamp
 from handoff.vocabulary import FORMAT_VERSION
 
 if TYPE_CHECKING:
-    from handoff.model import Card, StoppedSession
+    from handoff.model import Card, Mark, StoppedSession
     from handoff.results import ListedSession, Listing
 
 MAX_AGE = DAY
@@ -43,6 +43,22 @@ def _covers(card: Card, session: Actor, stopped_at: str) -> bool:
         stopped_at,
     )
     return made_from or stopped_at <= card.get("ended_at", "")
+
+
+def captures_of(picture: Picture, session: ListedSession | StoppedSession | None, card: Card | None) -> list[Mark]:
+    """The work that was carried for a session or its task, the latest last."""
+
+    def belongs(mark: Mark) -> bool:
+        if "task" in mark:
+            return bool(card and mark["task"] == card["id"])
+        carrier = Actor(mark.get("agent", ""), mark.get("session_id"), mark.get("host"))
+        if card:
+            return involves(card, carrier) and mark["at"] <= card.get("ended_at", mark["at"])
+        return bool(session and party(session) == carrier)
+
+    marks = [mark for mark in picture.marks if mark["type"] == "carry" and belongs(mark)]
+    # Each names the trees that it follows, which orders them where clocks would not.
+    return sorted(marks, key=lambda mark: (len(mark["carried"]["follows"]), mark["at"]))
 
 
 def is_taken(session: ListedSession) -> bool:

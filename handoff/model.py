@@ -45,6 +45,7 @@ SessionId = Annotated[
     str, _matching(SESSION_ID, "up to 128 letters, digits and . _ : -, starting with a letter or digit")
 ]
 ActorName = Annotated[str, _matching(ACTOR, "AGENT, AGENT:SESSION, human or human:NAME")]
+ObjectId = Annotated[str, _matching("[0-9a-f]{40,64}", "the full name of a git object")]
 Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
 FormatVersion = Annotated[int, Field(ge=1, le=FORMAT_VERSION), BeforeValidator(_whole)]
@@ -164,6 +165,22 @@ class Snapshot(TypedDict):
 
 
 @_open
+class Carried(TypedDict):
+    """Describes the capture on the ref refs/handoff/carry/<mark>."""
+
+    by: Host
+    repository: str | None
+    base: ObjectId | None
+    commits: list[ObjectId]
+    tree: ObjectId
+    follows: list[ObjectId]
+    files: Count
+    bytes: Count
+    plans: list[str]
+    left_out: list[str]
+
+
+@_open
 class Mark(TypedDict):
     """One line of marks/<host>.jsonl. Readers pass over a type that they do not know."""
 
@@ -176,6 +193,8 @@ class Mark(TypedDict):
     stopped_at: NotRequired[Time]
     reason: NotRequired[Slug]
     through: NotRequired[Time]
+    task: NotRequired[Host]
+    carried: NotRequired[Carried]
     undoes: NotRequired[list[SessionId]]
 
 

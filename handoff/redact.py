@@ -56,6 +56,17 @@ def redact(text: str) -> str:
     return settings.sub(lambda found: found[found.lastindex or 0] + MASK, shapes.sub(MASK, text))
 
 
+def holds_secret(source: str) -> bool:
+    """For whole files. In code `token = read()` is no secret, so here a name counts only before a key-like literal."""
+    if _patterns()[0].search(source):
+        return True
+    lowered = source.lower()
+    literal = rf"""{_NAME}["']? ?[:=] ?["']?(?=[a-z+/_-]{{0,60}}[0-9])[a-z0-9+/_-]{{16,}}(?![\w.(])"""
+    return any(
+        re.search(pattern, lowered, re.ASCII) for pattern in (literal, r"://[^\s/:@]{0,100}:[^\s/@${<]{12,100}@")
+    )
+
+
 @lru_cache(maxsize=1024)
 def names_secret(key: str) -> bool:
     """Whether a field with this name holds a secret, whatever its value looks like."""

@@ -277,3 +277,18 @@ class Verification(TypedDict):
 class Tasks(TypedDict):
     tasks: list[Card]
     problems: list[Problem]
+
+
+class Carried(TypedDict):
+    files: int
+    commits: int
+    bytes: int
+    left_out: list[str]
+    destination: str
+    warnings: list[str]
+
+
+class CarrySetting(TypedDict):
+    project: str
+    always: bool
+    destination: str

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from threading import Thread
 
 from handoff import freshness, hook_log, system, wakeup
+from handoff.carry import upkeep
 from handoff.config import Config
 from handoff.index.layout import needs_packing, read_ref, remote_url
 from handoff.index.remote import Remote, pack
@@ -55,15 +56,23 @@ def _serve(places: Places) -> None:
 
 def _sync(config: Config) -> None:
     if wakeup.take_request(config, wakeup.FETCH) or freshness.is_sync_due(config):
+        _attempt(config, "sync", _exchange)
+    config.offline = True  # a commit below must not wake this worker again, only to find the remote still away
+    if upkeep(config, unattended=True):
+        _exchange(config)
+    if needs_packing(config.store):
+        pack(config)
+
+
+def _exchange(config: Config) -> None:
+    if url := remote_url(config.store):
         from handoff.sharing.sync import sync
 
-        result = sync(Remote(config, remote_url(config.store) or "", unattended=True))
+        result = sync(Remote(config, url, unattended=True))
         for note in result["notes"]:
             hook_log.log(config, wakeup.WORKER, "sync", note)
         if result["received"]:
             wakeup.wake(config)
-    if needs_packing(config.store):
-        pack(config)
 
 
 def _attempt(places: Places, name: str, job: Callable[[Config], None]) -> None:

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
 from handoff import refresh as _refresh
+from handoff.api._carry import apply_carried, carry, carry_always, tidy
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.api._tasks import (
     hand_back,
@@ -33,6 +34,8 @@ from handoff.gate import Question, judge
 from handoff.listing import build_listing
 from handoff.model import Card
 from handoff.results import (
+    Carried,
+    CarrySetting,
     Checkpointed,
     Diagnosis,
     Dismissed,
@@ -64,6 +67,8 @@ from handoff.vocabulary import require_agent_name
 
 __all__ = [
     "Card",
+    "Carried",
+    "CarrySetting",
     "Checkpointed",
     "Diagnosis",
     "Dismissed",
@@ -89,7 +94,10 @@ __all__ = [
     "Validation",
     "Verdict",
     "Verification",
+    "apply_carried",
     "backfill",
+    "carry",
+    "carry_always",
     "check",
     "dismiss",
     "doctor",
@@ -169,13 +177,16 @@ def show(ref: str, *, offline: bool = False, env: Env = None) -> Shown:
     return {
         "session": session,
         "task": card,
-        "brief": brief(session or (card.get("session") if card else None), card, picture.host),
+        "brief": brief(session or (card.get("session") if card else None), card, picture),
     }
 
 
 def refresh(*, dry_run: bool = False, env: Env = None) -> Refreshed:
     """Scan this machine and commit what changed. `files` holds what was, or would be, committed."""
-    return _refresh.refresh(config_of(env), dry_run)
+    result = _refresh.refresh(config := config_of(env), dry_run)
+    if not dry_run:
+        tidy(config)
+    return result
 
 
 def publish(file: Path | bytes, *, env: Env = None) -> Published:
@@ -227,7 +238,9 @@ def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> Dismissed:
     """Retire one stop of a session, or bring it back."""
     from handoff import entries
 
-    return entries.dismiss(config_of(env), ref, undo)
+    result = entries.dismiss(config := config_of(env), ref, undo)
+    tidy(config)
+    return result
 
 
 def validate(paths: Sequence[Path] = (), *, env: Env = None) -> Validation:
@@ -250,7 +263,11 @@ def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
     """Scan, then exchange commits with the remote. `timeout` bounds each fetch and push."""
     from handoff.sharing.join import sync_now
 
-    return sync_now(config_of(env, offline=True), parse_duration(timeout, "--timeout"))
+    config, seconds = config_of(env, offline=True), parse_duration(timeout, "--timeout")
+    result = sync_now(config, seconds)
+    if tidy(config):
+        result["pushes"] += sync_now(config, seconds)["pushes"]
+    return result
 
 
 def retire(host: str, *, undo: bool = False, env: Env = None) -> Retired:

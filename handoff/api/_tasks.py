@@ -1,13 +1,16 @@
 """The part of the API that concerns tasks. `actor` is what `--as` takes; by default it is read from `env`."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Literal
 
 from handoff import actors
 from handoff.actors import Actor
+from handoff.api._carry import carry as carry_work
+from handoff.api._carry import restoring, tidy
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.config import Config
-from handoff.custody import ENDED
+from handoff.custody import ENDED, require_owner
 from handoff.errors import HandoffError
 from handoff.model import Card
 from handoff.refresh import observe, observed
@@ -29,24 +32,34 @@ def take(
     to: str | None = None,
     keep: bool = False,
     force: bool = False,
+    apply: bool = False,
+    with_commits: bool = False,
     env: Env = None,
 ) -> Taken:
-    """Borrow a task, or with `keep` take it for good. On a session it makes the card."""
+    """Borrow a task, or with `keep` take it for good. On a session it makes the card.
+
+    `apply` restores its carried work in the current clone. A refusal of either changes neither.
+    """
     from handoff.tasks import owners
 
     config, who = _acting(actor, env)
-    return owners.take(
-        config, ref, who, to=None if to is None else actors.parse(to, None, "--to"), keep=keep, force=force
-    )
+    new = None if to is None else actors.parse(to, None, "--to")
+    with restoring(config, ref, with_commits) if apply else nullcontext(lambda: None) as restore:
+        taken = owners.take(config, ref, who, to=new, keep=keep, force=force)
+        restore()
+    return taken
 
 
 def hand_back(
-    ref: str | None = None, *, note: str | None = None, actor: str | None = None, env: Env = None
+    ref: str | None = None, *, note: str | None = None, carry: bool = False, actor: str | None = None, env: Env = None
 ) -> HandedBack:
-    """Return a borrowed task, with a note of what changed."""
+    """Return a borrowed task, with a note of what changed. `carry` sends the newer work along."""
     from handoff.tasks import owners
 
     config, who = _acting(actor, env)
+    if carry:
+        require_owner(card := task_of(observe(config), ref, who), who, or_person=True)
+        carry_work(card["id"], env=env)
     return owners.hand_back(config, ref, who, note)
 
 
@@ -55,7 +68,9 @@ def stop(ref: str, *, actor: str | None = None, env: Env = None) -> Card:
     from handoff.tasks import owners
 
     config, who = _acting(actor, env)
-    return owners.stop(config, ref, who)
+    card = owners.stop(config, ref, who)
+    tidy(config)
+    return card
 
 
 def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env = None) -> Revoked:
@@ -195,7 +210,9 @@ def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = No
     from handoff.tasks import owners
 
     config, who = _acting(actor, env)
-    return owners.finish(config, ref, who)
+    card = owners.finish(config, ref, who)
+    tidy(config)
+    return card
 
 
 def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) -> Tasks:

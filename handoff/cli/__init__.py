@@ -21,6 +21,7 @@ COMMANDS = {
     "check": "reading.check",
     "take": "owners.take",
     "hand-back": "owners.hand_back",
+    "carry": "owners.carry",
     "stop": "owners.stop",
     "resume": "owners.resume",
     "revoke": "owners.revoke",

@@ -1,4 +1,4 @@
-"""`take`, `hand-back`, `stop`, `revoke` and `resume`."""
+"""`take`, `hand-back`, `carry`, `stop`, `revoke` and `resume`."""
 
 import os
 import shlex
@@ -13,8 +13,14 @@ from handoff import api
 from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
 from handoff.config import Config
 from handoff.errors import HandoffError
+from handoff.markdown import count
 from handoff.refresh import observe
 from handoff.tasks import launch as launching
+
+Apply = Annotated[bool, typer.Option("--apply", help="Restore its carried work in this clone.")]
+WithCommits = Annotated[
+    bool, typer.Option("--with-commits", help="With --apply, also add its unpushed commits to this branch.")
+]
 
 
 def take(
@@ -26,6 +32,8 @@ def take(
     to: Annotated[str | None, typer.Option(metavar="AGENT", help="Make this agent the owner instead of you.")] = None,
     launch: Annotated[str | None, typer.Option(metavar="AGENT", help="Start this agent on it, if it is GO.")] = None,
     if_unknown: Annotated[Literal["hold", "go"], typer.Option(help="For --launch, as in check.")] = "hold",
+    apply: Apply = False,
+    with_commits: WithCommits = False,
     as_json: Json = False,
 ) -> None:
     """Take a task or a stopped session over, and print its brief."""
@@ -40,7 +48,9 @@ def take(
             raise typer.Exit(1)
         config = Config(os.environ)
         folder = launching.prepare(config, observe(config, since=0), ref, launch)
-    taken = api.take(ref, actor=actor(who), to=to or launch, keep=keep, force=force)
+    taken = api.take(
+        ref, actor=actor(who), to=to or launch, keep=keep, force=force, apply=apply, with_commits=with_commits
+    )
     answer(taken, as_json, taken["brief"].rstrip())
     note(f"Task {taken['task']} is owned by {taken['owner']} (epoch {taken['epoch']}).")
     if launch:
@@ -69,11 +79,38 @@ def hand_back(
     text: Annotated[
         str | None, typer.Option("--note", metavar="TEXT", help="Added to the list of what changed.")
     ] = None,
+    carry: Annotated[bool, typer.Option("--carry", help="Send the uncommitted work here along.")] = False,
     as_json: Json = False,
 ) -> None:
     """Return a borrowed task. Repeating it is safe."""
-    result = api.hand_back(ref, note=text, actor=actor(who))
+    result = api.hand_back(ref, note=text, carry=carry, actor=actor(who))
     answer(result, as_json, f"Task {result['task']} is with {result['owner']}. {result['note'] or ''}".strip())
+
+
+def carry(
+    ref: OptionalRef = None,
+    always: Annotated[bool, typer.Option("--always", help="From now on, at every stop in this project.")] = False,
+    never: Annotated[bool, typer.Option("--never", help="Switch that off again.")] = False,
+    apply: Apply = False,
+    with_commits: WithCommits = False,
+    as_json: Json = False,
+) -> None:
+    """Send a project's uncommitted work to the index, so that it can be taken over elsewhere."""
+    if [ref is not None, always, never].count(True) != 1:
+        raise HandoffError("BAD_USAGE", "Give a REF, --always or --never.")
+    if ref is None:
+        setting = api.carry_always(always)
+        where = f"goes to {setting['destination']} at every stop" if always else "is no longer carried"
+        answer(setting, as_json, f"Uncommitted code in {setting['project']} {where}.")
+    elif apply:
+        api.apply_carried(ref, with_commits=with_commits)
+        answer({"applied": True}, as_json, "The carried work is restored.")
+    else:
+        done = api.carry(ref)
+        amount = f"{count(done['files'], 'file')} and {count(done['commits'], 'unpushed commit')}"
+        left_out = (f"Left out: {item}" for item in done["left_out"])
+        answer(done, as_json, "\n".join([f"Carried {amount} to {done['destination']}.", *left_out]))
+        warn(done["warnings"])
 
 
 def stop(ref: OptionalRef = None, who: As = None, as_json: Json = False) -> None:

@@ -13,6 +13,7 @@ NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
         "retire": ("host", "through"),
         "undo": ("undoes",),
         "revoke": ("agent",),
+        "carry": ("carried",),
     },
     "log": {"checkpoint": ("name",), "effect": ("name", "status", "key")},
     "event": {"stopped": ("title", "reason")},

@@ -6,7 +6,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from handoff import identity, snapshots
+from handoff import identity, snapshots, state
 from handoff.actors import named
 from handoff.config import Config
 from handoff.custody import ENDED
@@ -85,8 +85,10 @@ def _join(config: Config, url: str, with_history: bool, dry_run: bool) -> list[s
         ours = store.head() or ""
         shared = _current_snapshots(store, view_of(store, ours))
         cards = _current_cards(store, ours, theirs, with_history)
+        always = [f"The uncommitted code in {top}, at every stop" for top in state.load(config.path("carry.json"))]
+        statement = [*always, *_statement(shared, cards, with_history)]
         if dry_run:
-            return _statement(shared, cards, with_history)
+            return statement
         # The first commit is the same on every machine that started within one second, so it proves no kinship.
         moved_house = bool(theirs and (was := read_ref(config.store, TRACKING)) and merge_base(config, was, theirs))
         if remote.url != remote_url(config.store) and not moved_house:
@@ -105,7 +107,7 @@ def _join(config: Config, url: str, with_history: bool, dry_run: bool) -> list[s
         # `git init --bare` may have left HEAD on master, and a plain clone would then check out nothing.
         in_store(config, "--git-dir", remote.url, "symbolic-ref", "HEAD", MAIN)
     record(Look(config))
-    return _statement(shared, cards, with_history)
+    return statement
 
 
 def _full_url(config: Config, url: str) -> str:

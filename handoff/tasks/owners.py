@@ -47,7 +47,7 @@ def take(config: Config, ref: str, actor: Actor, *, to: Actor | None, keep: bool
         "task": card["id"],
         "owner": card["owner"],
         "epoch": card["epoch"],
-        "brief": brief(session, card, config.host),
+        "brief": brief(session, card, ledger.look.picture()),
     }
 
 

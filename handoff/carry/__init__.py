@@ -1,0 +1,24 @@
+"""Carries a project's uncommitted work to whoever takes its task over."""
+
+import os
+
+from handoff.config import Config
+from handoff.index.layout import read_ref
+from handoff.index.view import read_view
+
+ALWAYS = "carry.json"  # by project folder, since when
+REFS = "refs/handoff/carry"
+
+
+def upkeep(config: Config, unattended: bool) -> bool:
+    """Carries new stops where that was asked for, and deletes spent captures. Whether main moved."""
+    view = read_view(config)
+    traces = config.path(ALWAYS), os.path.join(config.store, REFS)
+    if not any(map(os.path.exists, traces)) and all(mark["type"] != "carry" for mark in view.marks):
+        return False
+    from handoff.carry.operations import carry_new_stops, tend
+    from handoff.look import Look
+
+    carry_new_stops(look := Look(config))
+    tend(look, unattended)
+    return read_ref(config.store) != view.head
