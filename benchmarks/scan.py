@@ -3,6 +3,7 @@
 import argparse
 import fcntl
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -11,14 +12,19 @@ from pathlib import Path
 
 from timing import HANDOFF, Job, compare, run
 
+MEAN_SIZES = {500: 200_000, 5_000: 200_000, 50_000: 20_000}  # by the number of sessions, in bytes
 EMPTY_TYPER = "import typer; typer.run(lambda: None)"
 
 
-def generate(home, count, size):
+def call(function):
     """In a process of its own, because a child's peak memory starts from its parent's."""
-    code = f"import pathlib, sessions; sessions.generate(pathlib.Path({str(home)!r}), {count}, {size})"
+    code = f"import pathlib, sessions; sessions.{function}"
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, check=True)
-    return list(home.rglob("*.jsonl"))
+
+
+def generate(home, count, size):
+    call(f"generate(pathlib.Path({str(home)!r}), {count}, {size})")
+    return [path for folder in (".claude", ".codex") for path in (home / folder).rglob("*.jsonl")]
 
 
 def hook_jobs(home, paths):
@@ -53,32 +59,50 @@ def wait_for_worker(home):
         fcntl.flock(lock, fcntl.LOCK_EX)
 
 
+def forget(home, *parts):
+    return lambda: shutil.rmtree(home.joinpath(".handoff", *parts), ignore_errors=True)
+
+
+def measure_many(scratch, count, options):
+    home = scratch / "laptop"
+    paths = generate(home, count, MEAN_SIZES.get(count, 200_000))
+    print(f"\n{len(paths):,} sessions, {sum(path.stat().st_size for path in paths) / 1e9:.2f} GB\n")
+    listing = [HANDOFF, "list", "--all-agents", "--since", "all", "--json"]
+    jobs = {
+        "bare Python": Job([sys.executable, "-c", "pass"], home),
+        "empty typer": Job([sys.executable, "-c", EMPTY_TYPER], home),
+        "`list`, first run ever": Job(listing, home, forget(home)),
+        "`list`, no cache": Job(listing, home, forget(home, "cache")),
+        "`list`": Job(listing, home),
+        "`check`": Job([HANDOFF, "check", "codex"], home),
+        **hook_jobs(home, paths),
+    }
+    if options.ccusage:
+        jobs["ccusage"] = Job([shutil.which("node"), options.ccusage, "session", "--offline", "--json"], home)
+    compare(jobs, [name for name in ("bare Python", "empty typer", "ccusage") if name in jobs], options.rounds)
+
+
+def measure_large(scratch, options):
+    """One blocked session, scanned with no cache."""
+    jobs = {}
+    for name, size in ("200 kB", 200_000), ("700 MB", 700_000_000):
+        call(f"one_blocked(pathlib.Path({str(home := scratch / str(size))!r}), {size})")
+        jobs[name] = Job([HANDOFF, "list", "--all-agents", "--since", "all", "--json"], home, forget(home, "cache"))
+    print("\nOne transcript\n")
+    compare(jobs, ["200 kB"], options.rounds)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sessions", type=int, default=5000)
-    parser.add_argument("--mean-size", type=int, default=200_000, help="bytes")
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--sessions", type=int, nargs="*", default=list(MEAN_SIZES))
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--ccusage", type=os.path.abspath, help="node_modules/.bin/ccusage, to time it too")
     options = parser.parse_args()
+    for count in options.sessions:
+        with tempfile.TemporaryDirectory() as scratch:
+            measure_many(Path(scratch), count, options)
     with tempfile.TemporaryDirectory() as scratch:
-        home = Path(scratch, "laptop")
-        paths = generate(home, options.sessions, options.mean_size)
-        print(f"{len(paths):,} sessions, {sum(path.stat().st_size for path in paths) / 1e9:.2f} GB\n")
-
-        def forget(*parts):
-            return lambda: shutil.rmtree(home.joinpath(".handoff", *parts), ignore_errors=True)
-
-        listing = [HANDOFF, "list", "--all-agents"]
-        jobs = {
-            "bare Python": Job([sys.executable, "-c", "pass"], home),
-            "empty typer": Job([sys.executable, "-c", EMPTY_TYPER], home),
-            "`list`, first run ever": Job(listing, home, forget()),
-            "`list`, no cache": Job(listing, home, forget("cache")),
-            "`list`": Job(listing, home),
-            "`list --since all --json`": Job([*listing, "--since", "all", "--json"], home),
-            "`check`": Job([HANDOFF, "check", "codex"], home),
-            **hook_jobs(home, paths),
-        }
-        compare(jobs, ["bare Python", "empty typer"], options.rounds)
+        measure_large(Path(scratch), options)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,12 @@
 import json
 import os
 import random
+import shutil
 import time
 import uuid
 from pathlib import Path
 
+CASES = Path(__file__).parent.parent / "tests" / "cases"
 DAY = 86400
 PROJECTS = 40
 ENDINGS = {"finished": 94, "blocked": 2, "interrupted": 3, "throttled": 1}
@@ -98,11 +100,17 @@ def codex(rng, session, cwd, at, size, ending):
 
 
 def generate(home: Path, count: int, mean_size: int) -> list[Path]:
-    """Seeded. Sizes are log-normal, times cover 60 days, and three sessions in ten are Codex's."""
+    """Seeded. Sizes are log-normal, times cover 60 days, and three sessions in ten are Codex's.
+
+    The other agents are present with the sessions of their test cases.
+    """
     rng, now, paths = random.Random(1), time.time(), []
     for number in range(PROJECTS):
         (home / "work" / f"project-{number}").mkdir(parents=True)
         (home / "work" / f"project-{number}" / "PLAN.md").write_text("# Plan\n")
+    for agent in "codebuddy", "workbuddy", "gemini", "opencode":
+        for case in sorted(CASES.glob(f"{agent}/*/home")):
+            shutil.copytree(case, home, dirs_exist_ok=True)
     for _ in range(count):
         session, project, at = new_id(rng), f"project-{rng.randrange(PROJECTS)}", int(now - rng.uniform(1800, 60 * DAY))
         if rng.random() < 0.7:
@@ -117,3 +125,11 @@ def generate(home: Path, count: int, mean_size: int) -> list[Path]:
         os.utime(path, (at, at))
         paths.append(path)
     return paths
+
+
+def one_blocked(home: Path, size: int) -> None:
+    rng = random.Random(1)
+    path = home / ".claude" / "projects" / "large" / f"{(session := new_id(rng))}.jsonl"
+    path.parent.mkdir(parents=True)
+    with path.open("w") as file:
+        file.writelines(map(line, claude(rng, session, str(home), int(time.time()) - 60, size, "blocked")))

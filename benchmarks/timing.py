@@ -42,7 +42,7 @@ def run(job):
     seconds = time.perf_counter() - start
     job.after()
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
+    if process.returncode not in ((0, 1) if job.command[1] == "check" else (0,)):
         sys.exit(f"{job.command} exited with {process.returncode}")
     return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 

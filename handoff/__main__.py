@@ -11,10 +11,15 @@ def main() -> None:
         from handoff.hook import entry
 
         entry.main(sys.argv[2:])
-    else:
-        from handoff import cli
+        return
+    if sys.argv[1:2] in (["list"], ["check"]):
+        from handoff import quick
 
-        cli.main()
+        if (status := quick.run(sys.argv[1:])) is not None:
+            sys.exit(status)
+    from handoff import cli
+
+    cli.main()
 
 
 if __name__ == "__main__":

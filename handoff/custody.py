@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from handoff.actors import Actor, named
 from handoff.errors import HandoffError
+from handoff.system import command_line
 from handoff.times import HOUR, epoch, span, stamp
 from handoff.vocabulary import FORMAT_VERSION
 
@@ -188,11 +189,9 @@ def finish(card: Card, actor: Actor, now: float) -> Card:
 
 
 def unknown_effect(card: Card, name: str) -> HandoffError:
-    import shlex
-
     effect = next(effect for effect in card["effects"] if effect["name"] == name)
     how = f" Its lookup, as stored: {effect['lookup']}." if effect.get("lookup") else ""
-    settle = shlex.join(["handoff", "task", "effect", card["id"], name])
+    settle = command_line(["handoff", "task", "effect", card["id"], name])
     hint = f"Look first, by its key {effect['key']}; do not repeat it.{how} Then run `{settle} --done` or `--not-done`."
     return HandoffError("EFFECT_UNKNOWN", f"The effect {name!r} may have happened.", hint)
 

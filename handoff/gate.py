@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.picture import Picture, describe_remote, dismissals
 from handoff.snapshots import REPORT, accounts_of, covers, last_success
-from handoff.text import headline
+from handoff.text import headline, one_line
 from handoff.times import DAY, MINUTE, ago, epoch, span, stamp, stamp_or_none
 
 if TYPE_CHECKING:
@@ -58,6 +58,14 @@ def judge(picture: Picture, question: Question) -> Verdict:
         "message": found.message,
         "notes": [*found.notes, *filter(None, [describe_remote(picture.remote, picture.now)])],
     }
+
+
+def spoken(verdict: Verdict) -> list[str]:
+    """The first line can stand alone."""
+    whose = f" ({verdict['account']})" if verdict["account"] else ""
+    first = f"{verdict['verdict']} {verdict['agent']}{whose}: {verdict['message']} [{verdict['reason']}]"
+    free = [f"Free now: {', '.join(verdict['alternatives'])}"] if verdict["alternatives"] else []
+    return [one_line(line) for line in (first, *verdict["notes"], *free)]
 
 
 def _for_agent(picture: Picture, question: Question) -> Finding:

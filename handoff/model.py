@@ -358,6 +358,7 @@ class Settings(TypedDict, total=False):
     account: Text | None
     exclude: list[Text] | None
     agents: dict[str, AgentSettings] | None
+    notify: Text | list[str] | None
 
 
 FORMATS: dict[str, type] = {

@@ -4,7 +4,7 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from handoff.model import Card, LogEntry, Session, Snapshot
+from handoff.model import Card, LogEntry, Question, Session, Snapshot
 
 
 class Problem(TypedDict):
@@ -292,3 +292,40 @@ class CarrySetting(TypedDict):
     project: str
     always: bool
     destination: str
+
+
+class FirstFree(TypedDict):
+    agent: str | None
+    verdicts: list[Verdict]
+
+
+class BoardCard(TypedDict):
+    id: str
+    goal: str
+    owner: str
+    host: str | None
+    project: str
+    steps_done: int
+    steps: int
+    unknown_effects: list[str]
+    question: Question | None
+    active_at: str
+
+
+class Board(TypedDict):
+    generated_at: str
+    awaiting_approval: list[BoardCard]
+    running: list[BoardCard]
+    taken_over: list[BoardCard]
+    handed_back: list[BoardCard]
+    blocked: list[ListedSession]
+    agents: list[Verdict]
+    remote: RemoteState | None
+    problems: list[Problem]
+
+
+class Notice(TypedDict):
+    event: Literal["stop", "reset", "approval"]
+    agent: str
+    ref: str
+    message: str

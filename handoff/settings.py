@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from handoff import git
 from handoff.errors import HandoffError
+from handoff.system import split_command
 from handoff.text import headline
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ def read_settings(path: str) -> Settings:
         raise HandoffError("CONFIG_INVALID", f"{path}: {error.message}", error.hint) from None
     for holder in settings, *(settings.get("agents") or {}).values():
         _clean_label(holder)
+    if isinstance(command := settings.get("notify"), str):
+        try:
+            settings["notify"] = split_command(command)
+        except ValueError as error:
+            raise HandoffError("CONFIG_INVALID", f"{path}: notify: {error}.", "Or write it as a list.") from None
     folders = [("exclude", folder) for folder in settings.get("exclude") or ()]
     for name, agent in (settings.get("agents") or {}).items():
         roots = agent.get("roots") or ()

@@ -188,3 +188,28 @@ def keep_owner(path: str, before: os.stat_result) -> None:
 def is_mine(found: os.stat_result) -> bool:
     """On Windows the temp folder is already the user's own."""
     return sys.platform == "win32" or found.st_uid == os.getuid()
+
+
+def command_line(words: list[str], folder: str | None = None, env: Mapping[str, str] | None = None) -> str:
+    """A line that the user can paste: into PowerShell on Windows, and into any POSIX shell elsewhere."""
+    settings = (env or {}).items()
+    if sys.platform == "win32":
+        import re
+
+        def quoted(word: str) -> str:
+            return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+
+        line = " ".join(word if re.fullmatch(r"[\w-]+", word) else quoted(word) for word in words)
+        before = [f"cd -LiteralPath {quoted(folder)} -ErrorAction Stop"] if folder else []
+        return "; ".join([*before, *(f"$env:{name}={quoted(value)}" for name, value in settings), line])
+    import shlex
+
+    line = " ".join([*(f"{name}={shlex.quote(value)}" for name, value in settings), shlex.join(words)])
+    return f"cd {shlex.quote(folder)} && {line}" if folder else line
+
+
+def split_command(line: str) -> list[str]:
+    """Raises ValueError. On Windows a backslash is part of a path."""
+    import shlex
+
+    return shlex.split(line.replace("\\", "\\\\") if sys.platform == "win32" else line)

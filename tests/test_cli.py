@@ -8,6 +8,7 @@ from support import OTHER, ROOT, SESSION, answer, at, failed, limit, prompt, rep
 
 from handoff import __version__, api
 from handoff.cli import COMMANDS
+from handoff.cli.manual import page
 
 
 def test_the_table_fits_80_columns_with_chinese_titles(home):
@@ -113,14 +114,39 @@ def test_bad_usage_exits_2_and_commits_nothing(home, arguments, words):
 
 
 def test_a_crash_exits_3_so_that_it_cannot_pass_for_hold(home):
-    crash = "from handoff import api, cli; api.check = lambda *a, **k: 1 / 0; cli.main()"
+    crash = "from handoff import api, cli; api.check_first = lambda *a, **k: 1 / 0; cli.main()"
     done = home.run("check", "codex", "--json", program=[sys.executable, "-c", crash], status=3)
     assert json.loads(done.stdout)["error"]["code"] == "INTERNAL"
 
 
+@pytest.mark.parametrize(
+    ("line", "quick"),
+    [
+        ("list --json", True),
+        ("list --all-agents --since all --unfinished --offline --json", True),
+        ("list --since 1m --json", True),
+        ("check claude-code", True),
+        ("check --json codex", True),
+        ("list --json --since", False),
+        ("list --since --json", False),
+        ("list --json --since soon", False),
+        ("list --json --agent codex", False),
+        ("check --help", False),
+        ("check ../x", False),
+    ],
+)
+def test_the_quick_path_answers_as_the_command_line_does(home, line, quick):
+    home.load_case("claude-code/limit-cjk-path")
+    through_typer = [sys.executable, "-c", "from handoff import cli; cli.main()"]
+    expected = home.run(*line.split(), program=through_typer, status=None)
+    done = home.run(*line.split(), program=[sys.executable, "-X", "importtime", "-m", "handoff"], status=None)
+    assert (done.stdout, done.returncode) == (expected.stdout, expected.returncode)
+    assert ("| typer" not in re.sub(" +", " ", done.stderr)) == quick
+
+
 def test_demo_leaves_the_home_alone(home):
     output = home.run("demo").stdout
-    for words in "resets in 2 h", "can resume now", "HOLD claude-code", "GO codex", "PLAN.md":
+    for words in "resets in 2 h", "can resume now", "HOLD claude-code", "GO codex", "PLAN.md", "Awaiting approval (1)":
         assert words in output
     assert [path.name for path in home.path.rglob("*") if "bin" not in path.parts] == ["tmp"]
 
@@ -138,6 +164,10 @@ def test_every_command_and_error_code_is_documented():
     assert len(codes) > 10
     assert [name for name in [*COMMANDS, *codes] if f"`{name}" not in manual] == []
     assert [name for name in api.__all__ if f"`{name}" not in (ROOT / "docs" / "api.md").read_text()] == []
+
+
+def test_the_page_of_options_is_current():
+    assert (ROOT / "docs" / "options.md").read_text(encoding="utf-8") == page() + "\n"
 
 
 def test_the_examples_in_the_manual_run(home):

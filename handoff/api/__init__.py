@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
+from handoff import queries
 from handoff import refresh as _refresh
 from handoff.api._carry import apply_carried, carry, carry_always, tidy
 from handoff.api._common import Env, Path, config_of, texts
+from handoff.api._overview import board, check_first, wait
 from handoff.api._tasks import (
     hand_back,
     resume,
@@ -30,16 +32,17 @@ from handoff.api._tasks import (
 )
 from handoff.brief import brief
 from handoff.errors import HandoffError
-from handoff.gate import Question, judge
-from handoff.listing import build_listing
 from handoff.model import Card
 from handoff.results import (
+    Board,
+    BoardCard,
     Carried,
     CarrySetting,
     Checkpointed,
     Diagnosis,
     Dismissed,
     EffectState,
+    FirstFree,
     HandedBack,
     History,
     HooksChanged,
@@ -63,9 +66,10 @@ from handoff.results import (
 )
 from handoff.tasks.refs import resolve
 from handoff.times import parse_duration, parse_since
-from handoff.vocabulary import require_agent_name
 
 __all__ = [
+    "Board",
+    "BoardCard",
     "Card",
     "Carried",
     "CarrySetting",
@@ -73,6 +77,7 @@ __all__ = [
     "Diagnosis",
     "Dismissed",
     "EffectState",
+    "FirstFree",
     "HandedBack",
     "HandoffError",
     "History",
@@ -96,9 +101,11 @@ __all__ = [
     "Verification",
     "apply_carried",
     "backfill",
+    "board",
     "carry",
     "carry_always",
     "check",
+    "check_first",
     "dismiss",
     "doctor",
     "hand_back",
@@ -129,6 +136,7 @@ __all__ = [
     "task_verify",
     "uninstall_hooks",
     "validate",
+    "wait",
 ]
 
 _Progress = Callable[[Sequence[Any]], AbstractContextManager[Iterable[Any]]]
@@ -145,12 +153,7 @@ def list_sessions(
     env: Env = None,
 ) -> Listing:
     """Scan, then list the blocked sessions of this machine, or with `all_agents` of every machine."""
-    config = config_of(env, offline)
-    start, age = parse_since(since, config.now), parse_duration(max_age, "--max-age")
-    if agent is not None:
-        require_agent_name(agent)
-    picture = _refresh.observe(config, start if unfinished else None)
-    return build_listing(picture, all_agents=all_agents, agent=agent, unfinished=unfinished, since=start, max_age=age)
+    return queries.listing(config_of(env, offline), all_agents, agent, unfinished, since, max_age)
 
 
 def check(
@@ -165,9 +168,16 @@ def check(
     env: Env = None,
 ) -> Verdict:
     """Whether work can be given to `agent` now."""
-    require_agent_name(agent)
-    question = Question(agent, account, model, parse_duration(max_age, "--max-age"), if_unknown == "go", max_used)
-    return judge(_refresh.observe(config_of(env, offline)), question)
+    return check_first(
+        [agent],
+        account=account,
+        model=model,
+        max_age=max_age,
+        if_unknown=if_unknown,
+        max_used=max_used,
+        offline=offline,
+        env=env,
+    )["verdicts"][0]
 
 
 def show(ref: str, *, offline: bool = False, env: Env = None) -> Shown:

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import shlex
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -13,12 +12,16 @@ import typer
 from handoff import __version__
 from handoff.cli.output import fail
 from handoff.errors import HandoffError
+from handoff.system import command_line
 
 # Command: the module and function behind it.
 COMMANDS = {
     "list": "reading.list_sessions",
     "show": "reading.show",
     "check": "reading.check",
+    "board": "overview.board",
+    "wait": "overview.wait",
+    "watch": "overview.watch",
     "take": "owners.take",
     "hand-back": "owners.hand_back",
     "carry": "owners.carry",
@@ -96,7 +99,7 @@ def main() -> None:
         sys.exit(3)
     except HandoffError as error:
         if error.code == "INDEX_READ_ONLY":
-            again = shlex.join(["handoff", *arguments])
+            again = command_line(["handoff", *arguments])
             error.hint = f"Use the tools of `handoff mcp`, or run this again with approval: {again}"
         sys.exit(fail(error, as_json))
     except Exception as error:

@@ -1,16 +1,18 @@
 """`demo`: the real commands, on a throwaway home."""
 
+import contextlib
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from handoff import api
 from handoff.cli.output import Json, note, print_json, say
 from handoff.errors import HandoffError
 from handoff.samples import CLAUDE_SESSION, write_samples
+from handoff.system import command_line
 
 _STEPS = (
     ("report", "--agent", "doubao", "--title", "Draft the launch post", "--reason", "billing", "--cwd", "~/work"),
@@ -18,19 +20,34 @@ _STEPS = (
     ("check", "claude-code"),
     ("check", "codex"),
     ("show", CLAUDE_SESSION[:8]),
+    ("board", "--once"),
 )
 _INHERITED = ("PATH", "SYSTEMROOT", "LANG", "TERM", "COLUMNS", "NO_COLOR", "PYTHONPATH")
+
+
+def furnish(home: str) -> dict[str, str]:
+    """Sample sessions, and tasks for the board. Returns the environment of that home."""
+    write_samples(Path(home), time.time())
+    env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    env |= {"HOME": home, "USERPROFILE": home, "HANDOFF_HOST": "laptop"}
+    with contextlib.chdir(Path(home, "work", "shop-api")):
+        api.task_new("release", "Release version 2.4", steps=["build", "tag", "publish"], actor="codex", env=env)
+        api.task_checkpoint("release", "build", actor="codex", env=env)
+        api.task_ask("release", "Publish 2.4 now?", actor="codex", env=env)
+        api.task_new("refunds", "Refund the double charges", steps=["find", "refund"], actor="gemini", env=env)
+        api.task_effect("refunds", "refund batch 1", "begin", actor="gemini", env=env)
+        api.take("refunds", to="codex", actor="human", env=env)
+        api.task_new("orders", "修复订单列表的分页", steps=["fix", "test"], actor="codebuddy", env=env)
+    return env
 
 
 def demo(as_json: Json = False) -> None:
     """Run the real commands on sample sessions, in a throwaway home."""
     steps = []
     with tempfile.TemporaryDirectory(prefix="handoff-demo-") as home:
-        write_samples(Path(home), time.time())
-        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        env |= {"HOME": home, "USERPROFILE": home, "HANDOFF_HOST": "laptop"}
+        env = furnish(home)
         for arguments in _STEPS:
-            line = shlex.join(["handoff", *arguments])
+            line = command_line(["handoff", *arguments])
             if not as_json:
                 say(f"\n$ {line}")
                 sys.stdout.flush()

@@ -1,7 +1,6 @@
 """`take`, `hand-back`, `carry`, `stop`, `revoke` and `resume`."""
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.markdown import count
 from handoff.refresh import observe
+from handoff.system import command_line
 from handoff.tasks import launch as launching
 
 Apply = Annotated[bool, typer.Option("--apply", help="Restore its carried work in this clone.")]
@@ -139,8 +139,7 @@ def resume(
 ) -> None:
     """Print the original client's command that continues a session. It works only on the session's own host."""
     found = api.resume(ref)
-    settings = [f"{name}={shlex.quote(value)}" for name, value in found["env"].items()]
-    answer(found, as_json, " ".join([f"cd {shlex.quote(found['cwd'])} &&", *settings, shlex.join(found["command"])]))
+    answer(found, as_json, command_line(found["command"], found["cwd"], found["env"]))
     warn(found["warnings"])
     if run:
         _start(found["command"], found["cwd"], found["env"], as_json)

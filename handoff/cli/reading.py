@@ -1,19 +1,23 @@
 """`list`, `show` and `check`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NoReturn
 
 import typer
 
 from handoff import api
 from handoff.cli.output import Json, Offline, Ref, answer, note, print_json, say, warn_of
 from handoff.errors import HandoffError
+from handoff.gate import spoken
 from handoff.markdown import count, listing_markdown
 from handoff.picture import describe_remote
-from handoff.results import Listing
+from handoff.results import Listing, Verdict
 from handoff.text import one_line
 from handoff.times import ago, epoch
 
 MaxAge = Annotated[str, typer.Option(metavar="AGE", help="A snapshot older than this is stale.")]
+Account = Annotated[str | None, typer.Option(metavar="LABEL", help="Judge this account instead of yours.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="Also hold on a limit of this model.")]
+IfUnknown = Annotated[Literal["hold", "go"], typer.Option(help="The answer when evidence is lacking.")]
 
 
 def list_sessions(
@@ -83,11 +87,12 @@ def show(ref: Ref, offline: Offline = False, as_json: Json = False) -> None:
 
 
 def check(
-    agent: Annotated[str, typer.Argument(metavar="AGENT", help="Such as claude-code or codex.")],
-    account: Annotated[str | None, typer.Option(metavar="LABEL", help="Judge this account instead of yours.")] = None,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="Also hold on a limit of this model.")] = None,
+    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help="Such as claude-code or codex.")],
+    first: Annotated[bool, typer.Option("--first", help="Print only the name of the first that is GO.")] = False,
+    account: Account = None,
+    model: Model = None,
     max_age: MaxAge = "24h",
-    if_unknown: Annotated[Literal["hold", "go"], typer.Option(help="The answer when evidence is lacking.")] = "hold",
+    if_unknown: IfUnknown = "hold",
     max_used: Annotated[
         float | None,
         typer.Option(metavar="PERCENT", min=0, max=100, help="Also hold once this much of a window is spent."),
@@ -96,12 +101,20 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Answer GO (exit 0) or HOLD (exit 1): can this agent take work now?"""
-    verdict = api.check(
-        agent, account=account, model=model, max_age=max_age, if_unknown=if_unknown, max_used=max_used, offline=offline
+    if len(agents) > 1 and not first:
+        raise HandoffError("BAD_USAGE", "One verdict is for one agent.", "Add --first to choose among several.")
+    found = api.check_first(
+        agents, account=account, model=model, max_age=max_age, if_unknown=if_unknown, max_used=max_used, offline=offline
     )
-    whose = f" ({verdict['account']})" if verdict["account"] else ""
-    lines = [f"{verdict['verdict']} {agent}{whose}: {verdict['message']} [{verdict['reason']}]", *verdict["notes"]]
-    if verdict["alternatives"]:
-        lines.append(f"Free now: {', '.join(verdict['alternatives'])}")
-    answer(verdict, as_json, "\n".join(map(one_line, lines)))
+    if not first:
+        give_verdict(found["verdicts"][0], as_json)
+    if as_json or found["agent"]:
+        answer(found, as_json, found["agent"] or "")
+    else:
+        note("\n".join(spoken(verdict)[0] for verdict in found["verdicts"]))
+    raise typer.Exit(not found["agent"])
+
+
+def give_verdict(verdict: Verdict, as_json: bool) -> NoReturn:
+    answer(verdict, as_json, "\n".join(spoken(verdict)))
     raise typer.Exit(verdict["verdict"] != "GO")

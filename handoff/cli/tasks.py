@@ -25,7 +25,7 @@ Many = list[str] | None
 @task.command()
 def new(
     id: Id,
-    goal: Annotated[str, typer.Option(metavar="TEXT")],
+    goal: Annotated[str, typer.Option(metavar="TEXT", help="What the task is for.")],
     constraint: Annotated[Many, typer.Option(metavar="TEXT", help="Repeatable, like those below.")] = None,
     input: Annotated[Many, typer.Option(metavar="PATH", help="A file or folder that the work rests on.")] = None,
     step: Annotated[Many, typer.Option(metavar="NAME", help="The steps, in order.")] = None,

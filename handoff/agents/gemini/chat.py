@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from typing import TYPE_CHECKING
@@ -64,6 +63,8 @@ def signature(content: object) -> str:
         str(mapping(part["functionResponse"]).get("id")) for part in blocks(content) if "functionResponse" in part
     ]
     text = results[-1] if results else typed(content)
+    import hashlib  # only a changed file needs it, and it would cost every hook 5 ms
+
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16] if text else ""
 
 

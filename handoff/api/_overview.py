@@ -1,0 +1,65 @@
+"""The part of the API that looks across agents, and waits for them."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from handoff import queries
+from handoff.api._common import Env, config_of
+from handoff.gate import Question
+from handoff.refresh import observe
+from handoff.results import Board, FirstFree, Verdict
+from handoff.times import epoch, parse_duration
+
+
+def board(*, offline: bool = False, env: Env = None) -> Board:
+    """The open tasks by what they need, the blocked sessions that nobody has taken, and each agent's verdict."""
+    from handoff.overview import build_board
+
+    return build_board(observe(config_of(env, offline)))
+
+
+def check_first(
+    agents: Sequence[str],
+    *,
+    account: str | None = None,
+    model: str | None = None,
+    max_age: str = "24h",
+    if_unknown: Literal["hold", "go"] = "hold",
+    max_used: float | None = None,
+    offline: bool = False,
+    env: Env = None,
+) -> FirstFree:
+    """The first of `agents` that is GO, judged from one scan."""
+    names = [agents] if isinstance(agents, str) else agents
+    age, go = parse_duration(max_age, "--max-age"), if_unknown == "go"
+    questions = [Question(name, account, model, age, go, max_used) for name in names]
+    verdicts = queries.verdicts(config_of(env, offline), questions)
+    return {"agent": next((v["agent"] for v in verdicts if v["verdict"] == "GO"), None), "verdicts": verdicts}
+
+
+def wait(
+    agent: str,
+    *,
+    timeout: str | None = None,
+    interval: str = "30s",
+    account: str | None = None,
+    model: str | None = None,
+    if_unknown: Literal["hold", "go"] = "hold",
+    env: Env = None,
+) -> Verdict:
+    """Returns once `agent` is GO, or with HOLD when `timeout` has passed."""
+    pause = max(1, parse_duration(interval, "--interval"))
+    deadline = float("inf") if timeout is None else time.time() + parse_duration(timeout, "--timeout")
+    while True:
+        verdict = check_first([agent], account=account, model=model, if_unknown=if_unknown, env=env)["verdicts"][0]
+        if verdict["verdict"] == "GO" or time.time() >= deadline:
+            return verdict
+        to_reset = epoch(verdict["until"]) - config_of(env).now if verdict["until"] else pause
+        sleep_until(min(deadline, time.time() + min(pause, to_reset)))
+
+
+def sleep_until(moment: float) -> None:
+    """By the wall clock and in short naps, because a long sleep stops counting while a laptop is closed."""
+    while (left := moment - time.time()) > 0:
+        time.sleep(min(left, 1))

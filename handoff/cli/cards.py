@@ -1,0 +1,96 @@
+"""The board's text, for both the printed and the live view."""
+
+import os
+import shutil
+import zlib
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from handoff.cli.table import fit, outlook
+from handoff.picture import describe_remote
+from handoff.places import Places
+from handoff.results import Board, BoardCard, ListedSession
+from handoff.text import one_line
+from handoff.times import ago, epoch, span
+
+# Red, yellow and green are kept for states.
+_COLOURS = ("#5fafff", "#d787d7", "#00afaf", "#af87ff", "#d7875f", "#87afaf", "#ff87af", "#8787d7")
+
+
+def rows(board: Board, width: int) -> Iterator[tuple[str | None, Text]]:
+    """Headings, which have no key, and entries, whose key is their kind and their REF."""
+    now = epoch(board["generated_at"])
+    for title, cards in (
+        ("Awaiting approval", board["awaiting_approval"]),
+        ("Running", board["running"]),
+        ("Taken over, to hand back", board["taken_over"]),
+        ("Handed back, can resume", board["handed_back"]),
+    ):
+        yield None, Text(f"{title} ({len(cards)})", "bold" if cards else "dim")
+        yield from ((f"task {card['id']}", _card(card, now, width)) for card in cards)
+    yield None, Text(f"Blocked, not taken ({len(board['blocked'])})", "bold" if board["blocked"] else "dim")
+    for session in board["blocked"]:
+        yield f"session {session['agent']}/{session['host']}/{session['id']}", _session(session, now, width)
+
+
+def _card(card: BoardCard, now: float, width: int) -> Text:
+    progress = f"{card['steps_done']}/{card['steps']} steps" if card["steps"] else "no steps"
+    agent, _, session = card["owner"].partition(":")
+    who = (card["owner"] if agent == "human" and session else agent) + (f" on {card['host']}" if card["host"] else "")
+    lines = [
+        _line(f"{card['id']}: {card['goal']}", Text(progress), width),
+        _line(f"{who} in {_short(card['project'])}", Text(ago(card["active_at"], now)), width, "dim"),
+    ]
+    # These two are never cut: a person decides on them.
+    if card["question"]:
+        lines.append(Text(one_line(f"Asks: {card['question']['text']}"), "yellow"))
+    if card["unknown_effects"]:
+        lines.append(Text(one_line(f"May have happened: {', '.join(card['unknown_effects'])}"), "red"))
+    return _barred(card["id"], lines, width)
+
+
+def _session(session: ListedSession, now: float, width: int) -> Text:
+    when, colour = outlook(session, now)
+    place = f"{session['agent']} on {session['host']} in {_short(session['cwd'])}"
+    lines = [
+        _line(f"{session['ref'].rpartition('/')[2]}: {session['title']}", Text(when, colour or ""), width),
+        _line(place, Text(ago(session["stopped_at"], now)), width, "dim"),
+    ]
+    return _barred(session["id"], lines, width)
+
+
+def _short(folder: str) -> str:
+    return Places(os.environ).shorten(folder)
+
+
+def _line(left: str, right: Text, width: int, style: str = "") -> Text:
+    return Text.assemble(fit(left, max(8, width - 4 - right.cell_len)), "  ", right, style=style)
+
+
+def _barred(id: str, lines: list[Text], width: int) -> Text:
+    """The colour follows from the id, so it is the same on every machine and in every group."""
+    bar, console = Text("▌ ", _COLOURS[zlib.crc32(id.encode()) % len(_COLOURS)]), Console()
+    return Text("\n").join(Text.assemble(bar, part) for line in lines for part in line.wrap(console, max(8, width - 2)))
+
+
+def verdicts(board: Board) -> Text:
+    now, lines = epoch(board["generated_at"]), []
+    for verdict in board["agents"]:
+        if verdict["verdict"] == "GO":
+            lines.append(Text.assemble(("GO   ", "green"), verdict["agent"]))
+        else:
+            until = f", resets in {span(epoch(verdict['until']) - now)}" if verdict["until"] else ""
+            why = verdict["reason"].replace("_", " ")
+            lines.append(Text.assemble(("HOLD ", "yellow"), f"{verdict['agent']}: {why}{until}"))
+    if unsynced := describe_remote(board["remote"], now):
+        lines.append(Text(unsynced, "yellow"))
+    return Text("\n").join(lines or [Text("No agent has been seen yet.", "dim")])
+
+
+def print_board(board: Board) -> None:
+    console = Console(width=min(120, shutil.get_terminal_size((80, 24)).columns))
+    for _, text in rows(board, console.width):
+        console.print(text)
+    console.print(Text("\n") + verdicts(board))

@@ -1,0 +1,103 @@
+"""`board`, `wait` and `watch`."""
+
+import json
+import os
+import sys
+import time
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from handoff import api
+from handoff.api._overview import sleep_until
+from handoff.cli.output import As, Json, Offline, actor, note, print_json, say, warn, warn_of
+from handoff.cli.reading import Account, IfUnknown, Model, give_verdict
+from handoff.config import Config
+from handoff.errors import HandoffError
+from handoff.text import one_line
+from handoff.times import parse_duration
+
+Interval = Annotated[str, typer.Option(metavar="TIME", help="How often to look.")]
+
+
+def board(
+    once: Annotated[bool, typer.Option("--once", help="Print it, also in a terminal.")] = False,
+    who: As = None,
+    offline: Offline = False,
+    as_json: Json = False,
+) -> None:
+    """Show what needs you now. In a terminal it stays open, with keys to act."""
+    live = not (once or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
+    found = api.board(offline=offline)
+    if as_json:
+        print_json(found)
+    elif live and find_spec("textual"):
+        from handoff.cli.live import LiveBoard
+
+        LiveBoard(found, actor(who), offline).run()
+    else:
+        from handoff.cli.cards import print_board
+
+        print_board(found)
+        warn_of(found["problems"])
+        if live:
+            note("For the live view, install the `board` extra: in a clone, pipx install --force '.[board]'")
+
+
+def wait(
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="Such as claude-code or codex.")],
+    timeout: Annotated[str | None, typer.Option(metavar="TIME", help="Give up after this long.")] = None,
+    interval: Interval = "30s",
+    account: Account = None,
+    model: Model = None,
+    if_unknown: IfUnknown = "hold",
+    as_json: Json = False,
+) -> None:
+    """Return when the agent is GO (exit 0), or at the timeout with HOLD (exit 1)."""
+    verdict = api.check(agent, account=account, model=model, if_unknown=if_unknown)
+    if verdict["verdict"] != "GO":
+        note(one_line(f"Waiting for {agent}: {verdict['message']}"))
+    verdict = api.wait(agent, timeout=timeout, interval=interval, account=account, model=model, if_unknown=if_unknown)
+    give_verdict(verdict, as_json)
+
+
+def watch(
+    interval: Interval = "30s",
+    once: Annotated[bool, typer.Option("--once", help="Look once and return, as from cron.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Keep refreshing and syncing, and run your `notify` command once for each stop, reset and question."""
+    pause, known = max(1, parse_duration(interval, "--interval")), set[str]()
+    if not Config(os.environ).settings.get("notify"):
+        note("config.yaml has no `notify` command, so news is only printed.")
+    while True:
+        try:
+            troubles = _look(as_json)
+        except HandoffError as error:
+            if once:
+                raise
+            troubles = [f"{error.code}: {error.message}"]
+        warn([trouble for trouble in troubles if trouble not in known])
+        known = set(troubles)
+        if once:
+            return
+        sleep_until(time.time() + pause)
+
+
+def _look(as_json: bool) -> list[str]:
+    """Returns what went wrong. This machine's own news is told even if the remote is away."""
+    from handoff.notify import deliver, news
+
+    troubles = []
+    try:
+        api.sync()
+    except HandoffError as error:
+        troubles.append(f"{error.code}: {error.message}")
+    found, config = api.board(offline=True), Config(os.environ)
+    for notice in news(config, found):
+        say(json.dumps(notice) if as_json else notice["message"])
+        sys.stdout.flush()
+        if trouble := deliver(config, notice):
+            troubles.append(trouble)
+    return [*troubles, *(f"{problem['path']}: {problem['message']}" for problem in found["problems"])]
