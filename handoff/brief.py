@@ -95,7 +95,7 @@ def _carried(marks: list[Mark], ref: str) -> str:
         return "- Uncommitted work: not carried; it is only in that folder."
     carried = marks[-1]["carried"]
     files, commits = count(carried["files"], "file"), count(len(carried["commits"]), "unpushed commit")
-    line = f"- Uncommitted work: carried at {marks[-1]['at']} ({files}, {commits}, {carried['bytes'] / 1000:.0f} kB). "
+    line = f"- Uncommitted work: carried at {marks[-1]['at']} ({files}, {commits}, {carried['bytes'] // 1000 + 1} kB). "
     line += f"{code(f'handoff take {ref} --apply')} restores it in a clone."
     if carried["plans"]:
         line += " Its plans go to `.handoff-plans/`."
