@@ -164,9 +164,11 @@ def start_detached(command: list[str], env: Mapping[str, str], lock: str) -> Non
         # The child inherits the lock, so no moment passes in which a second one could be started.
         spare = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _INHERITED_LOCK + 1)
         streams = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
+        actions = [*streams, (os.POSIX_SPAWN_DUP2, spare, _INHERITED_LOCK)]
         try:
-            actions = [*streams, (os.POSIX_SPAWN_DUP2, spare, _INHERITED_LOCK)]
             os.posix_spawn(command[0], command, env, file_actions=actions, setsid=True)
+        except NotImplementedError:  # a Python that was built against an old libc, as conda's is
+            os.posix_spawn(command[0], command, env, file_actions=actions, setpgroup=0)
         finally:
             os.close(spare)
             os.close(descriptor)
