@@ -14,14 +14,20 @@ Payload = dict[str, "Any"]
 
 class _Options:
     strict = True
-    object_hook = object_pairs_hook = None
+    array_hook = object_hook = object_pairs_hook = None
     parse_float = parse_constant = float
     parse_int = int
 
 
 def parse_object(data: bytes) -> Payload | None:
     try:
-        value = make_scanner(_Options)(data.decode(errors="replace").lstrip("\ufeff \t\r\n"), 0)[0]  # type: ignore[arg-type]
+        scanner = make_scanner(_Options)  # type: ignore[arg-type]
+    except AttributeError:  # a later Python wants an option that is not above, which must cost only speed
+        from json import JSONDecoder
+
+        scanner = JSONDecoder().raw_decode  # type: ignore[assignment]
+    try:
+        value = scanner(data.decode(errors="replace").lstrip("\ufeff \t\r\n"), 0)[0]
     except Exception:  # without `json` loaded, the scanner's error type depends on the Python version
         return None
     return value if isinstance(value, dict) else None

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sys
 import time
@@ -9,6 +10,7 @@ from firing import FILES, context, fire, recorded, settings
 from support import OTHER, SESSION, answer, at, failed, limit, prompt, reply, seconds, session, snapshot, turn, usage
 
 from handoff import api, hook_log, system
+from handoff.hook.payload import parse_object
 from handoff.places import Places
 
 
@@ -233,3 +235,21 @@ def test_claude_usage_comes_from_the_status_line(home):
     assert home.verdict("claude-code", max_used=90) == ("HOLD", "near_limit")
     asked = recorded("claude-code/UserPromptSubmit.json")[0]
     assert ["100%" in context(home, "claude-code", "UserPromptSubmit", asked) for _ in range(2)] == [True, False]
+
+
+def test_a_payload_is_read_on_a_python_whose_scanner_wants_other_options(monkeypatch):
+    monkeypatch.delattr("handoff.hook.payload._Options.strict")
+    assert [parse_object(data) for data in (b'\xef\xbb\xbf{"a": [1]}\n', b"[]", b"{")] == [{"a": [1]}, None, None]
+
+
+def test_the_worker_is_detached_where_posix_spawn_cannot_make_a_session(home, monkeypatch):
+    def spawn(*arguments, real=os.posix_spawn, **options):
+        if options.get("setsid"):
+            raise NotImplementedError
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(os, "posix_spawn", spawn)
+    script = "import os; open('leads', 'w').write(str(os.getpgrp() == os.getpid()))"
+    system.start_detached([sys.executable, "-c", script], home.env, str(home.path / "lock"))
+    with system.Lock(str(home.path / "lock"), wait=60):
+        assert (home.path / "leads").read_text() == "True"
