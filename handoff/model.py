@@ -1,44 +1,43 @@
-"""The stored formats. These definitions generate `schema/` and validate what is read.
+"""The stored formats. Pydantic generates `schema/` from these definitions, and what is read is validated against that.
 
-Values are plain dictionaries, so code that only builds or reads them imports this module for type checking alone.
+Values are plain dictionaries, and this module does not import pydantic, which would slow down every command.
 """
 
-from datetime import datetime
-from typing import Annotated, Any, Literal, NotRequired
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NotRequired, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from handoff.times import stamp
-from handoff.vocabulary import ACTOR, FORMAT_VERSION, HOST, MAX_SESSIONS, SESSION_ID, SLUG
+from handoff.vocabulary import ACTOR, FORMAT_VERSION, HOST, MAX_SESSIONS, SESSION_ID, SLUG, TIME
 
-TIME = (
-    r"(?:19[7-9][0-9]|2[0-8][0-9]{2})-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]"
-    r"(?::[0-5][0-9](?:\.[0-9]{1,9})?)?(?:Z| ?[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)"
-)
+_Model = TypeVar("_Model", bound=type)
 
 
-def in_utc(text: str) -> str:
-    day, clock = text[:10], text[11:].replace(" ", "")
-    return stamp(max(0, datetime.fromisoformat(f"{day}T{clock}").timestamp()))
+class _Rule:
+    """JSON Schema keywords for one type."""
+
+    def __init__(self, **keywords: object) -> None:
+        self._keywords = keywords
+
+    def __get_pydantic_json_schema__(self, core: Any, generate: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+        return generate(core) | self._keywords
 
 
-def _whole(value: object) -> object:
-    """JSON Schema counts 1.0 as an integer."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _matching(pattern: str, description: str, **extra: str) -> object:
+def _matching(pattern: str, description: str, **more: str) -> _Rule:
     # In Python's validators `$` also matches before a final newline.
-    schema: dict[str, Any] = {"not": {"type": "string", "pattern": "\\n"}, **extra}
-    return Field(pattern=f"^{pattern}$", description=description, json_schema_extra=lambda into: into.update(schema))
+    one_line = {"not": {"type": "string", "pattern": "\\n"}}
+    return _Rule(pattern=f"^{pattern}$", description=description, **one_line, **more)
 
 
-Time = Annotated[
-    str,
-    _matching(TIME, "a time with its zone, such as 2026-12-25T14:00:00Z", format="date-time"),
-    AfterValidator(in_utc),
-]
+def _unknown_fields(policy: str) -> Callable[[_Model], _Model]:
+    def configure(model: _Model) -> _Model:
+        model.__pydantic_config__ = {"extra": policy}  # type: ignore[attr-defined]
+        return model
+
+    return configure
+
+
+Time = Annotated[str, _matching(TIME, "a time with its zone, such as 2026-12-25T14:00:00Z", format="date-time")]
 Slug = Annotated[str, _matching(SLUG, "up to 64 lower-case letters and digits, with . _ - between them")]
 Host = Annotated[str, _matching(HOST, "up to 64 letters and digits, with . _ - between them")]
 SessionId = Annotated[
@@ -46,12 +45,11 @@ SessionId = Annotated[
 ]
 ActorName = Annotated[str, _matching(ACTOR, "AGENT, AGENT:SESSION, human or human:NAME")]
 ObjectId = Annotated[str, _matching("[0-9a-f]{40,64}", "the full name of a git object")]
-Text = Annotated[str, Field(min_length=1)]
-Count = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
-FormatVersion = Annotated[int, Field(ge=1, le=FORMAT_VERSION), BeforeValidator(_whole)]
+Text = Annotated[str, _Rule(minLength=1)]
+Count = Annotated[int, _Rule(minimum=0)]
+FormatVersion = Annotated[int, _Rule(minimum=1, maximum=FORMAT_VERSION)]
 
-_open = with_config(ConfigDict(strict=True, extra="allow"))
-_closed = with_config(ConfigDict(strict=True, extra="forbid"))
+_open, _closed = _unknown_fields("allow"), _unknown_fields("forbid")
 
 
 @_open
@@ -130,7 +128,7 @@ class Limit(TypedDict):
 class Usage(TypedDict):
     """How much of one usage window is spent. Scanners round it down to a multiple of five."""
 
-    used_percent: Annotated[float, Field(ge=0, le=100), AfterValidator(_whole)]
+    used_percent: Annotated[float, _Rule(minimum=0, maximum=100)]
     window_minutes: NotRequired[Count | None]
     resets_at: NotRequired[Time | None]
     seen_at: NotRequired[Time]
@@ -158,7 +156,7 @@ class Snapshot(TypedDict):
     host: Host
     generated_at: Time
     blocked_count: Count
-    sessions: Annotated[list[Session], Field(max_length=MAX_SESSIONS)]
+    sessions: Annotated[list[Session], _Rule(maxItems=MAX_SESSIONS)]
     accounts: NotRequired[list[Account]]
     scanner: NotRequired[str]
     unread_files: NotRequired[Count]

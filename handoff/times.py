@@ -24,6 +24,12 @@ def epoch(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
+def in_utc(text: str) -> str:
+    """A time that matches `vocabulary.TIME`. Raises ValueError if there is no such day."""
+    day, clock = text[:10], text[11:].replace(" ", "")
+    return stamp(max(0, epoch(f"{day}T{clock}")))
+
+
 def moment(value: object) -> float | None:
     """A time as clients write it: ISO text, epoch seconds or epoch milliseconds."""
     if isinstance(value, str):

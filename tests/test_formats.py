@@ -9,8 +9,8 @@ from support import ROOT, account, at, quota, session, snapshot
 
 from handoff import api
 from handoff.formats.explain import schema_flaws
-from handoff.formats.load import accept
 from handoff.formats.schema import generate
+from handoff.formats.validator import accept, schema_of
 from handoff.model import FORMATS
 
 CLEAN = snapshot(session(title="优惠券"))
@@ -46,17 +46,46 @@ VALUES = st.one_of(
 )
 
 
-@settings(max_examples=600)
+OTHERS = {
+    "card": {
+        "schema_version": 1, "id": "ship", "goal": "Ship", "status": "running", "owner": "codex:s1", "owner_host": None,
+        "epoch": 1, "revision": 2, "origin": {"actor": "human", "host": "desk"}, "former": [],
+        "project": {"folder": "/shop", "repository": None, "host": "desk"}, "created_at": at(0), "active_at": at(0),
+        "constraints": [], "inputs": [{"path": "a", "digest": ""}], "steps": [{"name": "build", "done_at": at(1)}],
+        "checks": [], "effects": [{"name": "send", "status": "unknown", "key": "k"}], "late": [],
+        "question": {"text": "Now?", "asked_at": at(2), "answer": None}, "owner_ended": False, "applied": {"desk": 1},
+    },
+    "log": {"type": "effect", "at": at(0), "actor": "human:dev", "epoch": 1, "seq": 0, "status": "done"},
+    "mark": {"type": "undo", "mark": "m2", "at": at(0), "undoes": ["m1"]},
+    "event": {"type": "stopped", "session_id": "s1", "at": at(0), "resets_at": None},
+    "index": {"format_version": 1},
+    "config": {"exclude": ["~/a"], "notify": "say", "agents": {"codex": {"roots": ["~/b", {"path": "~/c"}]}}},
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@settings(max_examples=300)
 @given(st.data())
-def test_schema_and_models_agree(data):
-    document = copy.deepcopy(FULL)
-    for _ in range(data.draw(st.integers(0, 2))):
-        holder, key = data.draw(st.sampled_from(list(places(document))))
-        if data.draw(st.integers(0, 4)) == 0:
+def test_the_validator_accepts_what_jsonschema_does(kind, data):
+    document = copy.deepcopy(FULL if kind == "snapshot" else OTHERS[kind])
+    assert accept(kind, document) == document
+    for _ in range(data.draw(st.integers(1, 2))):
+        holder, key = data.draw(st.sampled_from([(document, "unknown"), *places(document)]))
+        if data.draw(st.integers(0, 4)) == 0 and key != "unknown":
             del holder[key]
         else:
-            holder[key] = copy.deepcopy(data.draw(TIMES | VALUES if str(key).endswith("_at") else VALUES))
-    assert (accept("snapshot", document) is None) == bool(schema_flaws("snapshot", document))
+            holder[key] = copy.deepcopy(data.draw(TIMES | VALUES if str(key).endswith("at") else VALUES))
+    assert (accept(kind, document) is None) == bool(schema_flaws(kind, document))
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_the_schema_has_no_keyword_that_the_validator_passes_over(kind):
+    schema = schema_of(kind)
+    named = [holder[key] for holder, key in places(schema) if key in ("properties", "$defs")]
+    used = {key for holder, key in places(schema) if isinstance(key, str) and all(holder is not n for n in named)}
+    source = (ROOT / "handoff" / "formats" / "validator.py").read_text()
+    # `not` only forbids a final newline, which the validator's patterns do by themselves.
+    assert {key for key in used if f'"{key}"' not in source} <= {"$schema", "title", "description", "not"}
 
 
 AS_JSON = json.dumps(CLEAN, indent=2, ensure_ascii=False)

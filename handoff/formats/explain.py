@@ -11,9 +11,10 @@ from typing import Any
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 
 from handoff.formats.rules import Flaw
-from handoff.model import TIME, in_utc
-from handoff.shipped import shipped
+from handoff.formats.validator import schema_of
 from handoff.text import headline
+from handoff.times import in_utc
+from handoff.vocabulary import TIME
 
 _MAX_ERRORS = 50
 _TYPES = {
@@ -33,8 +34,7 @@ def _validator(kind: str) -> Draft202012Validator:
     formats.checks("date-time", ValueError)(
         lambda value: not (isinstance(value, str) and re.fullmatch(TIME, value)) or bool(in_utc(value))
     )
-    schema = json.loads((shipped("schema") / f"{kind}.schema.json").read_bytes())
-    return Draft202012Validator(schema, format_checker=formats)
+    return Draft202012Validator(schema_of(kind), format_checker=formats)
 
 
 def schema_flaws(kind: str, value: Any) -> list[Flaw]:

@@ -1,30 +1,14 @@
-"""Loads a file of a known kind: the models accept it, or the schema explains why not."""
+"""Loads a file of a known kind: its validator accepts it, or the schema explains why not."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
 
 from handoff.errors import HandoffError
 from handoff.formats.parse import parse
 from handoff.formats.rules import NEEDED, Flaw, card_flaws, line_flaws, snapshot_flaws
-from handoff.model import FORMATS
+from handoff.formats.validator import accept
 from handoff.text import headline, scrub
 from handoff.vocabulary import FORMAT_VERSION, MAX_BYTES
-
-
-@cache
-def _adapter(kind: str) -> TypeAdapter[Any]:
-    return TypeAdapter(FORMATS[kind])
-
-
-def accept(kind: str, value: Any) -> Any:
-    """The value with its times in UTC, or None if it does not fit the model."""
-    try:
-        return _adapter(kind).validate_python(value)
-    except ValidationError:
-        return None
 
 
 def rule_flaws(kind: str, value: Any, name: str) -> list[Flaw]:

@@ -1,10 +1,14 @@
 """The rules that a schema cannot state."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from __future__ import annotations
 
-from handoff.model import Card, Snapshot
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
 from handoff.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
+
+if TYPE_CHECKING:
+    from handoff.model import Card, Snapshot
 
 # By kind of log and type of line, the fields that it must have.
 NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
