@@ -43,22 +43,34 @@ _SETTINGS = (
     (r"pass(?:word|wd|phrase): ?", _VALUE),
     (rf"(?:{_NAME}(?: ?: ?| is )|password |{_CHINESE_NAME} ?[:：=是为]? ?)", _ODD_VALUE),
 )
+# Each match of `_SETTINGS` holds one of these. Most text has none, and is spared that slow search.
+_CUES = (
+    "://", "authorization", "bearer ", "pass", "secret", "token", "credential", "key", "pwd", "?sig", "&sig", "mysql",
+    "mariadb", "cookie", "-u ", "--user ", "密", "秘钥", "令牌", "口令",
+)  # fmt: skip
 
 
 @cache
-def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    settings = "|".join(f"({lead})(?!{re.escape(MASK)}){value}" for lead, value in _SETTINGS)
-    return re.compile("|".join(_SHAPES), re.ASCII), re.compile(settings, re.ASCII | re.IGNORECASE)
+def _shapes() -> re.Pattern[str]:
+    return re.compile("|".join(_SHAPES), re.ASCII)
+
+
+@cache
+def _settings() -> re.Pattern[str]:
+    pattern = "|".join(f"({lead})(?!{re.escape(MASK)}){value}" for lead, value in _SETTINGS)
+    return re.compile(pattern, re.ASCII | re.IGNORECASE)
 
 
 def redact(text: str) -> str:
-    shapes, settings = _patterns()
-    return settings.sub(lambda found: found[found.lastindex or 0] + MASK, shapes.sub(MASK, text))
+    text = _shapes().sub(MASK, text)
+    if not any(map(text.lower().__contains__, _CUES)):
+        return text
+    return _settings().sub(lambda found: found[found.lastindex or 0] + MASK, text)
 
 
 def holds_secret(source: str) -> bool:
     """For whole files. In code `token = read()` is no secret, so here a name counts only before a key-like literal."""
-    if _patterns()[0].search(source):
+    if _shapes().search(source):
         return True
     lowered = source.lower()
     literal = rf"""{_NAME}["']? ?[:=] ?["']?(?=[a-z+/_-]{{0,60}}[0-9])[a-z0-9+/_-]{{16,}}(?![\w.(])"""
