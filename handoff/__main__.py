@@ -1,7 +1,10 @@
 """The `handoff` command. Hooks are dispatched before typer loads, which alone would cost more than their budget."""
 
 import gc
+import os
 import sys
+
+from handoff import system
 
 
 def main() -> None:
@@ -12,11 +15,12 @@ def main() -> None:
 
         entry.main(sys.argv[2:])
         return
+    system.own_process()
     if sys.argv[1:2] in (["list"], ["check"]):
         from handoff import quick
 
         if (status := quick.run(sys.argv[1:])) is not None:
-            sys.exit(status)
+            os._exit(status)  # its answer is flushed, and freeing each object would take a tenth as long again
     from handoff import cli
 
     cli.main()

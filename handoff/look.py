@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from handoff import freshness, snapshots
+from handoff.agents import ADAPTERS
 from handoff.config import Config
 from handoff.identity import host_of
 from handoff.index.layout import snapshot_path
@@ -20,10 +22,12 @@ if TYPE_CHECKING:
 
 
 class Look:
-    def __init__(self, config: Config, since: float | None = None, blocked_only: bool = False) -> None:
+    def __init__(
+        self, config: Config, since: float | None = None, blocked_only: bool = False, agents: Iterable[str] = ADAPTERS
+    ) -> None:
         self.config, self.since, self._blocked_only = config, since, blocked_only
         self.view = read_view(config)
-        self.survey = Survey(config, self.view, since, blocked_only)
+        self.survey = Survey(config, self.view, since, blocked_only, agents)
         self.committed: Change | None = None
 
     def picture(self) -> Picture:
@@ -56,7 +60,7 @@ class Look:
     def due(self) -> list[Snapshot]:
         """All of this machine's snapshots if any is worth a commit, so that they share one heartbeat."""
         known = self.view.snapshots
-        new = [snapshots.for_index(snapshot, self.config.now) for snapshot in self.survey.snapshots.values()]
+        new = [snapshots.for_index(snapshot, self.config.now) for _, snapshot in sorted(self.survey.snapshots.items())]
         changed = any(snapshots.worth_committing(s, known.get((s["agent"], s["host"])), known.values()) for s in new)
         return new if changed else []
 

@@ -14,6 +14,7 @@ from handoff.config import Config
 from handoff.custody import ENDED
 from handoff.errors import HandoffError, problem
 from handoff.freshness import Fetch, has_unsent
+from handoff.headstart import head_start
 from handoff.index.export import export, is_exported
 from handoff.index.layout import Change, log_path, needs_packing, read_ref, remote_url
 from handoff.index.view import View, view_of
@@ -44,7 +45,7 @@ def observe(config: Config, since: float | None = None) -> Picture:
 def observed(config: Config, since: float | None = None) -> tuple[Look, Picture]:
     """A fresh answer, published on the way where that is possible."""
     deadline, fetch = time.monotonic() + _FETCH_WAIT, Fetch(config)
-    look = Look(config, since)
+    look = Look(config, since, agents=head_start(config, since))
     look.catch_up(fetch, deadline)
     try:
         _record_if_due(look, _READER_WAIT)

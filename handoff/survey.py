@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
 from handoff import __version__, snapshots, state
 from handoff.agents import ADAPTERS, project
+from handoff.agents.cache import Cache
 from handoff.agents.roots import Root, roots_of
-from handoff.agents.scan import Cache, Failure, File, Scan, Stop, Window
+from handoff.agents.scan import Failure, File, Scan, Stop, Window
 from handoff.config import Config
 from handoff.index.view import View
 from handoff.snapshots import SCAN, covers
@@ -21,36 +22,42 @@ if TYPE_CHECKING:
     from handoff.model import Account, Limit, Session, Snapshot, Usage, Work
     from handoff.results import Problem, Scanned
 
-# Raise it whenever a scanner would read an unchanged file differently.
-_CACHE_FORMAT = 2
 _PAST = ("last_success_at", "cleared_at")
 
 
 class Survey:
     """`since` reaches further back than the index does, for unfinished sessions.
 
+    `agents` are scanned in the order given, which has no bearing on the result.
+
     `blocked_only` is for a briefing, and must not be committed: it also reuses the published clues of a known stop.
     """
 
-    def __init__(self, config: Config, view: View, since: float | None = None, blocked_only: bool = False) -> None:
+    def __init__(
+        self,
+        config: Config,
+        view: View,
+        since: float | None = None,
+        blocked_only: bool = False,
+        agents: Iterable[str] = ADAPTERS,
+    ) -> None:
         self.config = config
         self.snapshots: dict[str, Snapshot] = {}
         self._labels: dict[str, list[str]] = {}
         self.scanned: list[Scanned] = []
-        self.problems: list[Problem] = []
         self.scans: dict[str, list[Scan]] = {}
         self._folders: dict[str, tuple[list[str], str | None]] = {}
-        self._key = [__version__, _CACHE_FORMAT]
-        stored = state.load(config.path("cache", "scan.json"))
-        self._cache = Cache(stored["files"] if stored.get("key") == self._key else {})
+        self._caches: list[Cache] = []
         horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if since is None else since)
         self._blocked_only, self._since = blocked_only, since
         # A folder that is excluded later is also withdrawn from the snapshots that no scan replaces.
         for own in view.of_host(config.host):
             if (trimmed := snapshots.without(own, config.excludes, config.account(own["agent"]))) is not own:
                 self.snapshots[own["agent"]] = trimmed
-        for agent in ADAPTERS:
+        for agent in agents:
             self._survey(agent, view.snapshots.get((agent, config.host)), float("inf") if blocked_only else horizon)
+        self.scanned.sort(key=lambda scanned: list(ADAPTERS).index(scanned["agent"]))
+        self.problems = [p for agent in ADAPTERS for scan in self.scans.get(agent, ()) for p in scan.problems]
 
     def labels(self, agent: str) -> list[str]:
         """The user's accounts with an agent, first the one that its client would use from this shell."""
@@ -60,15 +67,17 @@ class Survey:
         return {id: file for scan in self.scans.get(agent, ()) for id, file in scan.files.items()}
 
     def save_cache(self) -> None:
-        if self._cache.changed:
-            state.save(self.config.path("cache", "scan.json"), {"key": self._key, "files": self._cache.new})
+        for cache in self._caches:
+            cache.save()
 
     def _survey(self, agent: str, previous: Snapshot | None, horizon: float) -> None:
         config = self.config
-        scans = [(root, self._scan(agent, root, horizon)) for root in roots_of(config, agent)]
+        scans = []
+        if roots := roots_of(config, agent):
+            self._caches.append(cache := Cache(config, agent))
+            scans = [(root, self._scan(agent, root, horizon, cache)) for root in roots]
         self.scans[agent] = [scan for _, scan in scans]
         problems = [problem for _, scan in scans for problem in scan.problems]
-        self.problems += problems
         read = sum(len(scan.files) for _, scan in scans)
         self.scanned.append({"agent": agent, "roots": [inert(root.path) for root, _ in scans], "sessions": read})
         self._labels[agent] = list(dict.fromkeys(root.account for root, _ in scans))
@@ -95,8 +104,8 @@ class Survey:
         snapshot["unread_files"] = len(problems)
         self.snapshots[agent] = snapshot
 
-    def _scan(self, agent: str, root: Root, horizon: float) -> Scan:
-        scan = Scan(self.config, root.path, self.config.now, horizon, self._cache)
+    def _scan(self, agent: str, root: Root, horizon: float, cache: Cache) -> Scan:
+        scan = Scan(self.config, root.path, self.config.now, horizon, cache)
         if os.path.isdir(root.path) or not (root.configured or os.path.lexists(root.path)):
             ADAPTERS[agent].reader().scan(scan)
             scan.windows += _metered(self.config, agent, root)

@@ -9,9 +9,10 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
 
 _INHERITED_LOCK = 3
+_own_process = False
 
 if sys.platform == "win32":
     import msvcrt
@@ -19,8 +20,16 @@ if sys.platform == "win32":
     def _try_lock(descriptor: int, shared: bool) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
 
+    READ_BYTES = os.O_RDONLY | os.O_BINARY
+
+    def read_at(descriptor: int, length: int, start: int) -> bytes:
+        os.lseek(descriptor, start, os.SEEK_SET)
+        return os.read(descriptor, length)
+
 else:
     import fcntl
+
+    READ_BYTES, read_at = os.O_RDONLY, os.pread
 
     def _try_lock(descriptor: int, shared: bool) -> None:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
@@ -179,6 +188,37 @@ def adopt_lock(path: str) -> int | None:
         return try_lock(path)
     os.closerange(_INHERITED_LOCK + 1, 1024)  # a client waits for any pipe of its own that was passed down to us
     return _INHERITED_LOCK
+
+
+def own_process() -> None:
+    """Says that this process runs our command line. A program that only calls our functions is never forked."""
+    global _own_process
+    _own_process = True
+
+
+def may_fork() -> bool:
+    """A copy of a process with other threads could wait for ever on a lock that one of them held."""
+    threading = sys.modules.get("threading")
+    return _own_process and sys.platform != "win32" and (not threading or threading.active_count() == 1)
+
+
+def fork(job: Callable[[], None]) -> Callable[[], None]:
+    """Tries `job` in a copy of this process, and tells no failure. Returns a function that waits for its end."""
+    from contextlib import suppress
+
+    def wait() -> None:
+        with suppress(ChildProcessError):  # whoever started us ignores SIGCHLD, so the system has collected it
+            os.waitpid(child, 0)
+
+    if sys.platform != "win32":
+        with suppress(OSError):
+            if child := os.fork():
+                return wait
+            try:
+                job()
+            finally:
+                os._exit(0)
+    return lambda: None
 
 
 def keep_owner(path: str, before: os.stat_result) -> None:

@@ -37,7 +37,7 @@ def moment(value: object) -> float | None:
             value = epoch(value)
         except (ValueError, OverflowError, OSError):
             return None
-    if not isinstance(value, int | float) or not 1 < value < LATEST * 1000:
+    if not isinstance(value, (float, int)) or not 1 < value < LATEST * 1000:
         return None
     return value / 1000 if value > LATEST else value
 

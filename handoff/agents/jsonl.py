@@ -1,9 +1,11 @@
 """Reads the two ends of a JSON Lines transcript without reading its middle."""
 
-import io
 import json
+import os
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any
+
+from handoff.system import READ_BYTES, read_at
 
 Record = dict[str, Any]
 
@@ -45,7 +47,7 @@ def record(line: bytes) -> Record:
     if not line.startswith(b"{"):
         line = line.removeprefix(b"\xef\xbb\xbf").strip(b"\0 \t\r")
     try:
-        return mapping(_decode(line.decode(errors="replace"))[0])
+        return mapping(_decode(line.decode("utf-8", "replace"))[0])
     except (ValueError, RecursionError):
         return record(line.rpartition(b"\0")[2]) if b"\0" in line else {}
 
@@ -65,18 +67,20 @@ def read_document(path: str) -> Record:
 
 class Transcript:
     def __init__(self, path: str) -> None:
-        self._file: BinaryIO = _unpack(path) if path.endswith(".zst") else open(path, "rb", buffering=0)  # noqa: SIM115
-        self.size = self._file.seek(0, io.SEEK_END)
+        self._unpacked = _unpack(path) if path.endswith(".zst") else None
+        self._descriptor = os.open(path, READ_BYTES)  # a file object would cost as much as the reading
+        self.size = os.lseek(self._descriptor, 0, os.SEEK_END) if self._unpacked is None else len(self._unpacked)
 
     def __enter__(self) -> "Transcript":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        os.close(self._descriptor)
 
     def read(self, start: int, length: int) -> bytes:
-        self._file.seek(start)
-        return self._file.read(length)
+        if self._unpacked is None:
+            return read_at(self._descriptor, length, start)
+        return self._unpacked[start : start + length]
 
     def holds(self, key: bytes, within: int | None = None) -> bool:
         """Whether `key` is in the file, or in its first bytes. This only spares parsing a file that lacks it."""
@@ -112,11 +116,13 @@ class Transcript:
 
     def forward(self) -> Iterator[bytes]:
         """Lines from the first, as far as one line of the greatest length would reach."""
-        start, block, pending = 0, _BLOCK, b""
+        start, block, pending = 0, _BLOCK // 2, b""
         while start < min(self.size, MAX_LINE) and (data := self.read(start, block)):
-            *lines, pending = (pending + data).split(b"\n")
-            yield from lines
-            start, block = start + len(data), block * 2
+            start, block, data, begin = start + len(data), block * 4, pending + data, 0
+            while (newline := data.find(b"\n", begin)) >= 0:
+                yield data[begin:newline]
+                begin = newline + 1
+            pending = data[begin:]
         yield pending
 
     def ends(self) -> bytes:
@@ -135,16 +141,21 @@ class Transcript:
             raise UnknownFormat("it holds no record of a known type")
 
 
-def records_with(data: bytes, key: bytes) -> Iterator[Record]:
-    """Records whose line holds `key`, last first. This only spares parsing: callers check the fields."""
+def lines_with(data: bytes, key: bytes) -> Iterator[bytes]:
+    """Lines that hold `key`, last first."""
     end = len(data)
     while (found := data.rfind(key, 0, end)) >= 0:
         end = data.rfind(b"\n", 0, found) + 1
         stop = data.find(b"\n", found)
-        yield record(data[end : stop if stop >= 0 else None])
+        yield data[end : stop if stop >= 0 else None]
 
 
-def _unpack(path: str) -> BinaryIO:
+def records_with(data: bytes, key: bytes) -> Iterator[Record]:
+    """Records whose line holds `key`, last first. This only spares parsing: callers check the fields."""
+    return map(record, lines_with(data, key))
+
+
+def _unpack(path: str) -> bytes:
     """A compressed file cannot be read from the end, so it is streamed once and only its ends are kept."""
     from collections import deque
 
@@ -165,4 +176,4 @@ def _unpack(path: str) -> BinaryIO:
     # A stream that was cut short simply ends, and its last record would pass for the end of the session.
     if not (tail[-1] if tail else head).endswith((b"\n", b"}")):
         raise UnknownFormat("its compressed data is cut off")
-    return io.BytesIO(b"".join([head, b"\n" if count > len(tail) else b"", *tail]))
+    return b"".join([head, b"\n" if count > len(tail) else b"", *tail])

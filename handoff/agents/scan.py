@@ -1,12 +1,11 @@
 """One pass over one folder of an agent: what a scanner is given, and what it finds."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from handoff.agents.cache import Cache, plain
 from handoff.agents.jsonl import UnknownFormat
 from handoff.places import Places
 from handoff.times import CLOCK_SLACK, MINUTE
@@ -70,15 +69,6 @@ class File(NamedTuple):
     facts: Facts
 
 
-class Cache:
-    """What was learned from each file. Entries that a scan does not touch are dropped."""
-
-    def __init__(self, entries: dict[str, Any]) -> None:
-        self.old = entries
-        self.new: dict[str, Any] = {}
-        self.changed = False
-
-
 class Scan:
     def __init__(self, places: Places, root: str, now: float, horizon: float, cache: Cache) -> None:
         self.root, self.now, self._horizon, self._cache = root, now, horizon, cache
@@ -104,23 +94,23 @@ class Scan:
 
     def read(self, path: str, reader: Callable[[str], Facts]) -> File | None:
         """None for a file that is empty, gone or unreadable. One bad file never hides the others."""
-        modified = self.now
+        modified, cache = self.now, self._cache
         try:
             found = os.stat(path)
             modified = found.st_mtime
-            if not stat.S_ISREG(found.st_mode):
-                raise UnknownFormat("it is not a regular file")
-            if not found.st_size:
-                return None
-            entry = self._cache.new.get(path) or self._cache.old.get(path)
+            entry = cache.new.get(path) or cache.old.get(path)
             if not entry or entry[0] != found.st_size or entry[1] != found.st_mtime_ns:
-                entry = [found.st_size, found.st_mtime_ns, reader(path)]
-                self._cache.changed = True
+                if not stat.S_ISREG(found.st_mode):
+                    raise UnknownFormat("it is not a regular file")
+                if not found.st_size:
+                    return None
+                entry = [found.st_size, found.st_mtime_ns, plain(reader(path))]
+                cache.changed = True
         except Exception as error:
             if os.path.lexists(path):
                 self._failed(path, error, modified)
             return None
-        self._cache.new[path] = entry
+        cache.new[path] = entry
         return File(path, entry[0], modified, entry[2])
 
     def read_database(self, path: str, reader: Callable[[str, Facts], Facts]) -> File | None:
@@ -134,7 +124,7 @@ class Scan:
         return file
 
     def remember(self, file: File, key: str, value: object) -> None:
-        if file.facts.get(key) != value:
+        if file.facts.get(key) != (value := plain(value)):
             file.facts[key], self._cache.changed = value, True
 
     def cannot_read(self, path: str, cause: str) -> None:
@@ -144,7 +134,7 @@ class Scan:
         """A further fact about a file, read on first need. None if that fails."""
         if key not in file.facts:
             try:
-                file.facts[key] = reader(file.path)
+                file.facts[key] = plain(reader(file.path))
             except Exception as error:
                 self._failed(file.path, error, 0)
                 return None

@@ -106,3 +106,12 @@ def test_damaged_caches_cost_nothing(home, content):
     for cache in (home.handoff / "cache").iterdir():
         cache.write_bytes(content)
     assert home.sessions() == before
+
+
+def test_a_cache_with_a_changed_byte_is_not_believed(home):
+    home.claude(prompt("Add coupons"), limit())
+    before = home.sessions()
+    cache = home.handoff / "cache" / "claude-code.scan"
+    assert b"coupons" in cache.read_bytes()
+    cache.write_bytes(cache.read_bytes().replace(b"coupons", b"coupans"))
+    assert home.sessions() == before

@@ -135,11 +135,13 @@ def read_about(path: str, root: str) -> About:
     own_plan = (
         os.path.join(root, "plans", f"{slug}.md") if re.fullmatch(r"[\w-]+", slug := string(last.get("slug"))) else ""
     )
+    named = _title(ends, "custom-title", "customTitle")
     return About(
-        title=headline(_given_title(ends)) or headline(request or command, 120),
+        title=headline(named or _title(ends, "ai-title", "aiTitle") or _summary(ends))
+        or headline(request or command, 120),
         folders=list(dict.fromkeys(filter(None, folders))),
         plans=plans_among([own_plan if os.path.isfile(own_plan) else "", *_markdown_touched(ends)]),
-        named=b'"customTitle"' in ends,
+        named=bool(named),
         branch=string(last.get("gitBranch")) or None,
     )
 
@@ -149,12 +151,13 @@ def _slash_command(entry: Record) -> str:
     return " ".join(re.findall("<command-(?:name|args)>([^<]*)", text)) if text.startswith("<command-message>") else ""
 
 
-def _given_title(ends: bytes) -> str:
-    for kind, field in ("custom-title", "customTitle"), ("ai-title", "aiTitle"):
-        for entry in records_with(ends, f'"{field}"'.encode()):
-            if entry.get("type") == kind and string(entry.get(field)).strip():
-                return string(entry[field])
-    # Versions before 2.1 also file the summaries of other sessions here.
+def _title(ends: bytes, kind: str, field: str) -> str:
+    titles = (string(e.get(field)) for e in records_with(ends, f'"{field}"'.encode()) if e.get("type") == kind)
+    return next(filter(str.strip, titles), "")
+
+
+def _summary(ends: bytes) -> str:
+    """Versions before 2.1 also file the summaries of other sessions here."""
     for entry in records_with(ends, b'"summary"'):
         if entry.get("type") == "summary" and ends.count(f'"{entry.get("leafUuid")}"'.encode("ascii", "replace")) > 1:
             return string(entry.get("summary"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -36,7 +37,7 @@ def read(scan: Scan, session: str, file: File) -> Work | None:
 def _read(path: str) -> Work:
     with Transcript(path) as transcript:
         ends = transcript.ends()
-    lines = [line for line in ends.split(b"\n") if b'"tool_use_id"' not in line and b'"user"' in line]
+    lines = [line for line in io.BytesIO(ends) if b'"tool_use_id"' not in line and b'"user"' in line]
     goal, latest = (next(filter(None, (prompt(record(line)) for line in order)), "") for order in (lines, lines[::-1]))
     edits = (block for key in (b'Edit"', b'"Write"') for block in _uses(islice(records_with(ends, key), 30)))
     files = (_path(block) for block in edits if block.get("name") in _EDITORS)

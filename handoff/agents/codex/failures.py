@@ -56,7 +56,9 @@ def reset_of(spent: list[Window], at: float, used: float = 100) -> float | None:
     )
 
 
-def classify(error: Record, at: float, buckets: dict[str, list[Window]], zone: Callable[[], str | None]) -> Failure:
+def classify(
+    error: Record, at: float, windows_of: Callable[[str], list[Window]], zone: Callable[[], str | None]
+) -> Failure:
     text = string(error.get("message"))
     reason = _reason(error.get("codex_error_info"), text)
     if reason not in BLOCKING_REASONS:
@@ -67,7 +69,7 @@ def classify(error: Record, at: float, buckets: dict[str, list[Window]], zone: C
         return Failure(reason, at, reset_time(text, at, zone()))
     named = re.search(r"usage limit for (\S+?)\.?(?:\s|$)", text)
     model = named[1].lower() if named and named[1].lower() != "codex" else None
-    spent = buckets.get(model or "", [])
+    spent = windows_of(model or "")
     # The last reply before the stop can leave a window at 99%.
     return Failure(reason, at, reset_of(spent, at) or reset_time(text, at, zone()) or reset_of(spent, at, 99), model)
 

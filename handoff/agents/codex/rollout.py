@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from handoff.agents.codex.failures import bucket, classify, reset_of, windows
-from handoff.agents.jsonl import Record, Transcript, mapping, record, records_with, string, text_of
+from handoff.agents.jsonl import Record, Transcript, lines_with, mapping, record, records_with, string, text_of
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, Window
 from handoff.redact import without_credentials
@@ -31,6 +31,7 @@ _EVENTS = {
 _NOT_TURN_ERRORS = ("thread_rollback_failed", "active_turn_not_steerable")
 _USED = ("rate_limits", "error", "last_agent_message")
 _LOOK_FOR_USAGE = 8
+EDITS = (b'"changes"', b'"apply_patch"')  # a record that edits files holds one of these
 
 
 def event_of(entry: Record) -> str | None:
@@ -51,22 +52,21 @@ class Thread:
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
-        self.buckets: dict[str, list[Window]] = {}
+        self._usage: dict[str, tuple[Record, float]] = {}  # by bucket, the last `rate_limits` and its time
         self.replied: float | None = None
         self.failure: Failure | None = None  # it stands until the model replies again
         self.limit: Failure | None = None
         self.open_at: float | None = None  # the last event of a turn that has not ended
         self.unanswered = False
-        self._full_at: float | None = None  # when this turn last saw a full window
+        self._metered_at: float | None = None  # when this turn last saw the account's windows
 
     def apply(self, event: str, payload: Record, at: float) -> None:
         if event == "usage":
             if limits := mapping(payload.get("rate_limits")):
-                found = self.buckets[bucket(limits)] = windows(limits, at)
-                if not bucket(limits):
-                    self._full_at = at if any(window.used >= 100 for window in found) else None
+                self._usage[name := bucket(limits)] = limits, at
+                self._metered_at = self._metered_at if name else at
         elif event in ("start", "prompt"):
-            self.open_at, self.unanswered, self._full_at = at, event == "prompt" or self.unanswered, None
+            self.open_at, self.unanswered, self._metered_at = at, event == "prompt" or self.unanswered, None
         elif event in ("output", "answer"):
             self.replied = self.open_at = at
             self.failure = self.limit = None
@@ -76,7 +76,7 @@ class Thread:
         elif event == "error" or payload.get("error"):
             error = payload if event == "error" else mapping(payload["error"]) or {"message": payload["error"]}
             if not any(name in str(error.get("codex_error_info")) for name in _NOT_TURN_ERRORS):
-                self._end(classify(error, at, self.buckets, self._zone))
+                self._end(classify(error, at, self._windows, self._zone))
         elif payload.get("last_agent_message") and self.open_at and not self.failure:
             self.replied = self.replied or at
             self._end(None)
@@ -85,9 +85,9 @@ class Thread:
 
     def end_silently(self, at: float | None = None) -> None:
         """Versions such as 0.120 store no error: their limit is an unanswered turn that ends at 100%."""
-        if self.unanswered and self._full_at:
-            at = at or self._full_at
-            self._end(Failure("usage_limit", at, reset_of(self.buckets[""], at)))
+        if self.unanswered and self._metered_at and any(window.used >= 100 for window in self._windows("")):
+            at = at or self._metered_at
+            self._end(Failure("usage_limit", at, reset_of(self._windows(""), at)))
         elif at or not self.unanswered:
             self._end(self.failure)
 
@@ -95,6 +95,9 @@ class Thread:
         self.failure, self.open_at, self.unanswered = failure, None, False
         if failure and failure.reason in BLOCKING_REASONS:
             self.limit = failure
+
+    def _windows(self, name: str) -> list[Window]:
+        return windows(*self._usage[name]) if name in self._usage else []
 
     def _zone(self) -> str | None:
         for entry in records_with(self._transcript.ends(), b'"turn_context"'):
@@ -141,9 +144,9 @@ def _since_last_reply(transcript: Transcript) -> Iterator[tuple[str, Record]]:
     for line in lines:
         if event := event_of(entry := record(line)):
             yield event, entry
-            limits = mapping(entry["payload"].get("rate_limits"))
-            has_usage = has_usage or (event == "usage" and not bucket(limits))
-            if event in ("output", "answer"):
+            if event == "usage":
+                has_usage = has_usage or not bucket(mapping(entry["payload"].get("rate_limits")))
+            elif event in ("output", "answer"):
                 break
     for line in () if has_usage else islice(lines, _LOOK_FOR_USAGE):
         if b'"token_count"' in line and event_of(entry := record(line)) == "usage":
@@ -234,12 +237,11 @@ def read_about(path: str) -> About | list[str]:
     latest = string(mapping(next(turns, {}).get("payload")).get("cwd"))
     folders = list(dict.fromkeys(filter(None, (latest, string(meta.get("cwd"))))))
     git = mapping(meta.get("git"))
+    edits = (record(line) for line in lines_with(ends, b".md") if any(key in line for key in EDITS))
     return About(
         title=headline(request, 120),
         folders=folders,
-        plans=plans_among(
-            os.path.join(folders[0] if folders else "", name) for name in files_touched(records_with(ends, b".md"))
-        ),
+        plans=plans_among(os.path.join(folders[0] if folders else "", name) for name in files_touched(edits)),
         branch=string(git.get("branch")) or None,
         head=string(git.get("commit_hash")) or None,
         repository=without_credentials(string(git.get("repository_url"))) or None,

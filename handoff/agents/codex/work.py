@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from handoff.agents import work
-from handoff.agents.codex.rollout import files_touched, prompt
+from handoff.agents.codex.rollout import EDITS, files_touched, prompt
 from handoff.agents.jsonl import Record, Transcript, blocks, embedded, mapping, records_with, string, text_of
 from handoff.agents.scan import File, Scan
 
@@ -36,9 +36,7 @@ def _read(path: str) -> Work:
     asked = [
         text for key in (b'"user_message"', b'"UserMessage"') for text in map(prompt, records_with(ends, key)) if text
     ]
-    files = (
-        path for key in (b'"changes"', b'"apply_patch"') for path in files_touched(islice(records_with(ends, key), 30))
-    )
+    files = (path for key in EDITS for path in files_touched(islice(records_with(ends, key), 30)))
     return work.describe(asked[-1] if asked else "", asked[0] if asked else "", _plan(ends), files, list(_calls(ends)))
 
 

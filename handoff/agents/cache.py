@@ -1,0 +1,61 @@
+"""What was learned from each file of one agent, kept until the file's size or time changes.
+
+It is stored with `marshal`, which takes a third of JSON's time. That format belongs to one Python and trusts its
+input, so a header names the Python and holds a checksum.
+"""
+
+import marshal
+import sys
+from contextlib import suppress
+from typing import Any
+from zlib import crc32
+
+from handoff import __version__
+from handoff.places import Places
+from handoff.system import replace_file
+
+# Raise it whenever a scanner would read an unchanged file differently.
+_FORMAT = 3
+_HEADER = f"handoff {__version__} {_FORMAT} {sys.implementation.cache_tag}\n".encode()
+_SCALARS = frozenset((str, int, float, bool, type(None)))
+
+
+class Cache:
+    """By path: size, time and facts. Entries that a scan does not move from `old` to `new` are dropped."""
+
+    def __init__(self, places: Places, agent: str) -> None:
+        self._path = _path(places, agent)
+        self.old: dict[str, Any] = {}
+        self.new: dict[str, Any] = {}
+        self.changed = self._stored = False
+        with suppress(OSError), open(self._path, "rb", buffering=0) as file:
+            if file.read(len(_HEADER)) == _HEADER and file.read(4) == _checksum(body := file.read()):
+                self.old, self._stored = marshal.loads(body), True
+
+    def save(self) -> None:
+        """Where the home is read-only or full, that costs only speed."""
+        if self.changed or len(self.new) != len(self.old) or not self._stored:
+            body = marshal.dumps(self.new)
+            with suppress(OSError):
+                replace_file(self._path, _HEADER + _checksum(body) + body)
+
+
+def is_cached(places: Places, agent: str) -> bool:
+    with suppress(OSError), open(_path(places, agent), "rb", buffering=0) as file:
+        return file.read(len(_HEADER)) == _HEADER
+    return False
+
+
+def plain(value: Any) -> Any:
+    """A fact as it comes back from the cache: every tuple is a list."""
+    if isinstance(value, dict):
+        return {key: item if type(item) in _SCALARS else plain(item) for key, item in value.items()}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value
+
+
+def _path(places: Places, agent: str) -> str:
+    return places.path("cache", f"{agent}.scan")
+
+
+def _checksum(body: bytes) -> bytes:
+    return crc32(body).to_bytes(4)
