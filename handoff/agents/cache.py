@@ -49,8 +49,8 @@ def is_cached(places: Places, agent: str) -> bool:
 def plain(value: Any) -> Any:
     """A fact as it comes back from the cache: every tuple is a list."""
     if isinstance(value, dict):
-        return {key: item if type(item) in _SCALARS else plain(item) for key, item in value.items()}
-    return list(map(plain, value)) if isinstance(value, list | tuple) else value
+        return value if _SCALARS.issuperset(map(type, value.values())) else {k: plain(v) for k, v in value.items()}
+    return list(map(plain, value)) if isinstance(value, (list, tuple)) else value
 
 
 def _path(places: Places, agent: str) -> str:

@@ -30,15 +30,14 @@ def stops(
     for project in scan.entries(os.path.join(scan.root, "projects")):
         siblings = projects[project.path] = {}
         for entry in scan.entries(project.path) if project.is_dir() else ():
-            name = entry.name
-            if name.endswith(".jsonl") and not name.startswith(("agent-", ".")):
+            name, _, ending = entry.name.rpartition(".")
+            if ending == "jsonl" and name and not name.startswith(("agent-", ".")):
                 file = scan.read(entry.path, read_ending)
                 if file and file.facts:
                     scan.witness(file.facts)
-                    siblings[name[:-6]] = file
-                    twin = sessions.setdefault(name[:-6], file)
-                    if twin is not file:
-                        scan.earlier[name[:-6]], sessions[name[:-6]] = sorted((twin, file), key=_last_event)
+                    siblings[name] = file
+                    if (twin := sessions.setdefault(name, file)) is not file:
+                        scan.earlier[name], sessions[name] = sorted((twin, file), key=_last_event)
     alive, task_lists = _processes(scan), _task_lists(scan)
     forks_in = cache(lambda folder: Forks(scan, projects[folder], id_field))
     for session, file in sessions.items():

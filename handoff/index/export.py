@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff import state, system
@@ -39,11 +40,20 @@ def export(store: Store, head: str) -> None:
     known, written = state.load(config.path("cache", "exported-files.json")), {}
     for path, entry in wanted.items():
         target = os.path.join(top, *path.split("/"))
-        if known.get(path) != [entry.id, *_fingerprint(target)] and len(data := store.blob(entry)) <= MAX_BYTES:
+        is_current = known.get(path) == [entry.id, *_fingerprint(target)] or _holds(target, entry.id)
+        if not is_current and len(data := store.blob(entry)) <= MAX_BYTES:
             system.replace_file(target, data)
         written[path] = [entry.id, *_fingerprint(target)]
     state.save(config.path("cache", "exported-files.json"), written)
     state.save(config.path("cache", "exported.json"), {"head": head})
+
+
+def _holds(path: str, blob: str) -> bool:
+    from dulwich.objects import Blob
+
+    with suppress(OSError), open(path, "rb") as file:
+        return Blob.from_string(file.read()).id.decode() == blob
+    return False
 
 
 def _fingerprint(path: str) -> tuple[int, ...]:

@@ -21,6 +21,7 @@ _TURN_ENDS = ("turn_duration", "stop_hook_summary")
 # The client writes these as user records, though nobody asked the model anything.
 _NOT_PROMPTS = ("<command-", "<local-command-", "<bash-", "<task-notification", "<user-memory-input", "Caveat: The ")
 _INTERRUPTED = "[Request interrupted by user"
+_may_be_conversation = re.compile(rb'"(?:assistant|user|subtype)"').search
 _INJECTED = r"(?s)<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)"
 
 
@@ -43,9 +44,9 @@ def read_ending(path: str) -> Facts:
                     }
                 if failure.reason in BLOCKING_REASONS:
                     facts.setdefault("limit", failure)
-            elif (model := string(mapping(entry.get("message")).get("model"))) != "<synthetic>":
+            elif (model := string((reply := mapping(entry.get("message"))).get("model"))) != "<synthetic>":
                 facts |= {"replied": _time(entry, path), "model": model}
-                if not latest and _goes_on(entry):
+                if not latest and _goes_on(reply):
                     latest = entry
                 break
         if not facts and not latest:
@@ -74,7 +75,7 @@ def read_timeline(path: str, after: float) -> list[Failure | float]:
 
 def _conversation(transcript: Transcript, whole: bool = False) -> Iterator[Record]:
     for line in transcript.backward(whole):
-        if b'"assistant"' in line or b'"user"' in line or b'"subtype"' in line:
+        if _may_be_conversation(line):
             entry = record(line)
             kind = entry.get("type")
             if entry.get("isSidechain") is True:
@@ -92,8 +93,8 @@ def _content(entry: Record) -> object:
 
 
 def _goes_on(reply: Record) -> bool:
-    kinds = [block.get("type") for block in blocks(_content(reply))]
-    reason = mapping(reply.get("message")).get("stop_reason")
+    kinds = [block.get("type") for block in blocks(reply.get("content"))]
+    reason = reply.get("stop_reason")
     return reason == "tool_use" or "tool_use" in kinds or (reason is None and kinds == ["thinking"])
 
 

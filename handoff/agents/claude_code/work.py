@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from handoff.agents import work
 from handoff.agents.claude_code.transcript import prompt
-from handoff.agents.jsonl import Record, Transcript, blocks, mapping, record, records_with, string, text_of
+from handoff.agents.jsonl import Record, Transcript, blocks, lines_with, mapping, record, records_with, string, text_of
 from handoff.agents.projects import with_tasks
 from handoff.agents.scan import File, Scan
 
@@ -37,18 +37,23 @@ def read(scan: Scan, session: str, file: File) -> Work | None:
 def _read(path: str) -> Work:
     with Transcript(path) as transcript:
         ends = transcript.ends()
-    lines = [line for line in io.BytesIO(ends) if b'"tool_use_id"' not in line and b'"user"' in line]
-    goal, latest = (next(filter(None, (prompt(record(line)) for line in order)), "") for order in (lines, lines[::-1]))
+    lines = io.BytesIO(ends).readlines()
+    goal, latest = _first_prompt(lines), _first_prompt(reversed(lines))
     edits = (block for key in (b'Edit"', b'"Write"') for block in _uses(islice(records_with(ends, key), 30)))
     files = (_path(block) for block in edits if block.get("name") in _EDITORS)
-    return work.describe(goal, latest, _todos(ends), files, list(_calls(ends)))
+    return work.describe(goal, latest, _todos(ends), files, list(islice(_calls(ends), work.RECORDS)))
+
+
+def _first_prompt(lines: Iterable[bytes]) -> str:
+    asked = (prompt(record(line)) for line in lines if b'"tool_use_id"' not in line and b'"user"' in line)
+    return next(filter(None, asked), "")
 
 
 def _blocks(entry: Record) -> list[Record]:
     return [] if entry.get("isSidechain") else blocks(mapping(entry.get("message")).get("content"))
 
 
-def _uses(entries: Iterator[Record]) -> Iterator[Record]:
+def _uses(entries: Iterable[Record]) -> Iterator[Record]:
     return (block for entry in entries for block in _blocks(entry) if block.get("type") == "tool_use")
 
 
@@ -67,15 +72,22 @@ def _todos(ends: bytes) -> list[str]:
 
 
 def _calls(ends: bytes) -> Iterator[work.Call]:
-    results: dict[str, str | None] = {}
-    for entry in islice(records_with(ends, b'"tool_use'), work.RECORDS):
-        for block in reversed(_blocks(entry)):
-            name = string(block.get("name"))
-            if block.get("type") == "tool_result":
-                results[string(block.get("tool_use_id"))] = _doubt(entry, block)
-            elif block.get("type") == "tool_use" and name not in _HARMLESS:
-                text = string(mapping(block.get("input")).get("command")) or f"{name} {_path(block)}".strip()
-                yield work.Call(text, results.get(string(block.get("id")), work.NO_RESULT), name in _EDITORS)
+    lines = list(islice(lines_with(ends, b'"tool_use'), work.RECORDS))
+    for number, line in enumerate(lines):
+        for use in reversed(list(_uses([record(line)]))) if b'"tool_use"' in line else ():
+            if (name := string(use.get("name"))) not in _HARMLESS:
+                text = string(mapping(use.get("input")).get("command")) or f"{name} {_path(use)}".strip()
+                yield work.Call(text, _outcome(string(use.get("id")), reversed(lines[:number])), name in _EDITORS)
+
+
+def _outcome(call: str, later: Iterable[bytes]) -> str | None:
+    """Results are most of a transcript, so only the one that is asked for is parsed."""
+    key = call.encode(errors="replace")
+    for entry in (record(line) for line in later if key in line):
+        for block in _blocks(entry):
+            if block.get("type") == "tool_result" and block.get("tool_use_id") == call:
+                return _doubt(entry, block)
+    return work.NO_RESULT
 
 
 def _doubt(entry: Record, result: Record) -> str | None:

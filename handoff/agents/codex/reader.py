@@ -12,13 +12,14 @@ from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop, Window
 from handoff.text import headline
 
 _BEFORE_ID = len("rollout-2026-12-25T11-42-15-")
+_MAX_DEPTH = 4
 
 
 def scan(scan: Scan) -> None:
     threads = scan.files
     archived: set[str] = set()
     for folder in "sessions", "archived_sessions":
-        for thread, file in _rollouts(scan, os.path.join(scan.root, folder), depth=4):
+        for thread, file in _rollouts(scan, os.path.join(scan.root, folder)):
             scan.witness(file.facts)
             # A reverted thread has several files, and the one written last holds its state.
             twin = threads.setdefault(thread, file)
@@ -30,7 +31,9 @@ def scan(scan: Scan) -> None:
     for file in sorted(threads.values(), key=lambda file: file.facts["last"])[-3:]:
         scan.windows += (Window(*window) for window in scan.more(file, "windows", read_windows) or ())
     forks = [
-        (thread, file.facts["fork"]) for thread, file in threads.items() if {"fork", "replied"} <= file.facts.keys()
+        (thread, file.facts["fork"])
+        for thread, file in threads.items()
+        if "fork" in file.facts and "replied" in file.facts
     ]
     for thread, file in threads.items():
         if "stop" not in file.facts or file.path in archived or not scan.wants(failure := Failure(*file.facts["stop"])):
@@ -51,14 +54,16 @@ def about(scan: Scan, thread: str, file: File) -> About | None:
     return found._replace(title=headline(name)) if index and (name := index.facts.get(thread, "").strip()) else found
 
 
-def _rollouts(scan: Scan, folder: str, depth: int) -> Iterator[tuple[str, File]]:
-    for entry in scan.entries(folder):
-        name = entry.name
-        if name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst")):
-            if file := scan.read(entry.path, read_ending):
-                yield name[_BEFORE_ID:].partition(".")[0].partition("_")[0], file
-        elif depth and entry.is_dir():
-            yield from _rollouts(scan, entry.path, depth - 1)
+def _rollouts(scan: Scan, top: str) -> Iterator[tuple[str, File]]:
+    folders = [(top, 0)]
+    for folder, depth in folders:
+        for entry in scan.entries(folder):
+            name = entry.name
+            if name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst")):
+                if file := scan.read(entry.path, read_ending):
+                    yield name[_BEFORE_ID:].partition(".")[0].partition("_")[0], file
+            elif depth < _MAX_DEPTH and entry.is_dir():
+                folders.append((entry.path, depth + 1))
 
 
 def _order(file: File) -> tuple[float, str]:

@@ -111,15 +111,16 @@ class Thread:
 def read_ending(path: str) -> Facts:
     with Transcript(path) as transcript:
         thread = Thread(transcript)
-        events = list(_since_last_reply(transcript))
-        if not events:
+        last = None
+        for event, entry in reversed(list(_since_last_reply(transcript))):
+            last = moment(entry.get("timestamp"))
+            thread.apply(event, entry["payload"], last or os.path.getmtime(path))
+        if last is None:
             transcript.expect(_KNOWN_TYPES)
-        for event, entry in reversed(events):
-            thread.apply(event, entry["payload"], moment(entry.get("timestamp")) or os.path.getmtime(path))
         if thread.open_at and not marks_turns(transcript):
             thread.end_silently()
         meta = _meta(transcript) if b'"forked_from_id"' in transcript.read(0, 2048) else {}
-    facts: Facts = {"last": (events and moment(events[0][1].get("timestamp"))) or 0}
+    facts: Facts = {"last": last or 0}
     if meta.get("forked_from_id") and not is_subagent(meta):
         facts["fork"] = [string(meta["forked_from_id"]), moment(meta.get("timestamp")) or 0]
     # Older forks copy their parent's records and stamp them with the time of the fork.
