@@ -8,9 +8,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 
-from timing import HANDOFF, Job, compare, run
+from timing import HANDOFF, Job, compare, measure, print_table, run
 
 MEAN_SIZES = {500: 200_000, 5_000: 200_000, 50_000: 20_000}  # by the number of sessions, in bytes
 EMPTY_TYPER = "import typer; typer.run(lambda: None)"
@@ -22,21 +23,17 @@ def call(function):
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, check=True)
 
 
-def generate(home, count, size):
-    call(f"generate(pathlib.Path({str(home)!r}), {count}, {size})")
-    return [path for folder in (".claude", ".codex") for path in (home / folder).rglob("*.jsonl")]
-
-
-def hook_jobs(home, paths):
+def hook_jobs(home):
     """The commands that `hooks install` wrote, run through a shell as the clients run them."""
     run(Job([HANDOFF, "hooks", "install", "--status-line"], home))
     claude = json.loads((home / ".claude/settings.json").read_text())
     codex = json.loads((home / ".codex/hooks.json").read_text())
-    rollout = next(path for path in paths if path.name.startswith("rollout-"))
+    rollout = next((home / ".codex").rglob("rollout-*.jsonl"))
+    changing = [rollout, *islice((home / ".claude").rglob("*.jsonl"), 4)]
     payload = json.dumps({"session_id": "new", "cwd": str(home / "work/project-1"), "transcript_path": str(rollout)})
 
     def change_five():
-        for path in paths[:: len(paths) // 5]:
+        for path in changing:
             with path.open("a") as file:
                 file.write('{"type":"last-prompt"}\n')
 
@@ -63,10 +60,9 @@ def forget(home, *parts):
     return lambda: shutil.rmtree(home.joinpath(".handoff", *parts), ignore_errors=True)
 
 
-def measure_many(scratch, count, options):
-    home = scratch / "laptop"
-    paths = generate(home, count, MEAN_SIZES.get(count, 200_000))
-    print(f"\n{len(paths):,} sessions, {sum(path.stat().st_size for path in paths) / 1e9:.2f} GB\n")
+def jobs_for(scratch, count, ccusage):
+    home = scratch / str(count) / "laptop"
+    call(f"generate(pathlib.Path({str(home)!r}), {count}, {MEAN_SIZES.get(count, 200_000)})")
     listing = [HANDOFF, "list", "--all-agents", "--since", "all", "--json"]
     jobs = {
         "bare Python": Job([sys.executable, "-c", "pass"], home),
@@ -75,11 +71,23 @@ def measure_many(scratch, count, options):
         "`list`, no cache": Job(listing, home, forget(home, "cache")),
         "`list`": Job(listing, home),
         "`check`": Job([HANDOFF, "check", "codex"], home),
-        **hook_jobs(home, paths),
+        "`list` as a table": Job(listing[:-1], home),
+        **hook_jobs(home),
     }
-    if options.ccusage:
-        jobs["ccusage"] = Job([shutil.which("node"), options.ccusage, "session", "--offline", "--json"], home)
-    compare(jobs, [name for name in ("bare Python", "empty typer", "ccusage") if name in jobs], options.rounds)
+    if ccusage:
+        jobs["ccusage"] = Job([shutil.which("node"), ccusage, "session", "--offline", "--json"], home)
+    return jobs
+
+
+def measure_many(scratch, options):
+    """The sizes take turns too, because a machine's speed drifts from one minute to the next."""
+    homes = {count: jobs_for(scratch, count, options.ccusage) for count in options.sessions}
+    results = measure({(count, name): job for count in homes for name, job in homes[count].items()}, options.rounds)
+    for count, jobs in homes.items():
+        size = sum(path.stat().st_size for path in (scratch / str(count)).rglob("*.jsonl"))
+        print(f"\n{count:,} sessions, {size / 1e9:.2f} GB\n")
+        baselines = {name: results[count, name] for name in ("bare Python", "empty typer", "ccusage") if name in jobs}
+        print_table({name: results[count, name] for name in jobs}, baselines)
 
 
 def measure_large(scratch, options):
@@ -95,12 +103,11 @@ def measure_large(scratch, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, nargs="*", default=list(MEAN_SIZES))
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--ccusage", type=os.path.abspath, help="node_modules/.bin/ccusage, to time it too")
     options = parser.parse_args()
-    for count in options.sessions:
-        with tempfile.TemporaryDirectory() as scratch:
-            measure_many(Path(scratch), count, options)
+    with tempfile.TemporaryDirectory() as scratch:
+        measure_many(Path(scratch), options)
     with tempfile.TemporaryDirectory() as scratch:
         measure_large(Path(scratch), options)
 

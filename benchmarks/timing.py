@@ -20,6 +20,11 @@ class Job(NamedTuple):
     after: Callable[[], object] = lambda: None
 
 
+class Result(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
 def environment(home):
     return {"HOME": str(home), "PATH": os.defpath, "LANG": "C.UTF-8", "HANDOFF_HOST": home.name}
 
@@ -47,15 +52,29 @@ def run(job):
     return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
-def compare(jobs, baselines, rounds):
-    """The jobs take turns, so that a busy moment hits them alike. The first round only warms up."""
+def measure(jobs, rounds):
+    """By job, its median seconds and peak megabytes.
+
+    The jobs take turns, so that a busy moment hits them alike. The first round only warms up.
+    """
     results = {name: [] for name in jobs}
     for _ in range(rounds + 1):
         for name, job in jobs.items():
             results[name].append(run(job))
-    medians = {name: statistics.median(seconds for seconds, _ in runs[1:]) for name, runs in results.items()}
+    return {
+        name: Result(statistics.median(seconds for seconds, _ in runs[1:]), max(peak for _, peak in runs[1:]))
+        for name, runs in results.items()
+    }
+
+
+def print_table(results, baselines):
     print(f"| Command | Median ms | Peak MB | {' | '.join(f'× {name}' for name in baselines)} |")
     print("|---" * (3 + len(baselines)) + "|")
-    for name, runs in results.items():
-        ratios = " | ".join(f"{medians[name] / medians[baseline]:.2f}" for baseline in baselines)
-        print(f"| {name} | {medians[name] * 1000:.0f} | {max(peak for _, peak in runs):.0f} | {ratios} |")
+    for name, result in results.items():
+        ratios = " | ".join(f"{result.seconds / baseline.seconds:.2f}" for baseline in baselines.values())
+        print(f"| {name} | {result.seconds * 1000:.0f} | {result.megabytes:.0f} | {ratios} |")
+
+
+def compare(jobs, baselines, rounds):
+    results = measure(jobs, rounds)
+    print_table(results, {name: results[name] for name in baselines})
