@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
@@ -16,7 +18,7 @@ from handoff.config import Config
 from handoff.index.view import View
 from handoff.snapshots import SCAN, covers
 from handoff.text import headline, inert, publishable
-from handoff.times import CLOCK_SLACK, epoch, stamp, stamp_or_none
+from handoff.times import CLOCK_SLACK, DAY, epoch, stamp, stamp_or_none
 
 if TYPE_CHECKING:
     from handoff.model import Account, Limit, Session, Snapshot, Usage, Work
@@ -30,7 +32,8 @@ class Survey:
 
     `agents` are scanned in the order given, which has no bearing on the result.
 
-    `blocked_only` is for a briefing, and must not be committed: it also reuses the published clues of a known stop.
+    `blocked_only` is for a briefing, and must not be committed: it passes over old transcripts, and reuses the
+    published clues of a known stop.
     """
 
     def __init__(
@@ -55,7 +58,7 @@ class Survey:
             if (trimmed := snapshots.without(own, config.excludes, config.account(own["agent"]))) is not own:
                 self.snapshots[own["agent"]] = trimmed
         for agent in agents:
-            self._survey(agent, view.snapshots.get((agent, config.host)), float("inf") if blocked_only else horizon)
+            self._survey(agent, view.snapshots.get((agent, config.host)), math.inf if blocked_only else horizon)
         self.scanned.sort(key=lambda scanned: list(ADAPTERS).index(scanned["agent"]))
         self.problems = [p for agent in ADAPTERS for scan in self.scans.get(agent, ()) for p in scan.problems]
 
@@ -75,7 +78,10 @@ class Survey:
         scans = []
         if roots := roots_of(config, agent):
             self._caches.append(cache := Cache(config, agent))
-            scans = [(root, self._scan(agent, root, horizon, cache)) for root in roots]
+            oldest = _oldest_to_brief(previous, config.now) if self._blocked_only else -math.inf
+            scans = [(root, Scan(config, root.path, config.now, horizon, cache, oldest)) for root in roots]
+        for root, scan in scans:
+            self._scan(agent, root, scan)
         self.scans[agent] = [scan for _, scan in scans]
         problems = [problem for _, scan in scans for problem in scan.problems]
         read = sum(len(scan.files) for _, scan in scans)
@@ -104,15 +110,13 @@ class Survey:
         snapshot["unread_files"] = len(problems)
         self.snapshots[agent] = snapshot
 
-    def _scan(self, agent: str, root: Root, horizon: float, cache: Cache) -> Scan:
-        scan = Scan(self.config, root.path, self.config.now, horizon, cache)
+    def _scan(self, agent: str, root: Root, scan: Scan) -> None:
         if os.path.isdir(root.path) or not (root.configured or os.path.lexists(root.path)):
             ADAPTERS[agent].reader().scan(scan)
             scan.windows += _metered(self.config, agent, root)
         else:
             scan.problems.append({"path": root.path, "code": "UNREADABLE", "message": "Not read: it is not a folder."})
             scan.blind_until = scan.now
-        return scan
 
     def _kept(self, previous: Snapshot | None, problems: list[Problem]) -> Iterator[Session]:
         """Entries that no scan would find again: reported ones, and those whose file cannot be read just now."""
@@ -146,6 +150,14 @@ class Survey:
             session["continued_in"] = _safe_id(stop.continued_in)
             session["next_action"] = f"Look at its fork, {session['continued_in']}, which went on with the work."
         return session
+
+
+def _oldest_to_brief(previous: Snapshot | None, now: float) -> float:
+    """An old stop is briefed only while its reset lies ahead, and the last scan has published every such one."""
+    if not previous or "scanner" not in previous:
+        return -math.inf
+    listed = [session["stopped_at"] for session in previous["sessions"] if snapshots.is_recent(session, now)]
+    return min(min(now, time.time()) - snapshots.RECENT, *map(epoch, [previous["generated_at"], *listed])) - DAY
 
 
 def _add_work(session: Session, work: Work | None, stop: Stop, before: Session | None) -> None:

@@ -32,7 +32,7 @@ def stops(
         for entry in scan.entries(project.path) if project.is_dir() else ():
             name, _, ending = entry.name.rpartition(".")
             if ending == "jsonl" and name and not name.startswith(("agent-", ".")):
-                file = scan.read(entry.path, read_ending)
+                file = scan.read(entry.path, read_ending, scan.oldest)
                 if file and file.facts:
                     scan.witness(file.facts)
                     siblings[name] = file

@@ -1,5 +1,6 @@
 """One pass over one folder of an agent: what a scanner is given, and what it finds."""
 
+import math
 import os
 import stat
 from collections.abc import Callable, Sequence
@@ -70,9 +71,10 @@ class File(NamedTuple):
 
 
 class Scan:
-    def __init__(self, places: Places, root: str, now: float, horizon: float, cache: Cache) -> None:
+    def __init__(self, places: Places, root: str, now: float, horizon: float, cache: Cache, oldest: float) -> None:
         self.root, self.now, self._horizon, self._cache = root, now, horizon, cache
         self.places = places
+        self.oldest = oldest  # a transcript that was last written before this need not be read
         self.earlier: dict[str, File] = {}  # by session, a transcript that a later one has superseded
         self.files: dict[str, File] = {}  # by session, the transcript that holds its state
         self.stops: list[Stop] = []
@@ -92,12 +94,13 @@ class Scan:
             self._failed(folder, error, self.now)
             return []
 
-    def read(self, path: str, reader: Callable[[str], Facts]) -> File | None:
-        """None for a file that is empty, gone or unreadable. One bad file never hides the others."""
+    def read(self, path: str, reader: Callable[[str], Facts], oldest: float = -math.inf) -> File | None:
+        """None for a file that is empty, gone, unreadable or too old. One bad file never hides the others."""
         modified, cache = self.now, self._cache
         try:
             found = os.stat(path)
-            modified = found.st_mtime
+            if (modified := found.st_mtime) < oldest:
+                return None
             entry = cache.new.get(path) or cache.old.get(path)
             if not entry or entry[0] != found.st_size or entry[1] != found.st_mtime_ns:
                 if not stat.S_ISREG(found.st_mode):

@@ -7,7 +7,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from firing import FILES, context, fire, recorded, settings
-from support import OTHER, SESSION, answer, at, failed, limit, prompt, reply, seconds, session, snapshot, turn, usage
+from support import (
+    OTHER,
+    SESSION,
+    answer,
+    at,
+    failed,
+    limit,
+    prompt,
+    reply,
+    seconds,
+    session,
+    snapshot,
+    turn,
+    usage,
+)
 
 from handoff import api, hook_log, system
 from handoff.hook.payload import parse_object
@@ -46,6 +60,34 @@ def test_there_is_no_output_when_nothing_waits(home):
     assert fire(home, "claude-code", "SessionStart", source="compact").stdout == ""
     api.dismiss(SESSION, env=home.env)
     assert fire(home, "codex", "SessionStart").stdout == ""
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_an_old_stop_is_briefed_while_its_reset_lies_ahead(home, published):
+    long_ago = -20 * 1440
+    stop = prompt(minutes=long_ago - 1), limit(long_ago, resets=1440)
+    home.claude(*stop, modified=long_ago)
+    home.claude(prompt(minutes=long_ago - 9), limit(long_ago - 8, resets=long_ago), id="lapsed", modified=long_ago - 8)
+    if published:
+        home.run("refresh")
+    assert context(home, "codex", "SessionStart").count("handoff take") == 1
+    home.settle()
+    home.claude(*stop, reply(long_ago + 5), id=OTHER, modified=long_ago + 5)
+    assert context(home, "codex", "SessionStart") == ""  # a fork has continued it
+
+
+def test_a_briefing_does_not_open_old_transcripts(home):
+    old = home.claude(prompt(minutes=-50_001), reply(-50_000), id=OTHER, modified=-50_000)
+    home.run("refresh")
+    shutil.rmtree(home.handoff / "cache")
+    new = home.claude(prompt(), limit())
+    code = (
+        "import sys; sys.addaudithook(lambda event, given: event == 'open' and print(given[0], file=sys.stderr))\n"
+        "from handoff.__main__ import main; main()"
+    )
+    done = home.run("hook", "codex", "start", program=[sys.executable, "-c", code], input='{"cwd": "/work/shop"}')
+    assert SESSION in done.stdout
+    assert (str(new) in done.stderr, str(old) in done.stderr) == (True, False)
 
 
 def test_the_project_is_the_work_tree_or_the_same_remote(home):
