@@ -53,7 +53,7 @@ def run(
             stdin=subprocess.DEVNULL if input is None else subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            start_new_session=True,
+            **system.OWN_GROUP,
         )
     except OSError as error:
         raise HandoffError("GIT_FAILED", f"git could not be started: {error.strerror}.", "Install git.") from None

@@ -10,6 +10,7 @@ import time
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
+    from typing import Any
 
 _INHERITED_LOCK = 3
 _own_process = False
@@ -20,6 +21,7 @@ if sys.platform == "win32":
     def _try_lock(descriptor: int, shared: bool) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
 
+    OWN_GROUP: dict[str, Any] = {}
     READ_BYTES = os.O_RDONLY | os.O_BINARY
 
     def read_at(descriptor: int, length: int, start: int) -> bytes:
@@ -29,6 +31,7 @@ if sys.platform == "win32":
 else:
     import fcntl
 
+    OWN_GROUP: dict[str, Any] = {"start_new_session": True}
     READ_BYTES, read_at = os.O_RDONLY, os.pread
 
     def _try_lock(descriptor: int, shared: bool) -> None:
@@ -138,7 +141,7 @@ def replace_file(path: str, data: bytes, mode: int = 0o600, sync: bool = False) 
 
 
 def kill_group(pid: int) -> None:
-    """Ends a process that leads its own session, and all that it started."""
+    """Ends a process that `subprocess` started with `OWN_GROUP`, and all that it started."""
     if sys.platform == "win32":
         import subprocess
 
@@ -206,14 +209,14 @@ def fork(job: Callable[[], None]) -> Callable[[], None]:
     """Tries `job` in a copy of this process, and tells no failure. Returns a function that waits for its end."""
     from contextlib import suppress
 
-    def wait() -> None:
+    def wait(child: int) -> None:
         with suppress(ChildProcessError):  # whoever started us ignores SIGCHLD, so the system has collected it
             os.waitpid(child, 0)
 
     if sys.platform != "win32":
         with suppress(OSError):
             if child := os.fork():
-                return wait
+                return lambda: wait(child)
             try:
                 job()
             finally:
@@ -246,7 +249,7 @@ def command_line(words: list[str], folder: str | None = None, env: Mapping[str, 
         return "; ".join([*before, *(f"$env:{name}={quoted(value)}" for name, value in settings), line])
     import shlex
 
-    line = " ".join([*(f"{name}={shlex.quote(value)}" for name, value in settings), shlex.join(words)])
+    line = " ".join([*(f"{name}={shlex.quote(value)}" for name, value in settings), sh_line(words)])
     return f"cd {shlex.quote(folder)} && {line}" if folder else line
 
 
@@ -255,3 +258,25 @@ def split_command(line: str) -> list[str]:
     import shlex
 
     return shlex.split(line.replace("\\", "\\\\") if sys.platform == "win32" else line)
+
+
+def sh_line(words: list[str]) -> str:
+    """For a POSIX shell, which git and most clients bring along on Windows too."""
+    import shlex
+
+    return shlex.join(words)
+
+
+def sh_words(line: str) -> list[str]:
+    import shlex
+
+    return shlex.split(line)
+
+
+def shell_less_line(words: list[str]) -> str | None:
+    """The line for a client that brings no POSIX shell along, on a system that has none of its own."""
+    if sys.platform == "win32":
+        import subprocess
+
+        return subprocess.list2cmdline(words)
+    return None

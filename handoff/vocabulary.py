@@ -19,6 +19,8 @@ TIME = (
     r"(?::[0-5][0-9](?:\.[0-9]{1,9})?)?(?:Z| ?[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)"
 )
 
+CARRY_ALWAYS = "carry.json"  # in the home: by project folder, since when its work is carried at every stop
+
 MAX_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 32
 MAX_SESSIONS = 5000

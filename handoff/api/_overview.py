@@ -1,7 +1,8 @@
 """The part of the API that looks across agents, and waits for them."""
 
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from handoff import queries
@@ -49,12 +50,20 @@ def wait(
     env: Env = None,
 ) -> Verdict:
     """Returns once `agent` is GO, or with HOLD when `timeout` has passed."""
+    verdicts = verdicts_until_go(
+        Question(agent, account, model, go_if_unknown=if_unknown == "go"), timeout, interval, env
+    )
+    return deque(verdicts, maxlen=1)[0]
+
+
+def verdicts_until_go(question: Question, timeout: str | None, interval: str, env: Env = None) -> Iterator[Verdict]:
     pause = max(1, parse_duration(interval, "--interval"))
     deadline = float("inf") if timeout is None else time.time() + parse_duration(timeout, "--timeout")
     while True:
-        verdict = check_first([agent], account=account, model=model, if_unknown=if_unknown, env=env)["verdicts"][0]
+        [verdict] = queries.verdicts(config_of(env), [question])
+        yield verdict
         if verdict["verdict"] == "GO" or time.time() >= deadline:
-            return verdict
+            return
         to_reset = epoch(verdict["until"]) - config_of(env).now if verdict["until"] else pause
         sleep_until(min(deadline, time.time() + min(pause, to_reset)))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from handoff import state
 from handoff.agents import project
-from handoff.carry import ALWAYS, REFS, shelf
+from handoff.carry import REFS, shelf
 from handoff.carry.capture import capture, objection
 from handoff.carry.scratch import Scratch
 from handoff.config import Config
@@ -27,6 +27,7 @@ from handoff.tasks import files
 from handoff.tasks.refs import resolve
 from handoff.text import scrub
 from handoff.times import stamp
+from handoff.vocabulary import CARRY_ALWAYS
 
 if TYPE_CHECKING:
     from handoff.model import Card, Mark
@@ -41,8 +42,8 @@ def set_always(config: Config, on: bool) -> CarrySetting:
     if not project.work_tree(os.getcwd()):
         raise HandoffError("NOT_A_REPOSITORY", "This folder is not in a git repository.", "Run this in the project.")
     top = os.path.realpath(files.project_here(config)["folder"])
-    others = {folder: since for folder, since in state.load(config.path(ALWAYS)).items() if folder != top}
-    if not state.save(config.path(ALWAYS), others | ({top: stamp(config.now)} if on else {})):
+    others = {folder: since for folder, since in state.load(config.path(CARRY_ALWAYS)).items() if folder != top}
+    if not state.save(config.path(CARRY_ALWAYS), others | ({top: stamp(config.now)} if on else {})):
         raise HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.")
     return {"project": top, "always": on, "destination": destination(config)}
 
@@ -177,7 +178,7 @@ def _is_needed(picture: Picture, mark: Mark) -> bool:
 
 def carry_new_stops(look: Look) -> None:
     """In the projects that asked for it, each stop once."""
-    config, picture, always = look.config, look.picture(), state.load(look.config.path(ALWAYS))
+    config, picture, always = look.config, look.picture(), state.load(look.config.path(CARRY_ALWAYS))
     seen = {
         (m["carried"]["by"], m.get("task") or m.get("session_id")): m["at"]
         for m in look.view.marks

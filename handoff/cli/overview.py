@@ -10,11 +10,12 @@ from typing import Annotated
 import typer
 
 from handoff import api
-from handoff.api._overview import sleep_until
+from handoff.api._overview import sleep_until, verdicts_until_go
 from handoff.cli.output import As, Json, Offline, actor, note, print_json, say, warn, warn_of
 from handoff.cli.reading import Account, IfUnknown, Model, give_verdict
 from handoff.config import Config
 from handoff.errors import HandoffError
+from handoff.gate import Question
 from handoff.text import one_line
 from handoff.times import parse_duration
 
@@ -55,10 +56,10 @@ def wait(
     as_json: Json = False,
 ) -> None:
     """Return when the agent is GO (exit 0), or at the timeout with HOLD (exit 1)."""
-    verdict = api.check(agent, account=account, model=model, if_unknown=if_unknown)
-    if verdict["verdict"] != "GO":
-        note(one_line(f"Waiting for {agent}: {verdict['message']}"))
-    verdict = api.wait(agent, timeout=timeout, interval=interval, account=account, model=model, if_unknown=if_unknown)
+    question = Question(agent, account, model, go_if_unknown=if_unknown == "go")
+    for number, verdict in enumerate(verdicts_until_go(question, timeout, interval)):
+        if number == 0 and verdict["verdict"] != "GO":
+            note(one_line(f"Waiting for {agent}: {verdict['message']}"))
     give_verdict(verdict, as_json)
 
 

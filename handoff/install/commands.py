@@ -1,10 +1,9 @@
 """The command lines that we write into other programs' settings, and how we know them again."""
 
 import re
-import shlex
 import sys
 
-from handoff import hook_log
+from handoff import hook_log, system
 from handoff.places import Places
 
 # The shell keeps the promise when the program is gone: it notes the cause in the file $0, and exits 0.
@@ -24,23 +23,21 @@ def program(places: Places, agent: str, event: str) -> list[str]:
 
 def hook_command(places: Places, agent: str, event: str) -> str:
     """`sh -c` makes it mean the same in whichever shell the client uses."""
-    if sys.platform == "win32" and agent == "codex":  # the others bring a POSIX shell along
-        import subprocess
-
-        return subprocess.list2cmdline(program(places, agent, event))
+    if agent == "codex" and (line := system.shell_less_line(program(places, agent, event))):
+        return line
     script = _MAY_REFUSE if event == "prompt" else _OPEN
-    return shlex.join(["sh", "-c", script, hook_log.unstarted_path(places, agent), *program(places, agent, event)])
+    return system.sh_line(["sh", "-c", script, hook_log.unstarted_path(places, agent), *program(places, agent, event)])
 
 
 def status_command(places: Places, agent: str, earlier: str | None) -> str:
     if earlier is None:
         return hook_command(places, agent, "status")
-    return shlex.join(["sh", "-c", _CHAIN, earlier, *program(places, agent, "status")])
+    return system.sh_line(["sh", "-c", _CHAIN, earlier, *program(places, agent, "status")])
 
 
 def chained(command: str) -> str | None:
     """The status line that one of ours passes its input on to."""
-    words = shlex.split(command)
+    words = system.sh_words(command)
     return words[3] if words[2:3] == [_CHAIN] else None
 
 

@@ -35,6 +35,7 @@ from handoff.redact import without_credentials
 from handoff.refresh import record
 from handoff.sharing.merge import Files, load_snapshot, union
 from handoff.sharing.sync import integrate, remote_of, require_index, sync
+from handoff.vocabulary import CARRY_ALWAYS
 
 if TYPE_CHECKING:
     from handoff.model import Snapshot
@@ -85,7 +86,7 @@ def _join(config: Config, url: str, with_history: bool, dry_run: bool) -> list[s
         ours = store.head() or ""
         shared = _current_snapshots(store, view_of(store, ours))
         cards = _current_cards(store, ours, theirs, with_history)
-        always = [f"The uncommitted code in {top}, at every stop" for top in state.load(config.path("carry.json"))]
+        always = [f"The uncommitted code in {top}, at every stop" for top in state.load(config.path(CARRY_ALWAYS))]
         statement = [*always, *_statement(shared, cards, with_history)]
         if dry_run:
             return statement

@@ -121,7 +121,7 @@ def run(
 def _failure(command: Sequence[str], env: dict[str, str], timeout: float | None, quiet: bool) -> str | None:
     try:
         process = subprocess.Popen(
-            command, env=env, stdout=sys.stderr if quiet else None, start_new_session=bool(timeout)
+            command, env=env, stdout=sys.stderr if quiet else None, **(system.OWN_GROUP if timeout else {})
         )
     except OSError as error:
         return f"could not be started ({error.strerror})"
