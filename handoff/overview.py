@@ -49,6 +49,7 @@ def _summary(card: Card) -> BoardCard:
         "owner": card["owner"],
         "host": card["owner_host"],
         "project": card["project"]["folder"],
+        "project_host": card["project"]["host"],
         "steps_done": sum("done_at" in step for step in card["steps"]),
         "steps": len(card["steps"]),
         "unknown_effects": [effect["name"] for effect in card["effects"] if effect["status"] == "unknown"],

@@ -305,6 +305,7 @@ class BoardCard(TypedDict):
     owner: str
     host: str | None
     project: str
+    project_host: str
     steps_done: int
     steps: int
     unknown_effects: list[str]

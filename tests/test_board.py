@@ -55,6 +55,14 @@ def drive(script, actor="human"):
     asyncio.run(run())
 
 
+def test_a_card_names_the_machine_that_its_folder_is_on(home):
+    api.task_new("ship", "Ship it", actor="codex")
+    assert "codex on laptop in /" in home.run("board").stdout
+    home.env["HANDOFF_HOST"] = "desk"
+    api.take("ship", actor="human", env=home.env)
+    assert "human on desk in laptop:/" in home.run("board").stdout
+
+
 def test_each_open_task_is_in_one_group(home, tasks):
     board = home.json("board")
     assert groups(board) == [["asks"], ["runs"], ["lent"], ["back"]]

@@ -82,7 +82,11 @@ def test_work_restores_to_an_identical_tree_and_neither_repository_is_touched(ho
     expected = files(project)
     project.rename(project.with_name("unreachable"))
     before = files(clone / ".git", with_git=True)
-    assert "2 unpushed commits" in take(desktop, *["--with-commits"] * with_commits)["brief"]
+    brief = take(desktop, *["--with-commits"] * with_commits)["brief"]
+    assert "2 unpushed commits" in brief
+    assert f"restored in `{clone}`" in brief
+    assert "--apply" not in brief
+    assert "--apply" in desktop.json("show", SESSION)["brief"]
     assert files(clone) == expected
     assert (files(clone / ".git", with_git=True) == before) != with_commits
     assert ("Step 1\nStep 0" in desktop.git("log", "--format=%s", cwd=clone)) == with_commits

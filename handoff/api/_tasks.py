@@ -1,11 +1,13 @@
 """The part of the API that concerns tasks. `actor` is what `--as` takes; by default it is read from `env`."""
 
+import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Literal
 
 from handoff import actors
 from handoff.actors import Actor
+from handoff.agents.project import work_tree
 from handoff.api._carry import carry as carry_work
 from handoff.api._carry import restoring, tidy
 from handoff.api._common import Env, Path, config_of, texts
@@ -45,7 +47,8 @@ def take(
     config, who = _acting(actor, env)
     new = None if to is None else actors.parse(to, None, "--to")
     with restoring(config, ref, with_commits) if apply else nullcontext(lambda: None) as restore:
-        taken = owners.take(config, ref, who, to=new, keep=keep, force=force)
+        clone = work_tree(os.getcwd()) if apply else None
+        taken = owners.take(config, ref, who, to=new, keep=keep, force=force, restored_in=clone)
         restore()
     return taken
 

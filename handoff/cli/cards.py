@@ -39,9 +39,10 @@ def _card(card: BoardCard, now: float, width: int) -> Text:
     progress = f"{card['steps_done']}/{card['steps']} steps" if card["steps"] else "no steps"
     agent, _, session = card["owner"].partition(":")
     who = (card["owner"] if agent == "human" and session else agent) + (f" on {card['host']}" if card["host"] else "")
+    elsewhere = "" if card["host"] in (None, card["project_host"]) else f"{card['project_host']}:"
     lines = [
         _line(f"{card['id']}: {card['goal']}", Text(progress), width),
-        _line(f"{who} in {_short(card['project'])}", Text(ago(card["active_at"], now)), width, "dim"),
+        _line(f"{who} in {elsewhere}{_short(card['project'])}", Text(ago(card["active_at"], now)), width, "dim"),
     ]
     # These two are never cut: a person decides on them.
     if card["question"]:

@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 _READERS_OWN = ("ref", "task", "owner", "reset_passed")
 
 
-def take(config: Config, ref: str, actor: Actor, *, to: Actor | None, keep: bool, force: bool) -> Taken:
+def take(
+    config: Config, ref: str, actor: Actor, *, to: Actor | None, keep: bool, force: bool, restored_in: str | None
+) -> Taken:
     def decide(picture: Picture) -> Decision:
         if to:
             require_welcome(picture, to)
@@ -47,7 +49,7 @@ def take(config: Config, ref: str, actor: Actor, *, to: Actor | None, keep: bool
         "task": card["id"],
         "owner": card["owner"],
         "epoch": card["epoch"],
-        "brief": brief(session, card, ledger.look.picture()),
+        "brief": brief(session, card, ledger.look.picture(), restored_in),
     }
 
 
