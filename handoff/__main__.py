@@ -1,7 +1,7 @@
 """The `handoff` command. Hooks are dispatched before typer loads, which alone would cost more than their budget."""
 
+import atexit
 import gc
-import os
 import sys
 
 from handoff import system
@@ -16,11 +16,12 @@ def main() -> None:
         entry.main(sys.argv[2:])
         return
     system.own_process()
+    atexit.register(gc.freeze)  # spares the collections that end a process
     if sys.argv[1:2] in (["list"], ["check"]):
         from handoff import quick
 
         if (status := quick.run(sys.argv[1:])) is not None:
-            os._exit(status)  # its answer is flushed, and freeing each object would take a tenth as long again
+            sys.exit(status)
     from handoff import cli
 
     cli.main()

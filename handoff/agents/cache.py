@@ -1,6 +1,6 @@
 """What was learned from each file of one agent, kept until the file's size or time changes.
 
-It is stored with `marshal`, which takes a third of JSON's time. That format belongs to one Python and trusts its
+It is stored with `marshal`, which is several times as fast as JSON. That format belongs to one Python and trusts its
 input, so a header names the Python and holds a checksum.
 """
 
