@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from handoff.agents.claude_code.failures import classify
 from handoff.agents.jsonl import Record, Transcript, blocks, mapping, record, records_with, string, text_of
@@ -21,19 +22,21 @@ _TURN_ENDS = ("turn_duration", "stop_hook_summary")
 # The client writes these as user records, though nobody asked the model anything.
 _NOT_PROMPTS = ("<command-", "<local-command-", "<bash-", "<task-notification", "<user-memory-input", "Caveat: The ")
 _INTERRUPTED = "[Request interrupted by user"
-_may_be_conversation = re.compile(rb'"(?:assistant|user|subtype)"').search
+_may_be_message = re.compile(rb'"(?:assistant|user)"').search
 _INJECTED = r"(?s)<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)"
 
 
 def read_ending(path: str) -> Facts:
     """Walks back to the last real reply. The last API error after it, if there is one, is how the session stopped."""
     facts: Facts = {}
-    latest: Record = {}  # the last record that shows whether the turn was over
+    latest: Record = {}  # the last record that leaves the turn unfinished
+    ended = False  # whether the client has closed the turn since, as far as that has been looked up
     with Transcript(path) as transcript:
         for entry in _conversation(transcript):
-            if entry["type"] != "assistant":
-                if not latest or (latest["type"] == "system" and _is_interruption(entry)):
-                    latest = entry if entry["type"] == "system" or _awaits_reply(entry) else {}
+            if entry["type"] == "user":
+                if not latest and _awaits_reply(entry):
+                    ended = ended or _ends_after(transcript, entry)
+                    latest = entry if _is_interruption(entry) or not ended else {}
             elif entry.get("isApiErrorMessage") is True:
                 failure = classify(entry, _time(entry, path))
                 if "stop" not in facts:
@@ -46,12 +49,12 @@ def read_ending(path: str) -> Facts:
                     facts.setdefault("limit", failure)
             elif (model := string((reply := mapping(entry.get("message"))).get("model"))) != "<synthetic>":
                 facts |= {"replied": _time(entry, path), "model": model}
-                if not latest and _goes_on(reply):
+                if not latest and _goes_on(reply) and not _ends_after(transcript, entry):
                     latest = entry
                 break
         if not facts and not latest:
             transcript.expect(_KNOWN_TYPES)
-    if "stop" not in facts and latest and latest["type"] != "system":
+    if "stop" not in facts and latest:
         facts |= {"stop": Failure("interrupted", _time(latest, path)), "open": not _is_interruption(latest)}
     return facts
 
@@ -74,14 +77,20 @@ def read_timeline(path: str, after: float) -> list[Failure | float]:
 
 
 def _conversation(transcript: Transcript, whole: bool = False) -> Iterator[Record]:
-    for line in transcript.backward(whole):
-        if _may_be_conversation(line):
-            entry = record(line)
-            kind = entry.get("type")
-            if entry.get("isSidechain") is True:
-                continue
-            if kind in ("assistant", "user") or (kind == "system" and entry.get("subtype") in _TURN_ENDS):
-                yield entry
+    for entry in map(record, filter(_may_be_message, transcript.backward(whole))):
+        if entry.get("type") in ("assistant", "user") and entry.get("isSidechain") is not True:
+            yield entry
+
+
+def _ends_after(transcript: Transcript, message: Record) -> bool:
+    for entry in takewhile(message.__ne__, map(record, transcript.backward())):
+        if (
+            entry.get("type") == "system"
+            and entry.get("subtype") in _TURN_ENDS
+            and entry.get("isSidechain") is not True
+        ):
+            return True
+    return False
 
 
 def _time(entry: Record, path: str) -> float:

@@ -31,6 +31,7 @@ _EVENTS = {
 _NOT_TURN_ERRORS = ("thread_rollback_failed", "active_turn_not_steerable")
 _USED = ("rate_limits", "error", "last_agent_message")
 _LOOK_FOR_USAGE = 8
+_may_be_event = re.compile(rb'"(?:event_msg|response_item)"').search
 EDITS = (b'"changes"', b'"apply_patch"')  # a record that edits files holds one of these
 
 
@@ -142,7 +143,7 @@ def _since_last_reply(transcript: Transcript) -> Iterator[tuple[str, Record]]:
     """Events, last first, back to the model's last output and the usage record nearest to it."""
     lines = transcript.backward()
     has_usage = False
-    for line in lines:
+    for line in filter(_may_be_event, lines):
         if event := event_of(entry := record(line)):
             yield event, entry
             if event == "usage":
