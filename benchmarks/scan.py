@@ -103,7 +103,7 @@ def measure_large(scratch, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, nargs="*", default=list(MEAN_SIZES))
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--ccusage", type=os.path.abspath, help="node_modules/.bin/ccusage, to time it too")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

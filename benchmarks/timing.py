@@ -21,7 +21,8 @@ class Job(NamedTuple):
 
 
 class Result(NamedTuple):
-    seconds: float
+    median: float
+    best: float
     megabytes: float
 
 
@@ -53,7 +54,7 @@ def run(job):
 
 
 def measure(jobs, rounds):
-    """By job, its median seconds and peak megabytes.
+    """By job, its median and least seconds, and its peak megabytes.
 
     The jobs take turns, so that a busy moment hits them alike. The first round only warms up.
     """
@@ -61,18 +62,20 @@ def measure(jobs, rounds):
     for _ in range(rounds + 1):
         for name, job in jobs.items():
             results[name].append(run(job))
-    return {
-        name: Result(statistics.median(seconds for seconds, _ in runs[1:]), max(peak for _, peak in runs[1:]))
-        for name, runs in results.items()
-    }
+    return {name: summary(*zip(*runs[1:], strict=True)) for name, runs in results.items()}
+
+
+def summary(seconds, megabytes):
+    return Result(statistics.median(seconds), min(seconds), max(megabytes))
 
 
 def print_table(results, baselines):
-    print(f"| Command | Median ms | Peak MB | {' | '.join(f'× {name}' for name in baselines)} |")
+    """In brackets are the best runs, which a busy machine disturbs least."""
+    print(f"| Command | Median ms (best) | Peak MB | {' | '.join(f'× {name}' for name in baselines)} |")
     print("|---" * (3 + len(baselines)) + "|")
-    for name, result in results.items():
-        ratios = " | ".join(f"{result.seconds / baseline.seconds:.2f}" for baseline in baselines.values())
-        print(f"| {name} | {result.seconds * 1000:.0f} | {result.megabytes:.0f} | {ratios} |")
+    for name, (median, best, megabytes) in results.items():
+        ratios = " | ".join(f"{median / other.median:.2f} ({best / other.best:.2f})" for other in baselines.values())
+        print(f"| {name} | {median * 1000:.0f} ({best * 1000:.0f}) | {megabytes:.0f} | {ratios} |")
 
 
 def compare(jobs, baselines, rounds):
