@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from handoff import freshness, snapshots
-from handoff.agents import ADAPTERS
+from handoff.agents.cache import Cache
 from handoff.config import Config
 from handoff.identity import host_of
 from handoff.index.layout import snapshot_path
@@ -23,11 +23,15 @@ if TYPE_CHECKING:
 
 class Look:
     def __init__(
-        self, config: Config, since: float | None = None, blocked_only: bool = False, agents: Iterable[str] = ADAPTERS
+        self,
+        config: Config,
+        since: float | None = None,
+        blocked_only: bool = False,
+        caches: Iterable[Cache] | None = None,
     ) -> None:
         self.config, self.since, self._blocked_only = config, since, blocked_only
         self.view = read_view(config)
-        self.survey = Survey(config, self.view, since, blocked_only, agents)
+        self.survey = Survey(config, self.view, since, blocked_only, caches)
         self.committed: Change | None = None
 
     def picture(self) -> Picture:

@@ -45,7 +45,7 @@ def observe(config: Config, since: float | None = None) -> Picture:
 def observed(config: Config, since: float | None = None) -> tuple[Look, Picture]:
     """A fresh answer, published on the way where that is possible."""
     deadline, fetch = time.monotonic() + _FETCH_WAIT, Fetch(config)
-    look = Look(config, since, agents=head_start(config, since))
+    look = Look(config, since, caches=head_start(config, since))
     look.catch_up(fetch, deadline)
     try:
         _record_if_due(look, _READER_WAIT)

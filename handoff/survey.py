@@ -13,7 +13,7 @@ from handoff import __version__, snapshots, state
 from handoff.agents import ADAPTERS, project
 from handoff.agents.cache import Cache
 from handoff.agents.roots import Root, roots_of
-from handoff.agents.scan import Failure, File, Scan, Stop, Window
+from handoff.agents.scan import Failure, File, Scan, Share, Stop, Window
 from handoff.config import Config
 from handoff.index.view import View
 from handoff.snapshots import SCAN, covers
@@ -30,7 +30,8 @@ _PAST = ("last_success_at", "cleared_at")
 class Survey:
     """`since` reaches further back than the index does, for unfinished sessions.
 
-    `agents` are scanned in the order given, which has no bearing on the result.
+    The agents of `caches` are scanned in the order given, which has no bearing on the result. With a `share`, the
+    result is good only for what it adds to them.
 
     `blocked_only` is for a briefing, and must not be committed: it passes over old transcripts, and reuses the
     published clues of a known stop.
@@ -42,7 +43,8 @@ class Survey:
         view: View,
         since: float | None = None,
         blocked_only: bool = False,
-        agents: Iterable[str] = ADAPTERS,
+        caches: Iterable[Cache] | None = None,
+        share: Share | None = None,
     ) -> None:
         self.config = config
         self.snapshots: dict[str, Snapshot] = {}
@@ -52,13 +54,13 @@ class Survey:
         self._folders: dict[str, tuple[list[str], str | None]] = {}
         self._caches: list[Cache] = []
         horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if since is None else since)
-        self._blocked_only, self._since = blocked_only, since
+        self._blocked_only, self._since, self._share = blocked_only, since, share
         # A folder that is excluded later is also withdrawn from the snapshots that no scan replaces.
         for own in view.of_host(config.host):
             if (trimmed := snapshots.without(own, config.excludes, config.account(own["agent"]))) is not own:
                 self.snapshots[own["agent"]] = trimmed
-        for agent in agents:
-            self._survey(agent, view.snapshots.get((agent, config.host)), math.inf if blocked_only else horizon)
+        for cache in (Cache(config, agent) for agent in ADAPTERS) if caches is None else caches:
+            self._survey(cache, view.snapshots.get((cache.agent, config.host)), math.inf if blocked_only else horizon)
         self.scanned.sort(key=lambda scanned: list(ADAPTERS).index(scanned["agent"]))
         self.problems = [p for agent in ADAPTERS for scan in self.scans.get(agent, ()) for p in scan.problems]
 
@@ -73,13 +75,13 @@ class Survey:
         for cache in self._caches:
             cache.save()
 
-    def _survey(self, agent: str, previous: Snapshot | None, horizon: float) -> None:
-        config = self.config
+    def _survey(self, cache: Cache, previous: Snapshot | None, horizon: float) -> None:
+        config, agent = self.config, cache.agent
         scans = []
         if roots := roots_of(config, agent):
-            self._caches.append(cache := Cache(config, agent))
+            self._caches.append(cache)
             oldest = _oldest_to_brief(previous, config.now) if self._blocked_only else -math.inf
-            scans = [(root, Scan(config, root.path, config.now, horizon, cache, oldest)) for root in roots]
+            scans = [(root, Scan(config, root.path, config.now, horizon, cache, oldest, self._share)) for root in roots]
         for root, scan in scans:
             self._scan(agent, root, scan)
         self.scans[agent] = [scan for _, scan in scans]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _INHERITED_LOCK = 3
+_YIELDING = 3  # two processes this nice weigh as much with the scheduler as their parent
 _own_process = False
 
 if sys.platform == "win32":
@@ -205,23 +206,31 @@ def may_fork() -> bool:
     return _own_process and sys.platform != "win32" and (not threading or threading.active_count() == 1)
 
 
-def fork(job: Callable[[], None]) -> Callable[[], None]:
-    """Tries `job` in a copy of this process, and tells no failure. Returns a function that waits for its end."""
+def fork(job: Callable[[], bytes]) -> Callable[[], bytes]:
+    """Runs `job` in a copy of this process. Returns a function that waits for its bytes, or as many as came."""
     from contextlib import suppress
 
-    def wait(child: int) -> None:
+    def collect(child: int, pipe: int) -> bytes:
+        with open(pipe, "rb") as stream:
+            data = stream.read()
         with suppress(ChildProcessError):  # whoever started us ignores SIGCHLD, so the system has collected it
             os.waitpid(child, 0)
+        return data
 
     if sys.platform != "win32":
-        with suppress(OSError):
+        reading, writing = os.pipe()
+        with open(writing, "wb") as stream, suppress(OSError):
             if child := os.fork():
-                return lambda: wait(child)
+                return lambda: collect(child, reading)
             try:
-                job()
+                os.close(reading)
+                os.nice(_YIELDING)
+                stream.write(job())
+                stream.flush()
             finally:
                 os._exit(0)
-    return lambda: None
+        os.close(reading)
+    return bytes
 
 
 def keep_owner(path: str, before: os.stat_result) -> None:

@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import pytest
+from support import answer, prompt, reply, turn
 
 CASES = ("claude-code/limit-forked", "codex/usage-limit", "codebuddy/limit-window", "gemini/usage-limit")
 LIST = ("list", "--all-agents", "--unfinished", "--since", "all", "--json")
@@ -31,7 +32,7 @@ def run(home, cores, code=COMMAND_LINE, before=""):
 
 
 @pytest.mark.parametrize("lost", [".", "cache"])
-@pytest.mark.parametrize(("cores", "forks"), [(None, 0), (2, 1), (16, 4)])
+@pytest.mark.parametrize(("cores", "forks"), [(None, 0), (2, 2), (16, 8)])
 def test_the_answer_and_the_commit_are_the_same_on_any_number_of_cores(home, expected, lost, cores, forks):
     tree = home.git("rev-parse", "main^{tree}")
     shutil.rmtree((home.handoff / lost).resolve())
@@ -40,21 +41,24 @@ def test_the_answer_and_the_commit_are_the_same_on_any_number_of_cores(home, exp
     assert run(home, cores) == (expected, 0)
 
 
-def test_this_process_does_not_read_again_what_the_others_have(home, expected):
-    shutil.rmtree(home.handoff / "cache")
-    refuse = (
-        "import sys; me = os.getpid()\n"
-        "def refuse(event, given):\n"
-        "    if event == 'open' and os.getpid() == me and '/.codex/sessions/2' in str(given[0]): os._exit(9)\n"
-        "sys.addaudithook(refuse)"
+def test_each_transcript_is_read_by_one_forked_process(home):
+    paths = [home.write(f".claude/projects/p{n}/s{n}.jsonl", [prompt(), reply()]) for n in range(12)]
+    paths += [home.write(f".codex/sessions/{n}/rollout-{n}.jsonl", [*turn(), *answer()]) for n in range(12)]
+    note = (
+        "import sys; me = os.getpid(); log = os.open('opened', os.O_WRONLY | os.O_CREAT | os.O_APPEND)\n"
+        "sys.addaudithook(lambda e, a: e == 'open' and os.write(log, f'{os.getpid() - me} {a[0]}\\n'.encode()))"
     )
-    assert run(home, 16, before=refuse)[0] == expected
+    run(home, 16, before=note)
+    opened = {tuple(line.split(" ", 1)) for line in (home.path / "opened").read_text().splitlines()}
+    readers = [[process for process, name in opened if name == str(path)] for path in paths]
+    assert all(len(processes) == 1 and processes != ["0"] for processes in readers)
 
 
 @pytest.mark.parametrize(
     "fault",
     [
         "os.register_at_fork(after_in_child=lambda: os.kill(os.getpid(), 9))",
+        "from handoff.agents.cache import Cache; whole = Cache.dump; Cache.dump = lambda cache: whole(cache)[:-9]",
         "import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)",
         "def refuse(): raise BlockingIOError\nos.fork = refuse",
     ],

@@ -24,26 +24,30 @@ class Cache:
     """By path: size, time and facts. Entries that a scan does not move from `old` to `new` are dropped."""
 
     def __init__(self, places: Places, agent: str) -> None:
-        self._path = _path(places, agent)
+        self.agent = agent
+        self._path = places.path("cache", f"{agent}.scan")
         self.old: dict[str, Any] = {}
         self.new: dict[str, Any] = {}
-        self.changed = self._stored = False
-        with suppress(OSError), open(self._path, "rb", buffering=0) as file:
-            if file.read(len(_HEADER)) == _HEADER and file.read(4) == _checksum(body := file.read()):
-                self.old, self._stored = marshal.loads(body), True
+        self.changed = True  # from what is stored
+        with suppress(OSError), open(self._path, "rb") as file:
+            self.changed = not self.add(file.read())
+
+    def add(self, data: bytes) -> bool:
+        """Takes in what `dump` gave. False if it is damaged, or from another version."""
+        body = data[len(_HEADER) + 4 :]
+        if intact := data.startswith(_HEADER + _checksum(body)):
+            self.old |= marshal.loads(body)
+        return intact
+
+    def dump(self) -> bytes:
+        body = marshal.dumps(self.new)
+        return _HEADER + _checksum(body) + body
 
     def save(self) -> None:
         """Where the home is read-only or full, that costs only speed."""
-        if self.changed or len(self.new) != len(self.old) or not self._stored:
-            body = marshal.dumps(self.new)
+        if self.changed or len(self.new) != len(self.old):
             with suppress(OSError):
-                replace_file(self._path, _HEADER + _checksum(body) + body)
-
-
-def is_cached(places: Places, agent: str) -> bool:
-    with suppress(OSError), open(_path(places, agent), "rb", buffering=0) as file:
-        return file.read(len(_HEADER)) == _HEADER
-    return False
+                replace_file(self._path, self.dump())
 
 
 def plain(value: Any) -> Any:
@@ -51,10 +55,6 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return value if _SCALARS.issuperset(map(type, value.values())) else {k: plain(v) for k, v in value.items()}
     return list(map(plain, value)) if isinstance(value, (list, tuple)) else value
-
-
-def _path(places: Places, agent: str) -> str:
-    return places.path("cache", f"{agent}.scan")
 
 
 def _checksum(body: bytes) -> bytes:

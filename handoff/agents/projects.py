@@ -29,7 +29,7 @@ def stops(
     projects: dict[str, dict[str, File]] = {}
     for project in scan.entries(os.path.join(scan.root, "projects")):
         siblings = projects[project.path] = {}
-        for entry in scan.entries(project.path) if project.is_dir() else ():
+        for entry in scan.entries(project.path) if project.is_dir() and scan.is_mine(project.path) else ():
             name, _, ending = entry.name.rpartition(".")
             if ending == "jsonl" and name and not name.startswith(("agent-", ".")):
                 file = scan.read(entry.path, read_ending, scan.oldest)

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
+from zlib import crc32
 
 from handoff.agents.cache import Cache, plain
 from handoff.agents.jsonl import UnknownFormat
@@ -70,10 +71,17 @@ class File(NamedTuple):
     facts: Facts
 
 
+class Share(NamedTuple):
+    number: int
+    of: int
+
+
 class Scan:
-    def __init__(self, places: Places, root: str, now: float, horizon: float, cache: Cache, oldest: float) -> None:
+    def __init__(
+        self, places: Places, root: str, now: float, horizon: float, cache: Cache, oldest: float, share: Share | None
+    ) -> None:
         self.root, self.now, self._horizon, self._cache = root, now, horizon, cache
-        self.places = places
+        self.places, self._share = places, share
         self.oldest = oldest  # a transcript that was last written before this need not be read
         self.earlier: dict[str, File] = {}  # by session, a transcript that a later one has superseded
         self.files: dict[str, File] = {}  # by session, the transcript that holds its state
@@ -83,6 +91,10 @@ class Scan:
         self.successes: dict[str, float] = {}  # by model; "" where the model is not known
         self.problems: list[Problem] = []
         self.blind_until = 0.0  # an unread file may hold a limit as late as this
+
+    def is_mine(self, folder: str) -> bool:
+        """Whether to read the transcripts in a folder, and not leave them to another process."""
+        return not self._share or crc32(os.fsencode(folder)) % self._share.of == self._share.number
 
     def entries(self, folder: str) -> list[os.DirEntry[str]]:
         try:

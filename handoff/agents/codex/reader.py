@@ -57,10 +57,11 @@ def about(scan: Scan, thread: str, file: File) -> About | None:
 def _rollouts(scan: Scan, top: str) -> Iterator[tuple[str, File]]:
     folders = [(top, 0)]
     for folder, depth in folders:
+        mine = scan.is_mine(folder)
         for entry in scan.entries(folder):
             name = entry.name
             if name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst")):
-                if file := scan.read(entry.path, read_ending, scan.oldest):
+                if mine and (file := scan.read(entry.path, read_ending, scan.oldest)):
                     yield name[_BEFORE_ID:].partition(".")[0].partition("_")[0], file
             elif depth < _MAX_DEPTH and entry.is_dir():
                 folders.append((entry.path, depth + 1))
