@@ -1,4 +1,4 @@
-"""Fills empty caches on the spare cores, while this process loads the index and scans the other agents.
+"""Fills empty caches on the spare cores, while this process loads the index, scans the other agents, and then helps.
 
 The forked processes only send back what they have read. The scan that follows checks every file again, so their failure
 costs only time.
@@ -7,7 +7,6 @@ costs only time.
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 
 from handoff import system
@@ -20,18 +19,16 @@ from handoff.errors import HandoffError
 from handoff.index.view import View
 from handoff.survey import Survey
 
-# Two processes for each spare core, so that this one's core is used too once it has to wait.
-_SHARES = Share(0, 2), Share(1, 2)
+_SHARES = 8
 
 
 def head_start(config: Config, since: float | None) -> Iterator[Cache]:
     """Every agent's cache. One that is being filled comes last, when it is ready."""
     caches = [Cache(config, agent) for agent in ADAPTERS]
     spare = (os.cpu_count() or 1) - 1 if system.may_fork() else 0
-    empty = islice((cache for cache in caches if cache.changed and roots_of(config, cache.agent)), spare)
-    pending = {
-        cache: [system.fork(partial(_read, config, cache, since, share)) for share in _SHARES] for cache in empty
-    }
+    empty = (cache for cache in caches if cache.changed and roots_of(config, cache.agent))
+    divisible = (cache for cache in empty if ADAPTERS[cache.agent].reader().divisible)
+    pending = {cache: _start(config, cache, since) for cache in islice(divisible, spare)}
     if pending and not os.path.exists(config.store):
         from handoff.index.store import Store
 
@@ -40,14 +37,31 @@ def head_start(config: Config, since: float | None) -> Iterator[Cache]:
     return _when_ready(caches, pending)
 
 
-def _when_ready(caches: list[Cache], pending: dict[Cache, list[Callable[[], bytes]]]) -> Iterator[Cache]:
+def _when_ready(caches: list[Cache], pending: dict[Cache, Callable[[], None]]) -> Iterator[Cache]:
     yield from (cache for cache in caches if cache not in pending)
-    for cache, results in reversed(pending.items()):
-        for result in results:
-            cache.add(result())
+    for cache, finish in reversed(pending.items()):
+        finish()
         yield cache
 
 
-def _read(config: Config, cache: Cache, since: float | None, share: Share) -> bytes:
-    Survey(config, View(None, {}), since, caches=[cache], share=share)
-    return cache.dump()
+def _start(config: Config, cache: Cache, since: float | None) -> Callable[[], None]:
+    """The agent's folders are dealt into shares, and each is read by the process that takes its number from a pipe."""
+    numbers, writing = os.pipe()
+    os.write(writing, bytes(range(_SHARES)))
+    os.close(writing)
+
+    def read_shares() -> None:
+        while number := os.read(numbers, 1):
+            Survey(config, View(None, {}), since, caches=[cache], share=Share(number[0], _SHARES))
+
+    def job() -> bytes:
+        read_shares()
+        return cache.dump()
+
+    def finish() -> None:
+        read_shares()
+        os.close(numbers)
+        cache.add(result())
+
+    result = system.fork(job)
+    return finish

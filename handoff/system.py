@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _INHERITED_LOCK = 3
-_YIELDING = 3  # two processes this nice weigh as much with the scheduler as their parent
 _own_process = False
 
 if sys.platform == "win32":
@@ -224,7 +223,6 @@ def fork(job: Callable[[], bytes]) -> Callable[[], bytes]:
                 return lambda: collect(child, reading)
             try:
                 os.close(reading)
-                os.nice(_YIELDING)
                 stream.write(job())
                 stream.flush()
             finally:

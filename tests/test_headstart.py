@@ -32,7 +32,7 @@ def run(home, cores, code=COMMAND_LINE, before=""):
 
 
 @pytest.mark.parametrize("lost", [".", "cache"])
-@pytest.mark.parametrize(("cores", "forks"), [(None, 0), (2, 2), (16, 8)])
+@pytest.mark.parametrize(("cores", "forks"), [(None, 0), (2, 1), (16, 3)])
 def test_the_answer_and_the_commit_are_the_same_on_any_number_of_cores(home, expected, lost, cores, forks):
     tree = home.git("rev-parse", "main^{tree}")
     shutil.rmtree((home.handoff / lost).resolve())
@@ -41,17 +41,17 @@ def test_the_answer_and_the_commit_are_the_same_on_any_number_of_cores(home, exp
     assert run(home, cores) == (expected, 0)
 
 
-def test_each_transcript_is_read_by_one_forked_process(home):
+def test_no_transcript_is_read_by_two_processes(home):
     paths = [home.write(f".claude/projects/p{n}/s{n}.jsonl", [prompt(), reply()]) for n in range(12)]
     paths += [home.write(f".codex/sessions/{n}/rollout-{n}.jsonl", [*turn(), *answer()]) for n in range(12)]
     note = (
-        "import sys; me = os.getpid(); log = os.open('opened', os.O_WRONLY | os.O_CREAT | os.O_APPEND)\n"
-        "sys.addaudithook(lambda e, a: e == 'open' and os.write(log, f'{os.getpid() - me} {a[0]}\\n'.encode()))"
+        "import sys; log = os.open('opened', os.O_WRONLY | os.O_CREAT | os.O_APPEND)\n"
+        "sys.addaudithook(lambda e, a: e == 'open' and os.write(log, f'{os.getpid()} {a[0]}\\n'.encode()))"
     )
-    run(home, 16, before=note)
+    assert run(home, 16, before=note)[1] == 2
     opened = {tuple(line.split(" ", 1)) for line in (home.path / "opened").read_text().splitlines()}
     readers = [[process for process, name in opened if name == str(path)] for path in paths]
-    assert all(len(processes) == 1 and processes != ["0"] for processes in readers)
+    assert [len(processes) for processes in readers] == [1] * len(paths)
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ class Reader(NamedTuple):
     work: Callable[[Scan, str, File], Work | None]
     # A transcript's limits and replies after a time, in order. Without it, history has only what scans have seen.
     timeline: Callable[[str, float], list[Failure | float]] | None = None
+    divisible: bool = False  # whether `scan` asks `Scan.is_mine`, so that two processes can share its work
 
 
 class Hooks(NamedTuple):

@@ -130,6 +130,8 @@ class Scan:
 
     def read_database(self, path: str, reader: Callable[[str, Facts], Facts]) -> File | None:
         """Like `read`, for a file whose changes may be only in its write-ahead log. `reader` gets its last result."""
+        if path in self._cache.new:  # from an earlier scan in this process
+            self._cache.old[path] = self._cache.new.pop(path)
         before, log = self._cache.old.get(path), os.stat(f"{path}-wal") if os.path.exists(f"{path}-wal") else None
         version = [log.st_size, log.st_mtime_ns] if log else []
         if before and before[3:] != version:

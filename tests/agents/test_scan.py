@@ -7,7 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import OTHER, SESSION, failed, limit, prompt, reply, turn
 
+from handoff.agents.cache import Cache
 from handoff.agents.jsonl import Transcript
+from handoff.agents.scan import Scan
+from handoff.places import Places
 
 
 @given(st.lists(st.integers(0, 3) | st.integers(8000, 8400) | st.just(50_000), max_size=8), st.booleans())
@@ -115,3 +118,16 @@ def test_a_cache_with_a_changed_byte_is_not_believed(home):
     assert b"coupons" in cache.read_bytes()
     cache.write_bytes(cache.read_bytes().replace(b"coupons", b"coupans"))
     assert home.sessions() == before
+
+
+def test_a_second_scan_with_one_cache_sees_a_database_change_that_is_only_in_its_log(home):
+    database, log, places = home.write("a.db", "rows"), home.write("a.db-wal", "one"), Places(home.env)
+    cache = Cache(places, "workbuddy")
+
+    def scanned():
+        scan = Scan(places, str(home.path), 0, 0, cache, 0, None)
+        return scan.read_database(str(database), lambda *_: {"log": log.read_text()}).facts
+
+    assert scanned() == {"log": "one"}
+    log.write_text("three")
+    assert scanned() == {"log": "three"}

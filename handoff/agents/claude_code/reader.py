@@ -44,4 +44,4 @@ def about(scan: Scan, session: str, file: File) -> About:
     return found._replace(title=headline(named), named=True) if named.strip() else found
 
 
-READER = Reader(scan, about, work.read, read_timeline)
+READER = Reader(scan, about, work.read, read_timeline, divisible=True)

@@ -54,4 +54,4 @@ def _work(scan: Scan, session: str, file: File) -> Work | None:
     return projects.with_tasks(scan, session, scan.more(file, "work", read_work))
 
 
-READER = Reader(scan, about, _work, read_timeline)
+READER = Reader(scan, about, _work, read_timeline, divisible=True)

@@ -79,4 +79,4 @@ def _read_names(path: str) -> Facts:
     return names
 
 
-READER = Reader(scan, about, work.read, read_timeline)
+READER = Reader(scan, about, work.read, read_timeline, divisible=True)
