@@ -51,8 +51,9 @@ def export(store: Store, head: str) -> None:
 def _holds(path: str, blob: str) -> bool:
     from dulwich.objects import Blob
 
-    with suppress(OSError), open(path, "rb") as file:
-        return Blob.from_string(file.read()).id.decode() == blob
+    if os.path.isfile(path):  # opening a pipe would never return
+        with suppress(OSError), open(path, "rb") as file:
+            return Blob.from_string(file.read(MAX_BYTES + 1)).id.decode() == blob
     return False
 
 

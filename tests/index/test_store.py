@@ -219,3 +219,16 @@ def test_two_machines_of_one_name_are_two_hosts(tmp_path):
     machines = [Home(tmp_path / name) for name in "ab"]
     hosts = [api.init(env=machine.env | {"HANDOFF_HOST": ""})["host"] for machine in machines * 2]
     assert hosts[0] == hosts[2] != hosts[1] == hosts[3]
+
+
+def test_without_a_cache_only_the_plain_files_that_differ_are_replaced(home):
+    home.run("refresh")
+    right, edited, pipe = (home.handoff / "index" / name for name in ("index.yaml", "README.md", "AGENTS.md"))
+    inode, contents = right.stat().st_ino, [edited.read_bytes(), pipe.read_bytes()]
+    edited.write_text("changed")
+    pipe.unlink()
+    os.mkfifo(pipe)
+    shutil.rmtree(home.handoff / "cache")
+    home.run("refresh")
+    assert (right.stat().st_ino, pipe.is_file()) == (inode, True)
+    assert [edited.read_bytes(), pipe.read_bytes()] == contents
