@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from handoff import __version__, state
+from handoff.errors import HandoffError
 from handoff.identity import host_of
 from handoff.places import Places
 from handoff.times import HOUR
@@ -46,6 +47,11 @@ class Config(Places):
         return any(
             form.startswith(folder) or fnmatchcase(form, folder + "*") for form in forms for folder in self._excluded
         )
+
+    def require_included(self, folder: str, *also: str) -> None:
+        """The refusal names `folder`, whichever of the paths is excluded."""
+        if any(map(self.excludes, (folder, *also))):
+            raise HandoffError("EXCLUDED", f"{folder} is excluded from the index.", "See `exclude` in config.yaml.")
 
     def _resolved(self) -> dict[str, Any]:
         """Cached, because a hook can afford neither a YAML parser nor a git process."""

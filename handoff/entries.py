@@ -70,8 +70,7 @@ def report(
     if not (title := headline(title)):
         raise HandoffError("BAD_USAGE", "--title is empty.", "Say in a few words what the session was doing.")
     cwd = _full_path(config, cwd)
-    if config.excludes(cwd):
-        raise HandoffError("EXCLUDED", f"{cwd} is excluded from the index.", "See `exclude` in config.yaml.")
+    config.require_included(cwd)
     # Reporting the same work again is a new stop of one session, so an agent can safely retry.
     id = hashlib.sha256(json.dumps([agent, config.host, title, cwd]).encode()).hexdigest()[:12]
     session = snapshots.new_session(id, title, cwd, reason, config.now, _reset(resets_at, config.now), config.now)

@@ -82,8 +82,7 @@ def carry(config: Config, ref: str) -> Carried:
 def _capture(look: Look, folder: str, session: ListedSession | None, card: Card | None) -> Mark:
     config = look.config
     with Scratch(folder, config.env) as git:
-        if config.excludes(git.top) or config.excludes(folder):
-            raise HandoffError("EXCLUDED", f"{folder} is excluded from the index.", "See `exclude` in config.yaml.")
+        config.require_included(folder, git.top)
         taken = capture(git)
         specs = session.get("clues", {}).get("specs", []) if session and session["host"] == config.host else []
         plans = dict(_plans(git, specs, taken.left_out))
@@ -162,14 +161,14 @@ def tend(look: Look, unattended: bool = False) -> None:
 
 
 def _is_needed(picture: Picture, mark: Mark) -> bool:
+    cards = [card for card in picture.cards if mark in captures_of(picture, None, card)]
+    if cards:
+        return any(card["status"] not in ENDED and captures_of(picture, None, card)[-1] == mark for card in cards)
     place = mark.get("agent"), mark.get("host")
     session = next(
         (s for s in all_sessions(picture) if (s["agent"], s["host"]) == place and s["id"] == mark.get("session_id")),
         None,
     )
-    cards = [card for card in picture.cards if mark in captures_of(picture, None, card)]
-    if cards:
-        return any(card["status"] not in ENDED and captures_of(picture, None, card)[-1] == mark for card in cards)
     if not session:
         # Only a snapshot that can be read shows that the session went on.
         return all((snapshot["agent"], snapshot["host"]) != place for snapshot in picture.snapshots)

@@ -14,13 +14,17 @@ from handoff.errors import HandoffError
 
 if TYPE_CHECKING:
     from handoff.model import Project, Version
+    from handoff.results import ListedSession
 
 
 def project_here(config: Config) -> Project:
     folder = project.work_tree(os.getcwd()) or os.getcwd()
-    if config.excludes(os.getcwd()):
-        raise HandoffError("EXCLUDED", f"{folder} is excluded from the index.", "See `exclude` in config.yaml.")
+    config.require_included(folder, os.getcwd())
     return {"folder": folder, "repository": project.repository(folder), "host": config.host}
+
+
+def project_of(session: ListedSession) -> Project:
+    return {"folder": session["cwd"], "repository": session.get("clues", {}).get("repository"), "host": session["host"]}
 
 
 def locate(config: Config, wanted: Project) -> str:

@@ -17,7 +17,6 @@ from handoff.tasks import files
 from handoff.tasks.refs import resolve
 
 if TYPE_CHECKING:
-    from handoff.model import Project
     from handoff.results import Resumable, Taken
 
 
@@ -57,12 +56,7 @@ def prepare(config: Config, picture: Picture, ref: str, agent: str) -> str:
     if card:
         return files.locate(config, card["project"])
     assert session
-    project: Project = {
-        "folder": session["cwd"],
-        "repository": session.get("clues", {}).get("repository"),
-        "host": session["host"],
-    }
-    return files.locate(config, project)
+    return files.locate(config, files.project_of(session))
 
 
 def require_program(config: Config, name: str) -> str:

@@ -19,13 +19,14 @@ from handoff.picture import Picture, in_force, revoked
 from handoff.refresh import record
 from handoff.snapshots import accounts_of
 from handoff.tasks.effects import effect_key
+from handoff.tasks.files import project_of
 from handoff.tasks.ledger import Decision, Ledger, require_welcome
 from handoff.tasks.refs import resolve, task_of
 from handoff.text import headline
 from handoff.vocabulary import require_agent_name
 
 if TYPE_CHECKING:
-    from handoff.model import Card, Project, StoppedSession
+    from handoff.model import Card, StoppedSession
     from handoff.results import HandedBack, ListedSession, Revoked, Taken
 
 _READERS_OWN = ("ref", "task", "owner", "reset_passed")
@@ -44,12 +45,13 @@ def take(
 
     ledger = Ledger(config, actor, since=0)
     card = ledger.claim(decide)
-    session = resolve(ledger.look.picture(), card["id"])[0] or card.get("session")
+    picture = ledger.look.picture()
+    session = resolve(picture, card["id"])[0] or card.get("session")
     return {
         "task": card["id"],
         "owner": card["owner"],
         "epoch": card["epoch"],
-        "brief": brief(session, card, ledger.look.picture(), restored_in),
+        "brief": brief(session, card, picture, restored_in),
     }
 
 
@@ -66,12 +68,7 @@ def _card_for(picture: Picture, ref: str) -> Card:
 
 def _card_from(session: ListedSession, id: str, now: float) -> Card:
     work = session.get("work", {})
-    project: Project = {
-        "folder": session["cwd"],
-        "repository": session.get("clues", {}).get("repository"),
-        "host": session["host"],
-    }
-    card = custody.new_card(id, work.get("goal") or session["title"], party(session), project, now)
+    card = custody.new_card(id, work.get("goal") or session["title"], party(session), project_of(session), now)
     card["session"] = cast("StoppedSession", {key: value for key, value in session.items() if key not in _READERS_OWN})
     card["owner_ended"] = True
     for number, call in enumerate((call for call in work.get("unverified", ()) if call["outside"]), 1):
