@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fnmatch import fnmatch
 from typing import NamedTuple
 
-from handoff.carry.scratch import Scratch
+from handoff.carry.scratch import Entry, Scratch, entry_of
 from handoff.redact import holds_secret
 
 MAX_FILE = 5 << 20
@@ -17,7 +17,7 @@ _DENIED = (
     "*.pem *.key *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx id_rsa* id_dsa* id_ecdsa* id_ed25519*"
 )
 _EXAMPLES = (".example", ".sample", ".template")
-_SUBMODULE, _FOLDER, _ABSENT = "160000", "040000", "000000"
+_SUBMODULE, _FOLDER = "160000", "040000"
 
 LeftOut = dict[str, str]  # by path, the reason
 
@@ -59,7 +59,7 @@ def current_tree(git: Scratch) -> tuple[str, LeftOut]:
         left_out[path] = reason
         if line[0] in "1u":  # it may be staged, so it is put back to what HEAD has
             reset.append((fields[3], fields[6], path) if line[0] == "1" else (fields[4], fields[8], path))
-    git.set_entries(reset)
+    git.set_entries({path: entry_of(mode, id) for mode, id, path in reset})
     # Removals first, since a file may have become a folder.
     gone = {
         path for path in kept if not os.path.islink(full := os.path.join(git.top, path)) and not os.path.isfile(full)
@@ -104,12 +104,12 @@ def capture(git: Scratch) -> Capture:
         left_out[f"{len(commits)} unpushed commits"] = f"only their changes are carried, because {cause}"
         commits, refused = [], _refused(git, changes := git.changes(start, tree))
         left_out |= refused
-        git.set_entries((raw[0], raw[2], path) for raw, path in changes if path in refused)
+        git.set_entries({path: old for path, old, _ in changes if path in refused})
         tree = git.run("write-tree").text
     changes = git.changes("-t", start, tree)
-    files = sum(not {raw[0], raw[1]} <= {_ABSENT, _FOLDER} for raw, _ in changes)
+    files = sum(any(entry and entry.mode != _FOLDER for entry in entries) for _, *entries in changes)
     # Named one by one, since `pack-objects --revs` would walk the whole base to find them.
-    wanted = [tree, *(raw[3] for raw, _ in changes if raw[1] not in (_ABSENT, _SUBMODULE))]
+    wanted = [tree, *(new.id for _, _, new in changes if new and new.mode != _SUBMODULE)]
     if commits:
         wanted += git.run("rev-list", "--objects", "--no-object-names", commits[0], "--not", *pushed).text.split()
     pack = git.run("pack-objects", "--stdout", "-q", "--window=0", input="\n".join([*wanted, ""]).encode()).output
@@ -124,8 +124,8 @@ def _unfit(git: Scratch, commits: list[str]) -> str | None:
     return next((f"{path} in one of them: {reason}" for path, reason in refused.items()), None)
 
 
-def _refused(git: Scratch, changes: list[tuple[list[str], str]]) -> LeftOut:
-    written = list(dict.fromkeys((raw[3], path) for raw, path in changes if raw[1] not in (_ABSENT, _SUBMODULE)))
+def _refused(git: Scratch, changes: list[tuple[str, Entry | None, Entry | None]]) -> LeftOut:
+    written = list(dict.fromkeys((new.id, path) for path, _, new in changes if new and new.mode != _SUBMODULE))
     sizes = git.run(
         "cat-file", "--batch-check=%(objectsize)", input="".join(f"{id}\n" for id, _ in written).encode()
     ).text.split()

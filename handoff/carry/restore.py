@@ -43,10 +43,10 @@ def prepared(config: Config, mark: Mark, with_commits: bool) -> Iterator[Callabl
                 "CAPTURE_INVALID", f"git refuses the carried work: {headline(unpacked.errors)}", "Carry it again."
             )
         here = _starting_point(git, mark, with_commits)
-        for raw, path in git.changes(here, tree):
+        for path, old, _ in git.changes(here, tree):
             full = os.path.join(git.top, path)
             # Git would overwrite an ignored file without a word.
-            if raw[4] == "A" and (os.path.isfile(full) or os.path.islink(full)) and not _behind_link(git.top, path):
+            if not old and (os.path.isfile(full) or os.path.islink(full)) and not _behind_link(git.top, path):
                 raise _dirty(f"{path} is in the way")
         if (trial := git.attempt("read-tree", "-m", "-u", "--dry-run", here, tree)).status:
             raise _dirty(headline(trial.errors))
