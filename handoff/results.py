@@ -288,6 +288,15 @@ class Carried(TypedDict):
     warnings: list[str]
 
 
+class Undone(TypedDict):
+    undone: bool
+    project: str
+    files: list[str]
+    later_edits: list[str]
+    copies: str
+    warnings: list[str]
+
+
 class CarrySetting(TypedDict):
     project: str
     always: bool

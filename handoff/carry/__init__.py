@@ -8,6 +8,7 @@ from handoff.index.view import read_view
 from handoff.vocabulary import CARRY_ALWAYS
 
 REFS = "refs/handoff/carry"
+CHECKOUTS = "checkouts"
 
 
 def upkeep(config: Config, unattended: bool) -> bool:
