@@ -172,6 +172,8 @@ class Carried(TypedDict):
     commits: list[ObjectId]
     tree: ObjectId
     follows: list[ObjectId]
+    builds_on: NotRequired[list[SessionId]]
+    branch: NotRequired[str | None]
     files: Count
     bytes: Count
     plans: list[str]
@@ -193,6 +195,7 @@ class Mark(TypedDict):
     through: NotRequired[Time]
     task: NotRequired[Host]
     carried: NotRequired[Carried]
+    capture: NotRequired[SessionId]
     undoes: NotRequired[list[SessionId]]
 
 

@@ -18,6 +18,7 @@ NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
         "undo": ("undoes",),
         "revoke": ("agent",),
         "carry": ("carried",),
+        "unsent": ("capture",),
     },
     "log": {"checkpoint": ("name",), "effect": ("name", "status", "key")},
     "event": {"stopped": ("title", "reason")},
