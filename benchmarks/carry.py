@@ -10,11 +10,15 @@ from timing import environment
 
 from handoff.carry.capture import capture
 from handoff.carry.scratch import Scratch
+from handoff.carry.travel import Judge
+from handoff.carry.work import read_work
+from handoff.config import Config
 
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         top, env = Path(scratch, "project"), environment(Path(scratch))
+        config = Config(env)
 
         def git(*arguments):
             identity = ["-c", "user.name=b", "-c", "user.email=b@b", "-c", "gc.auto=0"]
@@ -22,7 +26,8 @@ def main():
 
         def captured():
             with Scratch(str(top), env) as project:
-                assert capture(project).files == 46
+                judge = Judge(config, project)
+                assert capture(project, judge, read_work(project, judge), []).files == 46
 
         paths = [top / f"package-{number % 200}" / f"module-{number}.py" for number in range(20_000)]
         for path in paths:

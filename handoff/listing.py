@@ -61,6 +61,18 @@ def captures_of(picture: Picture, session: ListedSession | StoppedSession | None
     return sorted(marks, key=lambda mark: (len(mark["carried"]["follows"]), mark["at"]))
 
 
+def waiting_captures(marks: list[Mark]) -> list[Mark]:
+    """Those that no other builds on. One that holds nothing counts only if there is no other."""
+    built_on = {id for mark in marks for id in mark["carried"].get("builds_on", ())}
+    last = [mark for mark in marks if mark["mark"] not in built_on]
+    return [mark for mark in last if mark["carried"]["files"] or mark["carried"]["commits"]] or last[-1:]
+
+
+def unsent_marks(marks: list[Mark], capture: str) -> list[Mark]:
+    """The marks which say that the remote refused this capture."""
+    return [mark for mark in marks if mark["type"] == "unsent" and mark["capture"] == capture]
+
+
 def is_taken(session: ListedSession) -> bool:
     return session.get("owner", str(party(session))) != str(party(session))
 

@@ -171,6 +171,7 @@ class Synced(TypedDict):
     sent: bool
     pushes: int
     notes: list[str]
+    unsent: NotRequired[list[Problem]]  # each names a capture as its path
 
 
 class Retired(TypedDict):
@@ -220,6 +221,8 @@ class Taken(TypedDict):
     owner: str
     epoch: int
     brief: str
+    restored: NotRequired["Restored"]
+    warnings: list[str]
 
 
 class HandedBack(TypedDict):
@@ -227,6 +230,7 @@ class HandedBack(TypedDict):
     owner: str
     epoch: int
     note: str | None
+    carried: NotRequired["Carried"]
 
 
 class Revoked(TypedDict):
@@ -285,6 +289,25 @@ class Carried(TypedDict):
     bytes: int
     left_out: list[str]
     destination: str
+    warnings: list[str]
+    capture: str | None  # None if there was nothing to carry
+    sent: bool  # False while the remote does not have it
+    replaced: list[str]
+    waiting: list[str]  # earlier captures that it was not built on
+    problem: Problem | None  # why it was not sent
+
+
+class Restored(TypedDict):
+    applied: bool
+    project: str
+    captures: list[str]
+    files: list[str]  # written or removed
+    merged: list[str]
+    kept: list[str]  # as they were changed here, in place of the carried version
+    left_out: list[str]
+    commits: int
+    branch: str | None
+    undo: str | None  # the command; None if nothing had to change
     warnings: list[str]
 
 

@@ -16,7 +16,7 @@ from handoff import api, system
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 HANDOFF = str(Path(sys.executable).with_name("handoff"))
-_NAMES = "git sh bash cat dirname basename date mkdir sleep env uname sed grep ssh unshare mount true tmux mktemp rm"
+_NAMES = "git sh bash cat dirname basename date mkdir sleep env uname sed grep ssh unshare mount true tmux mktemp rm ln"
 _TOOLS = {name: path for name in _NAMES.split() if (path := shutil.which(name))}
 NOW = datetime(2026, 12, 25, 12, tzinfo=UTC)
 SESSION = "11111111-1111-4111-8111-111111111111"

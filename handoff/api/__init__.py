@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from handoff import queries
 from handoff import refresh as _refresh
-from handoff.api._carry import apply_carried, carry, carry_always, tidy
+from handoff.api._carry import apply_carried, carry, carry_always, tidy, undo_restore
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.api._overview import board, check_first, wait
 from handoff.api._tasks import (
@@ -53,6 +53,7 @@ from handoff.results import (
     Published,
     Refreshed,
     Reported,
+    Restored,
     Resumable,
     Retired,
     Revoked,
@@ -60,6 +61,7 @@ from handoff.results import (
     Synced,
     Taken,
     Tasks,
+    Undone,
     Validation,
     Verdict,
     Verification,
@@ -89,6 +91,7 @@ __all__ = [
     "Published",
     "Refreshed",
     "Reported",
+    "Restored",
     "Resumable",
     "Retired",
     "Revoked",
@@ -96,6 +99,7 @@ __all__ = [
     "Synced",
     "Taken",
     "Tasks",
+    "Undone",
     "Validation",
     "Verdict",
     "Verification",
@@ -134,6 +138,7 @@ __all__ = [
     "task_new",
     "task_run",
     "task_verify",
+    "undo_restore",
     "uninstall_hooks",
     "validate",
     "wait",
@@ -275,7 +280,8 @@ def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
 
     config, seconds = config_of(env, offline=True), parse_duration(timeout, "--timeout")
     result = sync_now(config, seconds)
-    if tidy(config):
+    moved, result["unsent"] = tidy(config)
+    if moved:
         result["pushes"] += sync_now(config, seconds)["pushes"]
     return result
 

@@ -1,22 +1,34 @@
 """The part of the API that carries uncommitted work."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from __future__ import annotations
 
-from handoff.api._common import Env, config_of
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from handoff import actors
+from handoff.api._common import Env, Path, config_of, texts
 from handoff.config import Config
 from handoff.errors import HandoffError
-from handoff.listing import captures_of
-from handoff.refresh import observe
-from handoff.results import Carried, CarrySetting
-from handoff.tasks.refs import resolve
+from handoff.refresh import observed
+from handoff.results import Carried, CarrySetting, Problem, Restored, Undone
+
+if TYPE_CHECKING:
+    from handoff.carry.restore import Restoration
 
 
-def carry(ref: str, *, env: Env = None) -> Carried:
-    """Capture the uncommitted work of a session's or a task's project, and send it to the index."""
+def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried:
+    """Capture the uncommitted work of a session's or a task's project, and send it to the index.
+
+    `include` names files that travel although they would be left out. Only a person may name them.
+    """
     from handoff.carry import operations
 
-    return operations.carry(config_of(env), ref)
+    config = config_of(env)
+    if include and actors.detect(config.env):
+        hint = "Ask a person to run it in a terminal of their own."
+        raise HandoffError("PERSON_REQUIRED", "Only a person may send a file that would be left out.", hint)
+    return operations.carry(config, ref, texts(include))
 
 
 def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
@@ -26,26 +38,30 @@ def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
     return operations.set_always(config_of(env), on)
 
 
-def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> None:
+def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> Restored:
     """Restore carried work in the current clone, without changing who owns the task."""
-    with restoring(config_of(env), ref, with_commits) as restore:
-        restore()
+    with restoring(config_of(env), ref, with_commits) as restoration:
+        restoration.write()
+    return restoration.result
 
 
-def restoring(config: Config, ref: str, with_commits: bool) -> AbstractContextManager[Callable[[], None]]:
-    from handoff.carry.restore import prepared
+def undo_restore(*, env: Env = None) -> Undone:
+    """Put back what the latest restore in the current clone replaced or deleted."""
+    from handoff.carry import restore
+
+    return restore.undo(config_of(env))
+
+
+def restoring(config: Config, ref: str, with_commits: bool) -> AbstractContextManager[Restoration]:
+    from handoff.carry.restore import prepared, wanted_for
     from handoff.sharing.sync import pull, remote_of
 
     if remote := remote_of(config):  # the last fetch may be from just before the work was carried
         pull(remote, [])
-    picture = observe(config, since=0)
-    if not (marks := captures_of(picture, *resolve(picture, ref))):
-        hint = "Run `handoff carry` where the work is, or take the task without --apply."
-        raise HandoffError("NOTHING_CARRIED", "No work was carried for it.", hint)
-    return prepared(config, marks[-1], with_commits)
+    return prepared(config, wanted_for(observed(config, since=0)[0], ref), with_commits)
 
 
-def tidy(config: Config) -> bool:
+def tidy(config: Config) -> tuple[bool, list[Problem]]:
     from handoff.carry import upkeep
 
     return upkeep(config, unattended=False)

@@ -1,13 +1,10 @@
 """The part of the API that concerns tasks. `actor` is what `--as` takes; by default it is read from `env`."""
 
-import os
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import Literal
 
 from handoff import actors
 from handoff.actors import Actor
-from handoff.agents.project import work_tree
 from handoff.api._carry import carry as carry_work
 from handoff.api._carry import restoring, tidy
 from handoff.api._common import Env, Path, config_of, texts
@@ -46,11 +43,19 @@ def take(
 
     config, who = _acting(actor, env)
     new = None if to is None else actors.parse(to, None, "--to")
-    with restoring(config, ref, with_commits) if apply else nullcontext(lambda: None) as restore:
-        clone = work_tree(os.getcwd()) if apply else None
-        taken = owners.take(config, ref, who, to=new, keep=keep, force=force, restored_in=clone)
-        restore()
-    return taken
+    if not apply:
+        return owners.take(config, ref, who, to=new, keep=keep, force=force, restored=None)
+    taken = None
+    try:
+        with restoring(config, ref, with_commits) as restoration:
+            taken = owners.take(config, ref, who, to=new, keep=keep, force=force, restored=restoration.result)
+            restoration.write()
+    except HandoffError as error:
+        if not taken:
+            raise
+        message = f"Task {taken['task']} is now owned by {taken['owner']}, but its work is not restored."
+        raise HandoffError(error.code, f"{message} {error.message}", error.hint) from None
+    return {**taken, "restored": restoration.result, "warnings": restoration.result["warnings"]}
 
 
 def hand_back(
@@ -60,10 +65,14 @@ def hand_back(
     from handoff.tasks import owners
 
     config, who = _acting(actor, env)
-    if carry:
-        require_owner(card := task_of(observe(config), ref, who), who, or_person=True)
-        carry_work(card["id"], env=env)
-    return owners.hand_back(config, ref, who, note)
+    if not carry:
+        return owners.hand_back(config, ref, who, note)
+    require_owner(card := task_of(observe(config), ref, who), who, or_person=True)
+    carried = carry_work(card["id"], env=env)
+    if unsent := carried["problem"]:
+        message = f"The task was not handed back, because its work could not be sent. {unsent['message']}"
+        raise HandoffError(unsent["code"], message, "Run this again, or hand it back without --carry.")
+    return {**owners.hand_back(config, ref, who, note), "carried": carried}
 
 
 def stop(ref: str, *, actor: str | None = None, env: Env = None) -> Card:

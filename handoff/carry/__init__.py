@@ -1,25 +1,34 @@
 """Carries a project's uncommitted work to whoever takes its task over."""
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
 
 from handoff.config import Config
 from handoff.index.layout import read_ref
 from handoff.index.view import read_view
 from handoff.vocabulary import CARRY_ALWAYS
 
+if TYPE_CHECKING:
+    from handoff.results import Problem
+
 REFS = "refs/handoff/carry"
 CHECKOUTS = "checkouts"
 
 
-def upkeep(config: Config, unattended: bool) -> bool:
-    """Carries new stops where that was asked for, and deletes spent captures. Whether main moved."""
+def upkeep(config: Config, unattended: bool) -> tuple[bool, list[Problem]]:
+    """Carries new stops where that was asked for, and deletes what is spent. Whether main moved, and what is unsent."""
     view = read_view(config)
-    traces = config.path(CARRY_ALWAYS), os.path.join(config.store, REFS)
+    traces = config.path(CARRY_ALWAYS), config.path(CHECKOUTS), os.path.join(config.store, REFS)
     if not any(map(os.path.exists, traces)) and all(mark["type"] != "carry" for mark in view.marks):
-        return False
-    from handoff.carry.operations import carry_new_stops, tend
+        return False, []
+    from handoff.carry.operations import carry_new_stops
+    from handoff.carry.tending import tend
     from handoff.look import Look
 
-    carry_new_stops(look := Look(config))
-    tend(look, unattended)
-    return read_ref(config.store) != view.head
+    try:
+        carry_new_stops(look := Look(config), unattended)
+    finally:
+        unsent = tend(look, unattended)
+    return read_ref(config.store) != view.head, unsent

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from contextlib import suppress
-from typing import Any
+from typing import NamedTuple
 
 from handoff import state
 from handoff.carry import REFS
@@ -20,9 +20,17 @@ _FILE = "capture"
 _TIMEOUT = 300
 
 
-def put(store: Store, id: str, header: dict[str, Any], pack: bytes) -> None:
+class Parcel(NamedTuple):
+    """A capture's content."""
+
+    plans: dict[str, str]
+    unknown: list[str]
+    pack: bytes
+
+
+def put(store: Store, id: str, parcel: Parcel) -> None:
     """One file: a line of JSON, then a git pack. The id in it keeps two captures from sharing an object."""
-    content = json.dumps({**header, "id": id}).encode() + b"\n" + pack
+    content = json.dumps({"plans": parcel.plans, "unknown": parcel.unknown, "id": id}).encode() + b"\n" + parcel.pack
     store.point(f"{REFS}/{id}", store.write([], Change(f"Capture {id}", {_FILE: content})))
 
 
@@ -35,21 +43,23 @@ def send(config: Config, id: str, unattended: bool) -> None:
         state.save(record, {**dict(list(sent.items())[-200:]), id: True})
 
 
-def get(config: Config, id: str) -> tuple[dict[str, Any], bytes]:
+def get(config: Config, id: str, unattended: bool = False) -> Parcel:
     """Fetched only now, and not kept: the index must not grow with captures."""
     own = read_ref(config.store, f"{REFS}/{id}")
-    remote = remote_of(config, _TIMEOUT)
+    remote = remote_of(config, _TIMEOUT, unattended)
     if not (commit := own or (remote and remote.fetch(f"{REFS}/{id}"))):
         hint = "Run `handoff sync` on the machine that captured it, or take the task without --apply."
-        raise HandoffError("NOTHING_CARRIED", "The carried work has not reached the remote.", hint)
+        raise HandoffError("NOTHING_CARRIED", f"The capture {id} has not reached the remote.", hint)
     with Store(config) as store:
         header, _, pack = store.read(commit, _FILE).partition(b"\n")
         if not own:
             with store.locked(wait=60):
                 _erase(config, commit)
     try:
-        return json.loads(header), pack
-    except ValueError:
+        fields = json.loads(header)
+        plans = {name: text for name, text in fields.get("plans", {}).items() if isinstance(text, str)}
+        return Parcel(plans, [str(path) for path in fields.get("unknown", ())], pack)
+    except (ValueError, AttributeError, TypeError):
         raise HandoffError("CAPTURE_INVALID", "The carried work is damaged.", "Carry it again.") from None
 
 

@@ -24,7 +24,7 @@ COMMANDS = {
     "watch": "overview.watch",
     "take": "owners.take",
     "hand-back": "owners.hand_back",
-    "carry": "owners.carry",
+    "carry": "carrying.carry",
     "stop": "owners.stop",
     "resume": "owners.resume",
     "revoke": "owners.revoke",

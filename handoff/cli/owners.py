@@ -1,4 +1,4 @@
-"""`take`, `hand-back`, `carry`, `stop`, `revoke` and `resume`."""
+"""`take`, `hand-back`, `stop`, `revoke` and `resume`."""
 
 import os
 import signal
@@ -9,18 +9,13 @@ from typing import Annotated, Literal
 import typer
 
 from handoff import api
+from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
 from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
 from handoff.config import Config
 from handoff.errors import HandoffError
-from handoff.markdown import count
 from handoff.refresh import observe
 from handoff.system import command_line
 from handoff.tasks import launch as launching
-
-Apply = Annotated[bool, typer.Option("--apply", help="Restore its carried work in this clone.")]
-WithCommits = Annotated[
-    bool, typer.Option("--with-commits", help="With --apply, also add its unpushed commits to this branch.")
-]
 
 
 def take(
@@ -39,6 +34,7 @@ def take(
     """Take a task or a stopped session over, and print its brief."""
     if to and launch:
         raise HandoffError("BAD_USAGE", "--to and --launch each name the new owner.", "Give one of them.")
+    require_apply(apply, with_commits)
     if keep:
         confirm(f"Take {ref} for good? Its former owner can never have it back.", yes)
     if launch:
@@ -53,6 +49,9 @@ def take(
     )
     answer(taken, as_json, taken["brief"].rstrip())
     note(f"Task {taken['task']} is owned by {taken['owner']} (epoch {taken['epoch']}).")
+    if "restored" in taken:
+        note("\n".join(restored_lines(taken["restored"])))
+    warn(taken["warnings"])
     if launch:
         _start(launching.launch_command(launch, taken), folder, {}, as_json)
 
@@ -85,32 +84,9 @@ def hand_back(
     """Return a borrowed task. Repeating it is safe."""
     result = api.hand_back(ref, note=text, carry=carry, actor=actor(who))
     answer(result, as_json, f"Task {result['task']} is with {result['owner']}. {result['note'] or ''}".strip())
-
-
-def carry(
-    ref: OptionalRef = None,
-    always: Annotated[bool, typer.Option("--always", help="From now on, at every stop in this project.")] = False,
-    never: Annotated[bool, typer.Option("--never", help="Switch that off again.")] = False,
-    apply: Apply = False,
-    with_commits: WithCommits = False,
-    as_json: Json = False,
-) -> None:
-    """Send a project's uncommitted work to the index, so that it can be taken over elsewhere."""
-    if [ref is not None, always, never].count(True) != 1:
-        raise HandoffError("BAD_USAGE", "Give a REF, --always or --never.")
-    if ref is None:
-        setting = api.carry_always(always)
-        where = f"goes to {setting['destination']} at every stop" if always else "is no longer carried"
-        answer(setting, as_json, f"Uncommitted code in {setting['project']} {where}.")
-    elif apply:
-        api.apply_carried(ref, with_commits=with_commits)
-        answer({"applied": True}, as_json, "The carried work is restored.")
-    else:
-        done = api.carry(ref)
-        amount = f"{count(done['files'], 'file')} and {count(done['commits'], 'unpushed commit')}"
-        left_out = (f"Left out: {item}" for item in done["left_out"])
-        answer(done, as_json, "\n".join([f"Carried {amount} to {done['destination']}.", *left_out]))
-        warn(done["warnings"])
+    if "carried" in result:
+        note("\n".join(carried_lines(result["carried"])))
+        warn(result["carried"]["warnings"])
 
 
 def stop(ref: OptionalRef = None, who: As = None, as_json: Json = False) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from handoff import api
+from handoff.cli.carrying import fail_unsent
 from handoff.cli.output import Json, Yes, answer, confirm, note
 
 
@@ -44,6 +45,8 @@ def sync(
     text = f"{done.capitalize()} changes." if done else "Already in step."
     if not result["remote"]:
         text = "There is no remote. `handoff init --remote URL` joins one."
+    if unsent := result["unsent"]:
+        fail_unsent(dict(result), unsent, as_json, "\n".join([*result["notes"], "All is in step but carried work."]))
     answer(result, as_json, "\n".join([*result["notes"], text]))
 
 

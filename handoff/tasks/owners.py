@@ -13,7 +13,7 @@ from handoff.entries import mark_change, new_mark
 from handoff.index.layout import Change
 from handoff.index.store import Store
 from handoff.index.view import View
-from handoff.listing import all_sessions, party
+from handoff.listing import all_sessions, captures_of, party, unsent_marks, waiting_captures
 from handoff.look import Look
 from handoff.picture import Picture, in_force, revoked
 from handoff.refresh import record
@@ -27,13 +27,13 @@ from handoff.vocabulary import require_agent_name
 
 if TYPE_CHECKING:
     from handoff.model import Card, StoppedSession
-    from handoff.results import HandedBack, ListedSession, Revoked, Taken
+    from handoff.results import HandedBack, ListedSession, Restored, Revoked, Taken
 
 _READERS_OWN = ("ref", "task", "owner", "reset_passed")
 
 
 def take(
-    config: Config, ref: str, actor: Actor, *, to: Actor | None, keep: bool, force: bool, restored_in: str | None
+    config: Config, ref: str, actor: Actor, *, to: Actor | None, keep: bool, force: bool, restored: Restored | None
 ) -> Taken:
     def decide(picture: Picture) -> Decision:
         if to:
@@ -51,8 +51,18 @@ def take(
         "task": card["id"],
         "owner": card["owner"],
         "epoch": card["epoch"],
-        "brief": brief(session, card, picture, restored_in),
+        "brief": brief(session, card, picture, restored),
+        "warnings": [] if restored else _waiting_work(picture, card),
     }
+
+
+def _waiting_work(picture: Picture, card: Card) -> list[str]:
+    command = f"handoff carry {card['id']} --apply"
+    return [
+        f"Carried work from {mark['carried']['by']} is waiting. Unless you have it already, run `{command}` in a clone."
+        for mark in waiting_captures(captures_of(picture, None, card))
+        if (mark["carried"]["files"] or mark["carried"]["commits"]) and not unsent_marks(picture.marks, mark["mark"])
+    ]
 
 
 def _card_for(picture: Picture, ref: str) -> Card:

@@ -3,12 +3,11 @@ import os
 import random
 
 import pytest
+from clones import KEY
 from support import SESSION, limit, prompt, refusal, reply
 
 from handoff import api
-from handoff.carry import capture
-
-KEY = "ghp_" + "Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0LmNbVc"
+from handoff.carry import travel
 
 
 def files(folder, with_git=False):
@@ -95,7 +94,7 @@ def test_work_restores_to_an_identical_tree_and_neither_repository_is_touched(ho
 
 @pytest.mark.parametrize("committed", [False, True])
 def test_secrets_reach_no_object_of_the_remote_and_are_named(home, desktop, project, bare, committed, monkeypatch):
-    monkeypatch.setattr(capture, "MAX_FILE", 1 << 20)
+    monkeypatch.setattr(travel, "MAX_FILE", 1 << 20)
     planted = {".env": "PLAIN=only-in-dot-env", "cart.py": f"key = '{KEY}'", "huge.bin": "x" * 2_000_000}
     for name, content in {**planted, "fine.py": "token = read_token()"}.items():
         home.write(project / name, content)
@@ -148,8 +147,8 @@ def test_a_refusal_changes_neither_the_tree_nor_the_owner(home, desktop, project
     elif code == "TASK_OWNED":
         api.take(SESSION, actor="gemini:busy", env=home.env)
     else:
-        desktop.write(clone / ("notes.txt" if code == "ignored file" else "mine.txt"), "mine")
-        desktop.write(clone / ".git/info/exclude", "notes.txt")
+        desktop.write(clone / "notes.txt", "mine")
+        desktop.write(clone / ".git/info/exclude", "notes.txt" * (code == "ignored file"))
         if code == "BASE_NOT_CHECKED_OUT":
             commit(desktop, clone)
     carry(home)

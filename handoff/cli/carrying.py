@@ -1,0 +1,121 @@
+"""`carry`, and the words for what was carried or restored."""
+
+from collections.abc import Iterator
+from typing import Annotated, NoReturn
+
+import typer
+
+from handoff import api
+from handoff.cli.output import Json, OptionalRef, answer, note, warn
+from handoff.errors import HandoffError
+from handoff.markdown import count
+from handoff.results import Carried, Problem, Restored, Undone
+from handoff.text import one_line
+
+Apply = Annotated[bool, typer.Option("--apply", help="Restore its carried work in this clone.")]
+WithCommits = Annotated[
+    bool, typer.Option("--with-commits", help="With --apply, also put its unpushed commits on their branch.")
+]
+_MAX_NAMES = 20
+
+
+def carry(
+    ref: OptionalRef = None,
+    include: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Send this file although it would be left out.")
+    ] = None,
+    apply: Apply = False,
+    with_commits: WithCommits = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Put back what the latest restore here replaced.")] = False,
+    always: Annotated[bool, typer.Option("--always", help="From now on, at every stop in this project.")] = False,
+    never: Annotated[bool, typer.Option("--never", help="Switch that off again.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Send a project's uncommitted work to the index, so that it can be taken over elsewhere."""
+    if [ref is not None, undo, always, never].count(True) != 1:
+        raise HandoffError("BAD_USAGE", "Give one of REF, --undo, --always and --never.")
+    if (ref is None and (apply or include)) or (apply and include):
+        raise HandoffError("BAD_USAGE", "--apply and --include each need a REF, and do not go together.")
+    require_apply(apply, with_commits)
+    if undo:
+        undone = api.undo_restore()
+        answer(undone, as_json, "\n".join(_undone_lines(undone)))
+        warn(undone["warnings"])
+    elif ref is None:
+        setting = api.carry_always(always)
+        where = f"goes to {setting['destination']} at every stop" if always else "is no longer carried"
+        answer(setting, as_json, f"Uncommitted code in {setting['project']} {where}.")
+    elif apply:
+        restored = api.apply_carried(ref, with_commits=with_commits)
+        answer(restored, as_json, "\n".join(restored_lines(restored)))
+        warn(restored["warnings"])
+    else:
+        _report(api.carry(ref, include=include or ()), as_json)
+
+
+def require_apply(apply: bool, with_commits: bool) -> None:
+    if with_commits and not apply:
+        raise HandoffError("BAD_USAGE", "--with-commits says how to restore, so it needs --apply.")
+
+
+def _report(done: Carried, as_json: bool) -> None:
+    text = "\n".join(carried_lines(done))
+    if done["problem"]:
+        fail_unsent(dict(done), [done["problem"]], as_json, text)
+    answer(done, as_json, text)
+    warn(done["warnings"])
+
+
+def fail_unsent(result: dict[str, object], unsent: list[Problem], as_json: bool, text: str) -> NoReturn:
+    """Shows what was done, and then fails because carried work did not reach the remote."""
+    code, ids = unsent[0]["code"], ", ".join(problem["path"] for problem in unsent)
+    message = f"Carried work ({ids}) is only on this machine. {unsent[0]['message']}"
+    hint = "`handoff sync` tries again."
+    if code == "REMOTE_REFUSED":
+        hint += " The remote must accept refs under refs/handoff/, which some forges do not."
+    answer(result | {"error": {"code": code, "message": message, "hint": hint}}, as_json, text)
+    note(f"{code}: {message}\n{hint}")
+    raise typer.Exit(3)
+
+
+def carried_lines(done: Carried) -> Iterator[str]:
+    amount = f"{count(done['files'], 'file')} and {count(done['commits'], 'unpushed commit')}"
+    if not done["capture"]:
+        yield "There is nothing to carry here."
+    elif done["sent"]:
+        yield f"Carried {amount} to {done['destination']}."
+    else:
+        yield f"Captured {amount}, but could not send that to {done['destination']}."
+    if done["replaced"] and done["sent"]:
+        yield f"It builds on, and replaces, the earlier capture {', '.join(done['replaced'])}."
+    yield from (f"Left out: {one_line(item)}" for item in done["left_out"])
+    if any(reason in item for item in done["left_out"] for reason in ("(holds a secret", "(on the deny list")):
+        yield "If a file is safe to send, a person can name it: handoff carry REF --include FILE"
+
+
+def restored_lines(done: Restored) -> Iterator[str]:
+    if done["undo"]:
+        yield f"The carried work is restored: {count(len(done['files']), 'file')} changed in {done['project']}."
+    else:
+        yield f"Nothing was changed: {done['project']} has the carried work already."
+    if done["commits"]:
+        place = f"the branch {done['branch']}" if done["branch"] else "no branch, since the work names none"
+        yield f"HEAD is now at the last of {count(done['commits'], 'carried commit')}, on {place}."
+    yield from _named("Merged with the changes here", done["merged"])
+    yield from _named("Kept as it was changed here", done["kept"])
+    yield from (f"Left out when it was carried: {one_line(item)}" for item in done["left_out"])
+    if done["undo"]:
+        yield f"`{done['undo']}` puts back what was here."
+
+
+def _undone_lines(done: Undone) -> Iterator[str]:
+    yield f"Undone: {count(len(done['files']), 'file')} put back as before in {done['project']}."
+    yield from _named("Edited since, and now replaced", done["later_edits"])
+    if done["later_edits"]:
+        yield f"`handoff carry --undo` once more brings those edits back. Copies are in {done['copies']}."
+
+
+def _named(label: str, paths: list[str]) -> Iterator[str]:
+    yield from (f"{label}: {one_line(path)}" for path in paths[:_MAX_NAMES])
+    if len(paths) > _MAX_NAMES:
+        yield f"{label}: {len(paths) - _MAX_NAMES} more; --json has them all."
