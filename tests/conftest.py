@@ -1,10 +1,16 @@
+import io
 import os
+import subprocess
+import sys
+import tarfile
 import time
 
 import pytest
 from git_server import GitServer
 from hypothesis import HealthCheck, settings
-from support import Home
+from support import ROOT, Home
+
+FIRST_RELEASE = "68eca6a"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -71,3 +77,16 @@ def local_zone(monkeypatch):
         time.tzset()
 
     return use
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """The command that runs the first release, taken from this repository's history."""
+    folder = tmp_path_factory.mktemp("released")
+    env = {"PATH": os.defpath, "HOME": str(folder)}
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, env=env, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this clone lacks the first release's commit")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return "env", f"PYTHONPATH={folder}", sys.executable, "-m", "handoff"
