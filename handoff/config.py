@@ -14,6 +14,7 @@ from handoff.places import Places
 from handoff.times import HOUR
 
 if TYPE_CHECKING:
+    from handoff.exclude.rule import Rule
     from handoff.model import Settings
 
 
@@ -27,26 +28,29 @@ class Config(Places):
         resolved = self._resolved()
         self.settings: Settings = resolved["settings"]
         self._email: str | None = resolved["email"]
-        self._excluded = [
-            _comparable(form)
-            for folder in self.settings.get("exclude") or ()
-            for form in {self.expand(folder), os.path.realpath(self.expand(folder)) if _is_local(folder) else folder}
-        ]
+        self._rules: list[Rule] | None = None
 
     def account(self, agent: str) -> str:
         """The label that one person's machines share and teammates do not."""
         own = (self.settings.get("agents") or {}).get(agent, {}).get("account")
         return own or self.settings.get("account") or self._email or self.host
 
-    def excludes(self, path: str) -> bool:
-        if not self._excluded or not path:
-            return False
-        from fnmatch import fnmatchcase
+    def exclude_rules(self) -> list[Rule]:
+        """One for each entry of `exclude`. They look at the disk, so they are made on first need and never cached."""
+        if self._rules is None:
+            from handoff.exclude.rule import Rule
 
-        forms = {_comparable(path), _comparable(os.path.realpath(path) if os.path.isabs(path) else path)}
-        return any(
-            form.startswith(folder) or fnmatchcase(form, folder + "*") for form in forms for folder in self._excluded
-        )
+            self._rules = [Rule(entry, self) for entry in self.settings.get("exclude") or ()]
+        return self._rules
+
+    def excludes(self, path: str) -> bool:
+        """Whether an entry names this file or folder, or a folder above it."""
+        if not path or not self.settings.get("exclude"):
+            return False
+        from handoff.exclude.rule import forms_of
+
+        forms = forms_of(path)
+        return any(rule.covers(forms) for rule in self.exclude_rules())
 
     def require_included(self, folder: str, *also: str) -> None:
         """The refusal names `folder`, whichever of the paths is excluded."""
@@ -75,12 +79,3 @@ def _fingerprint(path: str) -> list[int] | None:
     except OSError:
         return None
     return [found.st_size, found.st_mtime_ns, found.st_ctime_ns]
-
-
-def _is_local(path: str) -> bool:
-    return path.startswith("~") or os.path.isabs(path)
-
-
-def _comparable(path: str) -> str:
-    """Case is ignored: on macOS and Windows it is the same folder, and leaving out too much is the safe error."""
-    return path.replace("\\", "/").rstrip("/").casefold() + "/"

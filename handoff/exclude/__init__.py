@@ -1,0 +1,1 @@
+"""The `exclude` setting: what its entries mean, and what they cover on this machine."""

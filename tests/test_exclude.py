@@ -1,0 +1,136 @@
+"""A slip in `exclude` still excludes, or is refused with its cause and its cure."""
+
+import pytest
+
+from handoff.config import Config
+
+
+def excluded(home, *names):
+    config = Config(home.env)
+    return [name for name in names if config.excludes(str(home.path / name))]
+
+
+def make(home, *names):
+    for name in names:
+        (home.path / name).mkdir(parents=True)
+
+
+@pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.parametrize(
+    "entry",
+    [
+        *(f"~/acme{end}" for end in ["\u00a0", "\u3000", "\u200b", "\u2060/", "\ufeff", "/\u00a0", "/**\u00a0"]),
+        *(f"~/acme{end}" for end in ["/*", "/**", "/**/*", "/*/", "/.", "/...", "/*.*", "//", "/api/..", "\\*"]),
+        *(f"~/acme{end}" for end in [",", ";", "，", "。", ".", '"', "”", "/,", "/**,", "/*;", "]"]),
+        *(f"~/acme{end}" for end in ["# NDA", "/#NDA", "＃客户", " // NDA", " (NDA)", "（客户）", " -- see a/b"]),
+        *[
+            "~//acme",
+            "~/./acme",
+            "~/ acme",
+            "~/ac\u00adme",
+            "~/ＡＣＭＥ",
+            "~\\acme",
+            "/HOME/acme",
+            "/~/acme",
+            "~/'acme'",
+        ],
+    ],
+)
+def test_a_slip_in_one_entry_still_excludes(home, entry, exists):
+    make(home, "acme-public", *["acme"] * exists)
+    home.configure(f"exclude:\n  - {entry.replace('HOME', str(home.path))}\n")
+    assert excluded(home, "acme", "acme/api", "acme-public", ".") == ["acme", "acme/api"]
+
+
+@pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.parametrize("second", ["~/acme", "HOME/acme", "*/acme", "~/acme/**", "“~/acme”"])
+@pytest.mark.parametrize(
+    "between", ["\n   - ", "\n    ", "\n    -", ", ", ",", ";", "，", "、", "；", " ", " and ", ":", " | ", "\u3000"]
+)
+def test_two_paths_in_one_entry_are_both_excluded(home, between, second, exists):
+    make(home, "shop", *["other", "acme"] * exists)
+    home.configure(f"exclude:\n  - ~/other{between}{second.replace('HOME', str(home.path))}\n")
+    assert excluded(home, "other", "acme", "shop", ".") == ["other", "acme"]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    ["~/c/{a,b,d}", "~/c/a, b, d", "~/c/a、b、d", "|\n    ~/c/a\n    ~/c/b\n    ~/c/d", "~/c/a\n   - b\n   - d"],
+)
+def test_a_list_in_one_entry_is_excluded(home, entry):
+    make(home, "c/a", "c/b")
+    home.configure(f"exclude:\n  - {entry}\n")
+    assert excluded(home, "c", "c/a", "c/b", "c/d", "c/e") == ["c/a", "c/b", "c/d"]
+
+
+@pytest.mark.parametrize("end", ["", "/**", "/new", ", ~/other", "/*/plans"])
+@pytest.mark.parametrize(
+    "name", ["Smith, Jones", "Smith Jones", "Smith (old)", "Smith#2", "Smith - Jones", "Smith [2024]", "Smith's"]
+)
+def test_a_real_name_with_punctuation_excludes_only_that_folder(home, name, end):
+    make(home, name, "Smith", "Jones")
+    home.configure(f"exclude:\n  - ~/{name}{end}\n")
+    assert excluded(home, f"{name}/new/plans", "Smith", "Jones") == [f"{name}/new/plans"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "name"),
+    [
+        ("~/caf\u00e9", "cafe\u0301"),
+        ("~/cafe\u0301", "caf\u00e9"),
+        ("~/Bob’s  files", "Bob's files"),
+        ("~/My\\ Files\\ \\(old\\)", "My Files (old)"),
+        ('~/"My Files"', "My Files"),
+        ("~/Project #2", "Project #2"),
+        ("~/客户／甲方", "客户/甲方"),
+        ("'*/[id]'", "app/[id]"),
+        ("~/client-[ab]", "client-b"),
+    ],
+)
+def test_another_spelling_of_a_name_excludes_it(home, entry, name):
+    make(home, name)
+    home.configure(f"exclude:\n  - {entry}\n")
+    assert excluded(home, name, "shop") == [name]
+
+
+@pytest.mark.parametrize(
+    "entry", ["~/work/link", "~/Work/LINK\u00a0", "~/work/link/**", "~/work/li*", "~/a, ~/work/link"]
+)
+def test_a_link_excludes_the_folder_that_it_leads_to(home, entry):
+    make(home, "work", "disk/acme")
+    (home.path / "work/link").symlink_to(home.path / "disk/acme")
+    home.configure(f"exclude:\n  - {entry}\n")
+    assert excluded(home, "disk/acme/api", "disk") == ["disk/acme/api"]
+
+
+@pytest.mark.parametrize(
+    "entry", ["~/#archive", "~/(old)", "~/gone /", "~/gone //", "~/Client *", "~/work 2023", "~/a, ."]
+)
+def test_a_folder_that_is_not_here_does_not_exclude_its_neighbours(home, entry):
+    make(home, "work")
+    home.configure(f"exclude:\n  - {entry}\n")
+    assert excluded(home, "work", ".") == []
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "~/shop/secrets",
+        "~/shop/secrets/a.pem",
+        "*/secrets",
+        "**/secrets/**",
+        "*.pem",
+        "~/shop/**/secrets",
+        "~/*/*/*.pem",
+    ],
+)
+def test_an_entry_covers_files_inside_a_project(home, entry):
+    home.write("shop/secrets/a.pem", "")
+    home.configure(f"exclude: ['{entry}']")
+    assert excluded(home, "shop", "shop/secrets.py", "shop/secrets/a.pem") == ["shop/secrets/a.pem"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_is_read(home, encoding):
+    home.configure("exclude:\r\n  - ~/客户\r\n".encode(encoding))
+    assert excluded(home, "客户", "shop") == ["客户"]
