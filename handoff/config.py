@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from handoff import __version__, state
+from handoff.config_files import misnamed
 from handoff.errors import HandoffError
 from handoff.identity import host_of
 from handoff.places import Places
@@ -62,13 +63,16 @@ class Config(Places):
         xdg = self.env.get("XDG_CONFIG_HOME") or os.path.join(self.user_home, ".config")
         global_git = self.env.get("GIT_CONFIG_GLOBAL") or os.path.join(self.user_home, ".gitconfig")
         sources = (self.path("config.yaml"), global_git, os.path.join(xdg, "git", "config"))
+        strays = misnamed(self)
         # Git's settings can include files that are not watched here, so the cache also lapses each hour.
-        key = [__version__, int(time.time() / HOUR), *map(_fingerprint, sources)]
+        key = [__version__, int(time.time() / HOUR), strays, *map(_fingerprint, (*sources, *strays))]
         cached = state.load(self.path("cache", "settings.json"))
         if cached.get("key") != key:
-            from handoff.settings import git_email, read_settings
+            from handoff.settings import git_email, read_settings, refuse_misnamed
 
-            cached = {"key": key, "settings": read_settings(sources[0]), "email": git_email(self.env)}
+            settings = read_settings(sources[0])
+            refuse_misnamed(strays, sources[0], settings)
+            cached = {"key": key, "settings": settings, "email": git_email(self.env)}
             state.save(self.path("cache", "settings.json"), cached)
         return cached
 
@@ -77,5 +81,5 @@ def _fingerprint(path: str) -> list[int] | None:
     try:
         found = os.stat(path)
     except OSError:
-        return None
+        return [] if os.path.islink(path) else None
     return [found.st_size, found.st_mtime_ns, found.st_ctime_ns]

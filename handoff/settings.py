@@ -47,6 +47,25 @@ def read_settings(path: str) -> Settings:
     return settings
 
 
+def refuse_misnamed(strays: list[str], path: str, settings: Settings) -> None:
+    """Refuses a file that is never read, if it may exclude something that the one at `path` does not."""
+    for stray in filter(os.path.isfile, strays):
+        if _may_exclude_more(stray, path, settings):
+            hint = f"Move its `exclude` entries into {path}, then delete it."
+            message = f"{stray} is not read, so its `exclude` would be ignored: settings belong in {path}."
+            raise HandoffError("CONFIG_INVALID", message, hint if os.path.lexists(path) else f"Rename it to {path}.")
+
+
+def _may_exclude_more(stray: str, path: str, settings: Settings) -> bool:
+    from handoff.formats.parse import read_input
+
+    try:
+        return not set(read_settings(stray).get("exclude") or ()) <= set(settings.get("exclude") or ())
+    except HandoffError:
+        is_the_only_one = os.path.dirname(stray) == os.path.dirname(path) and not os.path.lexists(path)
+        return is_the_only_one or b"exclude" in read_input(stray).lower()
+
+
 def _clean_label(holder: object) -> None:
     """A label is compared with its published form."""
     if isinstance(holder, dict) and holder.get("account"):

@@ -1,13 +1,26 @@
 """A slip in `exclude` still excludes, or is refused with its cause and its cure."""
 
-import pytest
+import json
+import time
 
+import pytest
+from support import limit, prompt
+
+from handoff import __version__, api
 from handoff.config import Config
 
 
 def excluded(home, *names):
     config = Config(home.env)
     return [name for name in names if config.excludes(str(home.path / name))]
+
+
+def refused(home):
+    """The cause and the cure."""
+    with pytest.raises(api.HandoffError) as caught:
+        Config(home.env)
+    assert caught.value.code == "CONFIG_INVALID"
+    return f"{caught.value.message} {caught.value.hint}"
 
 
 def make(home, *names):
@@ -134,3 +147,59 @@ def test_an_entry_covers_files_inside_a_project(home, entry):
 def test_a_file_saved_on_windows_is_read(home, encoding):
     home.configure("exclude:\r\n  - ~/客户\r\n".encode(encoding))
     assert excluded(home, "客户", "shop") == ["客户"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *["config.yml", "config.yaml.txt", "Config.yaml", "config.json", "config", "config.toml", ".config.yaml"],
+        *["conifg.yaml", "config (1).yaml", "settings.yaml", "config.yaml ", "../.config/handoff/config.yaml"],
+    ],
+)
+def test_a_misnamed_file_is_refused_as_soon_as_it_appears(home, name):
+    assert excluded(home, "acme") == []
+    stray = home.write(f".handoff/{name}", '{"exclude": ["~/acme"]}')
+    assert f"{stray.name} is not read" in refused(home)
+    assert f"Rename it to {home.handoff / 'config.yaml'}" in refused(home)
+    stray.rename(home.handoff / "config.yaml")
+    assert excluded(home, "acme") == ["acme"]
+
+
+def test_a_second_file_is_refused_only_when_it_excludes_more(home):
+    home.configure("exclude: [~/acme]")
+    home.write(".handoff/config.yml", "exclude: [~/acme]")
+    assert excluded(home, "acme") == ["acme"]
+    home.write(".handoff/config.yml", "exclude: [~/acme, ~/globex]")
+    assert "Move its `exclude` entries" in refused(home)
+
+
+@pytest.mark.parametrize("name", ["config.yaml.bak", "config.yaml~", ".config.yaml.swp", "config.old.yaml"])
+def test_a_backup_is_left_alone(home, name):
+    home.write(f".handoff/{name}", "exclude: [~/globex]")
+    assert excluded(home, "globex") == []
+    home.configure("exclude: [~/acme]")
+    assert excluded(home, "acme", "globex") == ["acme"]
+
+
+def test_a_link_to_a_missing_config_is_refused_despite_the_cache(home):
+    assert excluded(home, "acme") == []
+    (home.handoff / "config.yaml").symlink_to("unmounted/config.yaml")
+    assert "cannot be read" in refused(home)
+
+
+def test_a_cache_that_knew_nothing_of_misnamed_files_is_not_trusted(home):
+    home.write(".handoff/config.yml", "exclude: [~/acme]")
+    key = [__version__, int(time.time() / 3600), None, None, None]
+    home.write(".handoff/cache/settings.json", json.dumps({"key": key, "settings": {}, "email": None}))
+    assert "config.yml is not read" in refused(home)
+
+
+@pytest.mark.parametrize("event", ["start", "prompt", "tool", "stop"])
+def test_hooks_pass_and_publish_nothing_while_the_config_is_refused(home, event):
+    home.claude(prompt(), limit())
+    home.write(".handoff/config.yml", "exclude: [/work]")
+    done = home.run("hook", "claude-code", event, input=json.dumps({"session_id": "s", "cwd": "/work/shop"}))
+    home.settle()
+    assert (done.stdout, done.stderr) == ("", "")
+    assert not (home.handoff / "index.git").exists()
+    assert not (home.handoff / "latest.json").exists()
