@@ -203,3 +203,9 @@ def test_hooks_pass_and_publish_nothing_while_the_config_is_refused(home, event)
     assert (done.stdout, done.stderr) == ("", "")
     assert not (home.handoff / "index.git").exists()
     assert not (home.handoff / "latest.json").exists()
+
+
+@pytest.mark.parametrize("entry", ["~/$USER/acme", "~/${USER}/acme", "~/%USERNAME%/acme", "~/a, $HOME/dev/acme"])
+def test_a_variable_inside_an_entry_stands_for_any_name(home, entry):
+    home.configure(f"exclude:\n  - {entry}\n")
+    assert excluded(home, "dev/acme", "dev/shop") == ["dev/acme"]

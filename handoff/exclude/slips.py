@@ -18,10 +18,15 @@ _NEXT_PATH = r"""(?x)
 # Where a path may end, and a separator or a remark begin.
 _END = r"[,;、。|#]|(?<=[^/\\])\(|\s+[^\w\s*]|\s(?:and|or)\s*$|(?<!\.)[.:!\]`和与及]+\s*$"
 _SEPARATOR = r"[,;、|]|\s-\s"
+_HOME = r"\$HOME\b|\$\{HOME\}|%USERPROFILE%"
+# Lower-case `$id` is left alone: web frameworks name folders so.
+_VARIABLE = r"\$[A-Z_]{2,}\b|\$\{\w+\}|\$\(\w+\)|\$env:\w+|%\w+%"
 
 
 def guesses(entry: str, places: Places) -> list[str]:
-    pieces = [piece for piece in re.split(_NEXT_PATH, visible(entry)) if piece.strip("/ ")]
+    """A variable stands for anything, since a hook and a shell need not agree on its value."""
+    text = re.sub(_VARIABLE, "*", re.sub(_HOME, "~", visible(entry)))
+    pieces = [piece for piece in re.split(_NEXT_PATH, text) if piece.strip("/ ")]
     return [
         guess
         for piece in pieces
