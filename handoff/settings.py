@@ -20,13 +20,9 @@ def read_settings(path: str) -> Settings:
     """Any doubt is an error, because a misread `exclude` would publish what it should keep out."""
     if not os.path.lexists(path):
         return {}
-    from handoff.formats.load import load
-    from handoff.formats.parse import read_input
+    from handoff.formats.typos import cure_for_partial_path
 
-    try:
-        settings: Settings = load("config", read_input(path), path)
-    except HandoffError as error:
-        raise HandoffError("CONFIG_INVALID", f"{path}: {error.message}", error.hint) from None
+    settings = _load(path)
     for holder in settings, *(settings.get("agents") or {}).values():
         _clean_label(holder)
     if isinstance(command := settings.get("notify"), str):
@@ -43,7 +39,26 @@ def read_settings(path: str) -> Settings:
     for field, folder in folders:
         if not re.match(r"[/\\*]|~(?:[/\\]|$)|[A-Za-z]:[/\\]", folder):
             message = f"{path}: {field}: {folder!r} is not a full path."
-            raise HandoffError("CONFIG_INVALID", message, "Start it with / or ~/.")
+            raise HandoffError("CONFIG_INVALID", message, cure_for_partial_path(folder))
+    return settings
+
+
+def _load(path: str) -> Settings:
+    from handoff.formats.load import load
+    from handoff.formats.parse import read_input
+    from handoff.formats.typos import indented_exclude, typo_in
+
+    data = b""
+    try:
+        data = read_input(path)
+        settings: Settings = load("config", data, path)
+    except HandoffError as error:
+        typo = typo_in(data.decode(errors="replace"))
+        cure = f"See {typo} {typo.fix}" if typo else error.hint
+        raise HandoffError("CONFIG_INVALID", f"{path}: {error.message}", cure) from None
+    # Under a setting that holds text, YAML takes the indented lines for more of that text.
+    if flaw := indented_exclude(data.decode(errors="replace")):
+        raise HandoffError("CONFIG_INVALID", f"{path}: {flaw}", flaw.fix)
     return settings
 
 

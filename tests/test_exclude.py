@@ -209,3 +209,43 @@ def test_hooks_pass_and_publish_nothing_while_the_config_is_refused(home, event)
 def test_a_variable_inside_an_entry_stands_for_any_name(home, entry):
     home.configure(f"exclude:\n  - {entry}\n")
     assert excluded(home, "dev/acme", "dev/shop") == ["dev/acme"]
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ("Exclude:\n  - ~/acme", "Did you mean exclude?"),
+        ("exlude:\n  - ~/acme", "Did you mean exclude?"),
+        ("exclude: [~/a]\n---\nexclude: [~/acme]", "several YAML documents"),
+        ("agents:\n  exclude:\n    - ~/acme", "line 2: `exclude` is indented"),
+        ("account: me\n  exclude:\n  - ~/acme", "line 2: `exclude` is indented"),
+        ("account: me\n  exclude：\n  - ~/acme", "line 2: `exclude` is indented"),
+        ("notify: |\n  say\n  exclude:\n  - ~/acme", "line 3: `exclude` is indented"),
+        ("exclude：\n  - ~/acme", "full-width colon"),
+        ("exclude:\n\u00a0\u00a0- ~/acme", "no-break"),
+        ("exclude:\n  -~/acme", "no space after it"),
+        ("exclude:\n  – ~/acme", "not a plain dash"),
+        ("exclude:\n  - */acme", "Put the entry in quotes"),
+        ("exclude: ~/a, ~/acme", "a line of its own"),
+        ("exclude:\n  - “~/acme”", "straight quotes"),
+        ("exclude:\n  - $HOME/acme", "Variables are not expanded"),
+        ("exclude:\n  - ～/acme", "only looks like ~"),
+    ],
+)
+def test_a_refusal_names_the_slip(home, config, words):
+    home.configure(config)
+    assert words in refused(home)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "  account: me\n  exclude:\n    - ~/acme",
+        "{\n  account: me,\n  exclude: [~/acme]\n}",
+        "{account: me,\n  exclude: [~/acme]}",
+        "notify: rsync --exclude /tmp a b\nexclude:\n- ~/acme  # 客户：甲方",
+    ],
+)
+def test_an_unusual_but_sound_layout_is_read(home, config):
+    home.configure(config)
+    assert excluded(home, "acme", "shop") == ["acme"]
