@@ -1,13 +1,16 @@
 """Looks for whatever keeps a stop from being published or a session from being briefed."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from handoff import freshness, git, hook_log, system, wakeup
 from handoff.agents import ADAPTERS
 from handoff.config import Config
 from handoff.errors import HandoffError
+from handoff.exclude.paths import exists
+from handoff.exclude.rule import Rule, forms_of
+from handoff.exclude.search import covered, nearest
 from handoff.index.store import write_error
 from handoff.install.status import status
 from handoff.look import Look
@@ -17,6 +20,7 @@ from handoff.text import scrub
 from handoff.times import ago
 
 _MAX_PROBLEMS = 5
+_MAX_PATHS = 5
 
 
 def diagnose(env: Mapping[str, str]) -> Diagnosis:
@@ -29,6 +33,8 @@ def diagnose(env: Mapping[str, str]) -> Diagnosis:
     for agent in dict.fromkeys(state["agent"] for state in states):
         checks += _scan(look, agent)
         checks += (check for state in states if state["agent"] == agent for check in _hooks(config, state))
+    sessions = _session_folders(look)
+    checks += (_exclusion(config, rule, sessions) for rule in config.exclude_rules())
     checks += _index(look)
     return {"ok": all(check["status"] != "fault" for check in checks), "checks": scrub(checks), "agents": scrub(states)}
 
@@ -73,6 +79,34 @@ def _hooks(config: Config, state: HookState) -> Iterator[Check]:
         yield _check(agent, "fault", f"The last hook could not start: {cause}.", install)
     elif state["last_error"]:
         yield _check(agent, "note", f"Last error: {state['last_error']}")
+
+
+def _session_folders(look: Look) -> list[Sequence[str]]:
+    """The folders of each stopped session of this machine, before `exclude` is applied."""
+    own = look.view.of_host(look.config.host)
+    folders: dict[tuple[str, str], Sequence[str]] = {
+        (snapshot["agent"], session["id"]): [session["cwd"]] for snapshot in own for session in snapshot["sessions"]
+    }
+    for agent, scans in look.survey.scans.items():
+        folders |= {(agent, stop.id): stop.about.folders for scan in scans for stop in scan.stops}
+    return [[folder for folder in each if folder] for each in folders.values()]
+
+
+def _exclusion(config: Config, rule: Rule, sessions: list[Sequence[str]]) -> Check:
+    """No match is a note and not a fault, because one config may serve several machines."""
+    hidden = [folders for folders in sessions if any(rule.covers(forms_of(folder)) for folder in folders)]
+    kept_out = f"keeps out {count(len(hidden), 'stopped session')}"
+    paths = covered(rule, config.user_home, {folder for folders in hidden for folder in folders})
+    if not paths:
+        close = next(filter(None, (nearest(path, config.user_home) for path in rule.paths)), None)
+        fix = f"Did you mean {config.shorten(close)}?" if close else "Check its spelling in config.yaml."
+        return _check("exclude", "note", f"{rule.entry} matches no folder on this machine, and {kept_out}.", fix)
+    more = f" and {len(paths) - _MAX_PATHS} more" if len(paths) > _MAX_PATHS else ""
+    message = f"{rule.entry} matches {', '.join(paths[:_MAX_PATHS])}{more}, and {kept_out}."
+    if any(map(exists, rule.paths[1:])):
+        fix = "Nothing has that exact name, so it was read loosely. Write one path on each line, after '- '."
+        return _check("exclude", "note", message, fix)
+    return _check("exclude", "ok", message)
 
 
 def _index(look: Look) -> Iterator[Check]:

@@ -249,3 +249,46 @@ def test_a_refusal_names_the_slip(home, config, words):
 def test_an_unusual_but_sound_layout_is_read(home, config):
     home.configure(config)
     assert excluded(home, "acme", "shop") == ["acme"]
+
+
+def diagnosis(home, *entries):
+    home.configure(f"exclude: {json.dumps(entries)}")
+    result = home.json("doctor", status=None)
+    return [(c["status"], c["message"], c["fix"]) for c in result["checks"] if c["subject"] == "exclude"]
+
+
+def test_doctor_shows_what_each_entry_matches(home):
+    make(home, "acme/api", "shop/secrets", "blog/secrets")
+    (home.path / "link").symlink_to("acme")
+    for id in "one", "two":
+        home.claude(prompt(cwd=str(home.path / "acme/api")), limit(cwd=str(home.path / "acme/api")), id=id)
+    home.claude(prompt(), limit())
+    secrets = f"{home.path}/blog/secrets, {home.path}/shop/secrets"
+    assert diagnosis(home, "~/link/**", "*/secrets") == [
+        ("ok", f"~/link/** matches {home.path}/acme, and keeps out 2 stopped sessions.", None),
+        ("ok", f"*/secrets matches {secrets}, and keeps out 0 stopped sessions.", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("entry", "fix"),
+    [
+        ("~/clients/acne", "Did you mean ~/clients/acme?"),
+        ("~/client/acme/**", "Did you mean ~/clients/acme?"),
+        ("~/acme", "Did you mean ~/clients/acme?"),
+        ("~/zzz", "Check its spelling in config.yaml."),
+        ("*/zzz", "Check its spelling in config.yaml."),
+    ],
+)
+def test_doctor_warns_of_an_entry_that_matches_nothing(home, entry, fix):
+    make(home, "clients/acme")
+    message = f"{entry} matches no folder on this machine, and keeps out 0 stopped sessions."
+    assert diagnosis(home, entry) == [("note", message, fix)]
+
+
+def test_doctor_says_when_an_entry_was_read_loosely(home):
+    make(home, "acme", "globex")
+    [(status, message, fix)] = diagnosis(home, "~/acme, ~/globex")
+    assert status == "note"
+    assert f"matches {home.path}/acme, {home.path}/globex," in message
+    assert "one path on each line" in fix
