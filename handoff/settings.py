@@ -57,7 +57,8 @@ def _load(path: str) -> Settings:
         cure = f"See {typo} {typo.fix}" if typo else error.hint
         raise HandoffError("CONFIG_INVALID", f"{path}: {error.message}", cure) from None
     # Under a setting that holds text, YAML takes the indented lines for more of that text.
-    if flaw := indented_exclude(data.decode(errors="replace")):
+    is_swallowed = any("exclude" in str(value) for name, value in settings.items() if name != "exclude")
+    if is_swallowed and (flaw := indented_exclude(data.decode(errors="replace"))):
         raise HandoffError("CONFIG_INVALID", f"{path}: {flaw}", flaw.fix)
     return settings
 

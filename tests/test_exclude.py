@@ -241,7 +241,7 @@ def test_a_refusal_names_the_slip(home, config, words):
     "config",
     [
         "  account: me\n  exclude:\n    - ~/acme",
-        "{\n  account: me,\n  exclude: [~/acme]\n}",
+        "{\n  account: me,\n    exclude: [~/acme]\n}",
         "{account: me,\n  exclude: [~/acme]}",
         "notify: rsync --exclude /tmp a b\nexclude:\n- ~/acme  # 客户：甲方",
     ],
