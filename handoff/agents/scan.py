@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
 from handoff.agents.cache import Cache, plain
-from handoff.agents.jsonl import UnknownFormat
+from handoff.agents.shared.jsonl import UnknownFormat
 from handoff.places import Places
 from handoff.times import CLOCK_SLACK, MINUTE
 from handoff.vocabulary import BLOCKING_REASONS

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from handoff.agents import ADAPTERS
-from handoff.agents.jsonl import record
 from handoff.agents.scan import Failure, File
+from handoff.agents.shared.jsonl import record
 from handoff.index.layout import history_path
 from handoff.snapshots import SCAN
 from handoff.text import scrub

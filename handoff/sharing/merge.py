@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from handoff import snapshots
-from handoff.agents.jsonl import record
+from handoff.agents.shared.jsonl import record
 from handoff.errors import HandoffError
 from handoff.index.layout import Entry, is_safe, kind_of, writer_of
 from handoff.index.store import Store

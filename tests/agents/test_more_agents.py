@@ -9,8 +9,8 @@ import pytest
 from support import OTHER, SESSION, at, limit, prompt, reply, seconds
 
 from handoff import api
-from handoff.agents.database import read_only
-from handoff.agents.jsonl import UnknownFormat
+from handoff.agents.shared.database import read_only
+from handoff.agents.shared.jsonl import UnknownFormat
 
 
 def reasons(home):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support import OTHER, SESSION, failed, limit, prompt, reply, turn
 
 from handoff.agents.cache import Cache
-from handoff.agents.jsonl import Transcript
 from handoff.agents.scan import Scan
+from handoff.agents.shared.jsonl import Transcript
 from handoff.places import Places
 
 

@@ -2,9 +2,9 @@
 
 import re
 
-from handoff.agents.jsonl import Record, mapping, string, text_of
 from handoff.agents.scan import Failure
-from handoff.agents.wording import Wordings, reason_by_status, reason_by_wording
+from handoff.agents.shared.jsonl import Record, mapping, string, text_of
+from handoff.agents.shared.wording import Wordings, reason_by_status, reason_by_wording
 from handoff.times import DAY, HOUR, moment
 from handoff.vocabulary import BLOCKING_REASONS
 
@@ -70,7 +70,7 @@ def _reason(record: Record, text: str, rejected: bool) -> str:
 
 
 def _reset_in_text(text: str, at: float) -> float | None:
-    from handoff.reset_time import reset_time
+    from handoff.agents.shared.reset_time import reset_time
 
     resets_at = reset_time(text, at)
     # A five-hour window cannot end tomorrow at this hour: the message was written just after the time it names.

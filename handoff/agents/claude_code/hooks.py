@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Mapping
 
 from handoff.agents.adapter import Hooks
-from handoff.agents.jsonl import Transcript, records_with, string
+from handoff.agents.shared.jsonl import Transcript, records_with, string
 
 # Before this version a failure fires Stop, and the unknown key StopFailure switches off every hook in the file.
 _STOP_FAILURE_SINCE = (2, 1, 78)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from handoff.agents.claude_code.failures import classify
-from handoff.agents.jsonl import Record, Transcript, blocks, mapping, record, records_with, string, text_of
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure
+from handoff.agents.shared.jsonl import Record, Transcript, blocks, mapping, record, records_with, string, text_of
 from handoff.text import headline
 from handoff.times import moment
 from handoff.vocabulary import BLOCKING_REASONS

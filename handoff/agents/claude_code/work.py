@@ -7,11 +7,21 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from handoff.agents import work
 from handoff.agents.claude_code.transcript import prompt
-from handoff.agents.jsonl import Record, Transcript, blocks, lines_with, mapping, record, records_with, string, text_of
-from handoff.agents.projects import with_tasks
 from handoff.agents.scan import File, Scan
+from handoff.agents.shared import work
+from handoff.agents.shared.jsonl import (
+    Record,
+    Transcript,
+    blocks,
+    lines_with,
+    mapping,
+    record,
+    records_with,
+    string,
+    text_of,
+)
+from handoff.agents.shared.projects import with_tasks
 
 if TYPE_CHECKING:
     from handoff.model import Work

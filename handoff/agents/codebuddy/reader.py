@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from handoff.agents import projects
 from handoff.agents.adapter import Reader
 from handoff.agents.codebuddy.transcript import read_about, read_ending, read_timeline, read_work
-from handoff.agents.jsonl import string
 from handoff.agents.scan import About, Facts, File, Scan
+from handoff.agents.shared import projects
+from handoff.agents.shared.jsonl import string
 from handoff.text import headline
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def scan(scan: Scan) -> None:
 
 def _read_rows(path: str, _: Facts) -> Facts:
     """Older versions lack some columns. A row's status says nothing reliable about how its session ended."""
-    from handoff.agents.database import read_only
+    from handoff.agents.shared.database import read_only
 
     with read_only(path, ("sessions",)) as database:
         rows = [dict(row) for row in database.execute("SELECT * FROM sessions")]

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from handoff.agents import work
-from handoff.agents.jsonl import Record, Transcript, embedded, mapping, record, records_with, string, text_of
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure
-from handoff.agents.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
+from handoff.agents.shared import work
+from handoff.agents.shared.jsonl import Record, Transcript, embedded, mapping, record, records_with, string, text_of
+from handoff.agents.shared.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
 from handoff.text import headline
 from handoff.times import moment
 from handoff.vocabulary import BLOCKING_REASONS
@@ -50,7 +50,7 @@ def _failure(entry: Record, at: float) -> Failure | None:
     reason = coded or reason_by_wording(WORDINGS, text) or reason_by_status(error.get("status")) or "error"
     if reason not in BLOCKING_REASONS:
         return Failure(reason, at)
-    from handoff.reset_time import reset_time
+    from handoff.agents.shared.reset_time import reset_time
 
     return Failure(reason, at, reset_time(text, at))
 

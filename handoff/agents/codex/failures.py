@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from handoff.agents.jsonl import Record, mapping, string
 from handoff.agents.scan import Failure, Window
-from handoff.agents.wording import Wordings, reason_by_status, reason_by_wording
+from handoff.agents.shared.jsonl import Record, mapping, string
+from handoff.agents.shared.wording import Wordings, reason_by_status, reason_by_wording
 from handoff.times import MINUTE, moment
 from handoff.vocabulary import BLOCKING_REASONS
 
@@ -63,7 +63,7 @@ def classify(
     reason = _reason(error.get("codex_error_info"), text)
     if reason not in BLOCKING_REASONS:
         return Failure(reason, at)
-    from handoff.reset_time import reset_time
+    from handoff.agents.shared.reset_time import reset_time
 
     if reason == "billing":
         return Failure(reason, at, reset_time(text, at, zone()))

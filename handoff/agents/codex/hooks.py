@@ -8,7 +8,7 @@ import tomllib
 from typing import Any
 
 from handoff.agents.adapter import Hooks
-from handoff.agents.jsonl import mapping
+from handoff.agents.shared.jsonl import mapping
 
 # A limit fires PostModelRequest and not Stop. Versions without that event ignore it, and fire SessionEnd later.
 _EVENTS = {

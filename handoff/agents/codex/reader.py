@@ -7,8 +7,8 @@ from handoff import system
 from handoff.agents.adapter import Reader
 from handoff.agents.codex import work
 from handoff.agents.codex.rollout import read_about, read_ending, read_timeline, read_windows
-from handoff.agents.jsonl import Transcript, record, string
 from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop, Window
+from handoff.agents.shared.jsonl import Transcript, record, string
 from handoff.text import headline
 
 _BEFORE_ID = len("rollout-2026-12-25T11-42-15-")

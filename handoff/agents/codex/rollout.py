@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from handoff.agents.codex.failures import bucket, classify, reset_of, windows
-from handoff.agents.jsonl import Record, Transcript, lines_with, mapping, record, records_with, string, text_of
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, Window
+from handoff.agents.shared.jsonl import Record, Transcript, lines_with, mapping, record, records_with, string, text_of
 from handoff.redact import without_credentials
 from handoff.text import headline
 from handoff.times import moment

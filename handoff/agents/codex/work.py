@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from handoff.agents import work
 from handoff.agents.codex.rollout import EDITS, files_touched, prompt
-from handoff.agents.jsonl import Record, Transcript, blocks, embedded, mapping, records_with, string, text_of
 from handoff.agents.scan import File, Scan
+from handoff.agents.shared import work
+from handoff.agents.shared.jsonl import Record, Transcript, blocks, embedded, mapping, records_with, string, text_of
 
 if TYPE_CHECKING:
     from handoff.model import Work

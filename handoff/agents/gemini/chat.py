@@ -6,8 +6,10 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from handoff.agents import work
-from handoff.agents.jsonl import (
+from handoff.agents.project import plans_among
+from handoff.agents.scan import About, Facts, Failure
+from handoff.agents.shared import work
+from handoff.agents.shared.jsonl import (
     Record,
     Transcript,
     UnknownFormat,
@@ -18,9 +20,7 @@ from handoff.agents.jsonl import (
     string,
     text_of,
 )
-from handoff.agents.project import plans_among
-from handoff.agents.scan import About, Facts, Failure
-from handoff.agents.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
+from handoff.agents.shared.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
 from handoff.text import headline
 from handoff.times import moment
 from handoff.vocabulary import BLOCKING_REASONS
@@ -47,7 +47,7 @@ def classify(text: str, at: float, terminal: bool = False) -> Failure:
         reason = "usage_limit"
     if reason not in BLOCKING_REASONS:
         return Failure(reason, at)
-    from handoff.reset_time import reset_time
+    from handoff.agents.shared.reset_time import reset_time
 
     return Failure(reason, at, reset_time(text, at))
 

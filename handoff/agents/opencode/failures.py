@@ -2,9 +2,9 @@
 
 import re
 
-from handoff.agents.jsonl import Record, Transcript, embedded, mapping, string
 from handoff.agents.scan import Facts, Failure
-from handoff.agents.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
+from handoff.agents.shared.jsonl import Record, Transcript, embedded, mapping, string
+from handoff.agents.shared.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
 from handoff.times import MINUTE, moment
 from handoff.vocabulary import BLOCKING_REASONS
 
@@ -31,7 +31,7 @@ def from_text(text: str, at: float, resets_at: float | None, status: object = No
         reason = "usage_limit"
     if reason not in BLOCKING_REASONS:
         return Failure(reason, at)
-    from handoff.reset_time import reset_time
+    from handoff.agents.shared.reset_time import reset_time
 
     return Failure(reason, at, resets_at or reset_time(text, at))
 

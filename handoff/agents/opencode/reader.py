@@ -6,12 +6,12 @@ import os
 from typing import TYPE_CHECKING
 
 from handoff import state
-from handoff.agents import work
 from handoff.agents.adapter import Reader
-from handoff.agents.jsonl import Record, embedded, mapping, string
 from handoff.agents.opencode.failures import LONG_WAIT, from_stored, from_text, read_log
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop
+from handoff.agents.shared import work
+from handoff.agents.shared.jsonl import Record, embedded, mapping, string
 from handoff.text import headline
 from handoff.times import moment
 from handoff.vocabulary import BLOCKING_REASONS
@@ -70,7 +70,7 @@ def _waiting(scan: Scan, session: str, since: float) -> Failure | None:
 
 
 def _read(path: str, before: Facts) -> Facts:
-    from handoff.agents.database import read_only
+    from handoff.agents.shared.database import read_only
 
     found: Facts = {}
     with read_only(path, _TABLES) as database:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from urllib.parse import quote
 
-from handoff.agents.jsonl import UnknownFormat
+from handoff.agents.shared.jsonl import UnknownFormat
 
 
 @contextmanager

@@ -9,9 +9,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from handoff import state, system
-from handoff.agents.forks import Forks
-from handoff.agents.jsonl import blocks, string
 from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop
+from handoff.agents.shared.forks import Forks
+from handoff.agents.shared.jsonl import blocks, string
 from handoff.text import headline
 from handoff.times import moment
 

@@ -1,0 +1,1 @@
+"""Readers that several clients' packages use."""
