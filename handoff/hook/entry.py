@@ -9,8 +9,8 @@ import sys
 import time
 
 from handoff import hook_log, wakeup
+from handoff.agents.payload import Payload, Refusal, read_payload
 from handoff.hook import meter
-from handoff.hook.payload import Payload, Refusal, read_payload
 from handoff.places import Places
 from handoff.system import touch
 

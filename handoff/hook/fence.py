@@ -5,9 +5,9 @@ import time
 
 from handoff import custody, state
 from handoff.actors import Actor
+from handoff.agents.payload import Payload, Refusal
 from handoff.config import Config
 from handoff.freshness import Fetch
-from handoff.hook.payload import Payload, Refusal
 from handoff.index.view import View, read_view
 from handoff.listing import card_of
 from handoff.places import Places

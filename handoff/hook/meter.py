@@ -6,7 +6,7 @@ import os
 import time
 
 from handoff import wakeup
-from handoff.hook.payload import Payload, parse_object
+from handoff.agents.payload import Payload, parse_object
 from handoff.places import Places
 from handoff.system import replace_file
 

@@ -4,10 +4,10 @@ import os
 
 from handoff import hook_log, wakeup
 from handoff.agents import project
+from handoff.agents.payload import Payload
 from handoff.briefing import Project, briefing
 from handoff.config import Config
 from handoff.freshness import Fetch
-from handoff.hook.payload import Payload
 from handoff.look import Look
 from handoff.places import Places
 

@@ -24,7 +24,7 @@ from support import (
 )
 
 from handoff import api, hook_log, system
-from handoff.hook.payload import parse_object
+from handoff.agents.payload import parse_object
 from handoff.places import Places
 
 
@@ -280,7 +280,7 @@ def test_claude_usage_comes_from_the_status_line(home):
 
 
 def test_a_payload_is_read_on_a_python_whose_scanner_wants_other_options(monkeypatch):
-    monkeypatch.delattr("handoff.hook.payload._Options.strict")
+    monkeypatch.delattr("handoff.agents.payload._Options.strict")
     assert [parse_object(data) for data in (b'\xef\xbb\xbf{"a": [1]}\n', b"[]", b"{")] == [{"a": [1]}, None, None]
 
 
