@@ -1,22 +1,12 @@
 """Who acts: an agent's session, or a person."""
 
 import re
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from handoff.errors import HandoffError
 from handoff.vocabulary import ACTOR
 
 HUMAN = "human"
-# The variable that only this client sets for its tools, and the one with its session. Several clients imitate
-# CLAUDE_PROJECT_DIR and CLAUDE_SESSION_ID, so those prove nothing.
-MARKERS = {
-    "claude-code": ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
-    "codex": ("CODEX_THREAD_ID", "CODEX_THREAD_ID"),
-    "codebuddy": ("CODEBUDDY_SESSION_ID", "CODEBUDDY_SESSION_ID"),
-    "gemini": ("GEMINI_CLI", "GEMINI_SESSION_ID"),
-    "opencode": ("OPENCODE", "OPENCODE_SESSION_ID"),
-}
 
 
 class Actor(NamedTuple):
@@ -53,23 +43,3 @@ def parse(text: str, host: str | None, option: str = "--as") -> Actor:
         hint = "Write AGENT, AGENT:SESSION, human or human:NAME, without spaces."
         raise HandoffError("BAD_USAGE", f"{option}: {text[:80]!r} names nobody.", hint)
     return named(text, host)
-
-
-def detect(env: Mapping[str, str]) -> list[str]:
-    """More than one where an agent was started by another, and inherited its variables."""
-    found = []
-    for agent, (marker, session) in MARKERS.items():
-        if env.get(marker):
-            name = (
-                "workbuddy" if agent == "codebuddy" and env.get("CODEBUDDY_HOST", "").startswith("workbuddy") else agent
-            )
-            found.append(f"{name}:{env[session]}" if env.get(session) else name)
-    return found
-
-
-def acting(given: str | None, env: Mapping[str, str], host: str) -> Actor:
-    found = [given] if given is not None else detect(env)
-    if len(found) != 1:
-        cause = f"The environment is that of both {' and '.join(found)}." if found else "It is not known who is acting."
-        raise HandoffError("ACTOR_REQUIRED", cause, "Add --as AGENT[:SESSION] or --as human[:NAME].")
-    return parse(found[0], host)

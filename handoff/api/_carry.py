@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
-from handoff import actors
+from handoff.agents.detection import detect
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.config import Config
 from handoff.errors import HandoffError
@@ -25,7 +25,7 @@ def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried
     from handoff.carry import operations
 
     config = config_of(env)
-    if include and actors.detect(config.env):
+    if include and detect(config.env):
         hint = "Ask a person to run it in a terminal of their own."
         raise HandoffError("PERSON_REQUIRED", "Only a person may send a file that would be left out.", hint)
     return operations.carry(config, ref, texts(include))

@@ -5,6 +5,7 @@ from typing import Literal
 
 from handoff import actors
 from handoff.actors import Actor
+from handoff.agents import detection
 from handoff.api._carry import carry as carry_work
 from handoff.api._carry import restoring, tidy
 from handoff.api._common import Env, Path, config_of, texts
@@ -21,7 +22,7 @@ from handoff.times import parse_duration
 
 def _acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
     config = config_of(env, offline)
-    return config, actors.acting(actor, config.env, config.host)
+    return config, detection.acting(actor, config.env, config.host)
 
 
 def take(
@@ -194,8 +195,8 @@ def task_verify(
     from handoff.tasks import verify
 
     config = config_of(env)
-    known = ref is None and (actor or len(actors.detect(config.env)) == 1)
-    card = task_of(observe(config), ref, actors.acting(actor, config.env, config.host) if known else None)
+    known = ref is None and (actor or len(detection.detect(config.env)) == 1)
+    card = task_of(observe(config), ref, detection.acting(actor, config.env, config.host) if known else None)
     result = verify.verify(config, card)
     return verify.run_commands(config, card, result, run) if run else result
 

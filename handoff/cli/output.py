@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from handoff.actors import HUMAN, detect
+from handoff.actors import HUMAN
+from handoff.agents.detection import detect
 from handoff.errors import HandoffError
 from handoff.results import Problem
 from handoff.text import inert, one_line, publishable

@@ -6,8 +6,8 @@ import os
 import shutil
 from typing import TYPE_CHECKING
 
-from handoff import actors, custody
-from handoff.agents import ADAPTERS
+from handoff import custody
+from handoff.agents import ADAPTERS, detection
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.listing import party
@@ -77,5 +77,5 @@ def launch_command(agent: str, taken: Taken) -> list[str]:
 
 def clean_environment(config: Config) -> dict[str, str]:
     """Without the marks of the agent that may be running us, which would make the new one's identity ambiguous."""
-    marks = {name for pair in actors.MARKERS.values() for name in pair}
+    marks = {name for pair in detection.MARKERS.values() for name in pair}
     return {name: value for name, value in config.env.items() if name not in marks}
