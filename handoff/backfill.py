@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from handoff.agents import ADAPTERS
+from handoff.agents import agent_named
 from handoff.agents.scan import Failure, File, Scan, Stop
 from handoff.config import Config
 from handoff.history.events import key, log_files, timeline_events
@@ -57,13 +57,13 @@ def backfill(config: Config, progress: Progress) -> int:
 
 
 def _events(look: Look, agent: str, scan: Scan, id: str, file: File, seen: set[tuple[str, float]]) -> Iterator[Event]:
-    adapter = ADAPTERS[agent].reader()
-    if not (read := adapter.timeline):
+    reader = agent_named(agent).reader()
+    if not (read := reader.timeline):
         return
     stored = scan.more(file, "timeline", lambda path: _around_limits(read(path, 0)))
     timeline = [step if isinstance(step, float | int) else Failure(*step) for step in stored or ()]
     limits = [step for step in timeline if isinstance(step, Failure)]
-    if not limits or not (about := adapter.about(scan, id, file)) or any(map(look.config.excludes, about.folders)):
+    if not limits or not (about := reader.about(scan, id, file)) or any(map(look.config.excludes, about.folders)):
         return
     copied = {limit for limit in limits if (about.title, limit.at) in seen}
     seen.update((about.title, limit.at) for limit in limits)

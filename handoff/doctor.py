@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from handoff import freshness, git, hook_log, system, wakeup
-from handoff.agents import ADAPTERS
+from handoff.agents import agent_named
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.exclude.paths import exists
@@ -71,7 +71,9 @@ def _hooks(config: Config, state: HookState) -> Iterator[Check]:
             agent, "fault", f"The hooks in {state['path']} are for another install or client version.", install
         )
     elif state["trusted"] is False:
-        yield _check(agent, "fault", "The hooks are installed but not trusted.", ADAPTERS[agent].hooks().approval_note)
+        yield _check(
+            agent, "fault", "The hooks are installed but not trusted.", agent_named(agent).hooks().approval_note
+        )
     else:
         ran = f"last ran {ago(state['last_run'], config.now)}" if state["last_run"] else "have not run yet"
         yield _check(agent, "ok", f"The hooks are installed{', trusted,' if state['trusted'] else ''} and {ran}.")

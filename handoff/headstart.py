@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import islice
 
 from handoff import system
-from handoff.agents import ADAPTERS
+from handoff.agents import agent_named, scanned_agents
 from handoff.agents.cache import Cache
 from handoff.agents.roots import roots_of
 from handoff.agents.scan import Share
@@ -24,10 +24,10 @@ _SHARES = 8
 
 def head_start(config: Config, since: float | None) -> Iterator[Cache]:
     """Every agent's cache. One that is being filled comes last, when it is ready."""
-    caches = [Cache(config, agent) for agent in ADAPTERS]
+    caches = [Cache(config, agent.name) for agent in scanned_agents()]
     spare = (os.cpu_count() or 1) - 1 if system.may_fork() else 0
-    empty = (cache for cache in caches if cache.changed and roots_of(config, cache.agent))
-    divisible = (cache for cache in empty if ADAPTERS[cache.agent].reader().divisible)
+    empty = (cache for cache in caches if cache.changed and roots_of(config, agent_named(cache.agent)))
+    divisible = (cache for cache in empty if agent_named(cache.agent).reader().divisible)
     pending = {cache: _start(config, cache, since) for cache in islice(divisible, spare)}
     if pending and not os.path.exists(config.store):
         from handoff.index.store import Store

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
 from handoff import __version__, snapshots, state
-from handoff.agents import ADAPTERS, project
+from handoff.agents import REGISTRY, agent_named, project, scanned_agents
 from handoff.agents.cache import Cache
 from handoff.agents.roots import Root, roots_of
 from handoff.agents.scan import Failure, File, Scan, Share, Stop, Window
@@ -59,10 +59,10 @@ class Survey:
         for own in view.of_host(config.host):
             if (trimmed := snapshots.without(own, config.excludes, config.account(own["agent"]))) is not own:
                 self.snapshots[own["agent"]] = trimmed
-        for cache in (Cache(config, agent) for agent in ADAPTERS) if caches is None else caches:
+        for cache in (Cache(config, agent.name) for agent in scanned_agents()) if caches is None else caches:
             self._survey(cache, view.snapshots.get((cache.agent, config.host)), math.inf if blocked_only else horizon)
-        self.scanned.sort(key=lambda scanned: list(ADAPTERS).index(scanned["agent"]))
-        self.problems = [p for agent in ADAPTERS for scan in self.scans.get(agent, ()) for p in scan.problems]
+        self.scanned.sort(key=lambda scanned: list(REGISTRY).index(scanned["agent"]))
+        self.problems = [p for agent in REGISTRY for scan in self.scans.get(agent, ()) for p in scan.problems]
 
     def labels(self, agent: str) -> list[str]:
         """The user's accounts with an agent, first the one that its client would use from this shell."""
@@ -78,7 +78,7 @@ class Survey:
     def _survey(self, cache: Cache, previous: Snapshot | None, horizon: float) -> None:
         config, agent = self.config, cache.agent
         scans = []
-        if roots := roots_of(config, agent):
+        if roots := roots_of(config, agent_named(agent)):
             self._caches.append(cache)
             oldest = _oldest_to_brief(previous, config.now) if self._blocked_only else -math.inf
             scans = [(root, Scan(config, root.path, config.now, horizon, cache, oldest, self._share)) for root in roots]
@@ -101,10 +101,12 @@ class Survey:
             if not any(map(config.excludes, stop.about.folders)):
                 before = known.get((stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in))
                 session = before if before and self._blocked_only else self.session(stop)
-                if not (ADAPTERS[agent].resume and stop.about.resumable):
+                if not (agent_named(agent).resume and stop.about.resumable):
                     session["access"] = {**session["access"], "resume": False}
                 if not self._blocked_only and (self._since == 0 or snapshots.is_recent(session, config.now)):
-                    _add_work(session, ADAPTERS[agent].reader().work(scan, stop.id, scan.files[stop.id]), stop, before)
+                    _add_work(
+                        session, agent_named(agent).reader().work(scan, stop.id, scan.files[stop.id]), stop, before
+                    )
                 sessions[session["id"]] = session
         snapshot = snapshots.with_sessions({**(previous or snapshot), **snapshot}, sessions.values())
         snapshot["accounts"] = list(_accounts(scans, earlier))
@@ -114,7 +116,7 @@ class Survey:
 
     def _scan(self, agent: str, root: Root, scan: Scan) -> None:
         if os.path.isdir(root.path) or not (root.configured or os.path.lexists(root.path)):
-            ADAPTERS[agent].reader().scan(scan)
+            agent_named(agent).reader().scan(scan)
             scan.windows += _metered(self.config, agent, root)
         else:
             scan.problems.append({"path": root.path, "code": "UNREADABLE", "message": "Not read: it is not a folder."})

@@ -1,21 +1,30 @@
-"""The agents that are scanned. A new one needs a package with a `READER`, and an entry here."""
+"""The registry of the clients that handoff knows. Each is imported when it is first asked for."""
 
-from handoff.agents.adapter import Adapter
+from handoff.agents.agent import Agent
 
-ADAPTERS = {
-    "claude-code": Adapter("claude_code", ("~/.claude",), "CLAUDE_CONFIG_DIR", ("claude",), ("claude", "--resume")),
-    "codex": Adapter("codex", ("~/.codex",), "CODEX_HOME", ("codex",), ("codex", "resume")),
-    "codebuddy": Adapter(
-        "codebuddy", ("~/.codebuddy",), "CODEBUDDY_CONFIG_DIR", ("codebuddy",), ("codebuddy", "--resume")
-    ),
-    "workbuddy": Adapter("codebuddy", ("~/.workbuddy", "~/.workbuddy-ai")),
-    "gemini": Adapter("gemini", ("~/.gemini",), "GEMINI_CLI_HOME", ("gemini", "-i"), ("gemini", "--resume"), ".gemini"),
-    "opencode": Adapter(
-        "opencode",
-        ("~/.local/share/opencode",),
-        "XDG_DATA_HOME",
-        ("opencode", "--prompt"),
-        ("opencode", "-s"),
-        "opencode",
-    ),
+REGISTRY = {
+    "claude-code": "handoff.agents.claude_code.ClaudeCode",
+    "codex": "handoff.agents.codex.Codex",
+    "codebuddy": "handoff.agents.codebuddy.CodeBuddy",
+    "workbuddy": "handoff.agents.codebuddy.WorkBuddy",
+    "gemini": "handoff.agents.gemini.Gemini",
+    "opencode": "handoff.agents.opencode.OpenCode",
 }
+
+
+def agent_named(name: str) -> Agent:
+    """A name that is not registered gets the defaults: no folders, no hooks and no commands."""
+    if name not in REGISTRY:
+        return Agent(name)
+    module, _, class_name = REGISTRY[name].rpartition(".")
+    # Not importlib, whose own import every hook would pay for.
+    agent: Agent = getattr(__import__(module, fromlist=[class_name]), class_name)(name)
+    return agent
+
+
+def all_agents() -> list[Agent]:
+    return [agent_named(name) for name in REGISTRY]
+
+
+def scanned_agents() -> list[Agent]:
+    return [agent for agent in all_agents() if agent.folders]

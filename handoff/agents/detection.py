@@ -3,29 +3,20 @@
 from collections.abc import Mapping
 
 from handoff.actors import Actor, parse
+from handoff.agents import all_agents
 from handoff.errors import HandoffError
-
-# The variable that only this client sets for its tools, and the one with its session. Several clients imitate
-# CLAUDE_PROJECT_DIR and CLAUDE_SESSION_ID, so those prove nothing.
-MARKERS = {
-    "claude-code": ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
-    "codex": ("CODEX_THREAD_ID", "CODEX_THREAD_ID"),
-    "codebuddy": ("CODEBUDDY_SESSION_ID", "CODEBUDDY_SESSION_ID"),
-    "gemini": ("GEMINI_CLI", "GEMINI_SESSION_ID"),
-    "opencode": ("OPENCODE", "OPENCODE_SESSION_ID"),
-}
 
 
 def detect(env: Mapping[str, str]) -> list[str]:
-    """More than one where an agent was started by another, and inherited its variables."""
-    found = []
-    for agent, (marker, session) in MARKERS.items():
-        if env.get(marker):
-            name = (
-                "workbuddy" if agent == "codebuddy" and env.get("CODEBUDDY_HOST", "").startswith("workbuddy") else agent
-            )
-            found.append(f"{name}:{env[session]}" if env.get(session) else name)
-    return found
+    """Each as `--as` takes it. More than one where an agent was started by another, and inherited its variables."""
+    running = (agent for agent in all_agents() if agent.is_running_us(env))
+    return [str(Actor(agent.name, env.get(agent.session_variable), None)) for agent in running]
+
+
+def without_markers(env: Mapping[str, str]) -> dict[str, str]:
+    """The environment for a new agent, which must not be taken for the one that may be running us."""
+    markers = {name for agent in all_agents() for name in (*agent.markers, agent.session_variable)}
+    return {name: value for name, value in env.items() if name not in markers}
 
 
 def acting(given: str | None, env: Mapping[str, str], host: str) -> Actor:

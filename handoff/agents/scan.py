@@ -14,6 +14,7 @@ from handoff.times import CLOCK_SLACK, MINUTE
 from handoff.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
+    from handoff.model import Work
     from handoff.results import Problem
 
 # With no sign of the client's process, an open turn counts as running until it has been silent this long.
@@ -181,3 +182,14 @@ class Scan:
         if all(problem["path"] != path for problem in self.problems[-3:]):
             self.problems.append({"path": path, "code": code, "message": f"Not read: {cause}."})
         self.blind_until = max(self.blind_until, modified)
+
+
+class Reader(NamedTuple):
+    """How a client's files are read."""
+
+    scan: Callable[[Scan], None]
+    about: Callable[[Scan, str, File], About | None]  # None if the file is not a session of its own
+    work: Callable[[Scan, str, File], "Work | None"]
+    # A transcript's limits and replies after a time, in order. Without it, history has only what scans have seen.
+    timeline: Callable[[str, float], list[Failure | float]] | None = None
+    divisible: bool = False  # whether `scan` asks `Scan.is_mine`, so that two processes can share its work

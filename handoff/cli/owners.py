@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from handoff import api
+from handoff.agents.detection import without_markers
 from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
 from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
 from handoff.config import Config
@@ -62,7 +63,7 @@ def _start(command: list[str], folder: str, env: dict[str, str], as_json: bool) 
     if not os.path.isdir(folder):
         raise HandoffError("PROJECT_NOT_FOUND", f"{folder} no longer exists.")
     sys.stdout.flush()
-    env = launching.clean_environment(config) | env
+    env = without_markers(config.env) | env
     with subprocess.Popen(
         [program, *command[1:]], cwd=folder, env=env, stdout=sys.stderr if as_json else None
     ) as agent:

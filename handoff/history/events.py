@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from handoff.agents import ADAPTERS
+from handoff.agents import agent_named
 from handoff.agents.scan import Failure, File
 from handoff.agents.shared.jsonl import record
 from handoff.index.layout import history_path
@@ -63,7 +63,7 @@ def events_between(config: Config, old: Snapshot | None, new: Snapshot, files: d
 
 def _read_on(agent: str, session: Session, file: File) -> list[Event]:
     since, replied = epoch(session["stopped_at"]), file.facts.get("replied", 0)
-    timeline = ADAPTERS[agent].reader().timeline
+    timeline = agent_named(agent).reader().timeline
     try:
         found = timeline(file.path, since) if timeline else [replied] * (replied >= since + 1)
     except Exception:  # the scan reports a file that cannot be read, and history must not stop the commit

@@ -4,8 +4,8 @@ import os
 import shutil
 from collections.abc import Sequence
 
-from handoff.agents import ADAPTERS
-from handoff.agents.roots import active_root, roots_of
+from handoff.agents import REGISTRY, agent_named
+from handoff.agents.roots import roots_of
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.install import own_files
@@ -21,7 +21,7 @@ GIT = "git"
 
 def checked(names: Sequence[str]) -> list[str]:
     for name in names:
-        if name not in (known := [*ADAPTERS, DOUBAO, GIT]):
+        if name not in (known := [*REGISTRY, DOUBAO, GIT]):
             raise HandoffError(
                 "BAD_USAGE", f"handoff has no hooks for {name[:80]!r}.", f"Name any of: {', '.join(known)}."
             )
@@ -29,19 +29,19 @@ def checked(names: Sequence[str]) -> list[str]:
 
 
 def is_found(config: Config, agent: str) -> bool:
-    programs = ADAPTERS[agent].launch[:1]
-    return bool(roots_of(config, agent)) or any(
+    programs = agent_named(agent).launch[:1]
+    return bool(roots_of(config, agent_named(agent))) or any(
         shutil.which(name, path=config.env.get("PATH", "")) for name in programs
     )
 
 
 def _folders(config: Config, agent: str) -> list[str]:
     """Each of the agent's folders, or the one that it will use."""
-    if folder := ADAPTERS[agent].hooks().folder:
+    if folder := agent_named(agent).hooks().folder:
         return [config.expand(folder(config.env))]
-    roots = [root.path for root in roots_of(config, agent) if os.path.isdir(root.path)]
-    if not roots or config.env.get(ADAPTERS[agent].root_variable):
-        roots.append(active_root(config, agent))
+    roots = [root.path for root in roots_of(config, agent_named(agent)) if os.path.isdir(root.path)]
+    if not roots or config.env.get(agent_named(agent).folder_variable):
+        roots.append(agent_named(agent).active_folder(config))
     return list(dict.fromkeys(roots))
 
 
@@ -54,13 +54,13 @@ def _skill_paths(config: Config, agent: str) -> list[str]:
 
 
 def settings_paths(config: Config, agent: str) -> list[str]:
-    paths = [os.path.join(folder, ADAPTERS[agent].hooks().file) for folder in _folders(config, agent)]
+    paths = [os.path.join(folder, agent_named(agent).hooks().file) for folder in _folders(config, agent)]
     # Two accounts often share one settings file through a link.
     return list({os.path.realpath(path): path for path in reversed(paths)}.values())[::-1]
 
 
 def plan_install(config: Config, agent: str, path: str, status_line: bool = False) -> Edit | None:
-    if (hooks := ADAPTERS[agent].hooks()).plugin:
+    if (hooks := agent_named(agent).hooks()).plugin:
         return own_files.put(agent, path, own_files.plugin(config, agent, hooks.plugin))
     file = SettingsFile(config, agent, path)
     file.set_hooks(hooks.events(os.path.dirname(path), config.env))
@@ -70,8 +70,8 @@ def plan_install(config: Config, agent: str, path: str, status_line: bool = Fals
 
 
 def install(config: Config, names: Sequence[str], status_line: bool, skill: bool, dry_run: bool) -> HooksChanged:
-    names = checked(names) or [agent for agent in ADAPTERS if is_found(config, agent)]
-    notes = [] if names else [f"No agent was found. To install all the same, name one: {', '.join(ADAPTERS)}."]
+    names = checked(names) or [agent for agent in REGISTRY if is_found(config, agent)]
+    notes = [] if names else [f"No agent was found. To install all the same, name one: {', '.join(REGISTRY)}."]
     edits: list[Edit] = []
     for name in names:
         if name == DOUBAO or (skill and name != GIT):
@@ -91,20 +91,20 @@ def install(config: Config, names: Sequence[str], status_line: bool, skill: bool
             edits += hooks.install()
             notes.append(HOW_TO_FIRE)
     result = _apply(edits, notes, dry_run)
-    for agent in ADAPTERS:
-        roots_of(config, agent)  # remembers a folder that was made just now
+    for agent in REGISTRY:
+        roots_of(config, agent_named(agent))  # remembers a folder that was made just now
     return result
 
 
 def uninstall(config: Config, names: Sequence[str], dry_run: bool) -> HooksChanged:
     edits: list[Edit | None] = []
-    for name in checked(names) or [*ADAPTERS, DOUBAO]:
+    for name in checked(names) or [*REGISTRY, DOUBAO]:
         if name == GIT:
             edits += GitHooks(config).uninstall()
             continue
         edits += (own_files.remove(name, path, own_files.skill()) for path in _skill_paths(config, name))
         for path in settings_paths(config, name) if name != DOUBAO else ():
-            if plugin := ADAPTERS[name].hooks().plugin:
+            if plugin := agent_named(name).hooks().plugin:
                 edits.append(own_files.remove(name, path, own_files.plugin(config, name, plugin)))
                 continue
             file = SettingsFile(config, name, path)
@@ -121,9 +121,9 @@ def _apply(edits: list[Edit], notes: list[str], dry_run: bool) -> HooksChanged:
         except OSError as error:
             message = f"{edit.path} could not be written: {error.strerror}."
             raise HandoffError("WRITE_FAILED", message, "Mend the cause and run this again.") from None
-    changed = dict.fromkeys(edit.agent for edit in edits if edit.agent in ADAPTERS and not edit.path.endswith(".md"))
+    changed = dict.fromkeys(edit.agent for edit in edits if edit.agent in REGISTRY and not edit.path.endswith(".md"))
     return {
         "dry_run": dry_run,
         "files": [{"agent": e.agent, "path": e.path, "changes": list(map(publishable, e.changes))} for e in edits],
-        "notes": [*notes, *filter(None, (ADAPTERS[agent].hooks().approval_note for agent in changed))],
+        "notes": [*notes, *filter(None, (agent_named(agent).hooks().approval_note for agent in changed))],
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from handoff import state
-from handoff.agents import ADAPTERS
+from handoff.agents import agent_named
 from handoff.config import Config
 from handoff.install import commands
 from handoff.install.json_text import JsonText, Path
@@ -62,7 +62,7 @@ class SettingsFile:
                 self._set(present[event], command, f"update {event}")
                 continue
             group = {
-                "hooks": [{"type": "command", "command": command, "timeout": ADAPTERS[self._agent].hooks().timeout}]
+                "hooks": [{"type": "command", "command": command, "timeout": agent_named(self._agent).hooks().timeout}]
             }
             if not self._expect(["hooks"], dict):
                 self._append([], "hooks", {event: [group]})

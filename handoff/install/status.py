@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from handoff import hook_log
-from handoff.agents import ADAPTERS
+from handoff.agents import REGISTRY, agent_named
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.install import GIT, checked, is_found, own_files, plan_install, settings_paths
@@ -16,7 +16,7 @@ from handoff.times import stamp_or_none
 def status(config: Config, names: Sequence[str]) -> HooksStatus:
     """With no names: every agent, and the current repository if it has our hooks."""
     states: list[HookState] = []
-    for name in checked(names) or [*ADAPTERS, GIT]:
+    for name in checked(names) or [*REGISTRY, GIT]:
         if name == own_files.DOUBAO:
             paths = own_files.doubao_skill_paths(config)
             installed = any(own_files.is_ours(path, own_files.skill()) for path in paths)
@@ -51,7 +51,7 @@ def _blank(config: Config, agent: str, path: str | None, found: bool) -> HookSta
 def _agent(config: Config, agent: str, path: str) -> HookState:
     state = _blank(config, agent, path, is_found(config, agent))
     try:
-        if plugin := ADAPTERS[agent].hooks().plugin:
+        if plugin := agent_named(agent).hooks().plugin:
             state["installed"] = own_files.is_ours(path, own_files.plugin(config, agent, plugin))
             state["up_to_date"] = state["installed"] and plan_install(config, agent, path) is None
             return state
@@ -62,7 +62,7 @@ def _agent(config: Config, agent: str, path: str) -> HookState:
     except HandoffError as error:
         state["problem"] = error.message
         return state
-    if entries and (approved := ADAPTERS[agent].hooks().approved):
+    if entries and (approved := agent_named(agent).hooks().approved):
         state["trusted"] = all(approved(path, *entry) for entry in entries)
     if entries and file.switches_hooks_off():
         state["problem"] = f"{path} has disableAllHooks set."

@@ -1,4 +1,4 @@
-"""The commands that start or resume an agent. They come from our adapters, never from the index."""
+"""The commands that start or resume an agent. They come from its package, never from the index."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import shutil
 from typing import TYPE_CHECKING
 
 from handoff import custody
-from handoff.agents import ADAPTERS, detection
+from handoff.agents import agent_named, all_agents
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.listing import party
@@ -32,16 +32,14 @@ def resume(look: Look, ref: str) -> Resumable:
         message = f"Only {agent} on {session['host']} can resume that session, because its conversation is there."
         raise HandoffError("NOT_RESUMABLE", message, hint)
     for scan in look.survey.scans.get(agent, ()):
-        adapter = ADAPTERS[agent]
-        about = adapter.reader().about(scan, id, scan.files[id]) if id in scan.files else None
-        if adapter.resume and about and about.resumable:
+        client = agent_named(agent)
+        about = client.reader().about(scan, id, scan.files[id]) if id in scan.files else None
+        if client.resume and about and about.resumable:
             refused = custody.refusal(card, party(session)) if card else None
-            moved = scan.root != look.config.expand(adapter.roots[0]) or look.config.env.get(adapter.root_variable)
-            place = os.path.dirname(scan.root) if adapter.below_variable else scan.root
             return {
-                "command": [*adapter.resume, id],
+                "command": [*client.resume, id],
                 "cwd": about.folders[0] if about.folders else os.getcwd(),
-                "env": {adapter.root_variable: place} if moved else {},
+                "env": client.variables_for(look.config, scan.root),
                 "warnings": [f"{refused.code}: {refused.message}"] if refused else [],
             }
     raise HandoffError("NOT_RESUMABLE", f"handoff knows no command that resumes that session of {agent}.", hint)
@@ -49,9 +47,9 @@ def resume(look: Look, ref: str) -> Resumable:
 
 def prepare(config: Config, picture: Picture, ref: str, agent: str) -> str:
     """Returns the folder to start in. It runs before the task is taken, so that a refusal changes nothing."""
-    if agent not in (known := [name for name, adapter in ADAPTERS.items() if adapter.launch]):
+    if agent not in (known := [each.name for each in all_agents() if each.launch]):
         raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", f"It can start: {', '.join(known)}.")
-    require_program(config, ADAPTERS[agent].launch[0])
+    require_program(config, agent_named(agent).launch[0])
     session, card = resolve(picture, ref)
     if card:
         return files.locate(config, card["project"])
@@ -72,10 +70,4 @@ def launch_command(agent: str, taken: Taken) -> list[str]:
         f"session, and `handoff task verify {task}`. Record progress with `handoff task checkpoint {task} STEP`, and "
         f"finish with `handoff task done {task}`.\n\n{taken['brief']}"
     )
-    return [*ADAPTERS[agent].launch, prompt]
-
-
-def clean_environment(config: Config) -> dict[str, str]:
-    """Without the marks of the agent that may be running us, which would make the new one's identity ambiguous."""
-    marks = {name for pair in detection.MARKERS.values() for name in pair}
-    return {name: value for name, value in config.env.items() if name not in marks}
+    return [*agent_named(agent).launch, prompt]

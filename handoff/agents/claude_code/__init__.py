@@ -1,1 +1,35 @@
 """Claude Code, and Claude Desktop, which runs it."""
+
+from __future__ import annotations
+
+from handoff.agents.agent import Agent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handoff.agents.installation import Hooks
+    from handoff.agents.scan import Reader
+    from handoff.places import Places
+
+
+class ClaudeCode(Agent):
+    folders = ("~/.claude",)
+    folder_variable = "CLAUDE_CONFIG_DIR"
+    launch = ("claude",)
+    resume = ("claude", "--resume")
+    markers = ("CLAUDECODE",)
+    session_variable = "CLAUDE_CODE_SESSION_ID"
+
+    def has_sessions_elsewhere(self, places: Places) -> bool:
+        from handoff.agents.claude_code.desktop_folders import desktop_folders
+
+        return bool(desktop_folders(places))
+
+    def reader(self) -> Reader:
+        from handoff.agents.claude_code.reader import READER
+
+        return READER
+
+    def hooks(self) -> Hooks:
+        from handoff.agents.claude_code.hooks import HOOKS
+
+        return HOOKS

@@ -3,8 +3,8 @@
 import os
 from typing import NamedTuple
 
+from handoff.agents.claude_code.desktop_folders import desktop_folders
 from handoff.agents.claude_code.failures import classify
-from handoff.agents.roots import desktop_folders
 from handoff.agents.scan import Facts, File, Scan
 from handoff.agents.shared.jsonl import read_document, string
 from handoff.text import headline

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 
-from handoff.agents.adapter import Hooks
+from handoff.agents.installation import Hooks
 from handoff.agents.shared.jsonl import Transcript, records_with, string
 
 # Before this version a failure fires Stop, and the unknown key StopFailure switches off every hook in the file.

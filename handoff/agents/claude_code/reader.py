@@ -4,11 +4,10 @@ import os
 from functools import partial
 
 from handoff import state
-from handoff.agents.adapter import Reader
 from handoff.agents.claude_code import work
 from handoff.agents.claude_code.desktop import read_desktop
 from handoff.agents.claude_code.transcript import read_about, read_ending, read_timeline
-from handoff.agents.scan import About, Failure, File, Scan, Stop
+from handoff.agents.scan import About, Failure, File, Reader, Scan, Stop
 from handoff.agents.shared import projects
 from handoff.agents.shared.jsonl import string
 from handoff.text import headline

@@ -1,1 +1,55 @@
 """CodeBuddy Code and WorkBuddy, which share one engine and one format."""
+
+from __future__ import annotations
+
+from handoff.agents.agent import Agent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from handoff.agents.installation import Hooks
+    from handoff.agents.scan import Reader
+    from handoff.places import Places
+
+
+class _Engine(Agent):
+    markers = ("CODEBUDDY_SESSION_ID",)
+    session_variable = "CODEBUDDY_SESSION_ID"
+
+    def reader(self) -> Reader:
+        from handoff.agents.codebuddy.reader import READER
+
+        return READER
+
+    def hooks(self) -> Hooks:
+        from handoff.agents.codebuddy.hooks import HOOKS
+
+        return HOOKS
+
+
+class CodeBuddy(_Engine):
+    folders = ("~/.codebuddy",)
+    folder_variable = "CODEBUDDY_CONFIG_DIR"
+    launch = ("codebuddy",)
+    resume = ("codebuddy", "--resume")
+
+    def active_folder(self, places: Places) -> str:
+        """WorkBuddy points the engine's variable at its own folder."""
+        if _is_in_workbuddy(places.env) or ".workbuddy" in places.env.get(self.folder_variable, ""):
+            return places.expand(self.folders[0])
+        return super().active_folder(places)
+
+    def is_running_us(self, env: Mapping[str, str]) -> bool:
+        return super().is_running_us(env) and not _is_in_workbuddy(env)
+
+
+class WorkBuddy(_Engine):
+    folders = ("~/.workbuddy", "~/.workbuddy-ai")
+
+    def is_running_us(self, env: Mapping[str, str]) -> bool:
+        return super().is_running_us(env) and _is_in_workbuddy(env)
+
+
+def _is_in_workbuddy(env: Mapping[str, str]) -> bool:
+    return env.get("CODEBUDDY_HOST", "").startswith("workbuddy")

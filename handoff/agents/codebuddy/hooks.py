@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from handoff.agents.adapter import Hooks
+from handoff.agents.installation import Hooks
 
 
 def _events(root: str, env: Mapping[str, str]) -> dict[str, str]:

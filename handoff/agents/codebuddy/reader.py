@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from handoff.agents.adapter import Reader
 from handoff.agents.codebuddy.transcript import read_about, read_ending, read_timeline, read_work
-from handoff.agents.scan import About, Facts, File, Scan
+from handoff.agents.scan import About, Facts, File, Reader, Scan
 from handoff.agents.shared import projects
 from handoff.agents.shared.jsonl import string
 from handoff.text import headline

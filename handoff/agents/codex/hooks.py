@@ -7,7 +7,7 @@ import re
 import tomllib
 from typing import Any
 
-from handoff.agents.adapter import Hooks
+from handoff.agents.installation import Hooks
 from handoff.agents.shared.jsonl import mapping
 
 # A limit fires PostModelRequest and not Stop. Versions without that event ignore it, and fire SessionEnd later.

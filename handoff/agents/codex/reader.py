@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterator
 
 from handoff import system
-from handoff.agents.adapter import Reader
 from handoff.agents.codex import work
 from handoff.agents.codex.rollout import read_about, read_ending, read_timeline, read_windows
-from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop, Window
+from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop, Window
 from handoff.agents.shared.jsonl import Transcript, record, string
 from handoff.text import headline
 

@@ -1,1 +1,30 @@
 """Gemini CLI."""
+
+from __future__ import annotations
+
+from handoff.agents.agent import Agent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handoff.agents.installation import Hooks
+    from handoff.agents.scan import Reader
+
+
+class Gemini(Agent):
+    folders = ("~/.gemini",)
+    folder_variable = "GEMINI_CLI_HOME"
+    subfolder = ".gemini"
+    launch = ("gemini", "-i")
+    resume = ("gemini", "--resume")
+    markers = ("GEMINI_CLI",)
+    session_variable = "GEMINI_SESSION_ID"
+
+    def reader(self) -> Reader:
+        from handoff.agents.gemini.reader import READER
+
+        return READER
+
+    def hooks(self) -> Hooks:
+        from handoff.agents.gemini.hooks import HOOKS
+
+        return HOOKS

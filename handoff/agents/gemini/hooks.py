@@ -1,6 +1,6 @@
 """Which of Gemini CLI's hook events we use. No payload names an error, so the end of each turn is looked into."""
 
-from handoff.agents.adapter import Hooks
+from handoff.agents.installation import Hooks
 
 _EVENTS = {"SessionStart": "start", "BeforeAgent": "prompt", "AfterAgent": "stop", "SessionEnd": "stop"}
 

@@ -8,9 +8,8 @@ import re
 from typing import TYPE_CHECKING
 
 from handoff import git_config, system
-from handoff.agents.adapter import Reader
 from handoff.agents.gemini import chat
-from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop
+from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop
 from handoff.agents.shared.jsonl import MAX_LINE, blocks, mapping, read_document, string, text_of
 from handoff.text import headline
 from handoff.times import DAY, MINUTE, moment

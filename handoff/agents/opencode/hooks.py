@@ -2,7 +2,7 @@
 
 import os
 
-from handoff.agents.adapter import Hooks
+from handoff.agents.installation import Hooks
 
 HOOKS = Hooks(
     os.path.join("plugins", "handoff.js"),

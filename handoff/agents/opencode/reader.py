@@ -6,10 +6,9 @@ import os
 from typing import TYPE_CHECKING
 
 from handoff import state
-from handoff.agents.adapter import Reader
 from handoff.agents.opencode.failures import LONG_WAIT, from_stored, from_text, read_log
 from handoff.agents.project import plans_among
-from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop
+from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop
 from handoff.agents.shared import work
 from handoff.agents.shared.jsonl import Record, embedded, mapping, string
 from handoff.text import headline
