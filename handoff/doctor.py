@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from handoff import freshness, git, hook_log, system, wakeup
-from handoff.agents import agent_named
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.exclude.paths import exists
 from handoff.exclude.rule import Rule, forms_of
 from handoff.exclude.search import covered, nearest
 from handoff.index.store import write_error
+from handoff.install import approval_note
 from handoff.install.status import status
 from handoff.look import Look
 from handoff.markdown import count
@@ -30,7 +30,7 @@ def diagnose(env: Mapping[str, str]) -> Diagnosis:
         return {"ok": False, "checks": [_check("config", "fault", error.message, error.hint)], "agents": []}
     look, states = Look(config), status(config, ())["agents"]
     checks: list[Check] = []
-    for agent in dict.fromkeys(state["agent"] for state in states):
+    for agent in dict.fromkeys([*look.survey.scans, *(state["agent"] for state in states)]):
         checks += _scan(look, agent)
         checks += (check for state in states if state["agent"] == agent for check in _hooks(config, state))
     sessions = _session_folders(look)
@@ -71,9 +71,7 @@ def _hooks(config: Config, state: HookState) -> Iterator[Check]:
             agent, "fault", f"The hooks in {state['path']} are for another install or client version.", install
         )
     elif state["trusted"] is False:
-        yield _check(
-            agent, "fault", "The hooks are installed but not trusted.", agent_named(agent).hooks().approval_note
-        )
+        yield _check(agent, "fault", "The hooks are installed but not trusted.", approval_note(agent))
     else:
         ran = f"last ran {ago(state['last_run'], config.now)}" if state["last_run"] else "have not run yet"
         yield _check(agent, "ok", f"The hooks are installed{', trusted,' if state['trusted'] else ''} and {ran}.")

@@ -10,7 +10,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, TextContent
 
 from handoff import __version__, actors, api
-from handoff.agents import REGISTRY, detection
+from handoff.agents import detection, scanned_agents
 from handoff.errors import HandoffError
 from handoff.markdown import listing_markdown
 
@@ -42,10 +42,11 @@ def build_server(given: str | None) -> MCPServer:
     def me(context: Context[Any, Any]) -> str:
         params = context.session.client_params
         name = re.sub("[^a-z0-9]+", "-", params.client_info.name.lower()).strip("-")[:60] if params else ""
-        agent = next((known for known in REGISTRY if name.startswith(known)), name)
+        clients = [agent.name for agent in scanned_agents()]
+        agent = next((known for known in clients if name.startswith(known)), name)
         found = detection.detect(os.environ)
         # A variable may be inherited from another agent, so it counts only if the client's name does not contradict it.
-        found = [actor for actor in found if actor.partition(":")[0] == agent or agent not in REGISTRY]
+        found = [actor for actor in found if actor.partition(":")[0] == agent or agent not in clients]
         return _agent_only(given or (found[0] if len(found) == 1 else agent or "mcp"))
 
     @tool

@@ -9,6 +9,7 @@ REGISTRY = {
     "workbuddy": "handoff.agents.codebuddy.WorkBuddy",
     "gemini": "handoff.agents.gemini.Gemini",
     "opencode": "handoff.agents.opencode.OpenCode",
+    "doubao": "handoff.agents.doubao.Doubao",
 }
 
 

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from handoff.agents.installation import Hooks
+    from handoff.agents.installation import Installation
     from handoff.agents.scan import Reader
     from handoff.places import Places
 
@@ -64,5 +64,6 @@ class Agent:
 
     # Its hooks
 
-    def hooks(self) -> Hooks:
+    def installation(self) -> Installation:
+        """Required of a registered agent."""
         raise NotImplementedError

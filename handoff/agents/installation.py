@@ -1,19 +1,45 @@
-"""How a client is told to run our hook."""
-
-from __future__ import annotations
+"""The three ways in which handoff is installed into a client. `install/` carries them out."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from handoff.places import Places
 
 
-class Hooks(NamedTuple):
-    """How the client is told to run our hook."""
+class HookEntry(NamedTuple):
+    """One of our entries in a settings file."""
 
-    file: str  # in its folder
+    event: str
+    group: int  # the position of its group among the event's
+    position: int  # in that group
+    definition: Mapping[str, object]
+
+
+class SettingsHooks(NamedTuple):
+    """Entries under `hooks` in a JSON file in each of the client's folders."""
+
+    file: str
     events: Callable[[str, Mapping[str, str]], dict[str, str]]  # folder, environment: its events, and ours for each
-    approved: Callable[[str, str, int, int, dict[str, Any]], bool] | None = None  # file, event, group, index, entry
+    timeout: int = 3  # in the client's unit; our hook ends by itself within 2 s
+    status_line: bool = False  # whether its status line can tell us the usage
+    brings_shell: bool = True  # whether it runs hooks in a POSIX shell on Windows too
+    is_approved: Callable[[str, HookEntry], bool] | None = None  # given the file, for a client that asks its user
     approval_note: str = ""
-    status_line: bool = False
-    timeout: int = 3  # ours end by themselves within 2 s, and Codex allows a SessionEnd hook no more than 3
-    plugin: str | None = None  # a file from `hooks/` that is installed whole, in place of entries
-    folder: Callable[[Mapping[str, str]], str] | None = None  # for its settings, if that is not the one that is scanned
+
+
+class Plugin(NamedTuple):
+    """A file from `hooks/` that is installed whole."""
+
+    source: str
+    folder: Callable[[Places], str]  # the client's settings folder
+    file: str  # below that folder
+
+
+class SkillOnly(NamedTuple):
+    """No hooks: the skill teaches the client to report by itself."""
+
+    folders: Callable[[Places], list[str]]  # its folders of skills on this machine
+    note: str
+
+
+Installation = SettingsHooks | Plugin | SkillOnly

@@ -21,9 +21,9 @@ def program(places: Places, agent: str, event: str) -> list[str]:
     return [sys.executable, "-P", "-m", "handoff", "hook", agent, event, *home]
 
 
-def hook_command(places: Places, agent: str, event: str) -> str:
+def hook_command(places: Places, agent: str, event: str, brings_shell: bool = True) -> str:
     """`sh -c` makes it mean the same in whichever shell the client uses."""
-    if agent == "codex" and (line := system.shell_less_line(program(places, agent, event))):
+    if not brings_shell and (line := system.shell_less_line(program(places, agent, event))):
         return line
     script = _MAY_REFUSE if event == "prompt" else _OPEN
     return system.sh_line(["sh", "-c", script, hook_log.unstarted_path(places, agent), *program(places, agent, event)])

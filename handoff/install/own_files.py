@@ -1,6 +1,5 @@
-"""Files that are wholly ours: OpenCode's plugin, and the skill."""
+"""Files that are wholly ours: a client's plugin, and the skill."""
 
-import glob
 import json
 import os
 from contextlib import suppress
@@ -10,29 +9,9 @@ from handoff.install import commands
 from handoff.install.plan import Edit, read, refuse, rewrite
 from handoff.shipped import shipped
 
-DOUBAO = "doubao"
-HOW_TO_IMPORT = (
-    "Doubao has no hooks and joins through a skill. Its sync may remove a copied skill, so import it in the app: "
-    "`handoff skill > SKILL.md` writes the file."
-)
-_DOUBAO_WORKSPACE = "*/.doubao*/agent_mode/workspace"
-
 
 def skill() -> bytes:
     return (shipped("hooks") / "SKILL.md").read_bytes()
-
-
-def skill_path(folder: str, skills: str = "skills") -> str:
-    return os.path.join(folder, skills, "handoff", "SKILL.md")
-
-
-def doubao_skill_paths(config: Config) -> list[str]:
-    places = [
-        (config.expand("~/Library/Application Support"), "Doubao*"),
-        (config.env.get("LOCALAPPDATA"), "Doubao*/User Data"),
-    ]
-    patterns = (os.path.join(glob.escape(top), below, _DOUBAO_WORKSPACE) for top, below in places if top)
-    return [skill_path(folder, ".user_skills") for pattern in patterns for folder in sorted(glob.glob(pattern))]
 
 
 def plugin(config: Config, agent: str, name: str) -> bytes:

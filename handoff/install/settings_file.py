@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from handoff import state
-from handoff.agents import agent_named
+from handoff.agents.installation import HookEntry, SettingsHooks
 from handoff.config import Config
 from handoff.install import commands
 from handoff.install.json_text import JsonText, Path
@@ -16,8 +15,8 @@ _EMPTY = "{}\n"
 
 
 class SettingsFile:
-    def __init__(self, config: Config, agent: str, path: str) -> None:
-        self._config, self._agent, self.path = config, agent, path
+    def __init__(self, config: Config, agent: str, hooks: SettingsHooks, path: str) -> None:
+        self._config, self._agent, self._hooks, self.path = config, agent, hooks, path
         self._original = read(path)
         self._changes: list[str] = []
         # What cannot be told from the file afterwards: which parts were there, but empty, and how they were written.
@@ -32,14 +31,14 @@ class SettingsFile:
         if not any(self.entries()) and not self.has_status_line():
             self._was = {} if text.strip() else {"file": None if self._original is None else text}
 
-    def entries(self) -> Iterator[tuple[str, int, int, dict[str, Any]]]:
-        """Ours: each with its event, its group's position and its own."""
+    def entries(self) -> Iterator[HookEntry]:
+        """Only ours."""
         for event, groups in (self._json.get(["hooks"]) or {}).items():
             for number in range(len(groups)) if isinstance(groups, list) else ():
                 group = self._json.get(["hooks", event, number, "hooks"])
                 for index, entry in enumerate(group) if isinstance(group, list) else ():
                     if isinstance(entry, dict) and commands.is_ours(entry.get("command"), self._agent):
-                        yield event, number, index, entry
+                        yield HookEntry(event, number, index, entry)
 
     def has_status_line(self) -> bool:
         return commands.is_ours(self._json.get([_STATUS_LINE, "command"]), self._agent)
@@ -48,7 +47,7 @@ class SettingsFile:
         return self._json.get(["disableAllHooks"]) is True
 
     def set_hooks(self, events: dict[str, str]) -> None:
-        """A new entry goes last and an old one is changed in place, because Codex's approvals go by position."""
+        """A new entry goes last and an old one is changed in place, because approvals may go by position."""
         for event, number, index, _ in reversed(list(self.entries())):
             if event not in events:
                 self._remove(["hooks", event, number, "hooks", index])
@@ -57,13 +56,11 @@ class SettingsFile:
             event: ["hooks", event, number, "hooks", index, "command"] for event, number, index, _ in self.entries()
         }
         for event, ours in events.items():
-            command = commands.hook_command(self._config, self._agent, ours)
+            command = commands.hook_command(self._config, self._agent, ours, self._hooks.brings_shell)
             if event in present:
                 self._set(present[event], command, f"update {event}")
                 continue
-            group = {
-                "hooks": [{"type": "command", "command": command, "timeout": agent_named(self._agent).hooks().timeout}]
-            }
+            group = {"hooks": [{"type": "command", "command": command, "timeout": self._hooks.timeout}]}
             if not self._expect(["hooks"], dict):
                 self._append([], "hooks", {event: [group]})
             elif not self._expect(["hooks", event], list):

@@ -3,35 +3,34 @@
 from collections.abc import Sequence
 
 from handoff import hook_log
-from handoff.agents import REGISTRY, agent_named
+from handoff.agents import agent_named
+from handoff.agents.agent import Agent
+from handoff.agents.installation import Plugin, SettingsHooks, SkillOnly
 from handoff.config import Config
 from handoff.errors import HandoffError
-from handoff.install import GIT, checked, is_found, own_files, plan_install, settings_paths
+from handoff.install import own_files, plan_install
 from handoff.install.git_hooks import GitHooks
 from handoff.install.settings_file import SettingsFile
+from handoff.install.targets import GIT, checked, hook_paths, hooked_agents, is_found, skill_paths
 from handoff.results import HooksStatus, HookState
 from handoff.times import stamp_or_none
 
 
 def status(config: Config, names: Sequence[str]) -> HooksStatus:
-    """With no names: every agent, and the current repository if it has our hooks."""
+    """With no names: every agent that has hooks, and the current repository if it has ours."""
     states: list[HookState] = []
-    for name in checked(names) or [*REGISTRY, GIT]:
-        if name == own_files.DOUBAO:
-            paths = own_files.doubao_skill_paths(config)
-            installed = any(own_files.is_ours(path, own_files.skill()) for path in paths)
-            states.append(
-                {
-                    **_blank(config, name, paths[0] if paths else None, bool(paths)),
-                    "installed": installed,
-                    "up_to_date": installed,
-                }
-            )
-        elif name != GIT:
-            states += [_agent(config, name, path) for path in settings_paths(config, name)]
+    for name in checked(names) or [*(agent.name for agent in hooked_agents()), GIT]:
+        if name != GIT:
+            states += _states_of(config, agent_named(name))
         elif (state := _git(config))["installed"] or names:
             states.append(state)
     return {"agents": states}
+
+
+def _states_of(config: Config, agent: Agent) -> list[HookState]:
+    if isinstance(installation := agent.installation(), SkillOnly):
+        return [_skill(config, agent)]
+    return [_hooks(config, agent, installation, path) for path in hook_paths(config, agent)]
 
 
 def _blank(config: Config, agent: str, path: str | None, found: bool) -> HookState:
@@ -48,22 +47,29 @@ def _blank(config: Config, agent: str, path: str | None, found: bool) -> HookSta
     }
 
 
-def _agent(config: Config, agent: str, path: str) -> HookState:
-    state = _blank(config, agent, path, is_found(config, agent))
+def _skill(config: Config, agent: Agent) -> HookState:
+    paths = skill_paths(config, agent)
+    state = _blank(config, agent.name, paths[0] if paths else None, bool(paths))
+    state["installed"] = state["up_to_date"] = any(own_files.is_ours(path, own_files.skill()) for path in paths)
+    return state
+
+
+def _hooks(config: Config, agent: Agent, hooks: SettingsHooks | Plugin, path: str) -> HookState:
+    state = _blank(config, agent.name, path, is_found(config, agent))
     try:
-        if plugin := agent_named(agent).hooks().plugin:
-            state["installed"] = own_files.is_ours(path, own_files.plugin(config, agent, plugin))
+        if isinstance(hooks, Plugin):
+            state["installed"] = own_files.is_ours(path, own_files.plugin(config, agent.name, hooks.source))
             state["up_to_date"] = state["installed"] and plan_install(config, agent, path) is None
             return state
-        file = SettingsFile(config, agent, path)
+        file = SettingsFile(config, agent.name, hooks, path)
         entries = list(file.entries())
         state["installed"] = bool(entries)
         state["up_to_date"] = bool(entries) and plan_install(config, agent, path) is None
     except HandoffError as error:
         state["problem"] = error.message
         return state
-    if entries and (approved := agent_named(agent).hooks().approved):
-        state["trusted"] = all(approved(path, *entry) for entry in entries)
+    if entries and hooks.is_approved:
+        state["trusted"] = all(hooks.is_approved(path, entry) for entry in entries)
     if entries and file.switches_hooks_off():
         state["problem"] = f"{path} has disableAllHooks set."
     return state

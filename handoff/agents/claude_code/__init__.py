@@ -6,7 +6,7 @@ from handoff.agents.agent import Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handoff.agents.installation import Hooks
+    from handoff.agents.installation import Installation
     from handoff.agents.scan import Reader
     from handoff.places import Places
 
@@ -29,7 +29,7 @@ class ClaudeCode(Agent):
 
         return READER
 
-    def hooks(self) -> Hooks:
+    def installation(self) -> Installation:
         from handoff.agents.claude_code.hooks import HOOKS
 
         return HOOKS

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 
-from handoff.agents.installation import Hooks
+from handoff.agents.installation import SettingsHooks
 from handoff.agents.shared.jsonl import Transcript, records_with, string
 
 # Before this version a failure fires Stop, and the unknown key StopFailure switches off every hook in the file.
@@ -56,4 +56,4 @@ def _number(text: str) -> tuple[int, ...]:
     return tuple(map(int, found.groups())) if found else ()
 
 
-HOOKS = Hooks("settings.json", _events, status_line=True)
+HOOKS = SettingsHooks("settings.json", _events, status_line=True)

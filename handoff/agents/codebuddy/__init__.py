@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from handoff.agents.installation import Hooks
+    from handoff.agents.installation import Installation
     from handoff.agents.scan import Reader
     from handoff.places import Places
 
@@ -22,7 +22,7 @@ class _Engine(Agent):
 
         return READER
 
-    def hooks(self) -> Hooks:
+    def installation(self) -> Installation:
         from handoff.agents.codebuddy.hooks import HOOKS
 
         return HOOKS

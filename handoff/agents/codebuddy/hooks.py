@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from handoff.agents.installation import Hooks
+from handoff.agents.installation import SettingsHooks
 
 
 def _events(root: str, env: Mapping[str, str]) -> dict[str, str]:
@@ -12,4 +12,4 @@ def _events(root: str, env: Mapping[str, str]) -> dict[str, str]:
     return events | ({"Stop": "stop"} if "workbuddy" in os.path.basename(root) else {"FinalStop": "request"})
 
 
-HOOKS = Hooks("settings.json", _events)
+HOOKS = SettingsHooks("settings.json", _events)

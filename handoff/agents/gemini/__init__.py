@@ -6,7 +6,7 @@ from handoff.agents.agent import Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handoff.agents.installation import Hooks
+    from handoff.agents.installation import Installation
     from handoff.agents.scan import Reader
 
 
@@ -24,7 +24,7 @@ class Gemini(Agent):
 
         return READER
 
-    def hooks(self) -> Hooks:
+    def installation(self) -> Installation:
         from handoff.agents.gemini.hooks import HOOKS
 
         return HOOKS

@@ -2,11 +2,12 @@
 
 import os
 
-from handoff.agents.installation import Hooks
+from handoff.agents.installation import Plugin
+from handoff.places import Places
 
-HOOKS = Hooks(
-    os.path.join("plugins", "handoff.js"),
-    lambda root, env: {},
-    plugin="opencode-plugin.js",
-    folder=lambda env: os.path.join(env.get("XDG_CONFIG_HOME") or "~/.config", "opencode"),
-)
+
+def _settings_folder(places: Places) -> str:
+    return places.expand(os.path.join(places.env.get("XDG_CONFIG_HOME") or "~/.config", "opencode"))
+
+
+HOOKS = Plugin("opencode-plugin.js", _settings_folder, os.path.join("plugins", "handoff.js"))
