@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
-from handoff import __version__, snapshots, state
+from handoff import __version__, snapshots
 from handoff.agents import REGISTRY, agent_named, project, scanned_agents
 from handoff.agents.cache import Cache
 from handoff.agents.roots import Root, roots_of
@@ -117,7 +117,6 @@ class Survey:
     def _scan(self, agent: str, root: Root, scan: Scan) -> None:
         if os.path.isdir(root.path) or not (root.configured or os.path.lexists(root.path)):
             agent_named(agent).reader().scan(scan)
-            scan.windows += _metered(self.config, agent, root)
         else:
             scan.problems.append({"path": root.path, "code": "UNREADABLE", "message": "Not read: it is not a folder."})
             scan.blind_until = scan.now
@@ -181,13 +180,6 @@ def _identity(session: Session) -> tuple[str, str, str, str | None]:
 def _safe_id(name: str) -> str:
     """Ids come from file names, which people copy and rename."""
     return re.sub(r"[^A-Za-z0-9._:-]", "_", name).lstrip("._:-")[:128] or "unnamed"
-
-
-def _metered(config: Config, agent: str, root: Root) -> list[Window]:
-    """What the status-line hook has recorded for this folder's account."""
-    path = config.path("state", "usage", f"{agent}.json")
-    windows = state.load(path).get(os.path.realpath(root.path), {})
-    return [Window(used, int(minutes), reset, os.path.getmtime(path)) for minutes, (reset, used) in windows.items()]
 
 
 def _accounts(scans: list[tuple[Root, Scan]], earlier: list[Account]) -> Iterator[Account]:

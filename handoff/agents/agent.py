@@ -9,8 +9,18 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from handoff.agents.installation import Installation
+    from handoff.agents.payload import Payload
     from handoff.agents.scan import Reader
     from handoff.places import Places
+
+
+class UsageWindow:
+    """How full one usage window is, as a hook sees it."""
+
+    def __init__(self, used: float, minutes: int, resets_at: int) -> None:
+        self.used = used  # percent
+        self.minutes = minutes  # its length; 0 if that is not known
+        self.resets_at = resets_at
 
 
 class Agent:
@@ -62,8 +72,44 @@ class Agent:
     def is_running_us(self, env: Mapping[str, str]) -> bool:
         return any(map(env.get, self.markers))
 
-    # Its hooks
+    # Its hooks. An `event` is ours: start, prompt, tool, request, turn, stop, notice, wait or status.
+
+    prompt_event = "UserPromptSubmit"  # its own name for that event, which a JSON answer repeats
+    empty_answer = ""  # what a hook with nothing to say prints
+    project_variable = ""  # names the project's folder where a payload does not
 
     def installation(self) -> Installation:
         """Required of a registered agent."""
         raise NotImplementedError
+
+    def answer(self, event: str, text: str) -> str:
+        """What a start, prompt or tool hook prints for `text` to reach the model."""
+        import json
+
+        name = {"start": "SessionStart", "prompt": self.prompt_event, "tool": "PostToolUse"}[event]
+        return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+
+    def reports_failure(self, payload: Payload) -> bool:
+        """Whether the request or turn that just ended has failed."""
+        return False
+
+    def announces_continuation(self, payload: Payload) -> bool:
+        """Whether a notice says that the session is about to continue by itself."""
+        return False
+
+    def is_automatic(self, payload: Payload) -> bool:
+        """Whether a prompt is the client's own continuation, and not one that a person typed."""
+        return False
+
+    def note_wait(self, places: Places, payload: Payload) -> None:
+        """Keeps, for its reader, what a wait event says about the reset."""
+
+    # Its usage meter
+
+    def usage(self, places: Places, payload: Payload) -> list[UsageWindow]:
+        """Asked at every prompt and tool call, so it must be cheap."""
+        return []
+
+    def note_status(self, places: Places, payload: Payload) -> list[UsageWindow]:
+        """Keeps what its status line is told about the usage, and returns the windows to show there."""
+        return []

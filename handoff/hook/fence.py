@@ -5,6 +5,7 @@ import time
 
 from handoff import custody, state
 from handoff.actors import Actor
+from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal
 from handoff.config import Config
 from handoff.freshness import Fetch
@@ -12,19 +13,15 @@ from handoff.index.view import View, read_view
 from handoff.listing import card_of
 from handoff.places import Places
 
-# The payload of an automatic continuation has no marker. Only this text, and a notification just before, tell it.
-_AUTOMATIC = "Your claude.ai usage limit has reset."
-_JUST_BEFORE = 5
+_JUST_BEFORE = 5  # seconds within which a prompt that follows an announcement is the announced one
 
 
-def guard(places: Places, agent: str, payload: Payload, deadline: float) -> str:
+def guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
     """Raises Refusal to stop the prompt. Otherwise returns what the model should be told."""
     config = Config(places.env)
     Fetch(config, force=True).wait(deadline)
-    view, session = read_view(config), Actor(agent, str(payload["session_id"]), config.host)
-    automatic = (
-        payload.get("automatic") or _was_announced(config, session) or str(payload.get("prompt")).startswith(_AUTOMATIC)
-    )
+    view, session = read_view(config), Actor(agent.name, str(payload["session_id"]), config.host)
+    automatic = _was_announced(config, session) or agent.is_automatic(payload)
     if not (card := card_of(view.cards, session, _stopped_at(view, session))):
         return ""
     record = config.path("state", "told", f"{session.session}.json")

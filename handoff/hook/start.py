@@ -4,6 +4,7 @@ import os
 
 from handoff import hook_log, wakeup
 from handoff.agents import project
+from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload
 from handoff.briefing import Project, briefing
 from handoff.config import Config
@@ -12,12 +13,12 @@ from handoff.look import Look
 from handoff.places import Places
 
 
-def briefing_for(places: Places, payload: Payload, deadline: float) -> str:
+def briefing_for(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
     try:
         # After a compaction the session has already been told, and a subagent has no user to offer work to.
         if payload.get("source") == "compact" or payload.get("agent_id"):
             return ""
-        cwd = payload.get("cwd") or places.env.get("CODEBUDDY_PROJECT_DIR")
+        cwd = payload.get("cwd") or places.env.get(agent.project_variable)
         folder = cwd if isinstance(cwd, str) and cwd else os.getcwd()
         here = Project(folder, project.work_tree(folder), project.repository(folder))
         fetch = Fetch(config := Config(places.env))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from handoff.agents.agent import Agent
+from handoff.agents.agent import Agent, UsageWindow
+from handoff.agents.claude_code import status_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handoff.agents.installation import Installation
+    from handoff.agents.payload import Payload
     from handoff.agents.scan import Reader
     from handoff.places import Places
 
@@ -33,3 +35,16 @@ class ClaudeCode(Agent):
         from handoff.agents.claude_code.hooks import HOOKS
 
         return HOOKS
+
+    def announces_continuation(self, payload: Payload) -> bool:
+        return payload.get("notification_type") == "quota_auto_resume_fired"
+
+    def is_automatic(self, payload: Payload) -> bool:
+        """The payload has no marker for it, only this text."""
+        return str(payload.get("prompt")).startswith("Your claude.ai usage limit has reset.")
+
+    def usage(self, places: Places, payload: Payload) -> list[UsageWindow]:
+        return status_line.recorded(places, self.active_folder(places))
+
+    def note_status(self, places: Places, payload: Payload) -> list[UsageWindow]:
+        return status_line.record(places, self.active_folder(places), payload)

@@ -4,10 +4,10 @@ import os
 from functools import partial
 
 from handoff import state
-from handoff.agents.claude_code import work
+from handoff.agents.claude_code import status_line, work
 from handoff.agents.claude_code.desktop import read_desktop
 from handoff.agents.claude_code.transcript import read_about, read_ending, read_timeline
-from handoff.agents.scan import About, Failure, File, Reader, Scan, Stop
+from handoff.agents.scan import About, Failure, File, Reader, Scan, Stop, Window
 from handoff.agents.shared import projects
 from handoff.agents.shared.jsonl import string
 from handoff.text import headline
@@ -26,6 +26,9 @@ def scan(scan: Scan) -> None:
         if id in stops and record.facts["title"] and not stops[id].about.named:
             stops[id] = stops[id]._replace(about=stops[id].about._replace(title=record.facts["title"]))
     scan.stops += (stop for id, stop in stops.items() if id not in desktop.gone)
+    for window in status_line.recorded(scan.places, scan.root):
+        seen_at = os.path.getmtime(status_line.record_path(scan.places))
+        scan.windows.append(Window(window.used, window.minutes, window.resets_at, seen_at))
 
 
 def _error_stands(scan: Scan, id: str, failure: Failure) -> bool:

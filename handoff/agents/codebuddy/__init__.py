@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from handoff.agents.installation import Installation
+    from handoff.agents.payload import Payload
     from handoff.agents.scan import Reader
     from handoff.places import Places
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 class _Engine(Agent):
     markers = ("CODEBUDDY_SESSION_ID",)
     session_variable = "CODEBUDDY_SESSION_ID"
+    project_variable = "CODEBUDDY_PROJECT_DIR"
 
     def reader(self) -> Reader:
         from handoff.agents.codebuddy.reader import READER
@@ -26,6 +28,13 @@ class _Engine(Agent):
         from handoff.agents.codebuddy.hooks import HOOKS
 
         return HOOKS
+
+    def answer(self, event: str, text: str) -> str:
+        """JSON would displace the output of the user's own hooks."""
+        return text
+
+    def reports_failure(self, payload: Payload) -> bool:
+        return payload.get("final_stop_reason") == "failed"
 
 
 class CodeBuddy(_Engine):
@@ -46,6 +55,7 @@ class CodeBuddy(_Engine):
 
 class WorkBuddy(_Engine):
     folders = ("~/.workbuddy", "~/.workbuddy-ai")
+    empty_answer = "{}"  # it takes a hook with no output for one that failed
 
     def is_running_us(self, env: Mapping[str, str]) -> bool:
         return super().is_running_us(env) and _is_in_workbuddy(env)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from handoff.agents.agent import Agent
+from handoff.agents.agent import Agent, UsageWindow
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handoff.agents.installation import Installation
+    from handoff.agents.payload import Payload
     from handoff.agents.scan import Reader
+    from handoff.places import Places
 
 
 class Codex(Agent):
@@ -27,3 +29,11 @@ class Codex(Agent):
         from handoff.agents.codex.hooks import HOOKS
 
         return HOOKS
+
+    def reports_failure(self, payload: Payload) -> bool:
+        return payload.get("status") == "failed"
+
+    def usage(self, places: Places, payload: Payload) -> list[UsageWindow]:
+        from handoff.agents.codex.meter import latest_windows
+
+        return latest_windows(payload.get("transcript_path"))

@@ -18,6 +18,7 @@ class Gemini(Agent):
     resume = ("gemini", "--resume")
     markers = ("GEMINI_CLI",)
     session_variable = "GEMINI_SESSION_ID"
+    prompt_event = "BeforeAgent"
 
     def reader(self) -> Reader:
         from handoff.agents.gemini.reader import READER

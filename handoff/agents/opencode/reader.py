@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from handoff import state
 from handoff.agents.opencode.failures import LONG_WAIT, from_stored, from_text, read_log
+from handoff.agents.opencode.waits import noted_wait
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop
 from handoff.agents.shared import work
@@ -60,7 +60,7 @@ def _waiting(scan: Scan, session: str, since: float) -> Failure | None:
     )
     files = filter(None, (scan.read(path, read_log) for path in logs[:10]))
     errors = sorted(error for file in files for error in file.facts.get(session, ()) if error[0] >= since)
-    at, text, until = state.load(scan.places.path("state", "waits.json")).get(session, (0, "", 0))
+    at, text, until = noted_wait(scan.places, session)
     noted = at + 1 >= since
     if not errors and not noted:
         return None

@@ -1,0 +1,29 @@
+"""OpenCode sleeps until the reset, and tells only its plugins when that is. Ours notes it for the reader."""
+
+from typing import NamedTuple
+
+from handoff import state
+from handoff.agents.payload import Payload
+from handoff.places import Places
+
+_KEPT = 200
+
+
+class Wait(NamedTuple):
+    at: float
+    message: str
+    until: float
+
+
+def note_wait(places: Places, payload: Payload) -> None:
+    wait = Wait(places.clock(), str(payload.get("message"))[:500], payload["next"] / 1000)
+    earlier = list(_waits(places).items())[-_KEPT:]
+    state.save(places.path("state", "waits.json"), {**dict(earlier), str(payload.get("session_id")): wait})
+
+
+def noted_wait(places: Places, session: str) -> Wait:
+    return _waits(places).get(session, Wait(0, "", 0))
+
+
+def _waits(places: Places) -> dict[str, Wait]:
+    return {session: Wait(*wait) for session, wait in state.load(places.path("state", "waits.json")).items()}
