@@ -28,5 +28,5 @@ MAX_SESSIONS = 5000
 
 def require_agent_name(agent: str) -> None:
     if not re.fullmatch(SLUG, agent):
-        hint = "Use lower-case letters, digits and dashes, as in claude-code."
+        hint = "Use lower-case letters, digits and dashes, as in my-agent."
         raise HandoffError("BAD_USAGE", f"{agent[:80]!r} cannot name an agent.", hint)

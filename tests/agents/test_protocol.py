@@ -1,0 +1,96 @@
+"""An agent is one package and one line in the registry."""
+
+import ast
+import json
+import re
+from pathlib import Path
+
+import pytest
+from support import ROOT, SESSION, at, limit, prompt, seconds
+
+from handoff.agents import REGISTRY
+
+PACKAGE = ROOT / "handoff"
+MAY_NAME_ANY = {PACKAGE / "agents" / "__init__.py", PACKAGE / "samples.py", PACKAGE / "cli" / "demo.py"}
+
+
+@pytest.fixture
+def acme(home):
+    """Registers the made-up agent in every process that the test starts, and gives it a stand-in program."""
+    home.write("site/sitecustomize.py", Path(__file__).with_name("made_up_agent.py").read_bytes())
+    home.env["PYTHONPATH"] = str(home.path / "site")
+    home.write("bin/acme", '#!/bin/sh\necho "$PWD [$ACME_CHAT] $*" > "$HOME/started"\n').chmod(0o755)
+    return home.repository("shop")
+
+
+def chat(home, id, **fields):
+    known = {"request": "Paint the shed", "folder": str(home.path / "shop"), "todos": ["Buy a brush"]}
+    home.write(f".acme/chats/{id}.json", json.dumps({**known, **fields}))
+
+
+def blocked_chat(home):
+    chat(home, "c1", quota={"at": seconds(-30), "until": seconds(90)})
+
+
+def fire(home, event, **payload):
+    command = json.loads((home.path / ".acme/acme.json").read_text())["hooks"][event][0]["hooks"][0]["command"]
+    return home.run(command, program=["sh", "-c"], input=json.dumps({"session_id": "c2", **payload})).stdout
+
+
+def test_a_new_agent_is_listed_checked_briefed_and_resumed(home, acme):
+    blocked_chat(home)
+    [session] = home.json("list")["sessions"]
+    assert (session["agent"], session["title"], session["resets_at"]) == ("acme", "Paint the shed", at(90))
+    assert home.json("check", "acme", status=1)["until"] == at(90)
+    assert "Open to-dos: Buy a brush" in home.run("show", "c1").stdout
+    assert home.json("resume", "c1")["command"] == ["acme", "--chat", "c1"]
+    chat(home, "c2", answered=seconds(-1))
+    assert home.json("check", "acme")["verdict"] == "GO"
+
+
+def test_a_new_agent_gets_hooks_that_doctor_watches(home, acme):
+    def findings(status):
+        return [check for check in home.json("doctor", status=status)["checks"] if check["subject"] == "acme"]
+
+    blocked_chat(home)
+    assert [check["fix"] for check in findings(1)] == [None, "handoff hooks install acme"]
+    home.run("hooks", "install")
+    assert fire(home, "Closed") == ""
+    home.settle()
+    assert home.committed("acme")["blocked_count"] == 1
+    assert re.fullmatch(r"(?s)<start>handoff: .*Paint the shed.*</start>\n", fire(home, "Opened", cwd=str(acme)))
+    assert fire(home, "Asked", spent=95, until=seconds(90)).startswith("<prompt>handoff: 95% of")
+    home.settle()
+    read, hooks = findings(0)
+    assert ("Read 1 session" in read["message"], "last ran" in hooks["message"]) == (True, True)
+    home.run("hooks", "uninstall")
+    assert not (home.path / ".acme/acme.json").exists()
+
+
+def test_a_new_agent_is_launched_and_detected(home, acme):
+    home.claude(prompt(), limit(cwd=str(acme)))
+    chat(home, "c1", answered=seconds(-1))
+    home.env["ACME_CHAT"] = "c1"
+    assert home.json("task", "new", "shed", "--goal", "Paint")["owner"] == "acme:c1"
+    assert home.json("take", SESSION, "--launch", "acme")["owner"] == "acme"
+    assert (home.path / "started").read_text().startswith(f"{acme} [] --ask Continue the work")
+
+
+def code_of(path):
+    """Without comments, docstrings and the help of options, which may give a client as an example."""
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value = ast.Constant("")
+        elif isinstance(node, ast.Call):
+            node.keywords = [keyword for keyword in node.keywords if keyword.arg != "help"]
+    return ast.unparse(tree).lower()
+
+
+@pytest.mark.parametrize("agent", REGISTRY)
+def test_no_code_outside_its_package_names_an_agent(agent):
+    own = ROOT.joinpath(*REGISTRY[agent].split(".")[:-1])
+    others = [path for path in PACKAGE.rglob("*.py") if own not in path.parents and path not in MAY_NAME_ANY]
+    name = re.compile(rf"(?<![a-z]){agent.partition('-')[0]}(?:code)?(?![a-z])")
+    assert name.search(code_of(own / "__init__.py"))
+    assert [str(path.relative_to(ROOT)) for path in others if name.search(code_of(path))] == []
