@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from handoff import snapshots
+from handoff import agent_names, snapshots
 from handoff.agents import project
 from handoff.config import Config
 from handoff.errors import HandoffError
@@ -24,7 +24,7 @@ from handoff.refresh import record, snapshot_change
 from handoff.snapshots import REPORT
 from handoff.text import headline
 from handoff.times import parse_duration, parse_time, stamp
-from handoff.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS, require_agent_name
+from handoff.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
 
 if TYPE_CHECKING:
     from handoff.model import Account, Mark, Snapshot
@@ -65,6 +65,7 @@ def report(
     transcript: str | None,
     next_action: str | None,
 ) -> Reported:
+    agent = agent_names.look_up(config, agent).name
     if reason not in (reasons := (*BLOCKING_REASONS, *UNFINISHED_REASONS)):
         raise HandoffError("BAD_USAGE", f"--reason: {reason!r} is not known.", f"Use one of: {', '.join(reasons)}.")
     if not (title := headline(title)):
@@ -97,6 +98,8 @@ def report(
 
 
 def report_clear(config: Config, agent: str) -> Reported:
+    agent = agent_names.look_up(config, agent).name
+
     def clear(snapshot: Snapshot, account: Account) -> Snapshot:
         account["last_success_at"] = account["cleared_at"] = stamp(config.now)
         account["limits"] = []
@@ -107,7 +110,6 @@ def report_clear(config: Config, agent: str) -> Reported:
 
 
 def _edit_own(config: Config, agent: str, verb: str, change: Callable[[Snapshot, Account], Snapshot]) -> None:
-    require_agent_name(agent)
     look = Look(config)
     label = look.survey.labels(agent)[0]
 

@@ -9,8 +9,9 @@ from typing import Any, Literal
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, TextContent
 
-from handoff import __version__, actors, api
+from handoff import __version__, actors, agent_names, api
 from handoff.agents import detection, scanned_agents
+from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.markdown import listing_markdown
 
@@ -35,7 +36,7 @@ def _agent_only(actor: str) -> str:
 def build_server(given: str | None) -> MCPServer:
     """No tool takes an actor: it is `given`, else the client, by its environment and the name that it connects with."""
     if given is not None:
-        _agent_only(given)
+        given = _agent_only(agent_names.actor_named(Config(os.environ), given))
     server = MCPServer("handoff", version=__version__, log_level="WARNING")
     tool = server.tool(structured_output=False)
 

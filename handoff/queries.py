@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from handoff import agent_names
+from handoff.agents.spelling import suggestion
 from handoff.config import Config
 from handoff.gate import Question, judge
 from handoff.listing import build_listing
+from handoff.picture import Picture
 from handoff.refresh import observe
 from handoff.times import parse_duration, parse_since
-from handoff.vocabulary import require_agent_name
 
 if TYPE_CHECKING:
-    from handoff.results import Listing, Verdict
+    from handoff.results import Listing, Problem, Verdict
 
 
 def listing(
@@ -25,14 +27,32 @@ def listing(
     max_age: str = "24h",
 ) -> Listing:
     start, age = parse_since(since, config.now), parse_duration(max_age, "--max-age")
-    if agent is not None:
-        require_agent_name(agent)
     picture = observe(config, start if unfinished else None)
+    agent, problems = agent_filter(config, agent)
+    picture.problems.extend(problems)
     return build_listing(picture, all_agents=all_agents, agent=agent, unfinished=unfinished, since=start, max_age=age)
 
 
+def agent_filter(config: Config, typed: str | None) -> tuple[str | None, list[Problem]]:
+    """The name that `--agent` means, and a problem if it seems misspelt."""
+    if typed is None:
+        return None, []
+    name, meant = agent_names.look_up(config, typed)
+    if not meant:
+        return name, []
+    return name, [
+        {"path": "--agent", "code": "UNKNOWN_AGENT", "message": f"No agent is named {name}. {suggestion(meant)}"}
+    ]
+
+
 def verdicts(config: Config, questions: Sequence[Question]) -> list[Verdict]:
-    for question in questions:
-        require_agent_name(question.agent)
-    picture = observe(config)
-    return [judge(picture, question) for question in questions]
+    picture = observe(config)  # first, because it may fetch the index that knows a name
+    return [_verdict(config, picture, question) for question in questions]
+
+
+def _verdict(config: Config, picture: Picture, question: Question) -> Verdict:
+    name, meant = agent_names.look_up(config, question.agent)
+    verdict = judge(picture, question._replace(agent=name))
+    if meant:
+        verdict["message"] += f" {suggestion(meant)}"
+    return verdict

@@ -30,6 +30,8 @@ class Agent:
     plain class, and a subclass imports its reader and its installation inside the methods that return them.
     """
 
+    aliases: tuple[str, ...] = ()  # what else people call it; case and separators do not count
+
     def __init__(self, name: str) -> None:
         self.name = name
 

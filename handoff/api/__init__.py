@@ -308,9 +308,10 @@ def history(
 
     config = config_of(env, offline)
     start = parse_since(since, config.now)
-    return read(
-        config, _refresh.observe(config), start, {"agent": agent, "host": host, "project": project, "outcome": outcome}
-    )
+    picture = _refresh.observe(config)
+    agent, problems = queries.agent_filter(config, agent)
+    picture.problems.extend(problems)
+    return read(config, picture, start, {"agent": agent, "host": host, "project": project, "outcome": outcome})
 
 
 def backfill(*, progress: _Progress = nullcontext, env: Env = None) -> int:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from handoff import queries
+from handoff import agent_names, queries
 from handoff.api._common import Env, config_of
 from handoff.gate import Question
 from handoff.refresh import observe
@@ -60,7 +60,10 @@ def verdicts_until_go(question: Question, timeout: str | None, interval: str, en
     pause = max(1, parse_duration(interval, "--interval"))
     deadline = float("inf") if timeout is None else time.time() + parse_duration(timeout, "--timeout")
     while True:
-        [verdict] = queries.verdicts(config_of(env), [question])
+        config = config_of(env)
+        [verdict] = queries.verdicts(config, [question])
+        if meant := agent_names.look_up(config, question.agent).meant:
+            raise agent_names.misspelt(question.agent, meant)
         yield verdict
         if verdict["verdict"] == "GO" or time.time() >= deadline:
             return

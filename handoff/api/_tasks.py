@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from handoff import actors
+from handoff import actors, agent_names
 from handoff.actors import Actor
 from handoff.agents import detection
 from handoff.api._carry import carry as carry_work
@@ -22,7 +22,11 @@ from handoff.times import parse_duration
 
 def _acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
     config = config_of(env, offline)
-    return config, detection.acting(actor, config.env, config.host)
+    return config, _actor(config, actor)
+
+
+def _actor(config: Config, typed: str | None) -> Actor:
+    return detection.acting(typed and agent_names.actor_named(config, typed), config.env, config.host)
 
 
 def take(
@@ -43,7 +47,7 @@ def take(
     from handoff.tasks import owners
 
     config, who = _acting(actor, env)
-    new = None if to is None else actors.parse(to, None, "--to")
+    new = None if to is None else actors.parse(agent_names.actor_named(config, to), None, "--to")
     if not apply:
         return owners.take(config, ref, who, to=new, keep=keep, force=force, restored=None)
     taken = None
@@ -91,7 +95,7 @@ def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env
     from handoff.tasks import owners
 
     config, who = _acting(actor, env)
-    return owners.revoke(config, agent, who, undo)
+    return owners.revoke(config, agent_names.actor_named(config, agent), who, undo)
 
 
 def resume(ref: str, *, env: Env = None) -> Resumable:
@@ -196,7 +200,7 @@ def task_verify(
 
     config = config_of(env)
     known = ref is None and (actor or len(detection.detect(config.env)) == 1)
-    card = task_of(observe(config), ref, detection.acting(actor, config.env, config.host) if known else None)
+    card = task_of(observe(config), ref, _actor(config, actor) if known else None)
     result = verify.verify(config, card)
     return verify.run_commands(config, card, result, run) if run else result
 

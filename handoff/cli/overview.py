@@ -59,7 +59,7 @@ def wait(
     question = Question(agent, account, model, go_if_unknown=if_unknown == "go")
     for number, verdict in enumerate(verdicts_until_go(question, timeout, interval)):
         if number == 0 and verdict["verdict"] != "GO":
-            note(one_line(f"Waiting for {agent}: {verdict['message']}"))
+            note(one_line(f"Waiting for {verdict['agent']}: {verdict['message']}"))
     give_verdict(verdict, as_json)
 
 

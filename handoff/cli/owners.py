@@ -43,7 +43,7 @@ def take(
         if verdict["verdict"] != "GO":
             answer(verdict, as_json, f"HOLD {launch}: {verdict['message']} [{verdict['reason']}] Nothing was taken.")
             raise typer.Exit(1)
-        config = Config(os.environ)
+        config, launch = Config(os.environ), verdict["agent"]
         folder = launching.prepare(config, observe(config, since=0), ref, launch)
     taken = api.take(
         ref, actor=actor(who), to=to or launch, keep=keep, force=force, apply=apply, with_commits=with_commits
@@ -104,9 +104,8 @@ def revoke(
     as_json: Json = False,
 ) -> None:
     """Shut one agent out of all tasks. Only a person may."""
-    answer(
-        api.revoke(agent, undo=undo, actor=actor(who)), as_json, f"{agent} is {'let back in' if undo else 'shut out'}."
-    )
+    result = api.revoke(agent, undo=undo, actor=actor(who))
+    answer(result, as_json, f"{result['agent']} is {'let back in' if undo else 'shut out'}.")
 
 
 def resume(

@@ -59,7 +59,8 @@ def report(
 ) -> None:
     """Add one stop by hand, for an agent with no scanner."""
     if clear and title is None:
-        answer(api.report_clear(agent), as_json, f"Recorded that {agent} works.")
+        cleared = api.report_clear(agent)
+        answer(cleared, as_json, f"Recorded that {cleared['agent']} works.")
     elif title is not None and not clear:
         result = api.report(
             agent,

@@ -8,6 +8,7 @@ from handoff.agents import REGISTRY, all_agents
 from handoff.agents.agent import Agent
 from handoff.agents.installation import Plugin, SkillOnly
 from handoff.agents.roots import roots_of
+from handoff.agents.spelling import nearest, registered_name, suggestion
 from handoff.config import Config
 from handoff.errors import HandoffError
 
@@ -15,10 +16,11 @@ GIT = "git"
 
 
 def checked(names: Sequence[str]) -> list[str]:
-    known = [*REGISTRY, GIT]
+    """The registered names of the agents that were typed."""
+    known, names = [*REGISTRY, GIT], [registered_name(name) or name for name in names]
     for name in names:
         if name not in known:
-            hint = f"Name any of: {', '.join(known)}."
+            hint = f"{suggestion(nearest(name, [GIT]))} Name any of: {', '.join(known)}.".strip()
             raise HandoffError("BAD_USAGE", f"handoff has no hooks for {name[:80]!r}.", hint)
     return list(dict.fromkeys(names))
 

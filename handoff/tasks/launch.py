@@ -7,7 +7,8 @@ import shutil
 from typing import TYPE_CHECKING
 
 from handoff import custody
-from handoff.agents import agent_named, all_agents
+from handoff.agents import REGISTRY, agent_named, all_agents
+from handoff.agents.spelling import nearest, suggestion
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.listing import party
@@ -48,7 +49,9 @@ def resume(look: Look, ref: str) -> Resumable:
 def prepare(config: Config, picture: Picture, ref: str, agent: str) -> str:
     """Returns the folder to start in. It runs before the task is taken, so that a refusal changes nothing."""
     if agent not in (known := [each.name for each in all_agents() if each.launch]):
-        raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", f"It can start: {', '.join(known)}.")
+        meant = None if agent in REGISTRY else nearest(agent)
+        hint = f"{suggestion(meant)} It can start: {', '.join(known)}.".strip()
+        raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", hint)
     require_program(config, agent_named(agent).launch[0])
     session, card = resolve(picture, ref)
     if card:

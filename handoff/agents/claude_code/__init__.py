@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 class ClaudeCode(Agent):
+    aliases = ("claude", "claude-cli")
     folders = ("~/.claude",)
     folder_variable = "CLAUDE_CONFIG_DIR"
     launch = ("claude",)

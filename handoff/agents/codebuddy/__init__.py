@@ -38,6 +38,7 @@ class _Engine(Agent):
 
 
 class CodeBuddy(_Engine):
+    aliases = ("codebuddy-code", "codebuddy-cli")
     folders = ("~/.codebuddy",)
     folder_variable = "CODEBUDDY_CONFIG_DIR"
     launch = ("codebuddy",)
@@ -54,6 +55,7 @@ class CodeBuddy(_Engine):
 
 
 class WorkBuddy(_Engine):
+    aliases = ("workbuddy-ai",)
     folders = ("~/.workbuddy", "~/.workbuddy-ai")
     empty_answer = "{}"  # it takes a hook with no output for one that failed
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 class Codex(Agent):
+    aliases = ("codex-cli", "openai-codex")
     folders = ("~/.codex",)
     folder_variable = "CODEX_HOME"
     launch = ("codex",)

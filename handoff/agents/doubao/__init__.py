@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class Doubao(Agent):
+    aliases = ("豆包",)
+
     def installation(self) -> Installation:
         from handoff.agents.doubao.skill import SKILL
 

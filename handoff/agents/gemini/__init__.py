@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 class Gemini(Agent):
+    aliases = ("gemini-cli",)
     folders = ("~/.gemini",)
     folder_variable = "GEMINI_CLI_HOME"
     subfolder = ".gemini"

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 class OpenCode(Agent):
+    aliases = ("opencode-ai",)
     folders = ("~/.local/share/opencode",)
     folder_variable = "XDG_DATA_HOME"
     subfolder = "opencode"
