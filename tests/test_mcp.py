@@ -30,7 +30,7 @@ def talk(home, client_name, conversation):
 def test_a_client_takes_a_task_and_meets_the_same_codes(home):
     home.claude(prompt(), limit())
     home.write("out.txt", "made")
-    home.env["CLAUDECODE"] = "1"  # inherited from whoever started the client
+    home.env |= {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "s"}  # inherited from whoever started the client
 
     async def conversation(client, call):
         tools = [

@@ -166,7 +166,11 @@ def test_a_card_that_cannot_be_read_is_never_overwritten(home, bare):
         ({"CODEX_THREAD_ID": "t"}, "codex:t"),
         ({"CODEBUDDY_SESSION_ID": "b", "CLAUDE_SESSION_ID": "b", "CLAUDE_PROJECT_DIR": "/"}, "codebuddy:b"),
         ({"GEMINI_CLI": "1", "CLAUDE_PROJECT_DIR": "/"}, "gemini"),
-        ({"CLAUDECODE": "1", "CODEX_THREAD_ID": "t"}, None),
+        ({"CODEBUDDY_SESSION_ID": "b", "CODEBUDDY_HOST": "workbuddy-desktop"}, "workbuddy:b"),
+        ({"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}, "claude-code"),
+        ({"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "s", "CODEX_THREAD_ID": "t"}, None),
+        ({"CLAUDECODE": "1", "CODEX_THREAD_ID": "t"}, "codex:t"),
+        ({"CLAUDECODE": "1"}, None),
         ({}, None),
     ],
 )
@@ -187,8 +191,17 @@ def test_someone_at_a_terminal_is_a_person_and_is_asked_before_keeping(home):
     assert [(c["owner"], c["status"]) for c in api.task_list(env=home.env)["tasks"]] == [("human", "kept")]
 
 
+def test_someone_in_an_editors_terminal_is_a_person(home):
+    home.env["CLAUDECODE"] = "1"
+    keyboard, terminal = pty.openpty()
+    subprocess.run([HANDOFF, "task", "new", "report", "--goal", "Report"], env=home.env, stdin=terminal, check=True)
+    os.close(keyboard), os.close(terminal)
+    assert [card["owner"] for card in api.task_list(env=home.env)["tasks"]] == ["human"]
+
+
 def fake(home, program):
-    script = '#!/bin/sh\n{ echo "$PWD $CLAUDE_CONFIG_DIR$CLAUDECODE"; echo "$@"; } > "$HOME/started"\n'
+    seen = "$PWD $CLAUDE_CONFIG_DIR$CLAUDECODE$CLAUDE_CODE_CHILD_SESSION"
+    script = f'#!/bin/sh\n{{ echo "{seen}"; echo "$@"; }} > "$HOME/started"\n'
     home.write(f"bin/{program}", script).chmod(0o755)
     return home.path / "started"
 
@@ -202,7 +215,7 @@ def test_launch_checks_first_then_starts_the_agent_as_the_owner(home):
     assert home.json(*command, status=3)["error"]["code"] == "PROGRAM_NOT_FOUND"
     assert api.task_list(env=home.env)["tasks"] == []
     started = fake(home, "codex")
-    home.env["CLAUDECODE"] = "1"
+    home.env |= {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}
     taken = home.json(*command)
     place, _, told = started.read_text().partition("\n")
     assert (taken["owner"], place, taken["brief"] in told) == ("codex", f"{project} ", True)

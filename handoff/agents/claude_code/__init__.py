@@ -7,6 +7,8 @@ from handoff.agents.claude_code import status_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import Reader
@@ -19,8 +21,12 @@ class ClaudeCode(Agent):
     folder_variable = "CLAUDE_CONFIG_DIR"
     launch = ("claude",)
     resume = ("claude", "--resume")
-    markers = ("CLAUDECODE",)
+    markers = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION")
     session_variable = "CLAUDE_CODE_SESSION_ID"
+
+    def is_running_us(self, env: Mapping[str, str]) -> bool:
+        """Its editor extensions set CLAUDECODE in a person's terminals too. Only a session sets the other two."""
+        return bool(env.get("CLAUDECODE") and (env.get(self.session_variable) or env.get("CLAUDE_CODE_CHILD_SESSION")))
 
     def has_sessions_elsewhere(self, places: Places) -> bool:
         from handoff.agents.claude_code.desktop_folders import desktop_folders
