@@ -21,6 +21,11 @@ from handoff.times import ago
 
 _MAX_PROBLEMS = 5
 _MAX_PATHS = 5
+_SCAN_FIXES = {
+    "UNREADABLE": "Make it readable.",
+    "UNKNOWN_FORMAT": "Upgrade handoff, or move the file away.",
+    "INTERNAL": "Upgrade handoff, or report the bug with the traceback from the log.",
+}
 
 
 def diagnose(env: Mapping[str, str]) -> Diagnosis:
@@ -47,11 +52,7 @@ def _scan(look: Look, agent: str) -> Iterator[Check]:
     for scan in look.survey.scans.get(agent, ()):
         yield _check(agent, "ok", f"Read {count(len(scan.files), 'session')} in {scan.root}.")
         for problem in scan.problems[:_MAX_PROBLEMS]:
-            fix = (
-                "Upgrade handoff, or move the file away."
-                if problem["code"] == "UNKNOWN_FORMAT"
-                else "Make it readable."
-            )
+            fix = _SCAN_FIXES[problem["code"]]
             yield _check(agent, "fault", f"{problem['path']}: {problem['message']}", fix)
         if len(scan.problems) > _MAX_PROBLEMS:
             yield _check(agent, "fault", f"{len(scan.problems)} files in all were not read.", "handoff list --json")

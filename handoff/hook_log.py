@@ -1,4 +1,7 @@
-"""When each agent's hooks last ran and what went wrong, for `doctor`. Failing to log is never an error."""
+"""When each agent's hooks last ran and what went wrong in them or in a scan, for `doctor`.
+
+Failing to log is never an error.
+"""
 
 import os
 import time
@@ -7,6 +10,7 @@ from handoff.places import Places
 from handoff.system import touch
 
 MAX_BYTES = 64 << 10  # of the log, and of the one older part that is kept
+_TRACEBACK_LINES = 60
 
 
 def note_run(places: Places, agent: str) -> None:
@@ -17,18 +21,39 @@ def note_run(places: Places, agent: str) -> None:
         return
 
 
+def path_of(places: Places) -> str:
+    return places.path("hooks.log")
+
+
 def log(places: Places, agent: str, event: str, cause: object) -> None:
+    _append(places, [_summary(agent, event, cause)])
+
+
+def log_traceback(places: Places, agent: str, event: str, error: Exception) -> None:
+    """For a bug of ours. The traceback is indented below the usual line."""
+    from traceback import format_exception
+
+    from handoff.text import publishable
+
+    lines = "".join(format_exception(error)).splitlines()[-_TRACEBACK_LINES:]
+    _append(places, [_summary(agent, event, error), *(f"    {publishable(line, 500)}" for line in lines)])
+
+
+def _summary(agent: str, event: str, cause: object) -> str:
     from handoff.text import headline
 
     if isinstance(cause, BaseException):
         cause = f"{getattr(cause, 'code', type(cause).__name__)}: {cause}"
-    line = headline(f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {agent or '-'} {event or '-'} {cause}", 500)
-    path = places.path("hooks.log")
+    return headline(f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {agent or '-'} {event or '-'} {cause}", 500)
+
+
+def _append(places: Places, lines: list[str]) -> None:
+    path = path_of(places)
     try:
         if os.path.exists(path) and os.path.getsize(path) > MAX_BYTES:
             os.replace(path, f"{path}.1")
         with open(path, "a", encoding="utf-8") as file:
-            file.write(line + "\n")
+            file.write("".join(f"{line}\n" for line in lines))
     except OSError:
         return
 
@@ -39,7 +64,7 @@ def last_run(places: Places, agent: str) -> float | None:
 
 
 def last_error(places: Places, agent: str) -> str | None:
-    lines = [*_lines(places.path("hooks.log.1")), *_lines(places.path("hooks.log"))]
+    lines = [*_lines(f"{path_of(places)}.1"), *_lines(path_of(places))]
     return next((line for line in reversed(lines) if line.split(" ")[1:2] == [agent]), None)
 
 

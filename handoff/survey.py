@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import math
 import os
 import re
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, cast
 
 from handoff import __version__, snapshots
 from handoff.agents import REGISTRY, agent_named, project, scanned_agents
+from handoff.agents.agent import Agent
 from handoff.agents.cache import Cache
 from handoff.agents.roots import Root, roots_of
 from handoff.agents.scan import Failure, File, Scan, Share, Stop, Window
@@ -76,50 +78,53 @@ class Survey:
             cache.save()
 
     def _survey(self, cache: Cache, previous: Snapshot | None, horizon: float) -> None:
-        config, agent = self.config, cache.agent
+        config, agent = self.config, agent_named(cache.agent)
         scans = []
-        if roots := roots_of(config, agent_named(agent)):
+        if roots := roots_of(config, agent):
             self._caches.append(cache)
             oldest = _oldest_to_brief(previous, config.now) if self._blocked_only else -math.inf
             scans = [(root, Scan(config, root.path, config.now, horizon, cache, oldest, self._share)) for root in roots]
         for root, scan in scans:
-            self._scan(agent, root, scan)
-        self.scans[agent] = [scan for _, scan in scans]
-        problems = [problem for _, scan in scans for problem in scan.problems]
+            _scan(agent, root, scan)
+        self.scans[agent.name] = [scan for _, scan in scans]
         read = sum(len(scan.files) for _, scan in scans)
-        self.scanned.append({"agent": agent, "roots": [inert(root.path) for root, _ in scans], "sessions": read})
-        self._labels[agent] = list(dict.fromkeys(root.account for root, _ in scans))
-        if not scans and not (previous and "scanner" in previous):
-            return
-        snapshot = snapshots.new_snapshot(agent, config.host, config.now)
-        earlier = snapshots.accounts_of(previous, config.account(agent)) if previous else []
-        sessions = {s["id"]: s for s in self._kept(previous, problems)}
-        known = {_identity(s): s for s in previous["sessions"]} if previous else {}
-        for scan, stop in sorted(
-            ((s, stop) for _, s in scans for stop in s.stops), key=lambda pair: pair[1].failure.at
-        ):
-            if not any(map(config.excludes, stop.about.folders)):
-                before = known.get((stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in))
-                session = before if before and self._blocked_only else self.session(stop)
-                if not (agent_named(agent).resume and stop.about.resumable):
-                    session["access"] = {**session["access"], "resume": False}
-                if not self._blocked_only and (self._since == 0 or snapshots.is_recent(session, config.now)):
-                    _add_work(
-                        session, agent_named(agent).reader().work(scan, stop.id, scan.files[stop.id]), stop, before
-                    )
-                sessions[session["id"]] = session
+        self.scanned.append({"agent": agent.name, "roots": [inert(root.path) for root, _ in scans], "sessions": read})
+        self._labels[agent.name] = list(dict.fromkeys(root.account for root, _ in scans))
+        if scans or (previous and "scanner" in previous):
+            self.snapshots[agent.name] = self._snapshot(agent, scans, previous)
+
+    def _snapshot(self, agent: Agent, scans: list[tuple[Root, Scan]], previous: Snapshot | None) -> Snapshot:
+        config = self.config
+        found = list(self._stopped_sessions(agent, previous))
+        problems = [problem for _, scan in scans for problem in scan.problems]
+        sessions = {session["id"]: session for session in [*self._kept(previous, problems), *found]}
+        snapshot = snapshots.new_snapshot(agent.name, config.host, config.now)
         snapshot = snapshots.with_sessions({**(previous or snapshot), **snapshot}, sessions.values())
+        earlier = snapshots.accounts_of(previous, config.account(agent.name)) if previous else []
         snapshot["accounts"] = list(_accounts(scans, earlier))
         snapshot["scanner"] = f"handoff {__version__}"
         snapshot["unread_files"] = len(problems)
-        self.snapshots[agent] = snapshot
+        return snapshot
 
-    def _scan(self, agent: str, root: Root, scan: Scan) -> None:
-        if os.path.isdir(root.path) or not (root.configured or os.path.lexists(root.path)):
-            agent_named(agent).reader().scan(scan)
-        else:
-            scan.problems.append({"path": root.path, "code": "UNREADABLE", "message": "Not read: it is not a folder."})
-            scan.blind_until = scan.now
+    def _stopped_sessions(self, agent: Agent, previous: Snapshot | None) -> Iterator[Session]:
+        """The oldest stop first. One that cannot be described is a problem, and costs no other."""
+        known = {_identity(session): session for session in previous["sessions"]} if previous else {}
+        stops = [(scan, stop) for scan in self.scans[agent.name] for stop in scan.stops]
+        for scan, stop in sorted(stops, key=lambda pair: pair[1].failure.at):
+            try:
+                if not any(map(self.config.excludes, stop.about.folders)):
+                    before = known.get((stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in))
+                    yield self._described(agent, scan, stop, before)
+            except Exception as error:
+                scan.failed(stop.transcript, error, scan.now)
+
+    def _described(self, agent: Agent, scan: Scan, stop: Stop, before: Session | None) -> Session:
+        session = before if before and self._blocked_only else self.session(stop)
+        if not (agent.resume and stop.about.resumable):
+            session["access"] = {**session["access"], "resume": False}
+        if not self._blocked_only and (self._since == 0 or snapshots.is_recent(session, self.config.now)):
+            _add_work(session, agent.reader().work(scan, stop.id, scan.files[stop.id]), stop, before)
+        return session
 
     def _kept(self, previous: Snapshot | None, problems: list[Problem]) -> Iterator[Session]:
         """Entries that no scan would find again: reported ones, and those whose file cannot be read just now."""
@@ -153,6 +158,16 @@ class Survey:
             session["continued_in"] = _safe_id(stop.continued_in)
             session["next_action"] = f"Look at its fork, {session['continued_in']}, which went on with the work."
         return session
+
+
+def _scan(agent: Agent, root: Root, scan: Scan) -> None:
+    if not os.path.isdir(root.path) and (root.configured or os.path.lexists(root.path)):
+        scan.failed(root.path, NotADirectoryError(errno.ENOTDIR, "it is not a folder"), scan.now)
+        return
+    try:
+        agent.reader().scan(scan)
+    except Exception as error:
+        scan.failed(root.path, error, scan.now)
 
 
 def _oldest_to_brief(previous: Snapshot | None, now: float) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
+from handoff import hook_log
 from handoff.agents.cache import Cache, plain
 from handoff.agents.shared.jsonl import UnknownFormat
 from handoff.places import Places
@@ -104,7 +105,7 @@ class Scan:
         except FileNotFoundError:
             return []
         except OSError as error:
-            self._failed(folder, error, self.now)
+            self.failed(folder, error, self.now)
             return []
 
     def read(self, path: str, reader: Callable[[str], Facts], oldest: float = -math.inf) -> File | None:
@@ -124,7 +125,7 @@ class Scan:
                 cache.changed = True
         except Exception as error:
             if os.path.lexists(path):
-                self._failed(path, error, modified)
+                self.failed(path, error, modified)
             return None
         cache.new[path] = entry
         return File(path, entry[0], modified, entry[2])
@@ -146,7 +147,7 @@ class Scan:
             file.facts[key], self._cache.changed = value, True
 
     def cannot_read(self, path: str, cause: str) -> None:
-        self._failed(path, UnknownFormat(cause), self.now)
+        self.failed(path, UnknownFormat(cause), self.now)
 
     def more(self, file: File, key: str, reader: Callable[[str], Any]) -> Any:
         """A further fact about a file, read on first need. None if that fails."""
@@ -154,7 +155,7 @@ class Scan:
             try:
                 file.facts[key] = plain(reader(file.path))
             except Exception as error:
-                self._failed(file.path, error, 0)
+                self.failed(file.path, error, 0)
                 return None
             self._cache.changed = True
         return file.facts[key]
@@ -174,11 +175,18 @@ class Scan:
         """Whether a session with an open turn is still at it. `alive` is None if its process cannot be seen."""
         return self.now - file.modified < QUIET if alive is None else alive
 
-    def _failed(self, path: str, error: Exception, modified: float) -> None:
+    def failed(self, path: str, error: Exception, modified: float) -> None:
+        """Makes a problem of an error. What was not read may hold a limit as late as `modified`."""
         if isinstance(error, OSError):
             code, cause = "UNREADABLE", error.strerror
+        elif isinstance(error, UnknownFormat):
+            code, cause = "UNKNOWN_FORMAT", str(error)
         else:
-            code, cause = "UNKNOWN_FORMAT", str(error) if isinstance(error, UnknownFormat) else type(error).__name__
+            hook_log.log_traceback(self.places, self._cache.agent, "scan", error)
+            code, cause = (
+                "INTERNAL",
+                f"a bug in handoff ({type(error).__name__}), logged in {hook_log.path_of(self.places)}",
+            )
         if all(problem["path"] != path for problem in self.problems[-3:]):
             self.problems.append({"path": path, "code": code, "message": f"Not read: {cause}."})
         self.blind_until = max(self.blind_until, modified)

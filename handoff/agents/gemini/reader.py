@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from handoff import git_config, system
 from handoff.agents.gemini import chat
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop
-from handoff.agents.shared.jsonl import MAX_LINE, blocks, mapping, read_document, string, text_of
+from handoff.agents.shared.jsonl import MAX_LINE, UnknownFormat, blocks, mapping, read_document, string, text_of
 from handoff.text import headline
 from handoff.times import DAY, MINUTE, moment
 from handoff.vocabulary import BLOCKING_REASONS
@@ -116,7 +116,10 @@ def _give_to_a_deleted_chat(scan: Scan, report: File, project: str, chats: dict[
 def _read_prompts(path: str) -> Facts:
     """By session: the time of its last prompt, its first prompt, and the signature of its last."""
     with open(path, "rb") as file:
-        entries = blocks(json.loads(file.read(MAX_LINE)))
+        try:
+            entries = blocks(json.loads(file.read(MAX_LINE)))
+        except (ValueError, RecursionError):
+            raise UnknownFormat(f"it is not JSON of at most {MAX_LINE >> 20} MiB") from None
     found: Facts = {}
     for entry in entries:
         id, text = string(entry.get("sessionId")), string(entry.get("message"))
