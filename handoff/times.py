@@ -8,7 +8,7 @@ from handoff.errors import HandoffError
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 CLOCK_SLACK = 5 * MINUTE  # two clocks that differ by less count as agreeing
-LATEST = 32_000_000_000  # late in the 2900s: anything past it is not a time
+LATEST = 29_348_006_399  # the end of 2899, the last time that the index can hold
 
 
 def stamp(at: float) -> str:

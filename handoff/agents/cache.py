@@ -15,7 +15,7 @@ from handoff.places import Places
 from handoff.system import replace_file
 
 # Raise it whenever a scanner would read an unchanged file differently.
-_FORMAT = 3
+_FORMAT = 4
 _HEADER = f"handoff {__version__} {_FORMAT} {sys.implementation.cache_tag}\n".encode()
 _SCALARS = frozenset((str, int, float, bool, type(None)))
 

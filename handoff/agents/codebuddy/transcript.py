@@ -145,13 +145,13 @@ def read_work(path: str) -> Work:
     with Transcript(path) as transcript:
         ends = transcript.ends()
     recent, asked = list(islice(records_with(ends, b'"callId"'), work.RECORDS)), _prompts(ends) or [""]
-    results = {e.get("callId"): e.get("status") for e in recent if e.get("type") == "function_call_result"}
+    results = {string(e.get("callId")): e.get("status") for e in recent if e.get("type") == "function_call_result"}
     calls = []
     for entry in (
         e for e in recent if e.get("type") == "function_call" and e.get("name") not in ("Read", "Glob", "Grep")
     ):
-        given, name, id = embedded(entry.get("arguments")), string(entry.get("name")), entry.get("callId")
-        doubt = work.NO_RESULT if id not in results else work.CUT_SHORT if results[id] == "incomplete" else None
+        given, name, id = embedded(entry.get("arguments")), string(entry.get("name")), string(entry.get("callId"))
+        doubt = work.CUT_SHORT if results.get(id) == "incomplete" else None
         text = string(given.get("command")) or f"{name} {string(given.get('file_path'))}".strip()
-        calls.append(work.Call(text, doubt, name in _EDITORS))
+        calls.append(work.Call(text, doubt if id in results else work.NO_RESULT, name in _EDITORS))
     return work.describe(asked[-1], asked[0], (), _paths(iter(recent), _EDITORS), calls)

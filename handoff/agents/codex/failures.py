@@ -30,6 +30,7 @@ _CODES = {
     "contextwindowexceeded": "error",
     "sessionbudgetexceeded": "error",  # a cap on this session, which says nothing about the account
 }
+_MAX_AMOUNT = 1e9
 
 
 def bucket(limits: Record) -> str:
@@ -42,11 +43,18 @@ def bucket(limits: Record) -> str:
 def windows(limits: Record, at: float) -> list[Window]:
     found = []
     for window in mapping(limits.get("primary")), mapping(limits.get("secondary")):
-        used, minutes, wait = (window.get(key) for key in ("used_percent", "window_minutes", "resets_in_seconds"))
-        resets_at = moment(at + wait if isinstance(wait, int | float) else window.get("resets_at"))
-        if isinstance(used, int | float) and (resets_at is None or resets_at > at - MINUTE):
+        used, minutes, wait = (_amount(window.get(k)) for k in ("used_percent", "window_minutes", "resets_in_seconds"))
+        resets_at = moment(window.get("resets_at") if wait is None else at + wait)
+        if used is not None and (resets_at is None or resets_at > at - MINUTE):
             found.append(Window(used, minutes if isinstance(minutes, int) else None, resets_at, at))
     return found
+
+
+def _amount(value: object) -> float | None:
+    """None for what cannot be one: JSON parsers also let NaN, infinity and numbers of any size through."""
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < _MAX_AMOUNT:
+        return value
+    return None
 
 
 def reset_of(spent: list[Window], at: float, used: float = 100) -> float | None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
-from handoff.times import DAY, HOUR, MINUTE, moment
+from handoff.times import DAY, HOUR, LATEST, MINUTE, moment
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -46,13 +46,13 @@ def reset_time(text: str, at: float, zone: str | None = None) -> float | None:
     if found := re.search(r"\|(\d{10}|\d{13})\b", text):
         return moment(int(found[1]))
     if found := re.search(rf"({_AMOUNTS})之?后\s*(?:自动)?(?:重置|恢复|重试|再试)", text):
-        return at + _seconds(found[1])
+        return _after(found[1], at)
     if _CHINA in text:
         text, zone = re.sub(rf"[(（]?{_CHINA}[)）]?\s*", "", text), "Asia/Shanghai"
     for cue in re.finditer(_CUE, text, re.IGNORECASE):
         clause = text[cue.end() :]
         if found := re.match(rf"(?:in|after) (?:about |~)?({_AMOUNTS})", clause, re.IGNORECASE):
-            return at + _seconds(found[1])
+            return _after(found[1], at)
         try:
             if (reset := _absolute(clause, at, zone)) is not None:
                 return moment(reset)
@@ -61,8 +61,9 @@ def reset_time(text: str, at: float, zone: str | None = None) -> float | None:
     return None
 
 
-def _seconds(amounts: str) -> float:
-    return sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_AMOUNT, amounts.lower()))
+def _after(amounts: str, at: float) -> float | None:
+    reset = at + sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_AMOUNT, amounts.lower()))
+    return reset if reset <= LATEST else None
 
 
 def _absolute(clause: str, at: float, default_zone: str | None) -> float | None:
