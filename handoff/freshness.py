@@ -10,7 +10,7 @@ from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.index.layout import TRACKING, read_ref, remote_url
 from handoff.redact import without_credentials
-from handoff.times import stamp_or_none
+from handoff.times import is_epoch, stamp_or_none
 
 if TYPE_CHECKING:
     from handoff.results import RemoteState
@@ -37,7 +37,16 @@ def _note(config: Config, **facts: object) -> None:
 
 
 def _noted(config: Config) -> dict[str, Any]:
-    return state.load(config.path("state", "sync.json"))
+    noted = state.load(config.path("state", "sync.json"))
+    return {kind: note for kind, note in noted.items() if _is_sound(kind, note)}
+
+
+def _is_sound(kind: str, note: object) -> bool:
+    """A note is an instant, and for a failure also its code and message."""
+    match kind, note:
+        case ("fetched", [real, ours]) | ("failed" | "refused", [real, ours, str(), str()]):
+            return is_epoch(real) and is_epoch(ours)
+    return False
 
 
 def _instant(config: Config) -> list[float]:

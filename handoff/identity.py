@@ -35,7 +35,13 @@ def claim(places: Places, fresh: bool, replacing: str | None = None) -> str:
 
 
 def _claims(places: Places) -> dict[str, dict[str, str]]:
-    return state.load(places.path("state", "hosts.json"))
+    return state.load(places.path("state", "hosts.json"), _holds_host_names)
+
+
+def _holds_host_names(value: object) -> bool:
+    return isinstance(value, dict) and all(
+        isinstance(name, str) and re.fullmatch(HOST, name) for name in value.values()
+    )
 
 
 def _fingerprint(places: Places) -> str:

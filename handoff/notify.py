@@ -12,7 +12,7 @@ from handoff import state, system
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.overview import notices
-from handoff.times import DAY
+from handoff.times import DAY, is_epoch, moment
 
 if TYPE_CHECKING:
     from handoff.results import Board, Notice
@@ -31,14 +31,24 @@ def _claim(config: Config, board: Board) -> Notice | None:
     path = config.path("state", "notified.json")
     with system.Lock(config.path("notify.lock"), wait=_TIMEOUT):
         stored = state.load(path)
-        since = stored.get("since", board["generated_at"])
+        since = stored["since"] if _is_stamp(stored.get("since")) else board["generated_at"]
         current = dict(notices(board, since))
-        told = {key: at for key, at in stored.get("told", {}).items() if key in current or config.now - at < _REMEMBER}
+        told = {key: at for key, at in _told(stored).items() if key in current or config.now - at < _REMEMBER}
         key = next((key for key in current if key not in told), None)
         updated = {"since": since, "told": told | ({key: config.now} if key else {})}
         if updated != stored and not state.save(path, updated):
             raise HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.")
     return current[key] if key else None
+
+
+def _is_stamp(value: object) -> bool:
+    return isinstance(value, str) and moment(value) is not None
+
+
+def _told(stored: dict[str, object]) -> dict[str, float]:
+    """When each notice was given."""
+    told = stored.get("told")
+    return {key: at for key, at in told.items() if is_epoch(at)} if isinstance(told, dict) else {}
 
 
 def deliver(config: Config, notice: Notice) -> str | None:

@@ -30,6 +30,10 @@ def in_utc(text: str) -> str:
     return stamp(max(0, epoch(f"{day}T{clock}")))
 
 
+def is_epoch(value: object) -> bool:
+    return isinstance(value, (float, int)) and 0 <= value <= LATEST
+
+
 def moment(value: object) -> float | None:
     """A time as clients write it: ISO text, epoch seconds or epoch milliseconds."""
     if isinstance(value, str):

@@ -36,8 +36,12 @@ def _seen_before(config: Config, agent: str, active: str) -> list[str]:
     A hook may see a variable that the next shell does not, and their scans would otherwise undo each other.
     """
     record = config.path("state", "roots.json")
-    remembered = state.load(record)
+    remembered = state.load(record, _is_list_of_paths)
     known = [path for path in map(config.expand, remembered.get(agent, ())) if os.path.isdir(path)]
     if active not in known and os.path.isdir(active):
         state.save(record, {**remembered, agent: [config.shorten(path) for path in [*known, active]]})
     return known
+
+
+def _is_list_of_paths(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(path, str) for path in value)

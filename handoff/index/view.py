@@ -92,12 +92,13 @@ def load_entries(store: Store, commit: str, cache: str, wanted: Callable[[str], 
             same = path in known and known[path]["blob"] == list(entry)
             entries[path] = known[path] if same else _load(store, kind_of(path) or "", path, entry)
     if cached.get("head") != commit or entries.keys() - known.keys():
-        state.save(config.path("cache", f"{cache}.json"), {"version": __version__, "head": commit, "entries": entries})
+        cached = {"version": __version__, "head": commit, "entries": entries}
+        state.save_cache(config.path("cache", f"{cache}.json"), cached)
     return entries
 
 
 def _cached(config: Config, cache: str = "view") -> dict[str, Any]:
-    cached = state.load(config.path("cache", f"{cache}.json"))
+    cached = state.load_cache(config.path("cache", f"{cache}.json"))
     return cached if cached.get("version") == __version__ else {}
 
 

@@ -1,6 +1,7 @@
 """Adds our entries to an agent's JSON settings, and takes them out again."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from handoff import state
@@ -12,6 +13,8 @@ from handoff.install.plan import Edit, read, refuse, rewrite
 
 _STATUS_LINE = "statusLine"
 _EMPTY = "{}\n"
+_EMPTY_CONTAINER = r"\{[ \t\r\n]*\}|\[[ \t\r\n]*\]"
+_JSON_STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
 
 
 class SettingsFile:
@@ -20,7 +23,7 @@ class SettingsFile:
         self._original = read(path)
         self._changes: list[str] = []
         # What cannot be told from the file afterwards: which parts were there, but empty, and how they were written.
-        self._was: dict[str, str | None] = state.load(config.path("state", "installed.json")).get(path, {})
+        self._was: dict[str, str | None] = state.load(config.path("state", "installed.json"), _is_sound).get(path, {})
         try:
             text = (self._original or b"").decode()
             self._json = JsonText(text if text.strip() else _EMPTY)
@@ -136,6 +139,19 @@ class SettingsFile:
             self._json.replace(parent, was or "{}")
         else:
             self._remove(parent)
+
+
+def _is_sound(was: object) -> bool:
+    """What was noted of a file is written back into it, so damaged notes must never be used."""
+    return isinstance(was, dict) and all(_may_have_been(part, source) for part, source in was.items())
+
+
+def _may_have_been(part: str, source: object) -> bool:
+    if not isinstance(source, str):
+        return source is None
+    if part == "file":
+        return not source.strip()
+    return re.fullmatch(_JSON_STRING if part == _STATUS_LINE else _EMPTY_CONTAINER, source) is not None
 
 
 def _key(path: Path) -> str:

@@ -9,6 +9,7 @@ from handoff.places import Places
 from handoff.system import replace_file
 
 _MINUTES = {"five_hour": 300, "seven_day": 10080}
+_MAX_NUMBER = 10**10
 
 # By a window's length in minutes: its reset and the percent used.
 _Readings = dict[str, list[int]]
@@ -45,9 +46,19 @@ def record(places: Places, folder: str, payload: Payload) -> list[UsageWindow]:
 def _by_folder(places: Places) -> dict[str, _Readings]:
     try:
         with open(record_path(places), "rb") as file:
-            return parse_object(file.read()) or {}
+            stored = parse_object(file.read()) or {}
     except OSError:
         return {}
+    return {folder: _sound(readings) for folder, readings in stored.items() if isinstance(readings, dict)}
+
+
+def _sound(readings: dict[str, object]) -> _Readings:
+    sound = {}
+    for minutes in map(str, _MINUTES.values()):
+        match readings.get(minutes):
+            case [int(resets_at), int(used)] if 0 < resets_at < _MAX_NUMBER and 0 <= used < _MAX_NUMBER:
+                sound[minutes] = [resets_at, used]
+    return sound
 
 
 def _windows(readings: _Readings) -> list[UsageWindow]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from handoff import state
 from handoff.agents.payload import Payload
 from handoff.places import Places
+from handoff.times import is_epoch
 
 _KEPT = 200
 
@@ -26,4 +27,12 @@ def noted_wait(places: Places, session: str) -> Wait:
 
 
 def _waits(places: Places) -> dict[str, Wait]:
-    return {session: Wait(*wait) for session, wait in state.load(places.path("state", "waits.json")).items()}
+    stored = state.load(places.path("state", "waits.json"), _is_wait)
+    return {session: Wait(*wait) for session, wait in stored.items()}
+
+
+def _is_wait(value: object) -> bool:
+    match value:
+        case [at, str(), until]:
+            return is_epoch(at) and is_epoch(until)
+    return False
