@@ -85,6 +85,7 @@ class Survey:
             oldest = _oldest_to_brief(previous, config.now) if self._blocked_only else -math.inf
             scans = [(root, Scan(config, root.path, config.now, horizon, cache, oldest, self._share)) for root in roots]
         for root, scan in scans:
+            scan.published = previous["sessions"] if previous else ()
             _scan(agent, root, scan)
         self.scans[agent.name] = [scan for _, scan in scans]
         read = sum(len(scan.files) for _, scan in scans)

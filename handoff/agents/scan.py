@@ -11,11 +11,11 @@ from handoff import hook_log
 from handoff.agents.cache import Cache, plain
 from handoff.agents.shared.jsonl import UnknownFormat
 from handoff.places import Places
-from handoff.times import CLOCK_SLACK, MINUTE
+from handoff.times import CLOCK_SLACK, MINUTE, epoch
 from handoff.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
-    from handoff.model import Work
+    from handoff.model import Session, Work
     from handoff.results import Problem
 
 # With no sign of the client's process, an open turn counts as running until it has been silent this long.
@@ -85,6 +85,8 @@ class Scan:
         self.root, self.now, self._horizon, self._cache = root, now, horizon, cache
         self.places, self._share = places, share
         self.oldest = oldest  # a transcript that was last written before this need not be read
+        # This machine's stops in the index, for those whose evidence the client or the system deletes.
+        self.published: Sequence[Session] = ()
         self.earlier: dict[str, File] = {}  # by session, a transcript that a later one has superseded
         self.files: dict[str, File] = {}  # by session, the transcript that holds its state
         self.stops: list[Stop] = []
@@ -167,6 +169,13 @@ class Scan:
             self.successes[model] = replied
         if "limit" in facts:
             self.limits.append(Failure(*facts["limit"]))
+
+    def published_failure(self, session: str, since: float) -> Failure | None:
+        """How the index says that the session stopped, if that was no earlier than `since`. It has whole seconds."""
+        for known in self.published:
+            if known["id"] == session and (at := epoch(known["stopped_at"])) >= int(since):
+                return Failure(known["reason"], at, epoch(known["resets_at"]) if known["resets_at"] else None)
+        return None
 
     def wants(self, failure: Failure) -> bool:
         return failure.reason in BLOCKING_REASONS or failure.at >= self._horizon

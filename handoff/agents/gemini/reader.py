@@ -12,7 +12,7 @@ from handoff.agents.gemini import chat
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop
 from handoff.agents.shared.jsonl import MAX_LINE, UnknownFormat, blocks, mapping, read_document, string, text_of
 from handoff.text import headline
-from handoff.times import DAY, MINUTE, moment
+from handoff.times import DAY, MINUTE, moment, stamp
 from handoff.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
@@ -45,12 +45,23 @@ def _chats(scan: Scan, project: str) -> dict[str, File]:
 
 def _judge(scan: Scan, id: str, file: File) -> None:
     facts = file.facts
-    stored = facts.get("report") or facts.get("stop")
-    failure = Failure(*stored) if stored else None
+    reported = Failure(*facts["report"]) if "report" in facts else _reported_earlier(scan, id, facts)
+    failure = reported or (Failure(*facts["stop"]) if "stop" in facts else None)
     scan.witness({**facts, "limit": failure} if failure and failure.reason in BLOCKING_REASONS else facts)
-    running = facts.get("open") and "report" not in facts and scan.is_working(file, None)
+    running = facts.get("open") and not reported and scan.is_working(file, None)
     if failure and scan.wants(failure) and not running:
         scan.stops.append(Stop(id, failure, about(scan, id, file), file.path))
+
+
+def _reported_earlier(scan: Scan, id: str, facts: Facts) -> Failure | None:
+    """What the index has from a report that is gone, while the chat has had neither a request nor a reply since."""
+    if "request" not in facts or facts.get("replied", 0) > facts["request"][1]:
+        return None
+    failure = scan.published_failure(id, since=facts["request"][1])
+    if not failure or failure.reason == "interrupted":
+        return None
+    chat_names_a_cause = "stop" in facts and not facts.get("open")
+    return None if chat_names_a_cause and failure.reason not in BLOCKING_REASONS else failure
 
 
 def _reports(scan: Scan) -> list[File]:
@@ -106,11 +117,21 @@ def _give_to_a_deleted_chat(scan: Scan, report: File, project: str, chats: dict[
     failure, log = Failure(*report.facts["failure"]), scan.read(os.path.join(project, "logs.json"), _read_prompts)
     typed = [(at, id, title, asked) for id, (at, title, asked) in log.facts.items() if at <= failure.at] if log else []
     at, id, title, asked = max(typed, default=(0, "", "", ""))
-    if known := report.facts.get("chat"):
+    if known := report.facts.get("chat") or _published_chat(scan, report, project):
         id, title = known
     if id and id not in chats and (known or asked == report.facts["request"] or failure.at - at < 5 * MINUTE):
         lost = About(title, [], resumable=False)
         chats[id] = report._replace(facts={"id": id, "report": failure, "about": lost, "work": None, "folder": project})
+
+
+def _published_chat(scan: Scan, report: File, project: str) -> tuple[str, str] | None:
+    """The id and title under which the index has this report's stop."""
+    stopped_at = stamp(Failure(*report.facts["failure"]).at)
+    for session in scan.published:
+        transcript = session.get("clues", {}).get("transcript") or ""
+        if session["stopped_at"] == stopped_at and transcript.startswith((project + os.sep, report.path)):
+            return session["id"], session["title"]
+    return None
 
 
 def _read_prompts(path: str) -> Facts:

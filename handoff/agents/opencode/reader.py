@@ -60,12 +60,16 @@ def _waiting(scan: Scan, session: str, since: float) -> Failure | None:
     )
     files = filter(None, (scan.read(path, read_log) for path in logs[:10]))
     errors = sorted(error for file in files for error in file.facts.get(session, ()) if error[0] >= since)
-    at, text, until = noted_wait(scan.places, session)
-    noted = at + 1 >= since
-    if not errors and not noted:
-        return None
-    resets_at = until if noted and until - at >= LONG_WAIT else None
-    return from_text(errors[-1][1] if errors else text, errors[0][0] if errors else at, resets_at)
+    wait = noted_wait(scan.places, session)
+    if wait.at + 1 >= since:
+        resets_at = wait.until if wait.until - wait.at >= LONG_WAIT else None
+        return from_text(errors[-1][1] if errors else wait.message, errors[0][0] if errors else wait.at, resets_at)
+    logged = from_text(errors[-1][1], errors[0][0], None) if errors else None
+    if logged and (logged.resets_at or logged.reason == "billing"):
+        return logged
+    # The note of the wait may be lost, and then only the index still has its reset.
+    published = scan.published_failure(session, since)
+    return published if published and published.reason in BLOCKING_REASONS else logged
 
 
 def _read(path: str, before: Facts) -> Facts:
@@ -154,8 +158,8 @@ def _call(tool: Record) -> work.Call:
     status = mapping(tool.get("state"))
     text = string(mapping(status.get("input")).get("command")) or f"{tool.get('tool')} {_path(tool)}".strip()
     aborted = status.get("status") == "error" and "abort" in string(status.get("error"))
-    doubt = work.NO_RESULT if status.get("status") == "running" else work.CUT_SHORT if aborted else None
-    return work.Call(text, doubt, tool.get("tool") in _EDITORS)
+    doubt = work.CUT_SHORT if aborted else None
+    return work.Call(text, work.NO_RESULT if status.get("status") == "running" else doubt, tool.get("tool") in _EDITORS)
 
 
 def about(scan: Scan, session: str, file: File) -> About:
