@@ -164,6 +164,30 @@ def _passed(card: Card, new: Actor, now: float) -> Card:
     }
 
 
+def without_unused_take(card: Card, before: Card) -> Card:
+    """Undoes the one take since `before`, if the agent that it named has not shown up. The epoch still rises."""
+    unused = (
+        card["epoch"] == before["epoch"] + 1
+        and card["owner_host"] is None
+        and card["status"] not in ENDED
+        and (card["applied"], card.get("question")) == (before["applied"], before.get("question"))
+    )
+    if not unused:
+        return card
+    return {
+        **card,
+        "epoch": card["epoch"] + 1,
+        "status": before["status"],
+        "owner": before["owner"],
+        "owner_host": before["owner_host"],
+        "origin": before["origin"],
+        "former": before["former"],
+        "active_at": before["active_at"],
+        "owner_ended": before.get("owner_ended", False),
+        "note": before.get("note"),
+    }
+
+
 def hand_back(card: Card, actor: Actor, now: float, note: str) -> Card:
     """Repeating it changes nothing."""
     if card["status"] == "kept":

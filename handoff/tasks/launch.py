@@ -7,6 +7,7 @@ import shutil
 from typing import TYPE_CHECKING
 
 from handoff import custody
+from handoff.actors import Actor
 from handoff.agents import REGISTRY, agent_named, all_agents
 from handoff.agents.spelling import nearest, suggestion
 from handoff.config import Config
@@ -14,10 +15,11 @@ from handoff.errors import HandoffError
 from handoff.listing import party
 from handoff.look import Look
 from handoff.picture import Picture
-from handoff.tasks import files
+from handoff.tasks import files, owners
 from handoff.tasks.refs import resolve
 
 if TYPE_CHECKING:
+    from handoff.model import Card
     from handoff.results import Resumable, Taken
 
 
@@ -58,6 +60,11 @@ def prepare(config: Config, picture: Picture, ref: str, agent: str) -> str:
         return files.locate(config, card["project"])
     assert session
     return files.locate(config, files.project_of(session))
+
+
+def give_back(config: Config, before: Picture, ref: str, agent: str) -> Card:
+    """After a failed launch. `before` is from before the take. An agent that has claimed the task keeps it."""
+    return owners.undo_unused_take(config, owners.card_for(before, ref), Actor(agent, None, config.host))
 
 
 def require_program(config: Config, name: str) -> str:

@@ -38,7 +38,7 @@ def take(
     def decide(picture: Picture) -> Decision:
         if to:
             require_welcome(picture, to)
-        card = _card_for(picture, ref)
+        card = card_for(picture, ref)
         stopped = _owner_stopped(picture, card, actor)
         card = custody.take(card, actor, picture.now, to=to, keep=keep, force=force, owner_stopped=stopped)
         return Decision(card, f"{'kept' if keep else 'taken'} by {card['owner']}")
@@ -65,7 +65,18 @@ def _waiting_work(picture: Picture, card: Card) -> list[str]:
     ]
 
 
-def _card_for(picture: Picture, ref: str) -> Card:
+def undo_unused_take(config: Config, before: Card, actor: Actor) -> Card:
+    """For an agent that was given the task and then failed to start."""
+
+    def decide(picture: Picture) -> Decision:
+        card = custody.without_unused_take(card_for(picture, before["id"]), before)
+        return Decision(card, f"back with {card['owner']}, because the launch failed")
+
+    return Ledger(config, actor).claim(decide)
+
+
+def card_for(picture: Picture, ref: str) -> Card:
+    """The task that a REF names, or the card that taking its session would start from."""
     session, card = resolve(picture, ref)
     if card:
         return card
@@ -144,7 +155,7 @@ def _what_changed(card: Card, note: str | None) -> str:
 
 def stop(config: Config, ref: str, actor: Actor) -> Card:
     def decide(picture: Picture) -> Decision:
-        card = _card_for(picture, ref)
+        card = card_for(picture, ref)
         return Decision(
             custody.stop(card, actor, picture.now, _owner_stopped(picture, card, actor)), f"stopped by {actor}"
         )
