@@ -84,5 +84,5 @@ def _model(params: Record, quota: Record, text: str) -> str | None:
         return given.lower()
     window = re.fullmatch("seven_day_([a-z]+)", string(quota.get("rateLimitType")))
     worded = re.search(r"(?:your|^|^Claude) ?([A-Z][a-z]+)(?: [\d.]+)?(?: weekly)? limit", text)
-    name = (window[1] if window else worded[1] if worded else "").lower()
+    name = found[1].lower() if (found := window or worded) else ""
     return name if name in _FAMILIES or (name and "switch models" in text) else None

@@ -40,7 +40,9 @@ def event_of(entry: Record) -> str | None:
     kind, payload = entry.get("type"), mapping(entry.get("payload"))
     inner = string(payload.get("type"))
     if kind == "response_item":
-        return "answer" if payload.get("role") == "assistant" else "output" if inner in _MODEL_OUTPUT else None
+        if payload.get("role") == "assistant":
+            return "answer"
+        return "output" if inner in _MODEL_OUTPUT else None
     if kind != "event_msg":
         return None
     if inner == "item_completed":
