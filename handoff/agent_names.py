@@ -1,7 +1,7 @@
 """Finds the agent that a typed name means. A name that the index knows always means itself."""
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.actors import HUMAN
 from handoff.agents import REGISTRY
@@ -11,10 +11,17 @@ from handoff.errors import HandoffError
 from handoff.index.view import read_view
 from handoff.vocabulary import SLUG, require_agent_name
 
+if TYPE_CHECKING:
+    from handoff.results import Problem
+
 
 class AgentName(NamedTuple):
     name: str
     meant: str | None = None  # for a name that nobody has, the one that it resembles
+
+    @property
+    def hint(self) -> str:
+        return suggestion(self.meant)
 
 
 def look_up(config: Config, typed: str) -> AgentName:
@@ -26,6 +33,16 @@ def look_up(config: Config, typed: str) -> AgentName:
         raise HandoffError("BAD_USAGE", f"{typed[:80]!r} cannot name an agent.", suggestion(meant))
     require_agent_name(typed)
     return AgentName(typed, meant)
+
+
+def filter_of(config: Config, typed: str) -> tuple[str, list["Problem"]]:
+    """The name that `--agent` means, and a problem if it seems misspelt."""
+    agent = look_up(config, typed)
+    if not agent.meant:
+        return agent.name, []
+    return agent.name, [
+        {"path": "--agent", "code": "UNKNOWN_AGENT", "message": f"No agent is named {typed}. {agent.hint}"}
+    ]
 
 
 def actor_named(config: Config, typed: str) -> str:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from handoff import agent_names
-from handoff.agents.spelling import suggestion
 from handoff.config import Config
 from handoff.gate import Question, judge
 from handoff.listing import build_listing
@@ -15,7 +13,7 @@ from handoff.refresh import observe
 from handoff.times import parse_duration, parse_since
 
 if TYPE_CHECKING:
-    from handoff.results import Listing, Problem, Verdict
+    from handoff.results import Listing, Verdict
 
 
 def listing(
@@ -28,21 +26,12 @@ def listing(
 ) -> Listing:
     start, age = parse_since(since, config.now), parse_duration(max_age, "--max-age")
     picture = observe(config, start if unfinished else None)
-    agent, problems = agent_filter(config, agent)
-    picture.problems.extend(problems)
+    if agent is not None:
+        from handoff.agent_names import filter_of
+
+        agent, problems = filter_of(config, agent)
+        picture.problems.extend(problems)
     return build_listing(picture, all_agents=all_agents, agent=agent, unfinished=unfinished, since=start, max_age=age)
-
-
-def agent_filter(config: Config, typed: str | None) -> tuple[str | None, list[Problem]]:
-    """The name that `--agent` means, and a problem if it seems misspelt."""
-    if typed is None:
-        return None, []
-    name, meant = agent_names.look_up(config, typed)
-    if not meant:
-        return name, []
-    return name, [
-        {"path": "--agent", "code": "UNKNOWN_AGENT", "message": f"No agent is named {name}. {suggestion(meant)}"}
-    ]
 
 
 def verdicts(config: Config, questions: Sequence[Question]) -> list[Verdict]:
@@ -51,8 +40,10 @@ def verdicts(config: Config, questions: Sequence[Question]) -> list[Verdict]:
 
 
 def _verdict(config: Config, picture: Picture, question: Question) -> Verdict:
-    name, meant = agent_names.look_up(config, question.agent)
-    verdict = judge(picture, question._replace(agent=name))
-    if meant:
-        verdict["message"] += f" {suggestion(meant)}"
+    from handoff.agent_names import look_up
+
+    agent = look_up(config, question.agent)
+    verdict = judge(picture, question._replace(agent=agent.name))
+    if agent.meant:
+        verdict["message"] += f" {agent.hint}"
     return verdict

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
-from handoff import hook_log
 from handoff.agents.cache import Cache, plain
 from handoff.agents.shared.jsonl import UnknownFormat
 from handoff.places import Places
@@ -191,6 +190,8 @@ class Scan:
         elif isinstance(error, UnknownFormat):
             code, cause = "UNKNOWN_FORMAT", str(error)
         else:
+            from handoff import hook_log
+
             hook_log.log_traceback(self.places, self._cache.agent, "scan", error)
             code, cause = (
                 "INTERNAL",

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
-from handoff import queries
+from handoff import agent_names, queries
 from handoff import refresh as _refresh
 from handoff.api._carry import apply_carried, carry, carry_always, tidy, undo_restore
 from handoff.api._common import Env, Path, config_of, texts
@@ -309,8 +309,9 @@ def history(
     config = config_of(env, offline)
     start = parse_since(since, config.now)
     picture = _refresh.observe(config)
-    agent, problems = queries.agent_filter(config, agent)
-    picture.problems.extend(problems)
+    if agent is not None:
+        agent, problems = agent_names.filter_of(config, agent)
+        picture.problems.extend(problems)
     return read(config, picture, start, {"agent": agent, "host": host, "project": project, "outcome": outcome})
 
 

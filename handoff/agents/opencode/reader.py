@@ -6,7 +6,6 @@ import os
 from typing import TYPE_CHECKING
 
 from handoff.agents.opencode.failures import LONG_WAIT, from_stored, from_text, read_log
-from handoff.agents.opencode.waits import noted_wait
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop
 from handoff.agents.shared import work
@@ -55,6 +54,8 @@ def scan(scan: Scan) -> None:
 
 def _waiting(scan: Scan, session: str, since: float) -> Failure | None:
     """An error counts only if it is no older than the request that is still unanswered."""
+    from handoff.agents.opencode.waits import noted_wait
+
     logs = sorted(
         (e.path for e in scan.entries(os.path.join(scan.root, "log")) if e.name.endswith(".log")), reverse=True
     )
