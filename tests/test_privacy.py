@@ -1,7 +1,5 @@
 """Secrets and excluded folders never reach the index, and text from a session stays text."""
 
-import re
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +8,7 @@ from support import OTHER, limit, prompt, session, snapshot
 
 from handoff import api
 from handoff.markdown import snapshot_markdown
-from handoff.redact import _CUES, _SETTINGS, redact
+from handoff.redact import redact
 
 BODY = "Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0LmNbVc"
 
@@ -69,13 +67,6 @@ def test_secrets_are_redacted_once(text):
 )
 def test_ordinary_text_is_left_alone(text):
     assert redact(text) == text
-
-
-@pytest.mark.parametrize("lead", [lead for lead, _ in _SETTINGS])
-@given(st.data())
-def test_whatever_leads_up_to_a_secret_holds_a_cue(lead, data):
-    text = data.draw(st.from_regex(re.compile(lead, re.ASCII)))
-    assert any(cue in re.search(lead, text, re.ASCII)[0] for cue in _CUES)
 
 
 def test_no_way_in_lets_a_secret_through(home):

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from handoff.carry import disk, lineage
 from handoff.carry.checkout import Holding
 from handoff.carry.scratch import FOLDER, SUBMODULE, Edits, Scratch, edited, terminated
-from handoff.carry.travel import EXCLUDED, IGNORED, Judge, LeftOut, has_secret
+from handoff.carry.travel import EXCLUDED, IGNORED, Judge, LeftOut
 from handoff.carry.work import Work, on_disk, without_refused
+from handoff.redact import holds_secret
 
 _MAX_COMMITS = 200
 
@@ -67,7 +68,7 @@ def _unpushed(git: Scratch, head: str | None) -> tuple[list[str], list[str]]:
 
 def _objection(git: Scratch, judge: Judge, commits: list[str]) -> str | None:
     messages = git.run("log", "--no-walk", "--stdin", "--format=%B", input=terminated(commits, "\n"))
-    if has_secret(messages.output, ""):
+    if holds_secret(messages.output, ""):
         return "a commit message holds a secret"
     for path, reason in judge.stored(git.changes_in(commits)).items():
         return f"a file in one of them is {EXCLUDED}" if reason == EXCLUDED else f"{path} in one of them: {reason}"

@@ -58,7 +58,7 @@ class Judge:
         return f"larger than {MAX_FILE >> 20} MiB" if size > MAX_FILE else None
 
     def by_content(self, path: str, content: bytes) -> str | None:
-        return "holds a secret" if path not in self.included and has_secret(content, path) else None
+        return "holds a secret" if path not in self.included and holds_secret(content, path) else None
 
     def within_total(self, sizes: Iterable[tuple[str, int]]) -> LeftOut:
         """Judges files by name, and leaves out those for which there is no room."""
@@ -91,10 +91,6 @@ class Judge:
         return {
             path: "stored in Git LFS" for path, name in zip(fields[::3], fields[2::3], strict=True) if name == "lfs"
         }
-
-
-def has_secret(content: bytes, path: str) -> bool:
-    return holds_secret(content.decode(errors="replace"))
 
 
 def described(left_out: LeftOut) -> list[str]:
