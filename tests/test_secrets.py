@@ -290,6 +290,10 @@ def test_a_picture_is_no_secret_but_hides_none(encode):
     assert holds_secret(json.dumps(cell).encode(), "plot.ipynb")
 
 
+def test_a_secret_is_found_after_many_lines_that_only_look_alike():
+    assert holds_secret(("token = abcd\n" * 500 + f"token = {PASSWORD}\n").encode(), "run.log")
+
+
 def test_a_field_is_secret_by_its_name():
     secret = ["password", "DB_PASSWORD_PROD", "apiKey", "refresh_token", "Authorization", "数据库密码"]
     other = ["key", "password_file", "max_tokens", "first_pass", "src/token.py", "title"]

@@ -49,6 +49,7 @@ _ASCII_IS_NEAR = r"(?=[^\x00-\x7f]{0,16}+[\x00-\x7f])"  # spares Chinese prose t
 _AFTER_STEM = rf"{_SUFFIX}{_ASCII_IS_NEAR}(?:{_LINK})(?:[bnru@](?=[\"']))?{VALUE}"
 _NAME_REVERSED = r"([\w.-]+)(?: ([A-Za-z]+))?"  # the name and the word before it, read backwards
 
+_WORD_IN_SENTENCE = r"[a-z][a-z-]{0,14}+ [A-Za-z]"
 _CLAUSE_END = r" {0,9}(?:$|[\r\n#,;)}，。；]|\.(?: |$)|[\w-]{1,30}: )"
 _FEATURES = "forgot forgotten reset change fix add update remove invalid wrong missing no new confirm enter feat"
 # What prose says of a password, as in "the password is wrong"
@@ -76,19 +77,32 @@ def find(source: Source) -> Iterator[Span]:
 
 def _find_after(source: Source, stem: str) -> Iterator[Span]:
     text, at, is_short = source.folded, 0, stem in SHORT_STEMS
+    harmless: set[int] = set()
     while (start := text.find(stem, at)) >= 0:
         at = start + len(stem)
         if is_short and not source.is_word(start, at):
             continue
-        if not (found := pattern(_AFTER_STEM).match(text, at)):
+        if not (found := pattern(_AFTER_STEM).match(text, at)) or _is_prose(source, found):
             continue
-        span = span_of(found)
-        shape = look(value := value_at(source, span), source.place)
-        if shape and _is_secret(_Pair(source, found, stem, value), shape):
+        # Logs and generated files repeat themselves, and the same surroundings get the same answer.
+        surroundings = hash((source.before(start, 200), source.text[start : found.end() + 40]))
+        if surroundings not in harmless and (span := _secret_in(source, found, stem)):
             yield span
             at = span[1]
         else:
+            harmless.add(surroundings)
             at = max(found.end("suffix"), found.end() - _REREAD) if found["bare"] else found.end("suffix")
+
+
+def _secret_in(source: Source, found: re.Match[str], stem: str) -> Span | None:
+    span = span_of(found)
+    shape = look(value := value_at(source, span), source.place)
+    return span if shape and _is_secret(_Pair(source, found, stem, value), shape) else None
+
+
+def _is_prose(source: Source, found: re.Match[str]) -> bool:
+    """Whether the next word simply follows the name, as in "the token expires soon". This is the commonest match."""
+    return bool(found["beside"] and pattern(_WORD_IN_SENTENCE).match(source.text, found.end("beside")))
 
 
 class _Pair:
