@@ -32,7 +32,8 @@ class SettingsFile:
         self._expect([], dict)
         self._expect(["hooks"], dict)
         if not any(self.entries()) and not self.has_status_line():
-            self._was = {} if text.strip() else {"file": None if self._original is None else text}
+            blank_file = None if self._original is None else text
+            self._was = {} if text.strip() else {"file": blank_file}
 
     def entries(self) -> Iterator[HookEntry]:
         """Only ours."""
