@@ -66,14 +66,14 @@ class Config(Places):
         strays = misnamed(self)
         # Git's settings can include files that are not watched here, so the cache also lapses each hour.
         key = [__version__, int(time.time() / HOUR), strays, *map(_fingerprint, (*sources, *strays))]
-        cached = state.load(self.path("cache", "settings.json"))
+        cached = state.load_cache(self.path("cache", "settings.json"))
         if cached.get("key") != key:
             from handoff.settings import git_email, read_settings, refuse_misnamed
 
             settings = read_settings(sources[0])
             refuse_misnamed(strays, sources[0], settings)
             cached = {"key": key, "settings": settings, "email": git_email(self.env)}
-            state.save(self.path("cache", "settings.json"), cached)
+            state.save_cache(self.path("cache", "settings.json"), cached)
         return cached
 
 
