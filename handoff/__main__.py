@@ -22,9 +22,9 @@ def main() -> None:
 
         if (status := quick.run(sys.argv[1:])) is not None:
             sys.exit(status)
-    from handoff import cli
+    from handoff.cli import app
 
-    cli.main()
+    app.main()
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ TIME = (
 )
 
 CARRY_ALWAYS = "carry.json"  # in the home: by project folder, since when its work is carried at every stop
+CARRY_REFS = "refs/handoff/carry"
+CHECKOUTS = "checkouts"
 
 MAX_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 32

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from threading import Thread
 
 from handoff import freshness, hook_log, system, wakeup
-from handoff.carry import upkeep
+from handoff.carry.upkeep import upkeep
 from handoff.config import Config
 from handoff.index.layout import needs_packing, read_ref, remote_url
 from handoff.index.remote import Remote, pack

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from support import OTHER, ROOT, SESSION, answer, at, failed, limit, prompt, reply, session, snapshot, turn, usage
 
 from handoff import __version__, api
-from handoff.cli import COMMANDS
+from handoff.cli.app import COMMANDS
 from handoff.cli.manual import page
 
 
@@ -114,7 +114,7 @@ def test_bad_usage_exits_2_and_commits_nothing(home, arguments, words):
 
 
 def test_a_crash_exits_3_so_that_it_cannot_pass_for_hold(home):
-    crash = "from handoff import api, cli; api.check_first = lambda *a, **k: 1 / 0; cli.main()"
+    crash = "from handoff import api; from handoff.cli import app; api.check_first = lambda *a, **k: 1 / 0; app.main()"
     done = home.run("check", "codex", "--json", program=[sys.executable, "-c", crash], status=3)
     assert json.loads(done.stdout)["error"]["code"] == "INTERNAL"
 
@@ -137,7 +137,7 @@ def test_a_crash_exits_3_so_that_it_cannot_pass_for_hold(home):
 )
 def test_the_quick_path_answers_as_the_command_line_does(home, line, quick):
     home.load_case("claude-code/limit-cjk-path")
-    through_typer = [sys.executable, "-c", "from handoff import cli; cli.main()"]
+    through_typer = [sys.executable, "-c", "from handoff.cli import app; app.main()"]
     expected = home.run(*line.split(), program=through_typer, status=None)
     done = home.run(*line.split(), program=[sys.executable, "-X", "importtime", "-m", "handoff"], status=None)
     assert (done.stdout, done.returncode) == (expected.stdout, expected.returncode)

@@ -331,16 +331,16 @@ def install_hooks(
     env: Env = None,
 ) -> HooksChanged:
     """Install for the agents named, else for those found. `git` means the current repository."""
-    from handoff import install
+    from handoff.install import hooks
 
-    return install.install(config_of(env), agents, status_line, skill, dry_run)
+    return hooks.install(config_of(env), agents, status_line, skill, dry_run)
 
 
 def uninstall_hooks(agents: Sequence[str] = (), *, dry_run: bool = False, env: Env = None) -> HooksChanged:
     """Remove our hooks, and nothing else, from the agents named, else from all."""
-    from handoff import install
+    from handoff.install import hooks
 
-    return install.uninstall(config_of(env), agents, dry_run)
+    return hooks.uninstall(config_of(env), agents, dry_run)
 
 
 def hooks_status(agents: Sequence[str] = (), *, env: Env = None) -> HooksStatus:

@@ -62,6 +62,6 @@ def restoring(config: Config, ref: str, with_commits: bool) -> AbstractContextMa
 
 
 def tidy(config: Config) -> tuple[bool, list[Problem]]:
-    from handoff.carry import upkeep
+    from handoff.carry.upkeep import upkeep
 
     return upkeep(config, unattended=False)

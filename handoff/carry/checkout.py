@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff import state, system
-from handoff.carry import CHECKOUTS
 from handoff.carry.scratch import Scratch
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.times import DAY
+from handoff.vocabulary import CHECKOUTS
 
 if TYPE_CHECKING:
     from handoff.model import Carried

@@ -8,13 +8,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from handoff import state
-from handoff.carry import REFS
 from handoff.config import Config
 from handoff.errors import HandoffError
 from handoff.index.layout import Change, read_ref
 from handoff.index.remote import in_store
 from handoff.index.store import Store
 from handoff.sharing.sync import remote_of
+from handoff.vocabulary import CARRY_REFS
 
 _FILE = "capture"
 _TIMEOUT = 300
@@ -31,23 +31,26 @@ class Parcel(NamedTuple):
 def put(store: Store, id: str, parcel: Parcel) -> None:
     """One file: a line of JSON, then a git pack. The id in it keeps two captures from sharing an object."""
     content = json.dumps({"plans": parcel.plans, "unknown": parcel.unknown, "id": id}).encode() + b"\n" + parcel.pack
-    store.point(f"{REFS}/{id}", store.write([], Change(f"Capture {id}", {_FILE: content})))
+    store.point(f"{CARRY_REFS}/{id}", store.write([], Change(f"Capture {id}", {_FILE: content})))
 
 
 def send(config: Config, id: str, unattended: bool) -> None:
     """Unless the remote has it already."""
-    sent, commit = state.load(record := config.path("state", "carried.json")), read_ref(config.store, f"{REFS}/{id}")
+    sent, commit = (
+        state.load(record := config.path("state", "carried.json")),
+        read_ref(config.store, f"{CARRY_REFS}/{id}"),
+    )
     if commit and id not in sent and (remote := remote_of(config, _TIMEOUT, unattended)):
-        if failure := remote.push(commit, f"{REFS}/{id}"):
+        if failure := remote.push(commit, f"{CARRY_REFS}/{id}"):
             raise failure
         state.save(record, {**dict(list(sent.items())[-200:]), id: True})
 
 
 def get(config: Config, id: str, unattended: bool = False) -> Parcel:
     """Fetched only now, and not kept: the index must not grow with captures."""
-    own = read_ref(config.store, f"{REFS}/{id}")
+    own = read_ref(config.store, f"{CARRY_REFS}/{id}")
     remote = remote_of(config, _TIMEOUT, unattended)
-    if not (commit := own or (remote and remote.fetch(f"{REFS}/{id}"))):
+    if not (commit := own or (remote and remote.fetch(f"{CARRY_REFS}/{id}"))):
         hint = "Run `handoff sync` on the machine that captured it, or take the task without --apply."
         raise HandoffError("NOTHING_CARRIED", f"The capture {id} has not reached the remote.", hint)
     with Store(config) as store:
@@ -64,17 +67,17 @@ def get(config: Config, id: str, unattended: bool = False) -> Parcel:
 
 
 def held(config: Config) -> list[str]:
-    return in_store(config, "for-each-ref", "--format=%(refname:lstrip=3)", REFS).text.split()
+    return in_store(config, "for-each-ref", "--format=%(refname:lstrip=3)", CARRY_REFS).text.split()
 
 
 def drop_here(config: Config, id: str) -> None:
-    if commit := read_ref(config.store, f"{REFS}/{id}"):
-        in_store(config, "update-ref", "-d", f"{REFS}/{id}")
+    if commit := read_ref(config.store, f"{CARRY_REFS}/{id}"):
+        in_store(config, "update-ref", "-d", f"{CARRY_REFS}/{id}")
         _erase(config, commit)
 
 
 def drop_there(config: Config, id: str, unattended: bool) -> None:
-    if (remote := remote_of(config, unattended=unattended)) and (failure := remote.push("", f"{REFS}/{id}")):
+    if (remote := remote_of(config, unattended=unattended)) and (failure := remote.push("", f"{CARRY_REFS}/{id}")):
         raise failure
 
 

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from typer.main import get_command
 
-from handoff.cli import build_app
+from handoff.cli.app import build_app
 
 _HEAD = """# Options
 

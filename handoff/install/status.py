@@ -8,8 +8,9 @@ from handoff.agents.agent import Agent
 from handoff.agents.installation import Plugin, SettingsHooks, SkillOnly
 from handoff.config import Config
 from handoff.errors import HandoffError
-from handoff.install import own_files, plan_install
+from handoff.install import own_files
 from handoff.install.git_hooks import GitHooks
+from handoff.install.hooks import plan_install
 from handoff.install.settings_file import SettingsFile
 from handoff.install.targets import GIT, checked, hook_paths, hooked_agents, is_found, skill_paths
 from handoff.results import HooksStatus, HookState

@@ -1,0 +1,109 @@
+"""The command line: parse, call the API, print, choose the exit status. It holds no rules."""
+
+import contextlib
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from handoff import __version__
+from handoff.cli.output import fail
+from handoff.errors import HandoffError
+from handoff.system import command_line
+
+# Command: the module and function behind it.
+COMMANDS = {
+    "list": "reading.list_sessions",
+    "show": "reading.show",
+    "check": "reading.check",
+    "board": "overview.board",
+    "wait": "overview.wait",
+    "watch": "overview.watch",
+    "take": "owners.take",
+    "hand-back": "owners.hand_back",
+    "carry": "carrying.carry",
+    "stop": "owners.stop",
+    "resume": "owners.resume",
+    "revoke": "owners.revoke",
+    "task": "tasks.task",
+    "refresh": "writing.refresh",
+    "publish": "writing.publish",
+    "report": "writing.report",
+    "dismiss": "writing.dismiss",
+    "validate": "writing.validate",
+    "init": "sharing.init",
+    "sync": "sharing.sync",
+    "retire": "sharing.retire",
+    "history": "history.history",
+    "hooks": "hooks.hooks",
+    "doctor": "hooks.doctor",
+    "skill": "hooks.skill",
+    "mcp": "hooks.mcp",
+    "demo": "demo.demo",
+}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"handoff {__version__}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Find AI coding sessions that a usage limit stopped, and hand their work over.
+
+    Start with `handoff list --all-agents`, or `handoff demo` if nothing is blocked today.
+    """
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """Typer prepares every registered command on each run, so a run registers just the one that it needs."""
+    app = typer.Typer(
+        name="handoff",
+        callback=_top,
+        no_args_is_help=True,
+        add_completion=only is None,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [only] if only else COMMANDS:
+        module, _, attribute = COMMANDS[name].partition(".")
+        command = getattr(import_module(f"handoff.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        with contextlib.ExitStack() as leaving:
+            leaving.callback(sys.stdout.flush)
+            build_app(arguments[0] if arguments and arguments[0] in COMMANDS else None)(prog_name="handoff")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as after `| head`
+        sys.exit(3)
+    except HandoffError as error:
+        if error.code == "INDEX_READ_ONLY":
+            again = command_line(["handoff", *arguments])
+            error.hint = f"Use the tools of `handoff mcp`, or run this again with approval: {again}"
+        sys.exit(fail(error, as_json))
+    except Exception as error:
+        if os.environ.get("HANDOFF_DEBUG"):
+            raise
+        hint = "This is a fault in handoff. Run it again with HANDOFF_DEBUG=1 for the traceback."
+        sys.exit(fail(HandoffError("INTERNAL", f"{type(error).__name__}: {error}", hint), as_json))
