@@ -8,11 +8,11 @@ from pathlib import Path
 
 from timing import environment
 
-from handoff.carry.capture import capture
-from handoff.carry.scratch import Scratch
-from handoff.carry.travel import Judge
-from handoff.carry.work import read_work
-from handoff.config import Config
+from handoff.home.config import Config
+from handoff.operations.carry.capture import capture
+from handoff.operations.carry.scratch import Scratch
+from handoff.operations.carry.travel import Judge
+from handoff.operations.carry.work import read_work
 
 
 def main():

@@ -11,8 +11,8 @@ from random import Random
 
 from secret_values import fill
 
-from handoff.redact import holds_secret
-from handoff.text import publishable
+from handoff.base.redact import holds_secret
+from handoff.base.text import publishable
 
 
 def items(name, secret, seed):

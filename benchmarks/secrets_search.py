@@ -6,7 +6,7 @@ import sysconfig
 import time
 from pathlib import Path
 
-from handoff.redact import holds_secret
+from handoff.base.redact import holds_secret
 
 # Each starts a match again and again, and holds no secret that would end the search.
 REPEATS = [

@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 
-from handoff import system
+from handoff.base import system
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
     system.own_process()
     atexit.register(gc.freeze)  # spares the collections that end a process
     if sys.argv[1:2] in (["list"], ["check"]):
-        from handoff import quick
+        from handoff.cli import quick
 
         if (status := quick.run(sys.argv[1:])) is not None:
             sys.exit(status)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handoff.results import Problem
+    from handoff.formats.results import Problem
 
 
 class HandoffError(Exception):

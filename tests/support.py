@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from handoff import api, system
+from handoff import api
+from handoff.base import system
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"

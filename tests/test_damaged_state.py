@@ -5,8 +5,9 @@ import json
 import pytest
 from support import OTHER, SESSION, failed, limit, prompt, seconds, turn
 
-from handoff import api, notify
-from handoff.config import Config
+from handoff import api
+from handoff.home.config import Config
+from handoff.operations import notify
 
 SETTINGS = '{"hooks": { }, "statusLine": {"type": "command", "command": "echo hi"}}'
 WRONG = [7, "some text", None, [], [7], {"a": 7}, float("nan"), 10**30]

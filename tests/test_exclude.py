@@ -7,7 +7,7 @@ import pytest
 from support import limit, prompt
 
 from handoff import __version__, api
-from handoff.config import Config
+from handoff.home.config import Config
 
 
 def excluded(home, *names):

@@ -9,9 +9,9 @@ from support import ROOT, account, at, quota, session, snapshot
 
 from handoff import api
 from handoff.formats.explain import schema_flaws
+from handoff.formats.model import FORMATS
 from handoff.formats.schema import generate
 from handoff.formats.validator import accept, schema_of
-from handoff.model import FORMATS
 
 CLEAN = snapshot(session(title="优惠券"))
 FULL = snapshot(

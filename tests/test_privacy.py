@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from support import OTHER, limit, prompt, session, snapshot
 
 from handoff import api
-from handoff.markdown import snapshot_markdown
-from handoff.redact import redact
+from handoff.base.redact import redact
+from handoff.rules.markdown import snapshot_markdown
 
 BODY = "Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0LmNbVc"
 

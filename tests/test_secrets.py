@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handoff.redact import MASK, holds_secret, names_secret, redact
-from handoff.redact.vendors import KEYS
-from handoff.text import headline, publishable
+from handoff.base.redact import MASK, holds_secret, names_secret, redact
+from handoff.base.redact.vendors import KEYS
+from handoff.base.text import headline, publishable
 
 PASSWORD = "Vt4" + "nRx8" + "Lq2"
 KEY = PASSWORD + "Hb7wYc3" + "Jd9sMf5" + "Gk6zPa1e"

@@ -11,8 +11,8 @@ from typing import Any
 from zlib import crc32
 
 from handoff import __version__
-from handoff.places import Places
-from handoff.system import replace_file
+from handoff.base.system import replace_file
+from handoff.home.places import Places
 
 # Raise it whenever a scanner would read an unchanged file differently.
 _FORMAT = 4

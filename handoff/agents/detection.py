@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from handoff.actors import Actor, parse
 from handoff.agents import all_agents
 from handoff.errors import HandoffError
+from handoff.rules.actors import Actor, parse
 
 
 def detect(env: Mapping[str, str]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from handoff.places import Places
+from handoff.home.places import Places
 
 
 class HookEntry(NamedTuple):

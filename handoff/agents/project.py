@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 
-from handoff import git_config
-from handoff.redact import without_credentials
+from handoff.base import git_config
+from handoff.base.redact import without_credentials
 
 _PLAN_WORDS = ("plan", "handoff", "todo", "task", "spec", "prd", "design", "roadmap")
 _PLAN_NAME = rf"(?:^|[^a-z])({'|'.join(_PLAN_WORDS)})s?(?:[^a-z]|$)|计划|方案|任务|需求"

@@ -3,9 +3,9 @@
 import os
 from typing import NamedTuple
 
-from handoff import state
 from handoff.agents.agent import Agent
-from handoff.config import Config
+from handoff.home import state
+from handoff.home.config import Config
 
 
 class Root(NamedTuple):

@@ -9,13 +9,13 @@ from zlib import crc32
 
 from handoff.agents.cache import Cache, plain
 from handoff.agents.shared.jsonl import UnknownFormat
-from handoff.places import Places
-from handoff.times import CLOCK_SLACK, MINUTE, epoch
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.times import CLOCK_SLACK, MINUTE, epoch
+from handoff.formats.vocabulary import BLOCKING_REASONS
+from handoff.home.places import Places
 
 if TYPE_CHECKING:
-    from handoff.model import Session, Work
-    from handoff.results import Problem
+    from handoff.formats.model import Session, Work
+    from handoff.formats.results import Problem
 
 # With no sign of the client's process, an open turn counts as running until it has been silent this long.
 # A single tool call may take ten minutes.
@@ -190,7 +190,7 @@ class Scan:
         elif isinstance(error, UnknownFormat):
             code, cause = "UNKNOWN_FORMAT", str(error)
         else:
-            from handoff import hook_log
+            from handoff.home import hook_log
 
             hook_log.log_traceback(self.places, self._cache.agent, "scan", error)
             code, cause = (

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
-from handoff import agent_names, queries
-from handoff import refresh as _refresh
 from handoff.api._carry import apply_carried, carry, carry_always, tidy, undo_restore
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.api._overview import board, check_first, wait
@@ -30,10 +28,10 @@ from handoff.api._tasks import (
     task_run,
     task_verify,
 )
-from handoff.brief import brief
+from handoff.base.times import parse_duration, parse_since
 from handoff.errors import HandoffError
-from handoff.model import Card
-from handoff.results import (
+from handoff.formats.model import Card
+from handoff.formats.results import (
     Board,
     BoardCard,
     Carried,
@@ -66,8 +64,10 @@ from handoff.results import (
     Verdict,
     Verification,
 )
-from handoff.tasks.refs import resolve
-from handoff.times import parse_duration, parse_since
+from handoff.operations import agent_names, queries
+from handoff.operations.scan import refresh as _refresh
+from handoff.rules.brief import brief
+from handoff.rules.refs import resolve
 
 __all__ = [
     "Board",
@@ -206,8 +206,8 @@ def refresh(*, dry_run: bool = False, env: Env = None) -> Refreshed:
 
 def publish(file: Path | bytes, *, env: Env = None) -> Published:
     """Validate and commit a snapshot: the path of a JSON or YAML file, `-` for standard input, or its content."""
-    from handoff import entries
     from handoff.formats.parse import read_input
+    from handoff.operations import entries
 
     if isinstance(file, bytes):
         return entries.publish(config_of(env), file, "snapshot")
@@ -227,7 +227,7 @@ def report(
     env: Env = None,
 ) -> Reported:
     """Add one stop by hand. `resets_at` is a time with its zone, or a duration from now such as `2h30m`."""
-    from handoff import entries
+    from handoff.operations import entries
 
     return entries.report(
         config_of(env),
@@ -244,14 +244,14 @@ def report(
 
 def report_clear(agent: str, *, env: Env = None) -> Reported:
     """Record that `agent` works, which ends every limit on your account with it."""
-    from handoff import entries
+    from handoff.operations import entries
 
     return entries.report_clear(config_of(env), agent)
 
 
 def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> Dismissed:
     """Retire one stop of a session, or bring it back."""
-    from handoff import entries
+    from handoff.operations import entries
 
     result = entries.dismiss(config := config_of(env), ref, undo)
     tidy(config)
@@ -260,7 +260,7 @@ def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> Dismissed:
 
 def validate(paths: Sequence[Path] = (), *, env: Env = None) -> Validation:
     """Check files and folders, or with no paths the whole index."""
-    from handoff.validate import validate_index, validate_paths
+    from handoff.operations.validate import validate_index, validate_paths
 
     return validate_paths(texts(paths)) if paths else validate_index(config_of(env))
 
@@ -269,14 +269,14 @@ def init(
     *, remote: str | None = None, with_history: bool = False, dry_run: bool = False, env: Env = None
 ) -> Initialised:
     """Create the index, or join the shared one at `remote`. `shared` says what goes out; `dry_run` only says it."""
-    from handoff.sharing.join import initialise
+    from handoff.operations.sharing.join import initialise
 
     return initialise(config_of(env, offline=True), remote, with_history, dry_run)
 
 
 def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
     """Scan, then exchange commits with the remote. `timeout` bounds each fetch and push."""
-    from handoff.sharing.join import sync_now
+    from handoff.operations.sharing.join import sync_now
 
     config, seconds = config_of(env, offline=True), parse_duration(timeout, "--timeout")
     result = sync_now(config, seconds)
@@ -288,7 +288,7 @@ def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
 
 def retire(host: str, *, undo: bool = False, env: Env = None) -> Retired:
     """Leave a machine's snapshots out of every answer, until it publishes again."""
-    from handoff import entries
+    from handoff.operations import entries
 
     return entries.retire(config_of(env), host, undo)
 
@@ -304,7 +304,7 @@ def history(
     env: Env = None,
 ) -> History:
     """Each blockage from stop to outcome, the newest first, with totals."""
-    from handoff.history.read import history as read
+    from handoff.operations.history.read import history as read
 
     config = config_of(env, offline)
     start = parse_since(since, config.now)
@@ -317,7 +317,7 @@ def history(
 
 def backfill(*, progress: _Progress = nullcontext, env: Env = None) -> int:
     """Read whole transcripts for earlier stops, and return how many were new. `progress` wraps the list of work."""
-    from handoff.backfill import backfill as read
+    from handoff.operations.history.backfill import backfill as read
 
     return read(config_of(env), progress)
 
@@ -331,27 +331,27 @@ def install_hooks(
     env: Env = None,
 ) -> HooksChanged:
     """Install for the agents named, else for those found. `git` means the current repository."""
-    from handoff.install import hooks
+    from handoff.operations.install import hooks
 
     return hooks.install(config_of(env), agents, status_line, skill, dry_run)
 
 
 def uninstall_hooks(agents: Sequence[str] = (), *, dry_run: bool = False, env: Env = None) -> HooksChanged:
     """Remove our hooks, and nothing else, from the agents named, else from all."""
-    from handoff.install import hooks
+    from handoff.operations.install import hooks
 
     return hooks.uninstall(config_of(env), agents, dry_run)
 
 
 def hooks_status(agents: Sequence[str] = (), *, env: Env = None) -> HooksStatus:
     """Whether each agent was found, and whether its hooks are installed, approved and running."""
-    from handoff.install.status import status
+    from handoff.operations.install.status import status
 
     return status(config_of(env), agents)
 
 
 def doctor(*, env: Env = None) -> Diagnosis:
     """Check the agents, their hooks and the index. Each fault comes with the command that mends it."""
-    from handoff.doctor import diagnose
+    from handoff.operations.install.doctor import diagnose
 
     return diagnose(os.environ if env is None else env)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from handoff.agents.detection import detect
 from handoff.api._common import Env, Path, config_of, texts
-from handoff.config import Config
 from handoff.errors import HandoffError
-from handoff.refresh import observed
-from handoff.results import Carried, CarrySetting, Problem, Restored, Undone
+from handoff.formats.results import Carried, CarrySetting, Problem, Restored, Undone
+from handoff.home.config import Config
+from handoff.operations.scan.refresh import observed
 
 if TYPE_CHECKING:
-    from handoff.carry.restore import Restoration
+    from handoff.operations.carry.restore import Restoration
 
 
 def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried:
@@ -22,7 +22,7 @@ def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried
 
     `include` names files that travel although they would be left out. Only a person may name them.
     """
-    from handoff.carry import operations
+    from handoff.operations.carry import operations
 
     config = config_of(env)
     if include and detect(config.env):
@@ -33,7 +33,7 @@ def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried
 
 def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
     """Capture at every stop in the current project, or no longer."""
-    from handoff.carry import operations
+    from handoff.operations.carry import operations
 
     return operations.set_always(config_of(env), on)
 
@@ -47,14 +47,14 @@ def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> R
 
 def undo_restore(*, env: Env = None) -> Undone:
     """Put back what the latest restore in the current clone replaced or deleted."""
-    from handoff.carry import restore
+    from handoff.operations.carry import restore
 
     return restore.undo(config_of(env))
 
 
 def restoring(config: Config, ref: str, with_commits: bool) -> AbstractContextManager[Restoration]:
-    from handoff.carry.restore import prepared, wanted_for
-    from handoff.sharing.sync import pull, remote_of
+    from handoff.operations.carry.restore import prepared, wanted_for
+    from handoff.operations.sharing.sync import pull, remote_of
 
     if remote := remote_of(config):  # the last fetch may be from just before the work was carried
         pull(remote, [])
@@ -62,6 +62,6 @@ def restoring(config: Config, ref: str, with_commits: bool) -> AbstractContextMa
 
 
 def tidy(config: Config) -> tuple[bool, list[Problem]]:
-    from handoff.carry.upkeep import upkeep
+    from handoff.operations.carry.upkeep import upkeep
 
     return upkeep(config, unattended=False)

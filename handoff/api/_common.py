@@ -1,7 +1,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from handoff.config import Config
+from handoff.home.config import Config
 
 Env = Mapping[str, str] | None
 Path = str | os.PathLike[str]

@@ -5,17 +5,17 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from handoff import agent_names, queries
 from handoff.api._common import Env, config_of
-from handoff.gate import Question
-from handoff.refresh import observe
-from handoff.results import Board, FirstFree, Verdict
-from handoff.times import epoch, parse_duration
+from handoff.base.times import epoch, parse_duration
+from handoff.formats.results import Board, FirstFree, Verdict
+from handoff.operations import agent_names, queries
+from handoff.operations.scan.refresh import observe
+from handoff.rules.gate import Question
 
 
 def board(*, offline: bool = False, env: Env = None) -> Board:
     """The open tasks by what they need, the blocked sessions that nobody has taken, and each agent's verdict."""
-    from handoff.overview import build_board
+    from handoff.rules.overview import build_board
 
     return build_board(observe(config_of(env, offline)))
 

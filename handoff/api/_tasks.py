@@ -3,21 +3,31 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from handoff import actors, agent_names
-from handoff.actors import Actor
 from handoff.agents import detection
 from handoff.api._carry import carry as carry_work
 from handoff.api._carry import restoring, tidy
 from handoff.api._common import Env, Path, config_of, texts
-from handoff.config import Config
-from handoff.custody import ENDED, require_owner
+from handoff.base.text import scrub
+from handoff.base.times import parse_duration
 from handoff.errors import HandoffError
-from handoff.model import Card
-from handoff.refresh import observe, observed
-from handoff.results import Checkpointed, EffectState, HandedBack, Resumable, Revoked, Taken, Tasks, Verification
-from handoff.tasks.refs import task_of
-from handoff.text import scrub
-from handoff.times import parse_duration
+from handoff.formats.model import Card
+from handoff.formats.results import (
+    Checkpointed,
+    EffectState,
+    HandedBack,
+    Resumable,
+    Revoked,
+    Taken,
+    Tasks,
+    Verification,
+)
+from handoff.home.config import Config
+from handoff.operations import agent_names
+from handoff.operations.scan.refresh import observe, observed
+from handoff.rules import actors
+from handoff.rules.actors import Actor
+from handoff.rules.custody import ENDED, require_owner
+from handoff.rules.refs import task_of
 
 
 def _acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
@@ -44,7 +54,7 @@ def take(
 
     `apply` restores its carried work in the current clone. A refusal of either changes neither.
     """
-    from handoff.tasks import owners
+    from handoff.operations.tasks import owners
 
     config, who = _acting(actor, env)
     new = None if to is None else actors.parse(agent_names.actor_named(config, to), None, "--to")
@@ -67,7 +77,7 @@ def hand_back(
     ref: str | None = None, *, note: str | None = None, carry: bool = False, actor: str | None = None, env: Env = None
 ) -> HandedBack:
     """Return a borrowed task, with a note of what changed. `carry` sends the newer work along."""
-    from handoff.tasks import owners
+    from handoff.operations.tasks import owners
 
     config, who = _acting(actor, env)
     if not carry:
@@ -82,7 +92,7 @@ def hand_back(
 
 def stop(ref: str, *, actor: str | None = None, env: Env = None) -> Card:
     """End a task unfinished, with no need to take it first."""
-    from handoff.tasks import owners
+    from handoff.operations.tasks import owners
 
     config, who = _acting(actor, env)
     card = owners.stop(config, ref, who)
@@ -92,7 +102,7 @@ def stop(ref: str, *, actor: str | None = None, env: Env = None) -> Card:
 
 def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env = None) -> Revoked:
     """Shut an agent out of all tasks, or let it back in."""
-    from handoff.tasks import owners
+    from handoff.operations.tasks import owners
 
     config, who = _acting(actor, env)
     return owners.revoke(config, agent_names.actor_named(config, agent), who, undo)
@@ -100,7 +110,7 @@ def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env
 
 def resume(ref: str, *, env: Env = None) -> Resumable:
     """The original client's command that continues a session. It is not run."""
-    from handoff.tasks import launch
+    from handoff.operations.tasks import launch
 
     return launch.resume(observed(config_of(env), since=0)[0], ref)
 
@@ -118,7 +128,7 @@ def task_new(
     env: Env = None,
 ) -> Card:
     """Plan long work in the current project. Each of `expects` is `STEP=PATH`."""
-    from handoff.tasks.steps import create
+    from handoff.operations.tasks.steps import create
 
     config, who = _acting(actor, env)
     paths = texts(inputs)
@@ -140,7 +150,7 @@ def task_checkpoint(
     env: Env = None,
 ) -> Checkpointed:
     """Record a step with the digests of its artifacts and of its inputs, by default all of the task's."""
-    from handoff.tasks.steps import checkpoint
+    from handoff.operations.tasks.steps import checkpoint
 
     config, who = _acting(actor, env, offline)
     made, used = texts(artifacts), texts(inputs)
@@ -158,8 +168,8 @@ def task_effect(
     env: Env = None,
 ) -> EffectState:
     """Record that an outside write is about to happen, or settle whether it did."""
-    from handoff.tasks import effects
-    from handoff.tasks.steps import required
+    from handoff.operations.tasks import effects
+    from handoff.operations.tasks.steps import required
 
     config, who = _acting(actor, env, offline)
     if action == "begin":
@@ -182,8 +192,8 @@ def task_run(
     env: Env = None,
 ) -> EffectState:
     """Run a command as an effect. Raises EFFECT_UNKNOWN unless it exits 0. `quiet` sends its output to stderr."""
-    from handoff.tasks import effects
-    from handoff.tasks.steps import required
+    from handoff.operations.tasks import effects
+    from handoff.operations.tasks.steps import required
 
     config, who = _acting(actor, env, offline)
     seconds = None if timeout is None else parse_duration(timeout, "--timeout")
@@ -196,7 +206,7 @@ def task_verify(
     ref: str | None = None, *, run: Sequence[str] = (), actor: str | None = None, env: Env = None
 ) -> Verification:
     """Compare the card with the files. Of the card's `commands`, only those that are also in `run` are run."""
-    from handoff.tasks import verify
+    from handoff.operations.tasks import verify
 
     config = config_of(env)
     known = ref is None and (actor or len(detection.detect(config.env)) == 1)
@@ -207,8 +217,8 @@ def task_verify(
 
 def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = None) -> Card:
     """Leave the task awaiting a person's answer. Returns at once."""
-    from handoff.tasks import owners
-    from handoff.tasks.steps import required
+    from handoff.operations.tasks import owners
+    from handoff.operations.tasks.steps import required
 
     config, who = _acting(actor, env)
     return owners.ask(config, ref, who, required(question, "question", 1000))
@@ -216,7 +226,7 @@ def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = No
 
 def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env = None) -> Card:
     """Approve or deny what a task asked. Only a person may."""
-    from handoff.tasks import owners
+    from handoff.operations.tasks import owners
 
     config, who = _acting(actor, env)
     return owners.answer(config, ref, who, approved)
@@ -224,7 +234,7 @@ def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env 
 
 def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = None) -> Card:
     """Finish a task. It is refused while an effect is unknown."""
-    from handoff.tasks import owners
+    from handoff.operations.tasks import owners
 
     config, who = _acting(actor, env)
     card = owners.finish(config, ref, who)

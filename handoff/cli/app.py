@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from handoff import __version__
+from handoff.base.system import command_line
 from handoff.cli.output import fail
 from handoff.errors import HandoffError
-from handoff.system import command_line
 
 # Command: the module and function behind it.
 COMMANDS = {

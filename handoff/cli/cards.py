@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from handoff.base.text import one_line
+from handoff.base.times import ago, epoch, span
 from handoff.cli.table import fit, outlook
-from handoff.picture import describe_remote
-from handoff.places import Places
-from handoff.results import Board, BoardCard, ListedSession
-from handoff.text import one_line
-from handoff.times import ago, epoch, span
+from handoff.formats.results import Board, BoardCard, ListedSession
+from handoff.home.places import Places
+from handoff.rules.picture import describe_remote
 
 # Red, yellow and green are kept for states.
 _COLOURS = ("#5fafff", "#d787d7", "#00afaf", "#af87ff", "#d7875f", "#87afaf", "#ff87af", "#8787d7")

@@ -6,11 +6,11 @@ from typing import Annotated, NoReturn
 import typer
 
 from handoff import api
+from handoff.base.text import one_line
 from handoff.cli.output import Json, OptionalRef, answer, note, warn
 from handoff.errors import HandoffError
-from handoff.markdown import count
-from handoff.results import Carried, Problem, Restored, Undone
-from handoff.text import one_line
+from handoff.formats.results import Carried, Problem, Restored, Undone
+from handoff.rules.markdown import count
 
 Apply = Annotated[bool, typer.Option("--apply", help="Restore its carried work in this clone.")]
 WithCommits = Annotated[

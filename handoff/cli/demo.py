@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 
 from handoff import api
+from handoff.base.system import command_line
 from handoff.cli.output import Json, note, print_json, say
+from handoff.cli.samples import CLAUDE_SESSION, write_samples
 from handoff.errors import HandoffError
-from handoff.samples import CLAUDE_SESSION, write_samples
-from handoff.system import command_line
 
 _STEPS = (
     ("report", "--agent", "doubao", "--title", "Draft the launch post", "--reason", "billing", "--cwd", "~/work"),

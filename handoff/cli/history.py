@@ -9,13 +9,13 @@ from typing import Annotated, Literal
 import typer
 
 from handoff import api
+from handoff.base.times import HOUR, epoch, span
 from handoff.cli.output import Json, Offline, note, print_json, say, warn_of
 from handoff.cli.table import columns
 from handoff.errors import HandoffError
-from handoff.history.blockages import by_day, lost
-from handoff.markdown import count
-from handoff.results import History
-from handoff.times import HOUR, epoch, span
+from handoff.formats.results import History
+from handoff.operations.history.blockages import by_day, lost
+from handoff.rules.markdown import count
 
 Outcome = Literal["resumed", "taken_over", "dismissed", "expired", "open"]
 _CELL = HOUR / 2
@@ -40,7 +40,7 @@ def history(
         note(f"Added {count(added, 'earlier stop')}.")
     found = api.history(agent=agent, host=host, project=project, outcome=outcome, since=since, offline=offline)
     if html:
-        from handoff.history.page import page
+        from handoff.operations.history.page import page
 
         try:
             Path(html).write_text(page(found), encoding="utf-8")

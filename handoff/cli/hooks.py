@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from handoff import api
+from handoff.base.text import one_line
 from handoff.cli.output import As, Json, answer, needs, note
-from handoff.results import HooksChanged, HookState
-from handoff.text import one_line
+from handoff.formats.results import HooksChanged, HookState
 
 hooks = typer.Typer(help="Install the hooks that publish stops and brief new sessions.", no_args_is_help=True)
 
@@ -82,7 +82,7 @@ def doctor(as_json: Json = False) -> None:
 
 def skill(as_json: Json = False) -> None:
     """Print SKILL.md, to import into any agent that supports skills."""
-    from handoff.install import own_files
+    from handoff.operations.install import own_files
 
     answer({"skill": (text := own_files.skill().decode())}, as_json, text.rstrip())
 
@@ -90,6 +90,6 @@ def skill(as_json: Json = False) -> None:
 def mcp(who: As = None, as_json: Json = False) -> None:
     """Serve MCP tools on standard input and output, for an agent in a sandbox."""
     needs("mcp", "mcp")
-    from handoff.mcp_server import build_server
+    from handoff.cli.mcp_server import build_server
 
     build_server(who).run()

@@ -13,11 +13,11 @@ from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
 from handoff import api
+from handoff.base.text import inert, one_line
 from handoff.cli.cards import rows, verdicts
 from handoff.errors import HandoffError
-from handoff.markdown import count
-from handoff.results import Board
-from handoff.text import inert, one_line
+from handoff.formats.results import Board
+from handoff.rules.markdown import count
 
 _EVERY = 5  # seconds
 _Result = TypeVar("_Result")

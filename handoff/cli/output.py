@@ -9,11 +9,11 @@ from typing import Annotated
 
 import typer
 
-from handoff.actors import HUMAN
 from handoff.agents.detection import detect
+from handoff.base.text import inert, one_line, publishable
 from handoff.errors import HandoffError
-from handoff.results import Problem
-from handoff.text import inert, one_line, publishable
+from handoff.formats.results import Problem
+from handoff.rules.actors import HUMAN
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Do not ask the remote.")]

@@ -11,13 +11,13 @@ import typer
 
 from handoff import api
 from handoff.api._overview import sleep_until, verdicts_until_go
+from handoff.base.text import one_line
+from handoff.base.times import parse_duration
 from handoff.cli.output import As, Json, Offline, actor, note, print_json, say, warn, warn_of
 from handoff.cli.reading import Account, IfUnknown, Model, give_verdict
-from handoff.config import Config
 from handoff.errors import HandoffError
-from handoff.gate import Question
-from handoff.text import one_line
-from handoff.times import parse_duration
+from handoff.home.config import Config
+from handoff.rules.gate import Question
 
 Interval = Annotated[str, typer.Option(metavar="TIME", help="How often to look.")]
 
@@ -88,7 +88,7 @@ def watch(
 
 def _look(as_json: bool) -> list[str]:
     """Returns what went wrong. This machine's own news is told even if the remote is away."""
-    from handoff.notify import deliver, news
+    from handoff.operations.notify import deliver, news
 
     troubles = []
     try:

@@ -10,13 +10,13 @@ import typer
 
 from handoff import api
 from handoff.agents.detection import without_markers
+from handoff.base.system import command_line
 from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
 from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
-from handoff.config import Config
 from handoff.errors import HandoffError
-from handoff.refresh import observe
-from handoff.system import command_line
-from handoff.tasks import launch as launching
+from handoff.home.config import Config
+from handoff.operations.scan.refresh import observe
+from handoff.operations.tasks import launch as launching
 
 
 def take(

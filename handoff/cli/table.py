@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import typer
 from rich.cells import cell_len, set_cell_size
 
-from handoff.listing import is_taken
-from handoff.places import Places
-from handoff.results import ListedSession
-from handoff.text import one_line
-from handoff.times import ago, epoch, span
+from handoff.base.text import one_line
+from handoff.base.times import ago, epoch, span
+from handoff.formats.results import ListedSession
+from handoff.home.places import Places
+from handoff.rules.listing import is_taken
 
 _GAP = "  "
 

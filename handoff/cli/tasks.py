@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 import typer
 
 from handoff import api
+from handoff.base.text import one_line
+from handoff.base.times import ago
 from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, named, note, warn, warn_of
-from handoff.custody import is_awaiting
 from handoff.errors import HandoffError
-from handoff.places import Places
-from handoff.results import EffectState
-from handoff.text import one_line
-from handoff.times import ago
+from handoff.formats.results import EffectState
+from handoff.home.places import Places
+from handoff.rules.custody import is_awaiting
 
 task = typer.Typer(help="Plan long work, record its progress, and verify it.", no_args_is_help=True)
 

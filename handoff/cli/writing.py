@@ -7,7 +7,7 @@ import typer
 from handoff import api
 from handoff.cli.output import Json, Ref, answer, note, print_json, say, warn, warn_of
 from handoff.errors import HandoffError
-from handoff.markdown import count
+from handoff.rules.markdown import count
 
 
 def refresh(

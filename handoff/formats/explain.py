@@ -10,11 +10,11 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 
+from handoff.base.text import headline
+from handoff.base.times import in_utc
 from handoff.formats.rules import Flaw
 from handoff.formats.validator import schema_of
-from handoff.text import headline
-from handoff.times import in_utc
-from handoff.vocabulary import TIME
+from handoff.formats.vocabulary import TIME
 
 _MAX_ERRORS = 50
 _TYPES = {

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from handoff.base.text import headline, scrub
 from handoff.errors import HandoffError
 from handoff.formats.parse import parse
 from handoff.formats.rules import NEEDED, Flaw, card_flaws, line_flaws, snapshot_flaws
 from handoff.formats.validator import accept
-from handoff.text import headline, scrub
-from handoff.vocabulary import FORMAT_VERSION, MAX_BYTES
+from handoff.formats.vocabulary import FORMAT_VERSION, MAX_BYTES
 
 
 def rule_flaws(kind: str, value: Any, name: str) -> list[Flaw]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from handoff.errors import HandoffError
 from handoff.formats.refusals import invalid, too_deep, unique
-from handoff.vocabulary import MAX_BYTES, MAX_DEPTH
+from handoff.formats.vocabulary import MAX_BYTES, MAX_DEPTH
 
 
 def read_input(path: str) -> bytes:

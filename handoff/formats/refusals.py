@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from handoff.errors import HandoffError
-from handoff.vocabulary import MAX_DEPTH
+from handoff.formats.vocabulary import MAX_DEPTH
 
 
 def invalid(message: str, hint: str) -> HandoffError:

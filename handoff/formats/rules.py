@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
+from handoff.formats.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
 
 if TYPE_CHECKING:
-    from handoff.model import Card, Snapshot
+    from handoff.formats.model import Card, Snapshot
 
 # By kind of log and type of line, the fields that it must have.
 NEEDED: dict[str, dict[str, tuple[str, ...]]] = {

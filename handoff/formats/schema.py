@@ -4,8 +4,8 @@ import json
 
 from pydantic import TypeAdapter
 
-from handoff.model import FORMATS
-from handoff.shipped import shipped
+from handoff.base.shipped import shipped
+from handoff.formats.model import FORMATS
 
 
 def generate(kind: str) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic_core import CoreSchema, SchemaValidator, ValidationError
 from pydantic_core import core_schema as core
 
-from handoff.shipped import shipped
-from handoff.times import in_utc
+from handoff.base.shipped import shipped
+from handoff.base.times import in_utc
 
 Schema = dict[str, Any]
 

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from handoff.formats.refusals import invalid, too_deep, unique
-from handoff.vocabulary import MAX_DEPTH
+from handoff.formats.vocabulary import MAX_DEPTH
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _MAX_EVENTS = 500_000

@@ -8,13 +8,13 @@ import os
 import sys
 import time
 
-from handoff import hook_log, wakeup
 from handoff.agents import agent_named
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal, read_payload
+from handoff.base.system import touch
+from handoff.home import hook_log, wakeup
+from handoff.home.places import Places
 from handoff.hook import meter
-from handoff.places import Places
-from handoff.system import touch
 
 DEADLINE = 1.75  # seconds, which leaves room for the interpreter's start within the promised two
 _WAIT = 1.45  # the part of it that may be spent waiting for the remote
@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> None:
         os.environ["HANDOFF_HOME"] = home
     places = Places(os.environ)
     if agent == wakeup.WORKER:
-        from handoff import worker
+        from handoff.hook import worker
 
         worker.main(places)
         return

@@ -3,15 +3,16 @@
 import os
 import time
 
-from handoff import custody, state
-from handoff.actors import Actor
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal
-from handoff.config import Config
-from handoff.freshness import Fetch
+from handoff.home import state
+from handoff.home.config import Config
+from handoff.home.places import Places
 from handoff.index.view import View, read_view
-from handoff.listing import card_of
-from handoff.places import Places
+from handoff.operations.scan.freshness import Fetch
+from handoff.rules import custody
+from handoff.rules.actors import Actor
+from handoff.rules.listing import card_of
 
 _JUST_BEFORE = 5  # seconds within which a prompt that follows an announcement is the announced one
 
@@ -29,7 +30,7 @@ def guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> st
     is_news = state.load(record) != news
     if not (refused := custody.refusal(card, session)):
         if is_news and card.get("note") and state.save(record, news):
-            from handoff.markdown import quoted
+            from handoff.rules.markdown import quoted
 
             return (
                 f"handoff: task {card['id']} was worked on by others and has been handed back to you. Their note, as "

@@ -3,11 +3,11 @@
 import os
 import time
 
-from handoff import wakeup
 from handoff.agents.agent import Agent, UsageWindow
 from handoff.agents.payload import Payload
-from handoff.places import Places
-from handoff.system import replace_file
+from handoff.base.system import replace_file
+from handoff.home import wakeup
+from handoff.home.places import Places
 
 WARN_AT = 90
 

@@ -2,15 +2,15 @@
 
 import os
 
-from handoff import hook_log, wakeup
 from handoff.agents import project
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload
-from handoff.briefing import Project, briefing
-from handoff.config import Config
-from handoff.freshness import Fetch
-from handoff.look import Look
-from handoff.places import Places
+from handoff.home import hook_log, wakeup
+from handoff.home.config import Config
+from handoff.home.places import Places
+from handoff.operations.scan.freshness import Fetch
+from handoff.operations.scan.look import Look
+from handoff.rules.briefing import Project, briefing
 
 
 def briefing_for(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:

@@ -7,10 +7,11 @@ import stat
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from handoff import state, system
-from handoff.config import Config
+from handoff.base import system
+from handoff.formats.vocabulary import MAX_BYTES
+from handoff.home import state
+from handoff.home.config import Config
 from handoff.index.layout import INFO, is_safe
-from handoff.vocabulary import MAX_BYTES
 
 if TYPE_CHECKING:
     from handoff.index.store import Store

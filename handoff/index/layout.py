@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from handoff import git_config
-from handoff.vocabulary import HOST, SLUG
+from handoff.base import git_config
+from handoff.formats.vocabulary import HOST, SLUG
 
 MAIN = "refs/heads/main"
 TRACKING = "refs/remotes/origin/main"  # the remote's main, as last seen

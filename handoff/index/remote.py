@@ -5,13 +5,13 @@ import re
 import time
 from contextlib import suppress
 
-from handoff import git
-from handoff.config import Config
+from handoff.base import git
+from handoff.base.redact import without_credentials
+from handoff.base.text import headline
+from handoff.base.times import DAY
 from handoff.errors import HandoffError
+from handoff.home.config import Config
 from handoff.index.layout import MAIN, read_ref
-from handoff.redact import without_credentials
-from handoff.text import headline
-from handoff.times import DAY
 
 TIMEOUT = 30
 _INCOMING = "refs/handoff/incoming"

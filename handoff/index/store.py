@@ -18,12 +18,12 @@ from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 from dulwich.refs import Ref
 from dulwich.repo import Repo
 
-from handoff import system
-from handoff.config import Config
+from handoff.base import system
+from handoff.base.shipped import shipped
 from handoff.errors import HandoffError
+from handoff.home.config import Config
 from handoff.index.layout import MAIN, Change, Entry, is_safe, read_ref
 from handoff.index.remote import in_store
-from handoff.shipped import shipped
 
 FILE, PROGRAM = stat.S_IFREG | 0o644, stat.S_IFREG | 0o755
 # Git itself ignores our lock, and holds a ref's lock for milliseconds. One this old was left by a killed process.

@@ -7,17 +7,18 @@ import stat
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from handoff import __version__, state
-from handoff.config import Config
+from handoff import __version__
+from handoff.base.times import CLOCK_SLACK, epoch
 from handoff.errors import HandoffError, problem
+from handoff.home import state
+from handoff.home.config import Config
 from handoff.index.layout import INFO, Entry, kind_of, read_ref, writer_of
-from handoff.progress import fold
-from handoff.times import CLOCK_SLACK, epoch
+from handoff.rules.progress import fold
 
 if TYPE_CHECKING:
+    from handoff.formats.model import Card, LogEntry, Mark, Snapshot
+    from handoff.formats.results import Problem
     from handoff.index.store import Store
-    from handoff.model import Card, LogEntry, Mark, Snapshot
-    from handoff.results import Problem
 
 
 class View:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
+from handoff.base.text import scrub
 from handoff.errors import HandoffError
+from handoff.formats.vocabulary import MAX_BYTES
 from handoff.index.layout import snapshot_path
-from handoff.markdown import snapshot_markdown
-from handoff.text import scrub
-from handoff.vocabulary import MAX_BYTES
+from handoff.rules.markdown import snapshot_markdown
 
 if TYPE_CHECKING:
-    from handoff.model import Snapshot
+    from handoff.formats.model import Snapshot
 
 
 def snapshot_files(snapshot: Snapshot) -> dict[str, bytes]:

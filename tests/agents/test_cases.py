@@ -3,7 +3,7 @@
 import pytest
 from support import CASES
 
-from handoff.times import epoch
+from handoff.base.times import epoch
 
 NAMES = sorted(path.parent.relative_to(CASES).as_posix() for path in CASES.glob("*/*/expected.json"))
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handoff.agents.shared.reset_time import reset_time
-from handoff.times import epoch, stamp_or_none
+from handoff.base.times import epoch, stamp_or_none
 
 NOON = "2026-12-25T12:00:00Z"
 

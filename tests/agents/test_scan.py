@@ -10,7 +10,7 @@ from support import OTHER, SESSION, failed, limit, prompt, reply, turn
 from handoff.agents.cache import Cache
 from handoff.agents.scan import Scan
 from handoff.agents.shared.jsonl import Transcript
-from handoff.places import Places
+from handoff.home.places import Places
 
 
 @given(st.lists(st.integers(0, 3) | st.integers(8000, 8400) | st.just(50_000), max_size=8), st.booleans())

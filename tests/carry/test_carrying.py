@@ -7,7 +7,7 @@ from clones import KEY
 from support import SESSION, limit, prompt, refusal, reply
 
 from handoff import api
-from handoff.carry import travel
+from handoff.operations.carry import travel
 
 
 def files(folder, with_git=False):

@@ -7,7 +7,7 @@ from clones import KEY
 from support import refusal
 
 from handoff import api
-from handoff.carry.travel import is_denied
+from handoff.operations.carry.travel import is_denied
 
 CONFLICT = "git switch -qc side; echo a >old; git commit -qam A; git switch -q main; echo b >old; git commit -qam B"
 

@@ -11,7 +11,7 @@ from clones import everything
 from support import refusal
 
 from handoff import api
-from handoff.carry import disk
+from handoff.operations.carry import disk
 
 # Runs the command line, and dies without a word just before its n-th change to the project.
 DYING = """

@@ -23,9 +23,11 @@ from support import (
     usage,
 )
 
-from handoff import api, hook_log, system
+from handoff import api
 from handoff.agents.payload import parse_object
-from handoff.places import Places
+from handoff.base import system
+from handoff.home import hook_log
+from handoff.home.places import Places
 
 
 @pytest.fixture(autouse=True)

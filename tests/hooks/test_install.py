@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import SESSION, limit, prompt
 
 from handoff import api
-from handoff.install.json_text import JsonText
+from handoff.operations.install.json_text import JsonText
 
 THEIRS = {"matcher": "startup", "hooks": [{"type": "command", "command": "echo theirs", "custom": 1}]}
 SETTINGS = {"model": "opus", "名字": 1.50, "hooks": {"SessionStart": [THEIRS]}}

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import HANDOFF, OTHER, SESSION, Home, at, limit, prompt, reply, session, snapshot, tool_call
 
-from handoff import api, system
-from handoff.config import Config
+from handoff import api
+from handoff.base import system
+from handoff.home.config import Config
 from handoff.index.layout import Change, Entry
 from handoff.index.store import Store
 

@@ -8,7 +8,7 @@ from clients import Clients, wait_until
 from mock_api import LIMIT, REPLY
 from support import HANDOFF
 
-from handoff.times import epoch
+from handoff.base.times import epoch
 
 pytestmark = pytest.mark.real_clients
 

@@ -12,7 +12,7 @@ import pytest
 from support import HANDOFF, limit, prompt
 
 from handoff import api
-from handoff.config import Config
+from handoff.home.config import Config
 from handoff.index.layout import Change, needs_packing
 from handoff.index.store import Store
 

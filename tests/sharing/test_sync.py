@@ -4,8 +4,10 @@ import shutil
 import pytest
 from support import OTHER, SESSION, account, at, limit, prompt, reply, session, snapshot
 
-from handoff import api, freshness, identity
-from handoff.config import Config
+from handoff import api
+from handoff.home import identity
+from handoff.home.config import Config
+from handoff.operations.scan import freshness
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def test_a_stop_reaches_the_other_machines_first_briefing_with_no_command(home, 
 
 
 def test_list_fetches_only_when_the_last_sync_is_old(home, desktop, remote, monkeypatch):
-    monkeypatch.setattr("handoff.refresh._FETCH_WAIT", 60)
+    monkeypatch.setattr("handoff.operations.scan.refresh._FETCH_WAIT", 60)
     monkeypatch.setattr(freshness, "FRESH", 59)
     home.report("Draft")
     assert desktop.titles() == []

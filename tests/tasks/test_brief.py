@@ -17,7 +17,7 @@ from support import (
 )
 
 from handoff import api
-from handoff.brief import BUDGET
+from handoff.rules.brief import BUDGET
 
 
 @pytest.mark.parametrize(

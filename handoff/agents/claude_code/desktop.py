@@ -7,8 +7,8 @@ from handoff.agents.claude_code.desktop_folders import desktop_folders
 from handoff.agents.claude_code.failures import classify
 from handoff.agents.scan import Facts, File, Scan
 from handoff.agents.shared.jsonl import read_document, string
-from handoff.text import headline
-from handoff.times import moment
+from handoff.base.text import headline
+from handoff.base.times import moment
 
 
 class Desktop(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 
-from handoff.places import Places
+from handoff.home.places import Places
 
 
 def desktop_folders(places: Places) -> list[str]:

@@ -5,8 +5,8 @@ import re
 from handoff.agents.scan import Failure
 from handoff.agents.shared.jsonl import Record, mapping, string, text_of
 from handoff.agents.shared.wording import Wordings, reason_by_status, reason_by_wording
-from handoff.times import DAY, HOUR, moment
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.times import DAY, HOUR, moment
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 # The first row that matches wins. Third-party plans behind the client bring their own wordings.
 WORDINGS: Wordings = (

@@ -3,15 +3,15 @@
 import os
 from functools import partial
 
-from handoff import state
 from handoff.agents.claude_code import status_line, work
 from handoff.agents.claude_code.desktop import read_desktop
 from handoff.agents.claude_code.transcript import read_about, read_ending, read_timeline
 from handoff.agents.scan import About, Failure, File, Reader, Scan, Stop, Window
 from handoff.agents.shared import projects
 from handoff.agents.shared.jsonl import string
-from handoff.text import headline
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.text import headline
+from handoff.formats.vocabulary import BLOCKING_REASONS
+from handoff.home import state
 
 
 def scan(scan: Scan) -> None:

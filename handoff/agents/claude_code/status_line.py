@@ -2,11 +2,11 @@
 
 import os
 
-from handoff import wakeup
 from handoff.agents.agent import UsageWindow
 from handoff.agents.payload import Payload, parse_object
-from handoff.places import Places
-from handoff.system import replace_file
+from handoff.base.system import replace_file
+from handoff.home import wakeup
+from handoff.home.places import Places
 
 _MINUTES = {"five_hour": 300, "seven_day": 10080}
 _MAX_NUMBER = 10**10

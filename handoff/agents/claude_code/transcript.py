@@ -9,9 +9,9 @@ from handoff.agents.claude_code.failures import classify
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure
 from handoff.agents.shared.jsonl import Record, Transcript, blocks, mapping, record, records_with, string, text_of
-from handoff.text import headline
-from handoff.times import moment
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.text import headline
+from handoff.base.times import moment
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 _KNOWN_TYPES = frozenset(
     ("user", "assistant", "system", "summary", "attachment", "progress", "queue-operation", "file-history-snapshot",

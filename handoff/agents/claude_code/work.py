@@ -24,7 +24,7 @@ from handoff.agents.shared.jsonl import (
 from handoff.agents.shared.projects import with_tasks
 
 if TYPE_CHECKING:
-    from handoff.model import Work
+    from handoff.formats.model import Work
 
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _HARMLESS = (

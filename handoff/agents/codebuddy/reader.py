@@ -9,10 +9,10 @@ from handoff.agents.codebuddy.transcript import read_about, read_ending, read_ti
 from handoff.agents.scan import About, Facts, File, Reader, Scan
 from handoff.agents.shared import projects
 from handoff.agents.shared.jsonl import string
-from handoff.text import headline
+from handoff.base.text import headline
 
 if TYPE_CHECKING:
-    from handoff.model import Work
+    from handoff.formats.model import Work
 
 
 def scan(scan: Scan) -> None:

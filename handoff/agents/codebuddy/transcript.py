@@ -13,12 +13,12 @@ from handoff.agents.scan import About, Facts, Failure
 from handoff.agents.shared import work
 from handoff.agents.shared.jsonl import Record, Transcript, embedded, mapping, record, records_with, string, text_of
 from handoff.agents.shared.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
-from handoff.text import headline
-from handoff.times import moment
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.text import headline
+from handoff.base.times import moment
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
-    from handoff.model import Work
+    from handoff.formats.model import Work
 
 # A limit of hours is worded as a "frequency limit", and has come with codes that are not listed below.
 WORDINGS: Wordings = (

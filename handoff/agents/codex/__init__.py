@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import Reader
-    from handoff.places import Places
+    from handoff.home.places import Places
 
 
 class Codex(Agent):

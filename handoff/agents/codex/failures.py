@@ -6,8 +6,8 @@ from collections.abc import Callable
 from handoff.agents.scan import Failure, Window
 from handoff.agents.shared.jsonl import Record, mapping, string
 from handoff.agents.shared.wording import Wordings, reason_by_status, reason_by_wording
-from handoff.times import MINUTE, moment
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.times import MINUTE, moment
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 # The first row that matches wins. An ordinary limit also offers to "purchase more credits", so that is not billing.
 WORDINGS: Wordings = (

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from handoff import system
 from handoff.agents.codex import work
 from handoff.agents.codex.rollout import read_about, read_ending, read_timeline, read_windows
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop, Window
 from handoff.agents.shared.jsonl import Transcript, record, string
-from handoff.text import headline
+from handoff.base import system
+from handoff.base.text import headline
 
 _BEFORE_ID = len("rollout-2026-12-25T11-42-15-")
 _MAX_DEPTH = 4

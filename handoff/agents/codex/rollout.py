@@ -9,10 +9,10 @@ from handoff.agents.codex.failures import bucket, classify, reset_of, windows
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, Window
 from handoff.agents.shared.jsonl import Record, Transcript, lines_with, mapping, record, records_with, string, text_of
-from handoff.redact import without_credentials
-from handoff.text import headline
-from handoff.times import moment
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.redact import without_credentials
+from handoff.base.text import headline
+from handoff.base.times import moment
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 # Rollouts from before 0.32 hold bare `message` items with neither times nor errors, so they show no stop.
 _KNOWN_TYPES = frozenset(("session_meta", "event_msg", "response_item", "turn_context", "message"))

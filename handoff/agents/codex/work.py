@@ -13,7 +13,7 @@ from handoff.agents.shared import work
 from handoff.agents.shared.jsonl import Record, Transcript, blocks, embedded, mapping, records_with, string, text_of
 
 if TYPE_CHECKING:
-    from handoff.model import Work
+    from handoff.formats.model import Work
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _HARMLESS = ("update_plan", "view_image", "write_stdin", "wait", "wait_agent")

@@ -4,7 +4,7 @@ import glob
 import os
 
 from handoff.agents.installation import SkillOnly
-from handoff.places import Places
+from handoff.home.places import Places
 
 _WORKSPACE = "*/.doubao*/agent_mode/workspace"
 

@@ -21,12 +21,12 @@ from handoff.agents.shared.jsonl import (
     text_of,
 )
 from handoff.agents.shared.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
-from handoff.text import headline
-from handoff.times import moment
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.text import headline
+from handoff.base.times import moment
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
-    from handoff.model import Work
+    from handoff.formats.model import Work
 
 # Google words a daily quota, and a throttle too, as "check your plan and billing details".
 WORDINGS: Wordings = (

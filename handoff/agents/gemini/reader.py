@@ -7,16 +7,16 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from handoff import git_config, system
 from handoff.agents.gemini import chat
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop
 from handoff.agents.shared.jsonl import MAX_LINE, UnknownFormat, blocks, mapping, read_document, string, text_of
-from handoff.text import headline
-from handoff.times import DAY, MINUTE, moment, stamp
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base import git_config, system
+from handoff.base.text import headline
+from handoff.base.times import DAY, MINUTE, moment, stamp
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
-    from handoff.model import Work
+    from handoff.formats.model import Work
 
 _REPORT = r"gemini-client-error-Turn\.run-sendMessageStream-(.{13})-(\d\d)-(\d\d)-(\d{3})Z\.json"
 

@@ -5,8 +5,8 @@ import re
 from handoff.agents.scan import Facts, Failure
 from handoff.agents.shared.jsonl import Record, Transcript, embedded, mapping, string
 from handoff.agents.shared.wording import PROVIDERS, Wordings, reason_by_status, reason_by_wording
-from handoff.times import MINUTE, moment
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.times import MINUTE, moment
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 WORDINGS: Wordings = (("usage_limit", r"(?:free|go)usagelimiterror"), *PROVIDERS)
 _BY_NAME = {"MessageAbortedError": "interrupted", "ProviderAuthError": "auth"}

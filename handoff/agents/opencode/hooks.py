@@ -3,7 +3,7 @@
 import os
 
 from handoff.agents.installation import Plugin
-from handoff.places import Places
+from handoff.home.places import Places
 
 
 def _settings_folder(places: Places) -> str:

@@ -10,14 +10,14 @@ from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop
 from handoff.agents.shared import work
 from handoff.agents.shared.jsonl import Record, embedded, mapping, string
-from handoff.text import headline
-from handoff.times import moment
-from handoff.vocabulary import BLOCKING_REASONS
+from handoff.base.text import headline
+from handoff.base.times import moment
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
 
-    from handoff.model import Work
+    from handoff.formats.model import Work
 
 # The same file holds the user's credentials, in tables that the connection is not allowed to read.
 _TABLES = ("session", "message", "part", "todo")

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from handoff import state
 from handoff.agents.payload import Payload
-from handoff.places import Places
-from handoff.times import is_epoch
+from handoff.base.times import is_epoch
+from handoff.home import state
+from handoff.home.places import Places
 
 _KEPT = 200
 

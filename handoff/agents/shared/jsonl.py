@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from handoff.system import READ_BYTES, read_at
+from handoff.base.system import READ_BYTES, read_at
 
 Record = dict[str, Any]
 

@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from handoff import state, system
 from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop
 from handoff.agents.shared.forks import Forks
 from handoff.agents.shared.jsonl import blocks, string
-from handoff.text import headline
-from handoff.times import moment
+from handoff.base import system
+from handoff.base.text import headline
+from handoff.base.times import moment
+from handoff.home import state
 
 if TYPE_CHECKING:
-    from handoff.model import Work
+    from handoff.formats.model import Work
 
 _OPEN = ("pending", "in_progress")
 

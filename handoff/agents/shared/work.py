@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.text import headline
+from handoff.base.text import headline
 
 if TYPE_CHECKING:
-    from handoff import model
+    from handoff.formats import model
 
 RECORDS = 80  # how far back tool calls are read
 NO_RESULT, TIMED_OUT, CUT_SHORT, RUNNING = "no result", "timed out", "interrupted", "still running"

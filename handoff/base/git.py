@@ -1,0 +1,69 @@
+"""Runs the `git` program with a deadline, in the repository that we name and no other."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from handoff.base import system
+from handoff.errors import HandoffError
+
+# Git exports these to its hooks, and they beat `git -C`.
+_LOCATIONS = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+    "GIT_SHALLOW_FILE",
+    "GIT_GRAFT_FILE",
+    "GIT_CONFIG",
+)
+
+
+class Done(NamedTuple):
+    status: int
+    output: bytes
+    errors: str
+
+    @property
+    def text(self) -> str:
+        return self.output.decode(errors="surrogateescape").rstrip("\n")
+
+
+def run(
+    arguments: Sequence[str],
+    env: Mapping[str, str],
+    *,
+    cwd: str,
+    timeout: float,
+    input: bytes | None = None,
+    also: Mapping[str, str] | None = None,
+) -> Done:
+    """Raises GIT_FAILED if git cannot start or outlives `timeout`. It has no terminal, so it cannot prompt."""
+    child_env = {name: value for name, value in env.items() if name not in _LOCATIONS}
+    try:
+        process = subprocess.Popen(
+            ["git", *arguments],
+            cwd=cwd,
+            env={**child_env, **(also or {}), "LC_ALL": "C"},
+            stdin=subprocess.DEVNULL if input is None else subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            **system.OWN_GROUP,
+        )
+    except OSError as error:
+        raise HandoffError("GIT_FAILED", f"git could not be started: {error.strerror}.", "Install git.") from None
+    with process:
+        try:
+            output, errors = process.communicate(input, timeout=timeout)
+        except BaseException as error:
+            # Git's helpers would outlive it and keep the pipes open.
+            system.kill_group(process.pid)
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise HandoffError("GIT_FAILED", f"git gave no answer within {timeout:g} s.") from None
+            raise
+    return Done(process.returncode, output, errors.decode(errors="replace").strip())

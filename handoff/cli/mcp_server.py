@@ -1,0 +1,109 @@
+"""`handoff mcp`: the API as MCP tools, for an agent whose shell cannot write to the home folder."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from typing import Any, Literal
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import CallToolResult, TextContent
+
+from handoff import __version__, api
+from handoff.agents import detection, scanned_agents
+from handoff.errors import HandoffError
+from handoff.home.config import Config
+from handoff.operations import agent_names
+from handoff.rules import actors
+from handoff.rules.markdown import listing_markdown
+
+
+def _answer(call: Callable[[], object]) -> CallToolResult:
+    try:
+        value, failed = call(), False
+    except HandoffError as error:
+        value, failed = {"error": {"code": error.code, "message": error.message, "hint": error.hint}}, True
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return CallToolResult(content=[TextContent(type="text", text=text)], is_error=failed)
+
+
+def _agent_only(actor: str) -> str:
+    if actors.parse(actor, None).is_person:
+        raise HandoffError(
+            "PERSON_REQUIRED", "The MCP server cannot act as a person.", "Use the command line for that."
+        )
+    return actor
+
+
+def build_server(given: str | None) -> MCPServer:
+    """No tool takes an actor: it is `given`, else the client, by its environment and the name that it connects with."""
+    if given is not None:
+        given = _agent_only(agent_names.actor_named(Config(os.environ), given))
+    server = MCPServer("handoff", version=__version__, log_level="WARNING")
+    tool = server.tool(structured_output=False)
+
+    def me(context: Context[Any, Any]) -> str:
+        params = context.session.client_params
+        name = re.sub("[^a-z0-9]+", "-", params.client_info.name.lower()).strip("-")[:60] if params else ""
+        clients = [agent.name for agent in scanned_agents()]
+        agent = next((known for known in clients if name.startswith(known)), name)
+        found = detection.detect(os.environ)
+        # A variable may be inherited from another agent, so it counts only if the client's name does not contradict it.
+        found = [actor for actor in found if actor.partition(":")[0] == agent or agent not in clients]
+        return _agent_only(given or (found[0] if len(found) == 1 else agent or "mcp"))
+
+    @tool
+    def list_blocked() -> CallToolResult:
+        """Sessions that a quota stopped."""
+        return _answer(lambda: listing_markdown(api.list_sessions(all_agents=True)))
+
+    @tool
+    def check(agent: str) -> CallToolResult:
+        """GO or HOLD: can this agent take work?"""
+        return _answer(lambda: api.check(agent))
+
+    @tool
+    def show(ref: str) -> CallToolResult:
+        """The brief of a session or task."""
+        return _answer(lambda: api.show(ref)["brief"])
+
+    @tool
+    def take(ref: str, context: Context[Any, Any]) -> CallToolResult:
+        """Take over a session or task. Only if the user asks."""
+        return _answer(lambda: api.take(ref, actor=me(context)))
+
+    @tool
+    def checkpoint(task: str, step: str, context: Context[Any, Any], artifacts: tuple[str, ...] = ()) -> CallToolResult:
+        """Record a finished step and the files it made."""
+        return _answer(lambda: api.task_checkpoint(task, step, artifacts=artifacts, actor=me(context)))
+
+    @tool
+    def effect(
+        task: str, name: str, action: Literal["begin", "done", "not_done"], context: Context[Any, Any]
+    ) -> CallToolResult:
+        """Call before and after a push, send or deploy. If unknown, look; never repeat."""
+        return _answer(lambda: api.task_effect(task, name, action, actor=me(context)))
+
+    @tool
+    def update(
+        task: str,
+        action: Literal["new", "verify", "ask", "hand_back", "done"],
+        context: Context[Any, Any],
+        text: str = "",
+    ) -> CallToolResult:
+        """Act on a task. text: the goal, question or note."""
+        calls: dict[str, Callable[[], object]] = {
+            "new": lambda: api.task_new(task, text, actor=me(context))["status"],
+            "verify": lambda: api.task_verify(task),
+            "ask": lambda: api.task_ask(task, text, actor=me(context))["question"],
+            "hand_back": lambda: api.hand_back(task, note=text, actor=me(context)),
+            "done": lambda: api.task_done(task, actor=me(context))["status"],
+        }
+        return _answer(calls[action])
+
+    @tool
+    def report(title: str, context: Context[Any, Any], resets_at: str = "") -> CallToolResult:
+        """Record that your quota stopped you. resets_at: such as 3h."""
+        return _answer(lambda: api.report(me(context).partition(":")[0], title, resets_at=resets_at))
+
+    return server

@@ -1,0 +1,364 @@
+"""What the API returns. Each is also the JSON that its command prints."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from handoff.formats.model import Card, LogEntry, Question, Session, Snapshot
+
+
+class Problem(TypedDict):
+    """Something that could not be read. The answer beside it may be incomplete."""
+
+    path: str
+    code: str
+    message: str
+
+
+class ListedSession(Session):
+    agent: str
+    host: str
+    ref: str
+    task: NotRequired[str]
+    owner: NotRequired[str]
+
+
+class Source(TypedDict):
+    agent: str
+    host: str
+    generated_at: str
+    stale: bool
+
+
+class Scanned(TypedDict):
+    agent: str
+    roots: list[str]
+    sessions: int
+
+
+class RemoteState(TypedDict):
+    url: str
+    synced_at: str | None
+    fresh: bool
+    unsent: bool
+    error: str | None
+
+
+class Listing(TypedDict):
+    schema_version: int
+    generated_at: str
+    blocked_count: int
+    sessions: list[ListedSession]
+    older_count: int
+    sources: list[Source]
+    scanned: list[Scanned]
+    remote: RemoteState | None
+    problems: list[Problem]
+
+
+class Verdict(TypedDict):
+    verdict: Literal["GO", "HOLD"]
+    reason: str
+    until: str | None
+    alternatives: list[str]
+    agent: str
+    account: str | None
+    message: str
+    notes: list[str]
+
+
+class Shown(TypedDict):
+    session: ListedSession | None
+    task: Card | None
+    brief: str
+
+
+class Refreshed(TypedDict):
+    commit: str | None
+    dry_run: bool
+    files: dict[str, str]
+    problems: list[Problem]
+
+
+class Published(TypedDict):
+    commit: str | None
+    path: str
+    snapshot: Snapshot
+    warnings: list[str]
+
+
+class Reported(TypedDict):
+    id: str | None
+    agent: str
+    host: str
+
+
+class Dismissed(TypedDict):
+    id: str
+    agent: str
+    host: str
+    dismissed: bool
+
+
+class Fault(TypedDict):
+    """One thing wrong with a file, and how to mend it."""
+
+    file: str
+    field: str
+    message: str
+    fix: str
+
+
+class Validation(TypedDict):
+    valid: bool
+    files: list[str]
+    errors: list[Fault]
+
+
+class Initialised(TypedDict):
+    home: str
+    index: str
+    host: str
+    created: bool
+    remote: str | None
+    shared: list[str]
+
+
+class HookChange(TypedDict):
+    agent: str
+    path: str
+    changes: list[str]
+
+
+class HooksChanged(TypedDict):
+    dry_run: bool
+    files: list[HookChange]
+    notes: list[str]
+
+
+class HookState(TypedDict):
+    agent: str
+    path: str | None
+    found: bool
+    installed: bool
+    up_to_date: bool
+    trusted: bool | None
+    last_run: str | None
+    last_error: str | None
+    problem: str | None
+
+
+class HooksStatus(TypedDict):
+    agents: list[HookState]
+
+
+class Check(TypedDict):
+    subject: str
+    status: Literal["ok", "note", "fault"]
+    message: str
+    fix: str | None
+
+
+class Diagnosis(TypedDict):
+    ok: bool
+    checks: list[Check]
+    agents: list[HookState]
+
+
+class Synced(TypedDict):
+    remote: str | None
+    received: bool
+    sent: bool
+    pushes: int
+    notes: list[str]
+    unsent: NotRequired[list[Problem]]  # each names a capture as its path
+
+
+class Retired(TypedDict):
+    host: str
+    retired: bool
+
+
+class Blockage(TypedDict):
+    agent: str
+    host: str
+    session_id: str
+    title: str
+    project: str
+    cwd: str
+    reason: str
+    stopped_at: str
+    resets_at: str | None
+    ended_at: str | None
+    outcome: str
+
+
+class Tally(TypedDict):
+    stops: int
+    hours_lost: float
+
+
+class Day(Tally):
+    day: str
+
+
+class Totals(Tally):
+    median_wait_hours: float | None
+    by_agent: dict[str, Tally]
+    by_project: dict[str, Tally]
+    by_day: list[Day]
+
+
+class History(TypedDict):
+    generated_at: str
+    blockages: list[Blockage]
+    totals: Totals
+    problems: list[Problem]
+
+
+class Taken(TypedDict):
+    task: str
+    owner: str
+    epoch: int
+    brief: str
+    restored: NotRequired["Restored"]
+    warnings: list[str]
+
+
+class HandedBack(TypedDict):
+    task: str
+    owner: str
+    epoch: int
+    note: str | None
+    carried: NotRequired["Carried"]
+
+
+class Revoked(TypedDict):
+    agent: str
+    revoked: bool
+
+
+class Resumable(TypedDict):
+    command: list[str]
+    cwd: str
+    env: dict[str, str]
+    warnings: list[str]
+
+
+class Checkpointed(TypedDict):
+    task: str
+    step: str
+    epoch: int
+    warnings: list[str]
+
+
+class EffectState(TypedDict):
+    task: str
+    name: str
+    status: str
+    key: str
+    lookup: str | None
+    epoch: int
+    warnings: list[str]
+
+
+class Finding(TypedDict):
+    code: str
+    message: str
+
+
+class Verification(TypedDict):
+    task: str
+    ok: bool
+    resume_from: str | None
+    skip: list[str]
+    findings: list[Finding]
+    unrecorded: list[str]
+    late: list[LogEntry]
+    commands: list[str]
+
+
+class Tasks(TypedDict):
+    tasks: list[Card]
+    problems: list[Problem]
+
+
+class Carried(TypedDict):
+    files: int
+    commits: int
+    bytes: int
+    left_out: list[str]
+    destination: str
+    warnings: list[str]
+    capture: str | None  # None if there was nothing to carry
+    sent: bool  # False while the remote does not have it
+    replaced: list[str]
+    waiting: list[str]  # earlier captures that it was not built on
+    problem: Problem | None  # why it was not sent
+
+
+class Restored(TypedDict):
+    applied: bool
+    project: str
+    captures: list[str]
+    files: list[str]  # written or removed
+    merged: list[str]
+    kept: list[str]  # as they were changed here, in place of the carried version
+    left_out: list[str]
+    commits: int
+    branch: str | None
+    undo: str | None  # the command; None if nothing had to change
+    warnings: list[str]
+
+
+class Undone(TypedDict):
+    undone: bool
+    project: str
+    files: list[str]
+    later_edits: list[str]
+    copies: str
+    warnings: list[str]
+
+
+class CarrySetting(TypedDict):
+    project: str
+    always: bool
+    destination: str
+
+
+class FirstFree(TypedDict):
+    agent: str | None
+    verdicts: list[Verdict]
+
+
+class BoardCard(TypedDict):
+    id: str
+    goal: str
+    owner: str
+    host: str | None
+    project: str
+    project_host: str
+    steps_done: int
+    steps: int
+    unknown_effects: list[str]
+    question: Question | None
+    active_at: str
+
+
+class Board(TypedDict):
+    generated_at: str
+    awaiting_approval: list[BoardCard]
+    running: list[BoardCard]
+    taken_over: list[BoardCard]
+    handed_back: list[BoardCard]
+    blocked: list[ListedSession]
+    agents: list[Verdict]
+    remote: RemoteState | None
+    problems: list[Problem]
+
+
+class Notice(TypedDict):
+    event: Literal["stop", "reset", "approval"]
+    agent: str
+    ref: str
+    message: str

@@ -1,0 +1,1 @@
+"""This machine's own folder: its places, settings and small state files."""

@@ -1,0 +1,88 @@
+"""This machine's name in the index. Each path there has one writer, so two machines must never share a name."""
+
+import os
+import re
+
+from handoff.base.system import Lock, replace_file
+from handoff.errors import HandoffError
+from handoff.formats.vocabulary import HOST
+from handoff.home import state
+from handoff.home.places import Places
+
+
+def host_of(places: Places) -> str:
+    """The given name, unless this home turns out to be a copy of one that has joined a shared index under it."""
+    name = _given_name(places)
+    claims = _claims(places).get(name)
+    if not claims:
+        return name
+    return str(claims.get(_fingerprint(places)) or claim(places, fresh=True))
+
+
+def claim(places: Places, fresh: bool, replacing: str | None = None) -> str:
+    """Ties the given name, or a `fresh` one made from it, to this copy of the home."""
+    name, mine = _given_name(places), _fingerprint(places)
+    try:
+        with Lock(places.path("host.lock"), wait=2):
+            claims = _claims(places)
+            if claims.setdefault(name, {}).get(mine) in (None, replacing):
+                stem = name[:56] if places.env.get("HANDOFF_HOST") else _machine_name()
+                claims[name][mine] = _unique(stem) if fresh else name
+                state.save(places.path("state", "hosts.json"), claims)
+    except OSError:
+        return name  # a home that cannot be written publishes nothing
+    return str(claims[name][mine])
+
+
+def _claims(places: Places) -> dict[str, dict[str, str]]:
+    return state.load(places.path("state", "hosts.json"), _holds_host_names)
+
+
+def _holds_host_names(value: object) -> bool:
+    return isinstance(value, dict) and all(
+        isinstance(name, str) and re.fullmatch(HOST, name) for name in value.values()
+    )
+
+
+def _fingerprint(places: Places) -> str:
+    """A name from the environment may be meant for a series of throwaway machines, so only its folder counts."""
+    machine = ""
+    if not places.env.get("HANDOFF_HOST") and os.access("/etc/machine-id", os.R_OK):
+        with open("/etc/machine-id", encoding="ascii", errors="replace") as file:
+            machine = file.read(12)
+    return f"{machine}:{os.path.realpath(places.home)}"
+
+
+def _given_name(places: Places) -> str:
+    source, name = "HANDOFF_HOST", places.env.get("HANDOFF_HOST")
+    if not name:
+        source = places.path("host")
+        if not os.path.exists(source) and not _store_name(places):
+            return _machine_name()
+        with open(source, encoding="utf-8-sig", errors="replace") as file:
+            name = file.read(200).strip()
+    if not re.fullmatch(HOST, name):
+        hint = "Use up to 64 letters and digits, with . _ - between them."
+        raise HandoffError("CONFIG_INVALID", f"{source}: {name!r} cannot name a host.", hint)
+    return name
+
+
+def _store_name(places: Places) -> bool:
+    """Of several first runs at once, one writes and all read the same name."""
+    try:
+        with Lock(places.path("host.lock"), wait=2):
+            if not os.path.exists(places.path("host")):
+                replace_file(places.path("host"), f"{_unique(_machine_name())}\n".encode(), sync=True)
+    except OSError:
+        return False
+    return True
+
+
+def _unique(stem: str) -> str:
+    return f"{stem}-{os.urandom(3).hex()}"
+
+
+def _machine_name() -> str:
+    import socket
+
+    return re.sub("[^a-z0-9]+", "-", socket.gethostname().partition(".")[0].lower())[:24].strip("-") or "host"

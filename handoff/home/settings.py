@@ -1,0 +1,97 @@
+"""Reads `config.yaml` and git's `user.email`. `Config` caches both."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from handoff.base import git
+from handoff.base.system import split_command
+from handoff.base.text import headline
+from handoff.errors import HandoffError
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Settings
+
+
+def read_settings(path: str) -> Settings:
+    """Any doubt is an error, because a misread `exclude` would publish what it should keep out."""
+    if not os.path.lexists(path):
+        return {}
+    from handoff.formats.typos import cure_for_partial_path
+
+    settings = _load(path)
+    for holder in settings, *(settings.get("agents") or {}).values():
+        _clean_label(holder)
+    if isinstance(command := settings.get("notify"), str):
+        try:
+            settings["notify"] = split_command(command)
+        except ValueError as error:
+            raise HandoffError("CONFIG_INVALID", f"{path}: notify: {error}.", "Or write it as a list.") from None
+    folders = [("exclude", folder) for folder in settings.get("exclude") or ()]
+    for name, agent in (settings.get("agents") or {}).items():
+        roots = agent.get("roots") or ()
+        for root in roots:
+            _clean_label(root)
+        folders += [(f"agents.{name}.roots", root if isinstance(root, str) else root["path"]) for root in roots]
+    for field, folder in folders:
+        if not re.match(r"[/\\*]|~(?:[/\\]|$)|[A-Za-z]:[/\\]", folder):
+            message = f"{path}: {field}: {folder!r} is not a full path."
+            raise HandoffError("CONFIG_INVALID", message, cure_for_partial_path(folder))
+    return settings
+
+
+def _load(path: str) -> Settings:
+    from handoff.formats.load import load
+    from handoff.formats.parse import read_input
+    from handoff.formats.typos import indented_exclude, typo_in
+
+    data = b""
+    try:
+        data = read_input(path)
+        settings: Settings = load("config", data, path)
+    except HandoffError as error:
+        typo = typo_in(data.decode(errors="replace"))
+        cure = f"See {typo} {typo.fix}" if typo else error.hint
+        raise HandoffError("CONFIG_INVALID", f"{path}: {error.message}", cure) from None
+    # Under a setting that holds text, YAML takes the indented lines for more of that text.
+    is_swallowed = any("exclude" in str(value) for name, value in settings.items() if name != "exclude")
+    if is_swallowed and (flaw := indented_exclude(data.decode(errors="replace"))):
+        raise HandoffError("CONFIG_INVALID", f"{path}: {flaw}", flaw.fix)
+    return settings
+
+
+def refuse_misnamed(strays: list[str], path: str, settings: Settings) -> None:
+    """Refuses a file that is never read, if it may exclude something that the one at `path` does not."""
+    for stray in filter(os.path.isfile, strays):
+        if _may_exclude_more(stray, path, settings):
+            hint = f"Move its `exclude` entries into {path}, then delete it."
+            message = f"{stray} is not read, so its `exclude` would be ignored: settings belong in {path}."
+            raise HandoffError("CONFIG_INVALID", message, hint if os.path.lexists(path) else f"Rename it to {path}.")
+
+
+def _may_exclude_more(stray: str, path: str, settings: Settings) -> bool:
+    from handoff.formats.parse import read_input
+
+    try:
+        return not set(read_settings(stray).get("exclude") or ()) <= set(settings.get("exclude") or ())
+    except HandoffError:
+        is_the_only_one = os.path.dirname(stray) == os.path.dirname(path) and not os.path.lexists(path)
+        return is_the_only_one or b"exclude" in read_input(stray).lower()
+
+
+def _clean_label(holder: object) -> None:
+    """A label is compared with its published form."""
+    if isinstance(holder, dict) and holder.get("account"):
+        holder["account"] = headline(holder["account"])
+
+
+def git_email(env: Mapping[str, str]) -> str | None:
+    """Asked outside any repository, so that the answer is the same in every folder."""
+    try:
+        done = git.run(["config", "--get", "user.email"], env, cwd=os.path.abspath(os.sep), timeout=1)
+    except HandoffError:
+        return None
+    return headline(done.text) or None

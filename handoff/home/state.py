@@ -1,0 +1,61 @@
+"""Small JSON files of our own that can be lost or damaged: notes between runs, and caches."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+from zlib import crc32
+
+from handoff.base.system import replace_file
+
+
+def load(path: str, is_sound: Callable[[Any], bool] = lambda value: True) -> dict[str, Any]:
+    """The members of a JSON object whose values are sound. Empty if the file is missing or holds anything else."""
+    return {key: value for key, value in _parse(_read(path)).items() if is_sound(value)}
+
+
+def save(path: str, value: dict[str, Any]) -> bool:
+    """False where the home is read-only or full."""
+    return _write(path, _dump(value))
+
+
+def load_cache(path: str) -> dict[str, Any]:
+    """Exactly what `save_cache` was given, or nothing. A checksum spares checking a large value's shape."""
+    data = _read(path)
+    body = data.partition(b",")[2][:-1]
+    return _parse(body) if data == _with_checksum(body) else {}
+
+
+def save_cache(path: str, value: dict[str, Any]) -> None:
+    _write(path, _with_checksum(_dump(value)))
+
+
+def _with_checksum(body: bytes) -> bytes:
+    return b"[%d,%s]" % (crc32(body), body)
+
+
+def _parse(data: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _dump(value: dict[str, Any]) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def _write(path: str, data: bytes) -> bool:
+    try:
+        replace_file(path, data)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,85 @@
+"""The detached process that does the hooks' slow work, and exits when there is none left."""
+
+import faulthandler
+import os
+import time
+from collections.abc import Callable
+from threading import Thread
+
+from handoff.base import system
+from handoff.home import hook_log, wakeup
+from handoff.home.config import Config
+from handoff.home.places import Places
+from handoff.index.layout import needs_packing, read_ref, remote_url
+from handoff.index.remote import Remote, pack
+from handoff.operations.carry.upkeep import upkeep
+from handoff.operations.scan import freshness
+from handoff.operations.scan.refresh import refresh_if_due
+
+# Seconds after a stop hook at which to look again. Claude Code's record came 0.3 s late, and Codex's within 3 s.
+_LOOK_AGAIN = (1, 2, 3.5, 6)
+_HUNG = 600
+
+
+def main(places: Places) -> None:
+    os.chdir(os.path.abspath(os.sep))  # so that it does not keep a project's folder busy
+    lock = system.adopt_lock(places.path("worker.lock"))
+    while lock is not None:
+        _serve(places)
+        os.close(lock)
+        # A hook that came just now saw the lock held, and left its request to us.
+        lock = system.try_lock(places.path("worker.lock")) if wakeup.has_request(places) else None
+
+
+def _serve(places: Places) -> None:
+    """A thread talks to the remote, so that a slow one never delays a commit."""
+    planned: list[float] = []
+    talker, wanted = Thread(), False
+    while os.path.isdir(places.home):
+        now = time.monotonic()
+        due = wakeup.take_request(places, wakeup.REFRESH) or bool(planned and planned[0] <= now)
+        planned = [at for at in planned if at > now]
+        if wakeup.take_request(places, wakeup.LINGER):
+            due, planned = True, [now + delay for delay in _LOOK_AGAIN]
+        if started := (due or wanted) and not talker.is_alive():
+            talker, wanted = Thread(target=_attempt, args=(places, "sync", _sync)), False
+            talker.start()
+        if due:
+            # A worker that hangs would keep the lock, and no hook could start another.
+            faulthandler.dump_traceback_later(_HUNG, exit=True)
+            head = read_ref(places.store)
+            _attempt(places, "refresh", refresh_if_due)
+            wanted = wanted or head != read_ref(places.store) or not started
+        elif planned or wanted or talker.is_alive():
+            time.sleep(0.05)
+        else:
+            return
+
+
+def _sync(config: Config) -> None:
+    if wakeup.take_request(config, wakeup.FETCH) or freshness.is_sync_due(config):
+        _attempt(config, "sync", _exchange)
+    config.offline = True  # a commit below must not wake this worker again, only to find the remote still away
+    moved, _ = upkeep(config, unattended=True)
+    if moved:
+        _exchange(config)
+    if needs_packing(config.store):
+        pack(config)
+
+
+def _exchange(config: Config) -> None:
+    if url := remote_url(config.store):
+        from handoff.operations.sharing.sync import sync
+
+        result = sync(Remote(config, url, unattended=True))
+        for note in result["notes"]:
+            hook_log.log(config, wakeup.WORKER, "sync", note)
+        if result["received"]:
+            wakeup.wake(config)
+
+
+def _attempt(places: Places, name: str, job: Callable[[Config], None]) -> None:
+    try:
+        job(Config(places.env))
+    except Exception as error:
+        hook_log.log(places, wakeup.WORKER, name, error)

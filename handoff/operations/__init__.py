@@ -1,0 +1,1 @@
+"""One job for the user each, from reading the index to the commit."""

@@ -1,0 +1,170 @@
+"""Works out what a checkout's files should become when captures are merged into them. It writes nothing there."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from handoff.agents import project
+from handoff.errors import HandoffError
+from handoff.operations.carry import disk, lineage, plans
+from handoff.operations.carry.checkout import Checkout, Holding
+from handoff.operations.carry.merge import Merge, merge
+from handoff.operations.carry.position import switch_command
+from handoff.operations.carry.scratch import SUBMODULE, Edits, Files, differing, edited
+from handoff.operations.carry.shelf import Parcel
+from handoff.operations.carry.travel import Judge
+from handoff.operations.carry.work import on_disk, read_work
+from handoff.rules.briefing import address
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Carried
+
+
+class Blend:
+    """`related` are the ids of all captures that the task has had."""
+
+    def __init__(self, checkout: Checkout, related: Collection[str]) -> None:
+        self._checkout, self._git, self._related = checkout, checkout.git, related
+        self._unwatched = set(self._git.unwatched())
+        self._work = read_work(self._git, Judge(checkout.config, self._git))
+        self.contained = set(lineage.ancestry(lineage.still_here(checkout, self._work)))
+        self._found: Edits = {}  # what is on disk, at the paths that were looked at
+        self._edits: Edits = {}
+        self.holdings: list[Holding] = []
+        self.plans: dict[str, bytes] = {}
+        self.merged: set[str] = set()
+        self.kept: set[str] = set()
+        self.submodules: set[str] = set()
+
+    def edits(self) -> Edits:
+        return {path: entry for path, entry in self._edits.items() if entry != self._found[path]}
+
+    def add(self, id: str, carried: Carried, parcel: Parcel) -> list[str]:
+        """Merges one capture in. If there are conflicts, it returns their paths and merges nothing."""
+        git = self._git
+        self._require_project(carried)
+        git.load(parcel.pack)
+        shared = self._shared(carried)
+        self._require_base(carried)
+        commit = git.merge_base(self._work.head, lineage.tip(carried))
+        committed, theirs = _no_submodules(git.files(commit)), _no_submodules(git.files(carried["tree"]))
+        ancestor = committed if id in self.contained else self._ancestor(shared, commit)
+        offered = differing(ancestor, theirs)
+        ours = self._ours(offered | differing(committed, theirs), ancestor)
+        untouched = {path for path in offered if ours.get(path) == committed.get(path)}
+        if id in self.contained:  # the work has gone on from it, so it only fills in what has vanished
+            result = Merge({path: theirs.get(path) for path in untouched}, [])
+        else:
+            # An untouched file holds no work to merge, and one that was left out says nothing about earlier work.
+            plain = untouched | {path for path in offered if _is_unknown(path, carried, parcel)}
+            result = merge(git, edited(ancestor, {path: committed.get(path) for path in plain}), ours, theirs)
+        if result.conflicts:
+            return result.conflicts
+        self._edits |= result.edits
+        self.merged |= {path for path, entry in result.edits.items() if entry != theirs.get(path)}
+        self.kept |= (differing(committed, theirs) & differing(ours, theirs)) - result.edits.keys()
+        self.submodules |= differing(_submodules(git.files(commit)), _submodules(git.files(carried["tree"])))
+        placed = self._place_plans(id, parcel, shared)
+        self.holdings.append(Holding(id, carried, commit, int(time.time()), placed, parcel.unknown))
+        self.contained.update(lineage.ancestry(self.holdings))
+        return []
+
+    def _require_project(self, carried: Carried) -> None:
+        git, theirs, base = self._git, carried["repository"], carried["base"]
+        if theirs and address(project.repository(git.top) or "") != address(theirs):
+            raise HandoffError("WRONG_PROJECT", f"{git.top} is another project.", f"Run this in a clone of {theirs}.")
+        if base and not git.resolve(f"{base}^{{commit}}"):
+            message = f"This clone lacks commit {base[:12]}, on which the work builds."
+            raise HandoffError("BASE_MISSING", message, "Run `git fetch`.")
+
+    def _require_base(self, carried: Carried) -> None:
+        """A checkout that already has this task's work may have moved on from the capture's commits."""
+        if self._work.head in (carried["base"], *carried["commits"]) or self.contained.intersection(self._related):
+            return
+        if self._work.tree in (carried["tree"], *carried["follows"]):
+            return
+        message = "The work builds on another commit than HEAD."
+        if not (base := carried["base"]):
+            raise HandoffError("WRONG_PROJECT", message, "Run this in a clone of the project.")
+        command = switch_command(self._git, carried.get("branch"), base)
+        raise HandoffError("BASE_NOT_CHECKED_OUT", message, f"Run `{command}` first.")
+
+    def _shared(self, carried: Carried) -> list[Holding]:
+        """The latest captures on which both this one and the work here are built."""
+        shared: list[Holding] = []
+        for holding in reversed(self._checkout.standing.holdings):
+            is_open = holding.id in self.contained and holding.id not in lineage.ancestry(shared)
+            if is_open and self._checkout.load_pack(holding.id) and self._builds_on(carried, holding):
+                shared.append(holding)
+        # With no record, as after the checkout was moved, work that is just as a capture found it is that capture.
+        here: Carried = {**carried, "tree": self._work.tree, "base": self._work.head, "commits": []}
+        if not shared and self._work.tree in carried["follows"] and self._is_proved(carried, here):
+            return [Holding("", here, None, 0, {}, [])]
+        return shared
+
+    def _builds_on(self, carried: Carried, holding: Holding) -> bool:
+        if lineage.is_unchecked(carried):
+            return holding.carried["tree"] in carried["follows"] and self._is_proved(carried, holding.carried)
+        return holding.id in carried["builds_on"]
+
+    def _is_proved(self, later: Carried, earlier: Carried) -> bool:
+        if not lineage.is_unchecked(later):
+            return True
+        base = self._git.merge_base(earlier["base"], later["base"])
+        return lineage.shows_in(self._git, base, earlier["tree"], later["tree"])
+
+    def _ancestor(self, shared: list[Holding], commit: str | None) -> Files:
+        """The last commit that both sides have, with the changes of the captures that both have."""
+        committed = ancestor = self._git.files(commit)
+        for holding in shared:
+            held, paths = lineage.changes_of(self._git, holding, commit)
+            theirs = edited(committed, {path: held.get(path) for path in paths})
+            result = merge(self._git, committed, ancestor, theirs)
+            ancestor = edited(ancestor, result.edits | {path: committed.get(path) for path in result.conflicts})
+        return _no_submodules(ancestor)
+
+    def _ours(self, paths: set[str], ancestor: Files) -> Files:
+        """What these paths hold, ignored or not, after the captures that were merged so far."""
+        if absent := sorted(path for path in paths & self._unwatched if not disk.is_file(self._git.top, path)):
+            message = f"Nothing was restored, because this sparse checkout leaves out {some(absent)}."
+            hint = "Add those folders with `git sparse-checkout add`, or run `git sparse-checkout disable`."
+            raise HandoffError("SPARSE_CHECKOUT", message, hint)
+        new = paths - self._found.keys()
+        self._found |= dict.fromkeys(new) | on_disk(self._git, new, ancestor)
+        return edited({}, self._found | self._edits)
+
+    def _place_plans(self, id: str, parcel: Parcel, shared: list[Holding]) -> dict[str, str]:
+        """Returns their digests by path. A plan replaces only a version that it was built on."""
+        replaceable = {digest for holding in shared for digest in holding.plans.values()}
+        placed = plans.place(self._git.top, parcel.plans, replaceable, self.plans)
+        if id in self.contained and (held := self._held_plans(id)):
+            return held
+        self.plans |= placed
+        return {path: plans.digest(content) for path, content in placed.items()}
+
+    def _held_plans(self, id: str) -> dict[str, str]:
+        """The plans that this capture put here before, if they are all still there."""
+        held = next((holding.plans for holding in self._checkout.standing.holdings if holding.id == id), {})
+        return held if all(disk.is_file(self._git.top, path) for path in held) else {}
+
+
+def _is_unknown(path: str, carried: Carried, parcel: Parcel) -> bool:
+    """An unchecked capture names what it left out only in words, and ends a long list with the number of the rest."""
+    if not lineage.is_unchecked(carried):
+        return path in parcel.unknown
+    return any(item.startswith(f"{path} (") or item.endswith(" more") for item in carried["left_out"])
+
+
+def _submodules(files: Files) -> Files:
+    return {path: entry for path, entry in files.items() if entry.mode == SUBMODULE}
+
+
+def _no_submodules(files: Files) -> Files:
+    return {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
+
+
+def some(paths: Iterable[str], most: int = 5) -> str:
+    listed = list(paths)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")

@@ -1,0 +1,101 @@
+"""Packs a project as it stands: changes, untracked files and unpushed commits, less what must not leave the machine."""
+
+from typing import NamedTuple
+
+from handoff.base.redact import holds_secret
+from handoff.operations.carry import disk, lineage
+from handoff.operations.carry.checkout import Holding
+from handoff.operations.carry.scratch import FOLDER, SUBMODULE, Edits, Scratch, edited, terminated
+from handoff.operations.carry.travel import EXCLUDED, IGNORED, Judge, LeftOut
+from handoff.operations.carry.work import Work, on_disk, without_refused
+
+_MAX_COMMITS = 200
+
+
+class Capture(NamedTuple):
+    tree: str
+    base: str | None  # the pushed commit that the work builds on
+    commits: list[str]  # unpushed, the newest first
+    files: int
+    left_out: LeftOut
+    unknown: list[str]  # the paths at which the tree does not show the work, and so neither deletes nor reverts it
+    pack: bytes
+
+
+def capture(git: Scratch, judge: Judge, work: Work, built_on: list[Holding]) -> Capture:
+    tree, left_out = work.tree, dict(work.left_out)
+    if operation := git.in_progress():
+        left_out[f"the {operation} in progress"] = "only the files as they stand travel, not the steps that remain"
+    commits, pushed = _unpushed(git, work.head)
+    base = next(iter(pushed), None) if commits else work.head
+    if len(commits) > _MAX_COMMITS:  # as in a repository that has no remote
+        left_out[f"{len(commits)} commits"] = "too many to carry; push them"
+        commits, base = [], work.head
+    if commits and (cause := _objection(git, judge, commits)):
+        # A commit cannot be carried in part, so their changes travel as uncommitted ones.
+        left_out[f"{len(commits)} unpushed commits"] = f"only their changes are carried, because {cause}"
+        commits, (tree, refused) = [], without_refused(git, judge, base, tree)
+        left_out |= refused
+    last_commit = next(iter(commits), base)
+    earlier = _earlier_versions(git, built_on, last_commit)
+    left_out = _newly_ignored(git, judge, tree, earlier) | left_out
+    inherited = {path: entry for path, entry in earlier.items() if left_out.get(path) not in (None, EXCLUDED, IGNORED)}
+    if inherited:
+        git.set_entries(inherited)
+        tree, left_out = git.write_tree(), _after_inheriting(git, left_out, inherited)
+    # An excluded name is given only if an earlier capture has published it.
+    unknown = {path for path, reason in left_out.items() if reason != EXCLUDED or path in earlier} - inherited.keys()
+    for path in (path for holding in built_on for path in holding.unknown):
+        if git.files(tree).get(path) == git.files(last_commit).get(path):
+            unknown.add(path)
+    files, pack = _pack(git, base, tree, commits, pushed)
+    return Capture(tree, base, commits, files, left_out, sorted(unknown), pack)
+
+
+def _after_inheriting(git: Scratch, left_out: LeftOut, inherited: Edits) -> LeftOut:
+    """A file that has not changed since it was last carried is not left out at all."""
+    present = on_disk(git, inherited, edited({}, inherited))
+    changed = [path for path, entry in inherited.items() if present.get(path) != entry]
+    others = {path: reason for path, reason in left_out.items() if path not in inherited}
+    return others | {path: f"{left_out[path]}; the version carried before travels on" for path in changed}
+
+
+def _unpushed(git: Scratch, head: str | None) -> tuple[list[str], list[str]]:
+    """The commits that no remote has, and the pushed ones directly under them."""
+    listed = git.run("rev-list", "--topo-order", "--boundary", head, "--not", "--remotes").text.split() if head else []
+    return [id for id in listed if id[0] != "-"], [id[1:] for id in listed if id[0] == "-"]
+
+
+def _objection(git: Scratch, judge: Judge, commits: list[str]) -> str | None:
+    messages = git.run("log", "--no-walk", "--stdin", "--format=%B", input=terminated(commits, "\n"))
+    if holds_secret(messages.output, ""):
+        return "a commit message holds a secret"
+    for path, reason in judge.stored(git.changes_in(commits)).items():
+        return f"a file in one of them is {EXCLUDED}" if reason == EXCLUDED else f"{path} in one of them: {reason}"
+    return None
+
+
+def _earlier_versions(git: Scratch, built_on: list[Holding], commit: str | None) -> Edits:
+    """What the captures that this one replaces had changed, where no commit has changed it since."""
+    versions: Edits = {}
+    for holding in reversed(built_on):
+        held, paths = lineage.changes_of(git, holding, commit)
+        versions |= {path: held.get(path) for path in paths}
+    return versions
+
+
+def _newly_ignored(git: Scratch, judge: Judge, tree: str, earlier: Edits) -> LeftOut:
+    """Carried files that are still here but that git no longer lists. Their absence from the tree is no deletion."""
+    hidden = (path for path in earlier if path not in git.files(tree) and disk.is_file(git.top, path))
+    return {path: EXCLUDED if judge.is_excluded(path) else IGNORED for path in hidden}
+
+
+def _pack(git: Scratch, base: str | None, tree: str, commits: list[str], pushed: list[str]) -> tuple[int, bytes]:
+    """The number of changed files, and every object that a clone with `base` lacks."""
+    changes = git.changes("-t", base or git.empty_tree(), tree)
+    files = sum(any(entry and entry.mode != FOLDER for entry in entries) for _, *entries in changes)
+    # Named one by one, since `pack-objects --revs` would walk the whole base to find them.
+    wanted = [tree, *(new.id for _, _, new in changes if new and new.mode != SUBMODULE)]
+    if commits:
+        wanted += git.run("rev-list", "--objects", "--no-object-names", commits[0], "--not", *pushed).text.split()
+    return files, git.run("pack-objects", "--stdout", "-q", "--window=0", input=terminated(wanted, "\n")).output

@@ -1,0 +1,89 @@
+"""Where captures are kept: each on a ref of its own, off main, with a mark on main that describes it."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from handoff.errors import HandoffError
+from handoff.formats.vocabulary import CARRY_REFS
+from handoff.home import state
+from handoff.home.config import Config
+from handoff.index.layout import Change, read_ref
+from handoff.index.remote import in_store
+from handoff.index.store import Store
+from handoff.operations.sharing.sync import remote_of
+
+_FILE = "capture"
+_TIMEOUT = 300
+
+
+class Parcel(NamedTuple):
+    """A capture's content."""
+
+    plans: dict[str, str]
+    unknown: list[str]
+    pack: bytes
+
+
+def put(store: Store, id: str, parcel: Parcel) -> None:
+    """One file: a line of JSON, then a git pack. The id in it keeps two captures from sharing an object."""
+    content = json.dumps({"plans": parcel.plans, "unknown": parcel.unknown, "id": id}).encode() + b"\n" + parcel.pack
+    store.point(f"{CARRY_REFS}/{id}", store.write([], Change(f"Capture {id}", {_FILE: content})))
+
+
+def send(config: Config, id: str, unattended: bool) -> None:
+    """Unless the remote has it already."""
+    sent, commit = (
+        state.load(record := config.path("state", "carried.json")),
+        read_ref(config.store, f"{CARRY_REFS}/{id}"),
+    )
+    if commit and id not in sent and (remote := remote_of(config, _TIMEOUT, unattended)):
+        if failure := remote.push(commit, f"{CARRY_REFS}/{id}"):
+            raise failure
+        state.save(record, {**dict(list(sent.items())[-200:]), id: True})
+
+
+def get(config: Config, id: str, unattended: bool = False) -> Parcel:
+    """Fetched only now, and not kept: the index must not grow with captures."""
+    own = read_ref(config.store, f"{CARRY_REFS}/{id}")
+    remote = remote_of(config, _TIMEOUT, unattended)
+    if not (commit := own or (remote and remote.fetch(f"{CARRY_REFS}/{id}"))):
+        hint = "Run `handoff sync` on the machine that captured it, or take the task without --apply."
+        raise HandoffError("NOTHING_CARRIED", f"The capture {id} has not reached the remote.", hint)
+    with Store(config) as store:
+        header, _, pack = store.read(commit, _FILE).partition(b"\n")
+        if not own:
+            with store.locked(wait=60):
+                _erase(config, commit)
+    try:
+        fields = json.loads(header)
+        plans = {name: text for name, text in fields.get("plans", {}).items() if isinstance(text, str)}
+        return Parcel(plans, [str(path) for path in fields.get("unknown", ())], pack)
+    except (ValueError, AttributeError, TypeError):
+        raise HandoffError("CAPTURE_INVALID", "The carried work is damaged.", "Carry it again.") from None
+
+
+def held(config: Config) -> list[str]:
+    return in_store(config, "for-each-ref", "--format=%(refname:lstrip=3)", CARRY_REFS).text.split()
+
+
+def drop_here(config: Config, id: str) -> None:
+    if commit := read_ref(config.store, f"{CARRY_REFS}/{id}"):
+        in_store(config, "update-ref", "-d", f"{CARRY_REFS}/{id}")
+        _erase(config, commit)
+
+
+def drop_there(config: Config, id: str, unattended: bool) -> None:
+    if (remote := remote_of(config, unattended=unattended)) and (failure := remote.push("", f"{CARRY_REFS}/{id}")):
+        raise failure
+
+
+def _erase(config: Config, commit: str) -> None:
+    """`git gc` would keep them for two weeks. Anything but a capture's own three objects is left to it."""
+    lines = in_store(config, "rev-list", "--objects", commit, "--not", "--all").text.splitlines()
+    for line in lines if [line[41:] for line in lines] == ["", "", _FILE] else ():
+        with suppress(OSError):
+            os.unlink(os.path.join(config.store, "objects", line[:2], line[2:40]))

@@ -1,0 +1,101 @@
+"""Decides which files may leave this machine."""
+
+import os
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
+
+from handoff.base.redact import holds_secret
+from handoff.home.config import Config
+from handoff.operations.carry.scratch import SUBMODULE, Entry, Scratch, terminated
+
+MAX_FILE = 5 << 20
+MAX_TOTAL = 25 << 20
+EXCLUDED, IGNORED = "excluded in config.yaml", "ignored by git"
+# Each is compared with the end of a path, in lower case.
+_DENIED = """
+    .env .env.* .env-* .env_* *.env .envrc .dev.vars .dev.vars.* .flaskenv .secrets secrets.yaml secrets.yml
+    secrets.json secrets.toml .netrc _netrc .npmrc .pypirc .git-credentials .pgpass pgpass.conf .my.cnf .mylogin.cnf
+    .htpasswd .s3cfg .boto .vault-token .vault_pass* .dockercfg .docker/config.json .kube/config kubeconfig
+    *.kubeconfig .terraformrc credentials .credentials credentials.json .credentials.json credentials.toml
+    credentials.yml credentials.yaml credentials.tfrc.json *_credentials.json client_secret*.json service-account*.json
+    .codex/auth.json *.tfstate *.tfstate.* *.tfvars *.tfvars.json *.tfplan .bash_history .zsh_history .*sql_history
+    *.pem *.key *.p8 *.p12 *.pfx *.jks *.keystore *.keytab *.ppk *.kdbx *.ovpn id_rsa* id_dsa* id_ecdsa* id_ed25519*
+""".split()  # noqa: SIM905
+_EXAMPLES = (".example", ".sample", ".template")
+_BACKUPS = (".bak", ".backup", ".old", ".orig", ".save", "~")
+
+LeftOut = dict[str, str]  # by path, the reason
+
+
+def is_denied(path: str) -> bool:
+    """A backup of a denied file is denied too."""
+    path = path.lower().replace(os.sep, "/")
+    if path.endswith(_EXAMPLES):
+        return False
+    for suffix in _BACKUPS:
+        path = path.removesuffix(suffix)
+    parts = path.split("/")
+    return any(fnmatchcase("/".join(parts[-1 - pattern.count("/") :]), pattern) for pattern in _DENIED)
+
+
+class Judge:
+    """`included` are the paths that a person has vouched for. That overrides all but `exclude` and the total size."""
+
+    def __init__(self, config: Config, git: Scratch, included: Collection[str] = ()) -> None:
+        self._config, self._git, self.included = config, git, included
+
+    def is_excluded(self, path: str) -> bool:
+        return self._config.excludes(os.path.join(self._git.top, path))
+
+    def by_name(self, path: str, size: int) -> str | None:
+        """The reason to leave a file out that can be seen without reading it."""
+        if self.is_excluded(path):
+            return EXCLUDED
+        if path in self.included:
+            return None
+        if is_denied(path):
+            return "on the deny list"
+        return f"larger than {MAX_FILE >> 20} MiB" if size > MAX_FILE else None
+
+    def by_content(self, path: str, content: bytes) -> str | None:
+        return "holds a secret" if path not in self.included and holds_secret(content, path) else None
+
+    def within_total(self, sizes: Iterable[tuple[str, int]]) -> LeftOut:
+        """Judges files by name, and leaves out those for which there is no room."""
+        refused, room = {}, MAX_TOTAL
+        for path, size in sizes:
+            if reason := self.by_name(path, size):
+                refused[path] = reason
+            elif size > room:
+                refused[path] = f"over the total of {MAX_TOTAL >> 20} MiB"
+            else:
+                room -= size
+        return refused
+
+    def stored(self, changes: Iterable[tuple[str, Entry | None, Entry | None]]) -> LeftOut:
+        """Judges the very objects that would be sent, so that a file that is being saved cannot slip through."""
+        written = list(dict.fromkeys((path, new.id) for path, _, new in changes if new and new.mode != SUBMODULE))
+        if not written:
+            return {}
+        paths, ids = map(list, zip(*written, strict=True))
+        refused = self._under_lfs(paths) | self.within_total(zip(paths, self._git.sizes(ids), strict=True))
+        rest = [(path, id) for path, id in written if path not in refused]
+        for (path, _), content in zip(rest, self._git.read([id for _, id in rest]), strict=True):
+            if reason := self.by_content(path, content):
+                refused[path] = reason
+        return refused
+
+    def _under_lfs(self, paths: list[str]) -> LeftOut:
+        """Only a pointer would travel, and the other clone could not fetch what it points to."""
+        fields = self._git.records("check-attr", "-z", "--stdin", "filter", input=terminated(paths))
+        return {
+            path: "stored in Git LFS" for path, name in zip(fields[::3], fields[2::3], strict=True) if name == "lfs"
+        }
+
+
+def described(left_out: LeftOut) -> list[str]:
+    """The lines that may be published. An excluded file is only counted, since its name is private too."""
+    lines = [f"{path} ({reason})" for path, reason in left_out.items() if reason != EXCLUDED]
+    if excluded := len(left_out) - len(lines):
+        lines.insert(0, f"{excluded} changed {'file' if excluded == 1 else 'files'} ({EXCLUDED})")
+    return lines if len(lines) <= 100 else [*lines[:100], f"{len(lines) - 100} more"]

@@ -1,0 +1,31 @@
+"""What carrying does after a scan or a sync. It costs next to nothing where nothing was ever carried."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from handoff.formats.vocabulary import CARRY_ALWAYS, CARRY_REFS, CHECKOUTS
+from handoff.home.config import Config
+from handoff.index.layout import read_ref
+from handoff.index.view import read_view
+
+if TYPE_CHECKING:
+    from handoff.formats.results import Problem
+
+
+def upkeep(config: Config, unattended: bool) -> tuple[bool, list[Problem]]:
+    """Carries new stops where that was asked for, and deletes what is spent. Whether main moved, and what is unsent."""
+    view = read_view(config)
+    traces = config.path(CARRY_ALWAYS), config.path(CHECKOUTS), os.path.join(config.store, CARRY_REFS)
+    if not any(map(os.path.exists, traces)) and all(mark["type"] != "carry" for mark in view.marks):
+        return False, []
+    from handoff.operations.carry.operations import carry_new_stops
+    from handoff.operations.carry.tending import tend
+    from handoff.operations.scan.look import Look
+
+    try:
+        carry_new_stops(look := Look(config), unattended)
+    finally:
+        unsent = tend(look, unattended)
+    return read_ref(config.store) != view.head, unsent

@@ -1,0 +1,192 @@
+"""Entries that no scanner makes: a foreign snapshot, a stop reported by hand, a dismissal, a retired host."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from handoff.agents import project
+from handoff.base.text import headline
+from handoff.base.times import parse_duration, parse_time, stamp
+from handoff.errors import HandoffError
+from handoff.formats.load import load
+from handoff.formats.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
+from handoff.home.config import Config
+from handoff.index.layout import Change, marks_path, snapshot_path
+from handoff.index.store import Store
+from handoff.index.view import View
+from handoff.operations import agent_names
+from handoff.operations.scan.look import Look
+from handoff.operations.scan.refresh import record, snapshot_change
+from handoff.rules import snapshots
+from handoff.rules.listing import all_sessions, find, stop_key
+from handoff.rules.picture import dismissals, in_force, retired
+from handoff.rules.snapshots import REPORT
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Account, Mark, Snapshot
+    from handoff.formats.results import Dismissed, Published, Reported, Retired
+
+
+def publish(config: Config, data: bytes, name: str) -> Published:
+    try:
+        given: Snapshot = load("snapshot", data, name)
+    except HandoffError as error:
+        raise HandoffError("INVALID", f"{name}: {error.message}", error.hint) from None
+    key = agent, host = given["agent"], given["host"]
+    snapshot = snapshots.without(given, config.excludes, config.account(agent) if host == config.host else host)
+    look = Look(config)
+
+    result: Published = {"commit": None, "path": snapshot_path(*key), "snapshot": snapshot, "warnings": []}
+
+    def edit(store: Store, view: View) -> Change | None:
+        if old := view.snapshots.get(key):
+            result["snapshot"] = snapshots.with_reports_of(snapshot, old)
+            older = snapshot["generated_at"] < old["generated_at"] and "scanner" not in old
+            result["warnings"] = [f"It replaced a newer snapshot, of {old['generated_at']}."] * older
+        return None if old == result["snapshot"] else snapshot_change(store, look, [result["snapshot"]], "Publish")
+
+    result["commit"] = record(look, edit)
+    return result
+
+
+def report(
+    config: Config,
+    agent: str,
+    title: str,
+    *,
+    reason: str,
+    resets_at: str | None,
+    cwd: str,
+    specs: Sequence[str],
+    transcript: str | None,
+    next_action: str | None,
+) -> Reported:
+    agent = agent_names.look_up(config, agent).name
+    if reason not in (reasons := (*BLOCKING_REASONS, *UNFINISHED_REASONS)):
+        raise HandoffError("BAD_USAGE", f"--reason: {reason!r} is not known.", f"Use one of: {', '.join(reasons)}.")
+    if not (title := headline(title)):
+        raise HandoffError("BAD_USAGE", "--title is empty.", "Say in a few words what the session was doing.")
+    cwd = _full_path(config, cwd)
+    config.require_included(cwd)
+    # Reporting the same work again is a new stop of one session, so an agent can safely retry.
+    id = hashlib.sha256(json.dumps([agent, config.host, title, cwd]).encode()).hexdigest()[:12]
+    session = snapshots.new_session(id, title, cwd, reason, config.now, _reset(resets_at, config.now), config.now)
+    session["next_action"] = headline(next_action or "", 500) or session["next_action"]
+    session["clues"] = {
+        "transcript": _full_path(config, transcript) if transcript else None,
+        "specs": [_full_path(config, spec) for spec in specs] or project.plans_in(cwd),
+        "repository": project.repository(cwd),
+    }
+    session["access"] = {"observe": True, "take_over": True, "resume": False}
+    session["recorded_by"] = REPORT
+
+    def add(snapshot: Snapshot, account: Account) -> Snapshot:
+        limits = account.get("limits", [])
+        for replaced in (s for s in snapshot["sessions"] if s["id"] == id):
+            limits = [limit for limit in limits if limit != {**snapshots.limit_of(replaced), "recorded_by": REPORT}]
+        if session["state"] == "blocked":
+            limits = [*limits, {**snapshots.limit_of(session), "recorded_by": REPORT}]
+        account["limits"] = snapshots.strongest(limits)
+        return snapshots.with_sessions(snapshot, [*(s for s in snapshot["sessions"] if s["id"] != id), session])
+
+    _edit_own(config, agent, "Report", add)
+    return {"id": id, "agent": agent, "host": config.host}
+
+
+def report_clear(config: Config, agent: str) -> Reported:
+    agent = agent_names.look_up(config, agent).name
+
+    def clear(snapshot: Snapshot, account: Account) -> Snapshot:
+        account["last_success_at"] = account["cleared_at"] = stamp(config.now)
+        account["limits"] = []
+        return snapshot
+
+    _edit_own(config, agent, "Clear", clear)
+    return {"id": None, "agent": agent, "host": config.host}
+
+
+def _edit_own(config: Config, agent: str, verb: str, change: Callable[[Snapshot, Account], Snapshot]) -> None:
+    look = Look(config)
+    label = look.survey.labels(agent)[0]
+
+    def edit(store: Store, view: View) -> Change:
+        path = snapshot_path(agent, config.host)
+        for found in view.problems:
+            if found["path"] == path:
+                raise HandoffError(found["code"], f"{path}: {found['message']}", "Replace it with `handoff publish`.")
+        before = view.snapshots.get((agent, config.host)) or snapshots.new_snapshot(agent, config.host, config.now)
+        accounts = {account["account"]: account.copy() for account in snapshots.accounts_of(before, label)}
+        snapshot = change(before, accounts.setdefault(label, {"account": label}))
+        return snapshot_change(
+            store, look, [{**snapshot, "generated_at": stamp(config.now), "accounts": [*accounts.values()]}], verb
+        )
+
+    record(look, edit)
+
+
+def _reset(text: str | None, now: float) -> float | None:
+    if not text:
+        return None
+    if re.match(r"\s*(?:in |\+)?[\d.]+ ?[a-z]", text, re.IGNORECASE) and ":" not in text:
+        return now + parse_duration(text.strip().removeprefix("in ").removeprefix("+"), "--resets-at")
+    return parse_time(text, "--resets-at")
+
+
+def _full_path(config: Config, path: str) -> str:
+    return path if re.match(r"[A-Za-z]:[/\\]|\w+://", path) else os.path.abspath(config.expand(path))
+
+
+def dismiss(config: Config, ref: str, undo: bool) -> Dismissed:
+    look = Look(config, since=0)
+    session = find(all_sessions(look.picture()), ref)
+    agent, host, id, stopped_at = stop = stop_key(session)
+
+    def edit(store: Store, view: View) -> Change | None:
+        marks = dismissals(in_force(view.marks)).get(stop, [])
+        if bool(marks) != undo:
+            return None
+        mark = new_mark(config, "undo" if undo else "dismiss")
+        if undo:
+            mark["undoes"] = [cancelled["mark"] for cancelled in marks]
+        else:
+            mark |= {"agent": agent, "host": host, "session_id": id, "stopped_at": stopped_at}
+            mark["reason"] = session["reason"]
+        return mark_change(store, view, mark, f"{'Restore' if undo else 'Dismiss'} {agent}/{host}/{id}")
+
+    record(look, edit)
+    return {"id": id, "agent": agent, "host": host, "dismissed": not undo}
+
+
+def retire(config: Config, host: str, undo: bool) -> Retired:
+    def edit(store: Store, view: View) -> Change | None:
+        if not (known := view.of_host(host)) or host == config.host:
+            hosts = ", ".join(sorted({name for _, name in view.snapshots} - {config.host})) or "none"
+            raise HandoffError(
+                "REF_NOT_FOUND", f"No other machine is named {headline(host)!r}.", f"There are: {hosts}."
+            )
+        marks = in_force(view.marks)
+        if (host in retired(marks, known)) != undo:
+            return None
+        mark = new_mark(config, "undo" if undo else "retire")
+        if undo:
+            mark["undoes"] = [m["mark"] for m in marks if m["type"] == "retire" and m["host"] == host]
+        else:
+            mark |= {"host": host, "through": max(snapshot["generated_at"] for snapshot in known)}
+        return mark_change(store, view, mark, f"{'Bring back' if undo else 'Retire'} {host}")
+
+    record(Look(config), edit)
+    return {"host": host, "retired": not undo}
+
+
+def new_mark(config: Config, type: str) -> Mark:
+    return {"type": type, "mark": os.urandom(8).hex(), "at": stamp(config.now)}
+
+
+def mark_change(store: Store, view: View, mark: Mark, message: str) -> Change:
+    path = marks_path(store.config.host)
+    return Change(message, {path: store.appended(view.head or "", path, [mark])})

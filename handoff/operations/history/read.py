@@ -1,0 +1,96 @@
+"""Reads the months that a question needs, from main and from the history that was kept local."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from handoff.base.text import scrub
+from handoff.base.times import DAY, stamp
+from handoff.home.config import Config
+from handoff.index.layout import LOCAL, MAIN, kind_of, read_ref
+from handoff.index.store import Store
+from handoff.index.view import load_entries
+from handoff.operations.history.blockages import fold, totals
+from handoff.operations.scan.events import stop_events
+from handoff.rules.picture import Picture, in_force
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Event, Mark
+    from handoff.formats.results import History, Problem
+
+Logged = tuple[str, str, "Event"]  # agent, host, event
+
+
+def logged(config: Config, since: float) -> tuple[list[Logged], list[Mark], list[Problem]]:
+    # One month more, since a stop in the period may be the retry of a blockage that began before it.
+    first = stamp(max(0, since - 31 * DAY))[:7]
+    events, marks, problems = [], [], []
+
+    def wanted(path: str) -> bool:
+        return kind_of(path) == "mark" or (kind_of(path) == "event" and os.path.basename(path) >= first)
+
+    with Store(config) as store:
+        for ref, cache in (MAIN, "history"), (LOCAL, "local-history"):
+            commit = read_ref(config.store, ref)
+            for path, entry in load_entries(store, commit, cache, wanted).items() if commit else ():
+                problems += entry["problems"]
+                if kind_of(path) == "mark":
+                    marks += entry["values"]
+                else:
+                    _, agent, host, _ = path.split("/")
+                    events += [(agent, host, event) for event in entry["values"]]
+    return events, in_force(marks), problems
+
+
+def history(config: Config, picture: Picture, since: float, filters: dict[str, str | None]) -> History:
+    events, marks, problems = logged(config, since)
+    sessions: dict[tuple[str, str, str], list[Event]] = {}
+    for agent, host, event in [*events, *_current(picture), *_takeovers(picture)]:
+        sessions.setdefault((agent, host, event["session_id"]), []).append(event)
+    for place, event in _endings(marks, sessions):
+        sessions[place].append(event)
+    found = [b for (agent, host, _), steps in sessions.items() for b in fold(agent, host, steps, config.now)]
+    start = stamp(since)
+    found = [b for b in found if b["stopped_at"] >= start and not config.excludes(b["cwd"])]
+    found = [b for b in found if all(wanted in (None, b.get(field)) for field, wanted in filters.items())]
+    return {
+        "generated_at": stamp(config.now),
+        "blockages": sorted(found, key=lambda blockage: blockage["stopped_at"], reverse=True),
+        "totals": totals(found, config.now),
+        "problems": scrub([*picture.problems, *(problem for problem in problems if problem not in picture.problems)]),
+    }
+
+
+def _current(picture: Picture) -> Iterator[Logged]:
+    """A writer with only git keeps no log, but what it has blocked now is known."""
+    for snapshot in picture.snapshots:
+        yield from ((snapshot["agent"], snapshot["host"], event) for event in stop_events(snapshot["sessions"]))
+
+
+def _takeovers(picture: Picture) -> Iterator[Logged]:
+    for card in picture.cards:
+        for former in card["former"]:
+            agent, _, session = former["actor"].partition(":")
+            yield agent, former["host"] or "", {"type": "taken_over", "session_id": session, "at": former["lost_at"]}
+        if made := card.get("session"):
+            kind = "dismissed" if card["epoch"] == 1 else "taken_over"
+            if card["epoch"] > 1 or card["status"] == "stopped":
+                at = max(card["created_at"], made["stopped_at"])
+                yield made["agent"], made["host"], {"type": kind, "session_id": made["id"], "at": at}
+
+
+def _endings(
+    marks: list[Mark], sessions: dict[tuple[str, str, str], list[Event]]
+) -> Iterator[tuple[tuple[str, str, str], Event]]:
+    for mark in marks:
+        if mark["type"] == "dismiss" and (place := (mark["agent"], mark["host"], mark["session_id"])) in sessions:
+            # It names one stop, so whatever its writer's clock said, it falls between that stop and the next.
+            later = [e["at"] for e in sessions[place] if e["type"] == "stopped" and e["at"] > mark["stopped_at"]]
+            at = mark["at"] if all(mark["at"] < stop for stop in later) else mark["stopped_at"]
+            yield place, {"type": "dismissed", "session_id": place[2], "at": max(at, mark["stopped_at"])}
+        elif mark["type"] == "retire":
+            for place in sessions:
+                if place[1] == mark["host"]:
+                    yield place, {"type": "expired", "session_id": place[2], "at": mark["through"]}

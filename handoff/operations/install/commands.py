@@ -1,0 +1,47 @@
+"""The command lines that we write into other programs' settings, and how we know them again."""
+
+import re
+import sys
+
+from handoff.base import system
+from handoff.home import hook_log
+from handoff.home.places import Places
+
+# The shell keeps the promise when the program is gone: it notes the cause in the file $0, and exits 0.
+_NOTE = '{ echo "$1 exited with status $s" >"$0"; } 2>/dev/null'
+_OPEN = f'"$@" || {{ s=$?; {_NOTE}; }}; exit 0'
+# Status 2 refuses a prompt. Neither Python nor the shell gives it for a missing program or module.
+_MAY_REFUSE = f'"$@" || {{ s=$?; [ $s = 2 ] && exit 2; {_NOTE}; }}; exit 0'
+# $0 is the status line that was there before. It gets the same input, and its output is the one shown.
+_CHAIN = 'in=$(cat); printf "%s\\n" "$in" | "$@" >/dev/null 2>&1; printf "%s\\n" "$in" | sh -c "$0"'
+
+
+def program(places: Places, agent: str, event: str) -> list[str]:
+    """`-P` keeps a project's own `handoff` folder or `json.py` from being imported."""
+    home = [places.home] if places.env.get("HANDOFF_HOME") else []
+    return [sys.executable, "-P", "-m", "handoff", "hook", agent, event, *home]
+
+
+def hook_command(places: Places, agent: str, event: str, brings_shell: bool = True) -> str:
+    """`sh -c` makes it mean the same in whichever shell the client uses."""
+    if not brings_shell and (line := system.shell_less_line(program(places, agent, event))):
+        return line
+    script = _MAY_REFUSE if event == "prompt" else _OPEN
+    return system.sh_line(["sh", "-c", script, hook_log.unstarted_path(places, agent), *program(places, agent, event)])
+
+
+def status_command(places: Places, agent: str, earlier: str | None) -> str:
+    if earlier is None:
+        return hook_command(places, agent, "status")
+    return system.sh_line(["sh", "-c", _CHAIN, earlier, *program(places, agent, "status")])
+
+
+def chained(command: str) -> str | None:
+    """The status line that one of ours passes its input on to."""
+    words = system.sh_words(command)
+    return words[3] if words[2:3] == [_CHAIN] else None
+
+
+def is_ours(command: object, agent: str) -> bool:
+    """By its command, because clients drop keys that they do not know."""
+    return isinstance(command, str) and re.search(rf" -m handoff hook {re.escape(agent)} \w", command) is not None

@@ -1,0 +1,150 @@
+"""Looks for whatever keeps a stop from being published or a session from being briefed."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from handoff.base import git, system
+from handoff.base.text import scrub
+from handoff.base.times import ago
+from handoff.errors import HandoffError
+from handoff.formats.results import Check, Diagnosis, HookState
+from handoff.home import hook_log, wakeup
+from handoff.home.config import Config
+from handoff.home.exclude.paths import exists
+from handoff.home.exclude.rule import Rule, forms_of
+from handoff.home.exclude.search import covered, nearest
+from handoff.index.store import write_error
+from handoff.operations.install.hooks import approval_note
+from handoff.operations.install.status import status
+from handoff.operations.scan import freshness
+from handoff.operations.scan.look import Look
+from handoff.rules.markdown import count
+
+_MAX_PROBLEMS = 5
+_MAX_PATHS = 5
+_SCAN_FIXES = {
+    "UNREADABLE": "Make it readable.",
+    "UNKNOWN_FORMAT": "Upgrade handoff, or move the file away.",
+    "INTERNAL": "Upgrade handoff, or report the bug with the traceback from the log.",
+}
+
+
+def diagnose(env: Mapping[str, str]) -> Diagnosis:
+    try:
+        config = Config(env)
+    except HandoffError as error:
+        return {"ok": False, "checks": [_check("config", "fault", error.message, error.hint)], "agents": []}
+    look, states = Look(config), status(config, ())["agents"]
+    checks: list[Check] = []
+    for agent in dict.fromkeys([*look.survey.scans, *(state["agent"] for state in states)]):
+        checks += _scan(look, agent)
+        checks += (check for state in states if state["agent"] == agent for check in _hooks(config, state))
+    sessions = _session_folders(look)
+    checks += (_exclusion(config, rule, sessions) for rule in config.exclude_rules())
+    checks += _index(look)
+    return {"ok": all(check["status"] != "fault" for check in checks), "checks": scrub(checks), "agents": scrub(states)}
+
+
+def _check(subject: str, status: Literal["ok", "note", "fault"], message: str, fix: str | None = None) -> Check:
+    return {"subject": subject, "status": status, "message": message, "fix": fix}
+
+
+def _scan(look: Look, agent: str) -> Iterator[Check]:
+    for scan in look.survey.scans.get(agent, ()):
+        yield _check(agent, "ok", f"Read {count(len(scan.files), 'session')} in {scan.root}.")
+        for problem in scan.problems[:_MAX_PROBLEMS]:
+            fix = _SCAN_FIXES[problem["code"]]
+            yield _check(agent, "fault", f"{problem['path']}: {problem['message']}", fix)
+        if len(scan.problems) > _MAX_PROBLEMS:
+            yield _check(agent, "fault", f"{len(scan.problems)} files in all were not read.", "handoff list --json")
+
+
+def _hooks(config: Config, state: HookState) -> Iterator[Check]:
+    agent = state["agent"]
+    install = f"handoff hooks install {agent}"
+    if not state["found"]:
+        yield _check(agent, "note", "Not found on this machine.")
+    elif state["problem"]:
+        yield _check(agent, "fault", state["problem"], f"Mend that, then: {install}")
+    elif not state["installed"]:
+        yield _check(agent, "fault", f"No hooks are installed in {state['path']}.", install)
+    elif not state["up_to_date"]:
+        yield _check(
+            agent, "fault", f"The hooks in {state['path']} are for another install or client version.", install
+        )
+    elif state["trusted"] is False:
+        yield _check(agent, "fault", "The hooks are installed but not trusted.", approval_note(agent))
+    else:
+        ran = f"last ran {ago(state['last_run'], config.now)}" if state["last_run"] else "have not run yet"
+        yield _check(agent, "ok", f"The hooks are installed{', trusted,' if state['trusted'] else ''} and {ran}.")
+    if state["installed"] and (cause := hook_log.unstarted(config, agent)):
+        yield _check(agent, "fault", f"The last hook could not start: {cause}.", install)
+    elif state["last_error"]:
+        yield _check(agent, "note", f"Last error: {state['last_error']}")
+
+
+def _session_folders(look: Look) -> list[Sequence[str]]:
+    """The folders of each stopped session of this machine, before `exclude` is applied."""
+    own = look.view.of_host(look.config.host)
+    folders: dict[tuple[str, str], Sequence[str]] = {
+        (snapshot["agent"], session["id"]): [session["cwd"]] for snapshot in own for session in snapshot["sessions"]
+    }
+    for agent, scans in look.survey.scans.items():
+        folders |= {(agent, stop.id): stop.about.folders for scan in scans for stop in scan.stops}
+    return [[folder for folder in each if folder] for each in folders.values()]
+
+
+def _exclusion(config: Config, rule: Rule, sessions: list[Sequence[str]]) -> Check:
+    """No match is a note and not a fault, because one config may serve several machines."""
+    hidden = [folders for folders in sessions if any(rule.covers(forms_of(folder)) for folder in folders)]
+    kept_out = f"keeps out {count(len(hidden), 'stopped session')}"
+    paths = covered(rule, config.user_home, {folder for folders in hidden for folder in folders})
+    if not paths:
+        close = next(filter(None, (nearest(path, config.user_home) for path in rule.paths)), None)
+        fix = f"Did you mean {config.shorten(close)}?" if close else "Check its spelling in config.yaml."
+        return _check("exclude", "note", f"{rule.entry} matches no folder on this machine, and {kept_out}.", fix)
+    more = f" and {len(paths) - _MAX_PATHS} more" if len(paths) > _MAX_PATHS else ""
+    message = f"{rule.entry} matches {', '.join(paths[:_MAX_PATHS])}{more}, and {kept_out}."
+    if any(map(exists, rule.paths[1:])):
+        fix = "Nothing has that exact name, so it was read loosely. Write one path on each line, after '- '."
+        return _check("exclude", "note", message, fix)
+    return _check("exclude", "ok", message)
+
+
+def _index(look: Look) -> Iterator[Check]:
+    config = look.config
+    if not os.path.exists(config.store):
+        yield _check("index", "note", "There is none yet.", "handoff init")
+        return
+    for problem in look.view.problems[:_MAX_PROBLEMS]:
+        yield _check("index", "fault", f"{problem['path']}: {problem['message']}", "handoff validate")
+    try:
+        with system.Lock(config.path("index.lock"), wait=2):
+            pass
+    except OSError as error:
+        failure = write_error(config, error)
+        yield _check("index", "fault", failure.message, failure.hint)
+    yield _fsck(config)
+    if remote := freshness.remote_state(config):
+        if remote["error"]:
+            yield _check("remote", "fault", remote["error"], "handoff sync")
+        else:
+            synced = ago(remote["synced_at"], config.now) if remote["synced_at"] else "never"
+            unsent = "handoff sync" if remote["unsent"] else None
+            yield _check("remote", "note" if unsent else "ok", f"{remote['url']} was last reached {synced}.", unsent)
+    if look.due():
+        yield _check("index", "note", "This machine's latest scan is not committed.", "handoff refresh")
+    if logged := hook_log.last_error(config, wakeup.WORKER):
+        yield _check("index", "note", f"Last error in the background: {logged}")
+
+
+def _fsck(config: Config) -> Check:
+    try:
+        done = git.run(["--git-dir", config.store, "fsck", "--no-dangling"], config.env, cwd=config.home, timeout=60)
+    except HandoffError as error:
+        return _check("index", "note", f"Its objects were not checked: {error.message}")
+    if done.status:
+        cause = (done.errors or done.text).partition("\n")[0]
+        return _check("index", "fault", f"git fsck: {cause}", f"Move {config.store} aside, then: handoff init")
+    return _check("index", "ok", f"{config.store} is sound.")

@@ -1,0 +1,105 @@
+"""Installs and removes our hooks: plan every edit, then apply them."""
+
+import os
+from collections.abc import Sequence
+
+from handoff.agents import REGISTRY, agent_named, scanned_agents
+from handoff.agents.agent import Agent
+from handoff.agents.installation import Plugin, SettingsHooks, SkillOnly
+from handoff.agents.roots import roots_of
+from handoff.base.text import publishable
+from handoff.errors import HandoffError
+from handoff.formats.results import HooksChanged
+from handoff.home.config import Config
+from handoff.operations.install import own_files
+from handoff.operations.install.git_hooks import EVENTS, HOW_TO_FIRE, GitHooks
+from handoff.operations.install.plan import Edit
+from handoff.operations.install.settings_file import SettingsFile
+from handoff.operations.install.targets import GIT, checked, hook_paths, hooked_agents, is_found, skill_paths
+
+
+def install(config: Config, names: Sequence[str], status_line: bool, skill: bool, dry_run: bool) -> HooksChanged:
+    names = checked(names) or [agent.name for agent in hooked_agents() if is_found(config, agent)]
+    edits: list[Edit] = []
+    notes: list[str] = []
+    if not names:
+        choices = ", ".join(agent.name for agent in hooked_agents())
+        notes.append(f"No agent was found. To install all the same, name one: {choices}.")
+    for name in names:
+        if name == GIT:
+            git_hooks = GitHooks(config)
+            edits += git_hooks.install()
+            notes += _git_notes(git_hooks)
+            continue
+        agent = agent_named(name)
+        if isinstance(installation := agent.installation(), SkillOnly):
+            notes.append(installation.note)
+        if skill or isinstance(installation, SkillOnly):
+            edits += filter(None, (own_files.put(name, path, own_files.skill()) for path in skill_paths(config, agent)))
+        edits += filter(None, (plan_install(config, agent, path, status_line) for path in hook_paths(config, agent)))
+    result = _apply(edits, notes, dry_run)
+    for agent in scanned_agents():
+        roots_of(config, agent)  # remembers a folder that was made just now
+    return result
+
+
+def uninstall(config: Config, names: Sequence[str], dry_run: bool) -> HooksChanged:
+    edits: list[Edit | None] = []
+    for name in checked(names) or REGISTRY:
+        if name == GIT:
+            edits += GitHooks(config).uninstall()
+            continue
+        agent = agent_named(name)
+        edits += (own_files.remove(name, path, own_files.skill()) for path in skill_paths(config, agent))
+        edits += (_plan_uninstall(config, agent, path) for path in hook_paths(config, agent))
+    return _apply(list(filter(None, edits)), [], dry_run)
+
+
+def plan_install(config: Config, agent: Agent, path: str, status_line: bool = False) -> Edit | None:
+    """`path` is one of the agent's `hook_paths`. None if it is up to date."""
+    if isinstance(hooks := agent.installation(), Plugin):
+        return own_files.put(agent.name, path, own_files.plugin(config, agent.name, hooks.source))
+    assert isinstance(hooks, SettingsHooks)
+    file = SettingsFile(config, agent.name, hooks, path)
+    file.set_hooks(hooks.events(os.path.dirname(path), config.env))
+    if hooks.status_line and (status_line or file.has_status_line()):
+        file.set_status_line(True)
+    return file.edit()
+
+
+def _plan_uninstall(config: Config, agent: Agent, path: str) -> Edit | None:
+    if isinstance(hooks := agent.installation(), Plugin):
+        return own_files.remove(agent.name, path, own_files.plugin(config, agent.name, hooks.source))
+    assert isinstance(hooks, SettingsHooks)
+    file = SettingsFile(config, agent.name, hooks, path)
+    file.set_status_line(False)
+    file.set_hooks({})
+    return file.edit()
+
+
+def _git_notes(hooks: GitHooks) -> list[str]:
+    if not hooks.managed:
+        return [HOW_TO_FIRE]
+    lines = [f"To {hook}:\n{hooks.line(hook)}" for hook in EVENTS]
+    return [f"core.hooksPath is {hooks.managed}, which another tool manages. Add these lines there yourself.", *lines]
+
+
+def approval_note(agent: str) -> str:
+    """What the user must do before the agent runs our hooks, if anything."""
+    installation = agent_named(agent).installation()
+    return installation.approval_note if isinstance(installation, SettingsHooks) else ""
+
+
+def _apply(edits: list[Edit], notes: list[str], dry_run: bool) -> HooksChanged:
+    for edit in () if dry_run else edits:
+        try:
+            edit.apply()
+        except OSError as error:
+            message = f"{edit.path} could not be written: {error.strerror}."
+            raise HandoffError("WRITE_FAILED", message, "Mend the cause and run this again.") from None
+    changed = dict.fromkeys(edit.agent for edit in edits if edit.agent in REGISTRY and not edit.path.endswith(".md"))
+    return {
+        "dry_run": dry_run,
+        "files": [{"agent": e.agent, "path": e.path, "changes": list(map(publishable, e.changes))} for e in edits],
+        "notes": [*notes, *filter(None, map(approval_note, changed))],
+    }

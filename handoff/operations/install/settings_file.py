@@ -1,0 +1,163 @@
+"""Adds our entries to an agent's JSON settings, and takes them out again."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from handoff.agents.installation import HookEntry, SettingsHooks
+from handoff.home import state
+from handoff.home.config import Config
+from handoff.operations.install import commands
+from handoff.operations.install.json_text import JsonText, Path
+from handoff.operations.install.plan import Edit, read, refuse, rewrite
+
+_STATUS_LINE = "statusLine"
+_EMPTY = "{}\n"
+_EMPTY_CONTAINER = r"\{[ \t\r\n]*\}|\[[ \t\r\n]*\]"
+_JSON_STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
+
+
+class SettingsFile:
+    def __init__(self, config: Config, agent: str, hooks: SettingsHooks, path: str) -> None:
+        self._config, self._agent, self._hooks, self.path = config, agent, hooks, path
+        self._original = read(path)
+        self._changes: list[str] = []
+        # What cannot be told from the file afterwards: which parts were there, but empty, and how they were written.
+        self._was: dict[str, str | None] = state.load(config.path("state", "installed.json"), _is_sound).get(path, {})
+        try:
+            text = (self._original or b"").decode()
+            self._json = JsonText(text if text.strip() else _EMPTY)
+        except ValueError as error:
+            raise refuse(path, f"it is not valid JSON ({error})") from None
+        self._expect([], dict)
+        self._expect(["hooks"], dict)
+        if not any(self.entries()) and not self.has_status_line():
+            blank_file = None if self._original is None else text
+            self._was = {} if text.strip() else {"file": blank_file}
+
+    def entries(self) -> Iterator[HookEntry]:
+        """Only ours."""
+        for event, groups in (self._json.get(["hooks"]) or {}).items():
+            for number in range(len(groups)) if isinstance(groups, list) else ():
+                group = self._json.get(["hooks", event, number, "hooks"])
+                for index, entry in enumerate(group) if isinstance(group, list) else ():
+                    if isinstance(entry, dict) and commands.is_ours(entry.get("command"), self._agent):
+                        yield HookEntry(event, number, index, entry)
+
+    def has_status_line(self) -> bool:
+        return commands.is_ours(self._json.get([_STATUS_LINE, "command"]), self._agent)
+
+    def switches_hooks_off(self) -> bool:
+        return self._json.get(["disableAllHooks"]) is True
+
+    def set_hooks(self, events: dict[str, str]) -> None:
+        """A new entry goes last and an old one is changed in place, because approvals may go by position."""
+        for event, number, index, _ in reversed(list(self.entries())):
+            if event not in events:
+                self._remove(["hooks", event, number, "hooks", index])
+                self._changes.append(f"remove {event}")
+        present: dict[str, Path] = {
+            event: ["hooks", event, number, "hooks", index, "command"] for event, number, index, _ in self.entries()
+        }
+        for event, ours in events.items():
+            command = commands.hook_command(self._config, self._agent, ours, self._hooks.brings_shell)
+            if event in present:
+                self._set(present[event], command, f"update {event}")
+                continue
+            group = {"hooks": [{"type": "command", "command": command, "timeout": self._hooks.timeout}]}
+            if not self._expect(["hooks"], dict):
+                self._append([], "hooks", {event: [group]})
+            elif not self._expect(["hooks", event], list):
+                self._append(["hooks"], event, [group])
+            else:
+                self._append(["hooks", event], None, group)
+            self._changes.append(f"add {event}: {command}")
+
+    def set_status_line(self, wanted: bool) -> None:
+        place = [_STATUS_LINE, "command"]
+        current = self._json.get(place)
+        earlier = commands.chained(current) if self.has_status_line() else current
+        command = commands.status_command(self._config, self._agent, earlier if isinstance(earlier, str) else None)
+        if wanted and not self._expect([_STATUS_LINE], dict):
+            self._append([], _STATUS_LINE, {"type": "command", "command": command})
+            self._changes.append(f"add {_STATUS_LINE}: {command}")
+        elif wanted and not isinstance(current, str):
+            raise refuse(self.path, f"its {_STATUS_LINE} has no command to chain to")
+        elif wanted:
+            if not self.has_status_line():
+                self._was[_STATUS_LINE] = self._json.source(place)
+            self._set(place, command, f"chain {_STATUS_LINE}")
+        elif self.has_status_line():
+            self._changes.append(f"remove {_STATUS_LINE}")
+            if earlier is None:
+                self._remove([_STATUS_LINE])
+            else:
+                written = self._was.get(_STATUS_LINE)
+                self._json.replace(place, written if written and json.loads(written) == earlier else _quote(earlier))
+
+    def edit(self) -> Edit | None:
+        if not self._changes:
+            return None
+        text: str | None = self._json.text
+        if text == _EMPTY:
+            text = self._was.get("file", text)
+
+        def apply() -> None:
+            record = self._config.path("state", "installed.json")
+            state.save(record, {**state.load(record), self.path: self._was})
+            rewrite(self.path, self._original, None if text is None else text.encode())
+
+        return Edit(self._agent, self.path, self._changes, apply)
+
+    def _expect(self, path: Path, kind: type) -> bool:
+        """Whether there is anything at `path`. It must then be of that kind."""
+        if path and path[-1] not in self._json.get(path[:-1]):
+            return False
+        if not isinstance(self._json.get(path), kind):
+            name = ".".join(map(str, path)) or "its content"
+            raise refuse(self.path, f"{name} is not {'an object' if kind is dict else 'a list'}")
+        return True
+
+    def _set(self, path: Path, command: str, change: str) -> None:
+        if self._json.get(path) != command:
+            self._json.replace(path, _quote(command))
+            self._changes.append(f"{change}: {command}")
+
+    def _append(self, path: Path, key: str | None, value: object) -> None:
+        if self._json.is_blank(path):
+            self._was[_key(path)] = self._json.source(path)
+        self._json.append(path, key, value)
+
+    def _remove(self, path: Path) -> None:
+        """Also removes the containers that this leaves empty, as far up as we made them."""
+        self._json.remove(path)
+        parent = path[:-1]
+        if not self._json.is_blank(parent):
+            return
+        if len(parent) == 4:  # a group's `hooks`, without which the group means nothing
+            self._remove(parent[:-1])
+        elif (was := self._was.get(_key(parent))) or not parent:
+            self._json.replace(parent, was or "{}")
+        else:
+            self._remove(parent)
+
+
+def _is_sound(was: object) -> bool:
+    """What was noted of a file is written back into it, so damaged notes must never be used."""
+    return isinstance(was, dict) and all(_may_have_been(part, source) for part, source in was.items())
+
+
+def _may_have_been(part: str, source: object) -> bool:
+    if not isinstance(source, str):
+        return source is None
+    if part == "file":
+        return not source.strip()
+    return re.fullmatch(_JSON_STRING if part == _STATUS_LINE else _EMPTY_CONTAINER, source) is not None
+
+
+def _key(path: Path) -> str:
+    return "/" + "/".join(map(str, path))
+
+
+def _quote(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

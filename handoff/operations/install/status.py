@@ -1,0 +1,89 @@
+"""Whether our hooks are installed, approved and running."""
+
+from collections.abc import Sequence
+
+from handoff.agents import agent_named
+from handoff.agents.agent import Agent
+from handoff.agents.installation import Plugin, SettingsHooks, SkillOnly
+from handoff.base.times import stamp_or_none
+from handoff.errors import HandoffError
+from handoff.formats.results import HooksStatus, HookState
+from handoff.home import hook_log
+from handoff.home.config import Config
+from handoff.operations.install import own_files
+from handoff.operations.install.git_hooks import GitHooks
+from handoff.operations.install.hooks import plan_install
+from handoff.operations.install.settings_file import SettingsFile
+from handoff.operations.install.targets import GIT, checked, hook_paths, hooked_agents, is_found, skill_paths
+
+
+def status(config: Config, names: Sequence[str]) -> HooksStatus:
+    """With no names: every agent that has hooks, and the current repository if it has ours."""
+    states: list[HookState] = []
+    for name in checked(names) or [*(agent.name for agent in hooked_agents()), GIT]:
+        if name != GIT:
+            states += _states_of(config, agent_named(name))
+        elif (state := _git(config))["installed"] or names:
+            states.append(state)
+    return {"agents": states}
+
+
+def _states_of(config: Config, agent: Agent) -> list[HookState]:
+    if isinstance(installation := agent.installation(), SkillOnly):
+        return [_skill(config, agent)]
+    return [_hooks(config, agent, installation, path) for path in hook_paths(config, agent)]
+
+
+def _blank(config: Config, agent: str, path: str | None, found: bool) -> HookState:
+    return {
+        "agent": agent,
+        "path": path,
+        "found": found,
+        "installed": False,
+        "up_to_date": False,
+        "trusted": None,
+        "last_run": stamp_or_none(hook_log.last_run(config, agent)),
+        "last_error": hook_log.unstarted(config, agent) or hook_log.last_error(config, agent),
+        "problem": None,
+    }
+
+
+def _skill(config: Config, agent: Agent) -> HookState:
+    paths = skill_paths(config, agent)
+    state = _blank(config, agent.name, paths[0] if paths else None, bool(paths))
+    state["installed"] = state["up_to_date"] = any(own_files.is_ours(path, own_files.skill()) for path in paths)
+    return state
+
+
+def _hooks(config: Config, agent: Agent, hooks: SettingsHooks | Plugin, path: str) -> HookState:
+    state = _blank(config, agent.name, path, is_found(config, agent))
+    try:
+        if isinstance(hooks, Plugin):
+            state["installed"] = own_files.is_ours(path, own_files.plugin(config, agent.name, hooks.source))
+            state["up_to_date"] = state["installed"] and plan_install(config, agent, path) is None
+            return state
+        file = SettingsFile(config, agent.name, hooks, path)
+        entries = list(file.entries())
+        state["installed"] = bool(entries)
+        state["up_to_date"] = bool(entries) and plan_install(config, agent, path) is None
+    except HandoffError as error:
+        state["problem"] = error.message
+        return state
+    if entries and hooks.is_approved:
+        state["trusted"] = all(hooks.is_approved(path, entry) for entry in entries)
+    if entries and file.switches_hooks_off():
+        state["problem"] = f"{path} has disableAllHooks set."
+    return state
+
+
+def _git(config: Config) -> HookState:
+    try:
+        hooks = GitHooks(config)
+        state = _blank(config, GIT, hooks.folder, found=True)
+        state["installed"] = hooks.installed()
+        state["up_to_date"] = state["installed"] and not hooks.install()
+    except HandoffError as error:
+        return {**_blank(config, GIT, None, found=False), "problem": error.message}
+    if hooks.managed:
+        state["problem"] = f"core.hooksPath is {hooks.managed}, so git does not run the hooks in {hooks.folder}."
+    return state

@@ -1,0 +1,61 @@
+"""Which agents to install into, and which of their files."""
+
+import os
+import shutil
+from collections.abc import Sequence
+
+from handoff.agents import REGISTRY, all_agents
+from handoff.agents.agent import Agent
+from handoff.agents.installation import Plugin, SkillOnly
+from handoff.agents.roots import roots_of
+from handoff.agents.spelling import nearest, registered_name, suggestion
+from handoff.errors import HandoffError
+from handoff.home.config import Config
+
+GIT = "git"
+
+
+def checked(names: Sequence[str]) -> list[str]:
+    """The registered names of the agents that were typed."""
+    known, names = [*REGISTRY, GIT], [registered_name(name) or name for name in names]
+    for name in names:
+        if name not in known:
+            hint = f"{suggestion(nearest(name, [GIT]))} Name any of: {', '.join(known)}.".strip()
+            raise HandoffError("BAD_USAGE", f"handoff has no hooks for {name[:80]!r}.", hint)
+    return list(dict.fromkeys(names))
+
+
+def hooked_agents() -> list[Agent]:
+    return [agent for agent in all_agents() if not isinstance(agent.installation(), SkillOnly)]
+
+
+def is_found(config: Config, agent: Agent) -> bool:
+    """Whether it has a folder on this machine, or its program is on the PATH."""
+    on_path = (shutil.which(program, path=config.env.get("PATH", "")) for program in agent.launch[:1])
+    return bool(roots_of(config, agent)) or any(on_path)
+
+
+def skill_paths(config: Config, agent: Agent) -> list[str]:
+    if isinstance(installation := agent.installation(), SkillOnly):
+        folders = installation.folders(config)
+    else:
+        folders = [os.path.join(folder, "skills") for folder in _settings_folders(config, agent)]
+    return [os.path.join(folder, "handoff", "SKILL.md") for folder in folders]
+
+
+def hook_paths(config: Config, agent: Agent) -> list[str]:
+    """Its settings files, or our plugin. Two accounts often share one file through a link, which counts once."""
+    if isinstance(installation := agent.installation(), SkillOnly):
+        return []
+    paths = [os.path.join(folder, installation.file) for folder in _settings_folders(config, agent)]
+    return list({os.path.realpath(path): path for path in reversed(paths)}.values())[::-1]
+
+
+def _settings_folders(config: Config, agent: Agent) -> list[str]:
+    """Each of the agent's folders, or the one that it will use."""
+    if isinstance(installation := agent.installation(), Plugin):
+        return [installation.folder(config)]
+    folders = [root.path for root in roots_of(config, agent) if os.path.isdir(root.path)]
+    if not folders or config.env.get(agent.folder_variable):
+        folders.append(agent.active_folder(config))
+    return list(dict.fromkeys(folders))

@@ -1,0 +1,75 @@
+"""Tells the user's `notify` command each piece of news once."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from handoff.base import system
+from handoff.base.times import DAY, is_epoch, moment
+from handoff.errors import HandoffError
+from handoff.home import state
+from handoff.home.config import Config
+from handoff.rules.overview import notices
+
+if TYPE_CHECKING:
+    from handoff.formats.results import Board, Notice
+
+_REMEMBER = 30 * DAY
+_TIMEOUT = 30
+
+
+def news(config: Config, board: Board) -> Iterator[Notice]:
+    """A notice is recorded before it is yielded, so neither a crash nor a second watcher repeats it."""
+    while notice := _claim(config, board):
+        yield notice
+
+
+def _claim(config: Config, board: Board) -> Notice | None:
+    path = config.path("state", "notified.json")
+    with system.Lock(config.path("notify.lock"), wait=_TIMEOUT):
+        stored = state.load(path)
+        since = stored["since"] if _is_stamp(stored.get("since")) else board["generated_at"]
+        current = dict(notices(board, since))
+        told = {key: at for key, at in _told(stored).items() if key in current or config.now - at < _REMEMBER}
+        key = next((key for key in current if key not in told), None)
+        updated = {"since": since, "told": told | ({key: config.now} if key else {})}
+        if updated != stored and not state.save(path, updated):
+            raise HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.")
+    return current[key] if key else None
+
+
+def _is_stamp(value: object) -> bool:
+    return isinstance(value, str) and moment(value) is not None
+
+
+def _told(stored: dict[str, object]) -> dict[str, float]:
+    """When each notice was given."""
+    told = stored.get("told")
+    return {key: at for key, at in told.items() if is_epoch(at)} if isinstance(told, dict) else {}
+
+
+def deliver(config: Config, notice: Notice) -> str | None:
+    """Returns what went wrong. No shell is involved, so the text is only ever data."""
+    if not (words := config.settings.get("notify")):
+        return None
+    name = config.expand(words[0]) if words[0].startswith("~") else words[0]
+    if not (program := shutil.which(name, path=config.env.get("PATH"))):
+        return f"notify: {name} was not found."
+    # Windows hands a batch file's arguments to a shell.
+    message = [] if program.lower().endswith((".bat", ".cmd")) else [notice["message"]]
+    try:
+        done = subprocess.run(
+            [program, *words[1:], *message],
+            input=json.dumps(notice).encode() + b"\n",
+            env={**config.env, **{f"HANDOFF_{key.upper()}": str(value) for key, value in notice.items()}},
+            stdout=subprocess.DEVNULL,
+            timeout=_TIMEOUT,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"notify: {error}"
+    return f"notify: {name} exited with status {done.returncode}." if done.returncode else None

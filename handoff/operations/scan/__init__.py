@@ -1,0 +1,1 @@
+"""Reads the index, scans this machine, and publishes what changed."""

@@ -1,0 +1,268 @@
+"""Scans this machine, and joins what it finds to what the machine has published before."""
+
+from __future__ import annotations
+
+import errno
+import math
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, cast
+
+from handoff import __version__
+from handoff.agents import REGISTRY, agent_named, project, scanned_agents
+from handoff.agents.agent import Agent
+from handoff.agents.cache import Cache
+from handoff.agents.roots import Root, roots_of
+from handoff.agents.scan import Failure, File, Scan, Share, Stop, Window
+from handoff.base.text import headline, inert, publishable
+from handoff.base.times import CLOCK_SLACK, DAY, epoch, stamp, stamp_or_none
+from handoff.home.config import Config
+from handoff.index.view import View
+from handoff.rules import snapshots
+from handoff.rules.snapshots import SCAN, covers
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Account, Limit, Session, Snapshot, Usage, Work
+    from handoff.formats.results import Problem, Scanned
+
+_PAST = ("last_success_at", "cleared_at")
+
+
+class Survey:
+    """`since` reaches further back than the index does, for unfinished sessions.
+
+    The agents of `caches` are scanned in the order given, which has no bearing on the result. With a `share`, the
+    result is good only for what it adds to them.
+
+    `blocked_only` is for a briefing, and must not be committed: it passes over old transcripts, and reuses the
+    published clues of a known stop.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        view: View,
+        since: float | None = None,
+        blocked_only: bool = False,
+        caches: Iterable[Cache] | None = None,
+        share: Share | None = None,
+    ) -> None:
+        self.config = config
+        self.snapshots: dict[str, Snapshot] = {}
+        self._labels: dict[str, list[str]] = {}
+        self.scanned: list[Scanned] = []
+        self.scans: dict[str, list[Scan]] = {}
+        self._folders: dict[str, tuple[list[str], str | None]] = {}
+        self._caches: list[Cache] = []
+        horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if since is None else since)
+        self._blocked_only, self._since, self._share = blocked_only, since, share
+        # A folder that is excluded later is also withdrawn from the snapshots that no scan replaces.
+        for own in view.of_host(config.host):
+            if (trimmed := snapshots.without(own, config.excludes, config.account(own["agent"]))) is not own:
+                self.snapshots[own["agent"]] = trimmed
+        for cache in (Cache(config, agent.name) for agent in scanned_agents()) if caches is None else caches:
+            self._survey(cache, view.snapshots.get((cache.agent, config.host)), math.inf if blocked_only else horizon)
+        self.scanned.sort(key=lambda scanned: list(REGISTRY).index(scanned["agent"]))
+        self.problems = [p for agent in REGISTRY for scan in self.scans.get(agent, ()) for p in scan.problems]
+
+    def labels(self, agent: str) -> list[str]:
+        """The user's accounts with an agent, first the one that its client would use from this shell."""
+        return self._labels.get(agent) or [self.config.account(agent)]
+
+    def files(self, agent: str) -> dict[str, File]:
+        return {id: file for scan in self.scans.get(agent, ()) for id, file in scan.files.items()}
+
+    def save_cache(self) -> None:
+        for cache in self._caches:
+            cache.save()
+
+    def _survey(self, cache: Cache, previous: Snapshot | None, horizon: float) -> None:
+        config, agent = self.config, agent_named(cache.agent)
+        scans = []
+        if roots := roots_of(config, agent):
+            self._caches.append(cache)
+            oldest = _oldest_to_brief(previous, config.now) if self._blocked_only else -math.inf
+            scans = [(root, Scan(config, root.path, config.now, horizon, cache, oldest, self._share)) for root in roots]
+        for root, scan in scans:
+            scan.published = previous["sessions"] if previous else ()
+            _scan(agent, root, scan)
+        self.scans[agent.name] = [scan for _, scan in scans]
+        read = sum(len(scan.files) for _, scan in scans)
+        self.scanned.append({"agent": agent.name, "roots": [inert(root.path) for root, _ in scans], "sessions": read})
+        self._labels[agent.name] = list(dict.fromkeys(root.account for root, _ in scans))
+        if scans or (previous and "scanner" in previous):
+            self.snapshots[agent.name] = self._snapshot(agent, scans, previous)
+
+    def _snapshot(self, agent: Agent, scans: list[tuple[Root, Scan]], previous: Snapshot | None) -> Snapshot:
+        config = self.config
+        found = list(self._stopped_sessions(agent, previous))
+        problems = [problem for _, scan in scans for problem in scan.problems]
+        sessions = {session["id"]: session for session in [*self._kept(previous, problems), *found]}
+        snapshot = snapshots.new_snapshot(agent.name, config.host, config.now)
+        snapshot = snapshots.with_sessions({**(previous or snapshot), **snapshot}, sessions.values())
+        earlier = snapshots.accounts_of(previous, config.account(agent.name)) if previous else []
+        snapshot["accounts"] = list(_accounts(scans, earlier))
+        snapshot["scanner"] = f"handoff {__version__}"
+        snapshot["unread_files"] = len(problems)
+        return snapshot
+
+    def _stopped_sessions(self, agent: Agent, previous: Snapshot | None) -> Iterator[Session]:
+        """The oldest stop first. One that cannot be described is a problem, and costs no other."""
+        known = {_identity(session): session for session in previous["sessions"]} if previous else {}
+        stops = [(scan, stop) for scan in self.scans[agent.name] for stop in scan.stops]
+        for scan, stop in sorted(stops, key=lambda pair: pair[1].failure.at):
+            try:
+                if not any(map(self.config.excludes, stop.about.folders)):
+                    before = known.get((stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in))
+                    yield self._described(agent, scan, stop, before)
+            except Exception as error:
+                scan.failed(stop.transcript, error, scan.now)
+
+    def _described(self, agent: Agent, scan: Scan, stop: Stop, before: Session | None) -> Session:
+        session = before if before and self._blocked_only else self.session(stop)
+        if not (agent.resume and stop.about.resumable):
+            session["access"] = {**session["access"], "resume": False}
+        if not self._blocked_only and (self._since == 0 or snapshots.is_recent(session, self.config.now)):
+            _add_work(session, agent.reader().work(scan, stop.id, scan.files[stop.id]), stop, before)
+        return session
+
+    def _kept(self, previous: Snapshot | None, problems: list[Problem]) -> Iterator[Session]:
+        """Entries that no scan would find again: reported ones, and those whose file cannot be read just now."""
+        unread = tuple(problem["path"] for problem in problems)
+        for session in previous["sessions"] if previous else ():
+            transcript = session.get("clues", {}).get("transcript") or ""
+            found_again = session.get("recorded_by") == SCAN and not transcript.startswith(unread)
+            if not found_again and not self.config.excludes(session["cwd"]):
+                yield session
+
+    def session(self, stop: Stop) -> Session:
+        """The fields named here are all that a scan publishes."""
+        about, failure = stop.about, stop.failure
+        cwd = about.folders[0] if about.folders else ""
+        if cwd not in self._folders:
+            self._folders[cwd] = project.plans_in(cwd), project.repository(cwd)
+        plans, repository = self._folders[cwd]
+        specs = [path for path in dict.fromkeys([*about.plans, *plans]) if not self.config.excludes(path)]
+        id = _safe_id(stop.id)
+        title = about.title or f"Untitled session {id[:8]}"
+        session = snapshots.new_session(id, title, publishable(cwd), *failure[:3], self.config.now)
+        session["clues"] = {
+            "transcript": publishable(stop.transcript),
+            "specs": [publishable(path) for path in specs[: project.MAX_SPECS]],
+            "branch": publishable(about.branch or "", 200) or None,
+            "repository": publishable(about.repository or repository or "", 500) or None,
+        }
+        session["access"] = {"observe": True, "take_over": True, "resume": True}
+        session["recorded_by"] = SCAN
+        if stop.continued_in:
+            session["continued_in"] = _safe_id(stop.continued_in)
+            session["next_action"] = f"Look at its fork, {session['continued_in']}, which went on with the work."
+        return session
+
+
+def _scan(agent: Agent, root: Root, scan: Scan) -> None:
+    if not os.path.isdir(root.path) and (root.configured or os.path.lexists(root.path)):
+        scan.failed(root.path, NotADirectoryError(errno.ENOTDIR, "it is not a folder"), scan.now)
+        return
+    try:
+        agent.reader().scan(scan)
+    except Exception as error:
+        scan.failed(root.path, error, scan.now)
+
+
+def _oldest_to_brief(previous: Snapshot | None, now: float) -> float:
+    """An old stop is briefed only while its reset lies ahead, and the last scan has published every such one."""
+    if not previous or "scanner" not in previous:
+        return -math.inf
+    listed = [session["stopped_at"] for session in previous["sessions"] if snapshots.is_recent(session, now)]
+    return min(min(now, time.time()) - snapshots.RECENT, *map(epoch, [previous["generated_at"], *listed])) - DAY
+
+
+def _add_work(session: Session, work: Work | None, stop: Stop, before: Session | None) -> None:
+    if work:
+        session["work"] = work
+    # HEAD is read when the stop is first seen. Later commits are not the session's, and are no reason to publish.
+    head = before and before.get("clues", {}).get("head")
+    session["clues"]["head"] = (
+        head or project.head(session["cwd"], stop.about.branch) or publishable(stop.about.head or "", 64) or None
+    )
+
+
+def _identity(session: Session) -> tuple[str, str, str, str | None]:
+    return session["id"], session["stopped_at"], session["reason"], session.get("continued_in")
+
+
+def _safe_id(name: str) -> str:
+    """Ids come from file names, which people copy and rename."""
+    return re.sub(r"[^A-Za-z0-9._:-]", "_", name).lstrip("._:-")[:128] or "unnamed"
+
+
+def _accounts(scans: list[tuple[Root, Scan]], earlier: list[Account]) -> Iterator[Account]:
+    by_label: dict[str, list[Scan]] = {}
+    for root, scan in scans:
+        by_label.setdefault(root.account, []).append(scan)
+    before = {account["account"]: account for account in earlier}
+    gone, new = before.keys() - by_label.keys(), by_label.keys() - before.keys()
+    if len(gone) == len(new) == 1 and "scan_failed" in before[old := gone.pop()]:
+        label = new.pop()  # the user has renamed the account, as by setting git's email
+        before[label] = {**before.pop(old), "account": label}
+    for label in sorted({*by_label, *before}):
+        account = before.get(label) or {"account": label}
+        if label in by_label:
+            yield _account(by_label[label], account)
+        elif limits := [limit for limit in account.get("limits", ()) if limit.get("recorded_by") != SCAN]:
+            yield {**account, "limits": limits}
+
+
+def _account(scans: list[Scan], before: Account) -> Account:
+    successes = [success for scan in scans for success in scan.successes.items()]
+    # What was noted while this machine's clock ran ahead would otherwise end every limit until then.
+    future = stamp(scans[0].now + CLOCK_SLACK)
+    before = cast("Account", {k: v for k, v in before.items() if k not in _PAST or str(v or "") <= future})
+    last = max((at for _, at in successes), default=0)
+    cleared = epoch(before["cleared_at"]) if "cleared_at" in before else 0
+    remembered = epoch(at) if (at := before.get("last_success_at")) else 0
+
+    def success_with(model: str | None) -> float:
+        return max((at for name, at in successes if covers(model, name)), default=0) if model else max(last, remembered)
+
+    met = [f for scan in scans for f in scan.limits if f.at >= success_with(f.model) and int(f.at) > cleared]
+    # A limit outlives its transcript. Published times are whole seconds, and are compared as such.
+    carried = [
+        limit
+        for limit in before.get("limits", ())
+        if epoch(limit["stopped_at"]) >= int(success_with(limit.get("model")))
+    ]
+    latest = {w.minutes: w for w in sorted((w for scan in scans for w in scan.windows), key=lambda w: w.seen_at)}
+    return {
+        **before,
+        "model_successes": {
+            publishable(model, 80): stamp(at) for model, at in sorted(successes, key=lambda s: s[1])[-8:] if model
+        },
+        "usage": [_usage(window) for window in latest.values()],
+        "last_success_at": stamp_or_none(max(last, remembered) or None),
+        "limits": snapshots.strongest([*carried, *map(_limit, met)]),
+        # A file that was last written before the last success cannot hide a limit that is still in force.
+        "scan_failed": any(scan.blind_until and scan.blind_until >= max(int(last), cleared) for scan in scans),
+    }
+
+
+def _usage(window: Window) -> Usage:
+    return {
+        "used_percent": min(100, max(0, int(window.used))),
+        "window_minutes": window.minutes,
+        "resets_at": stamp_or_none(window.resets_at),
+        "seen_at": stamp(window.seen_at),
+    }
+
+
+def _limit(failure: Failure) -> Limit:
+    return {
+        "reason": failure.reason,
+        "model": headline(failure.model, 80) if failure.model else None,
+        "stopped_at": stamp(failure.at),
+        "resets_at": stamp_or_none(failure.resets_at),
+        "recorded_by": SCAN,
+    }

@@ -1,0 +1,181 @@
+"""Fetch, merge, push; and again, after a random pause, if another machine got there first."""
+
+from __future__ import annotations
+
+import random
+import time
+from typing import TYPE_CHECKING
+
+from handoff.base.redact import without_credentials
+from handoff.errors import HandoffError
+from handoff.home import identity
+from handoff.home.config import Config
+from handoff.index.export import export
+from handoff.index.layout import INFO, MAIN, TRACKING, Change, kind_of, read_ref, remote_url, snapshot_path, writer_of
+from handoff.index.remote import TIMEOUT, Remote, contains, in_store, merge_base
+from handoff.index.store import Store
+from handoff.index.view import view_of
+from handoff.index.writing import snapshot_files
+from handoff.operations.scan import freshness
+from handoff.operations.sharing.merge import Files, load_snapshot, merged
+
+if TYPE_CHECKING:
+    from handoff.formats.results import Synced
+
+PATIENCE = 240  # seconds of losing races before giving up
+_LONGEST_PAUSE = 12
+_MERGE = "Merge on"
+
+
+def remote_of(config: Config, timeout: float = TIMEOUT, unattended: bool = False) -> Remote | None:
+    return Remote(config, url, timeout, unattended) if (url := remote_url(config.store)) else None
+
+
+def sync(remote: Remote) -> Synced:
+    result: Synced = {
+        "remote": without_credentials(remote.url),
+        "received": False,
+        "sent": False,
+        "pushes": 0,
+        "notes": [],
+    }
+    try:
+        _exchange(remote, result)
+    except HandoffError as error:
+        freshness.note_failure(remote.config, error)
+        raise
+    freshness.note_push(remote.config)
+    return result
+
+
+def _exchange(remote: Remote, result: Synced) -> None:
+    config, race = remote.config, Race()
+    while True:
+        theirs, received = pull(remote, result["notes"])
+        result["received"] |= received
+        ours = read_ref(config.store)
+        if not ours or contains(config, theirs, ours):
+            result["sent"] = bool(result["pushes"])  # only the reply to the last push was lost
+            return
+        race.judge(theirs)
+        result["pushes"] += 1
+        if not (failure := remote.push(ours)):
+            track(config, ours)
+            result["sent"] = True
+            return
+        race.lost(theirs, failure)
+
+
+class Race:
+    """Tells a push that lost to another machine, which is worth repeating, from one that keeps failing."""
+
+    def __init__(self) -> None:
+        self._began = self._round_began = time.monotonic()
+        self._losses: list[tuple[str | None, HandoffError]] = []
+
+    def judge(self, tip: str | None) -> None:
+        """Raises the last failure if the remote's tip shows that nobody else was the cause."""
+        in_vain = [failure for before, failure in self._losses if before == tip]
+        if len(in_vain) > (2 if in_vain and in_vain[-1].code == "REMOTE_REFUSED" else 0):
+            raise in_vain[-1]
+        if time.monotonic() - self._began > PATIENCE:
+            raise HandoffError("REMOTE_REFUSED", "Other machines kept pushing first.", "Run it again.")
+
+    def lost(self, tip: str | None, failure: HandoffError) -> None:
+        """The pause grows with the losses and with how slow a round is, since both grow with the crowd."""
+        self._losses.append((tip, failure))
+        if failure.code == "REMOTE_REFUSED":
+            spent = time.monotonic() - self._round_began
+            time.sleep(random.uniform(0, min(_LONGEST_PAUSE, spent * 2 ** min(10, len(self._losses)))))
+        self._round_began = time.monotonic()
+
+
+def pull(remote: Remote, notes: list[str]) -> tuple[str | None, bool]:
+    """Fetches and merges. Returns the remote's tip, and whether it brought anything new."""
+    config = remote.config
+    known, theirs = read_ref(config.store, TRACKING), remote.fetch()
+    if known and not contains(config, theirs, known):
+        note = "The remote was rewound or replaced. What it lost is being pushed again."
+        notes.append(note)
+    received = False
+    if theirs != known:
+        with Store(config) as store, store.locked(wait=60):
+            if theirs and (received := integrate(store, theirs, notes)):
+                view_of(store, head := store.head() or "")
+                export(store, head)
+            store.point(TRACKING, theirs)
+    freshness.note_fetch(config)
+    return theirs, received
+
+
+def track(config: Config, commit: str) -> None:
+    with Store(config) as store, store.locked(wait=60):
+        store.point(TRACKING, commit)
+
+
+def require_index(store: Store, commit: str | None) -> None:
+    from handoff.formats.load import load
+
+    try:
+        load("index", store.read(commit, INFO) if commit else b"", INFO)
+    except HandoffError as error:
+        if error.code == "INDEX_TOO_NEW":
+            raise HandoffError("INDEX_TOO_NEW", f"The remote index cannot be used. {error}", error.hint) from None
+        hint = "Use an empty repository (no README, no licence), or the URL of an existing index."
+        raise HandoffError("NOT_AN_INDEX", "The remote holds something other than a handoff index.", hint) from None
+
+
+def integrate(store: Store, theirs: str, notes: list[str], joining: bool = False) -> bool:
+    """Brings `theirs` into main. The caller holds the lock. Whether main moved."""
+    config = store.config
+    ours = store.head() or ""
+    base = merge_base(config, ours, theirs)
+    if base == theirs:
+        return False
+    if not base or store.files(theirs).get(INFO) != store.files(ours).get(INFO):
+        require_index(store, theirs)
+    host, moved = config.host, {}
+    if base and not joining and (clash := _written_by_a_twin(store, base, ours, theirs)):
+        config.host = identity.claim(config, fresh=True, replacing=host)
+        moved = _moved(store, ours, theirs, host)
+        note = f"Another machine also publishes {clash}, so this one is now {config.host}."
+        notes.append(note)
+    files = merged(store, base, ours, theirs, config.host) | moved
+    if base == ours and not files:
+        new = theirs
+    else:
+        new = store.write([theirs, _without_lost_merge(store, ours, theirs)], Change(f"{_MERGE} {config.host}", files))
+    if not store.move(MAIN, ours, new):
+        return integrate(store, theirs, notes, joining)
+    return True
+
+
+def _without_lost_merge(store: Store, ours: str, theirs: str) -> str:
+    """A merge whose push lost is replaced rather than built upon, which keeps `git log` readable."""
+    subject, parents = store.describe(ours)
+    lost = subject == f"{_MERGE} {store.config.host}" and len(parents) == 2 and not contains(store.config, theirs, ours)
+    return parents[1] if lost and contains(store.config, theirs, parents[0]) else ours
+
+
+def _written_by_a_twin(store: Store, base: str, ours: str, theirs: str) -> str | None:
+    """A scan under our name that we never made, as after a disk was cloned."""
+    for path, entry in store.files(theirs).items():
+        if (
+            kind_of(path) == "snapshot"
+            and writer_of(path) == store.config.host
+            and entry != store.files(base).get(path)
+        ):
+            made_here = in_store(store.config, "log", "-1", "-m", "--format=%H", f"--find-object={entry.id}", ours).text
+            if not made_here and "scanner" in (load_snapshot(store, theirs, path) or ()):
+                return path
+    return None
+
+
+def _moved(store: Store, ours: str, theirs: str, old_host: str) -> Files:
+    """Leaves the old name's snapshots to the twin, and keeps ours under the new name."""
+    files: Files = {}
+    for snapshot in view_of(store, ours).of_host(old_host):
+        paths = (snapshot_path(snapshot["agent"], old_host, ending) for ending in ("json", "md"))
+        files |= {path: entry for path in paths if (entry := store.files(theirs).get(path))}
+        files |= snapshot_files({**snapshot, "host": store.config.host})
+    return files

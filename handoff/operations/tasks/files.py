@@ -1,0 +1,96 @@
+"""A task's files: where its project is on this machine, and what is in them."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import tempfile
+from typing import TYPE_CHECKING
+
+from handoff.agents import project
+from handoff.errors import HandoffError
+from handoff.home.config import Config
+from handoff.rules.briefing import address
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Project, Version
+    from handoff.formats.results import ListedSession
+
+
+def project_here(config: Config) -> Project:
+    folder = project.work_tree(os.getcwd()) or os.getcwd()
+    config.require_included(folder, os.getcwd())
+    return {"folder": folder, "repository": project.repository(folder), "host": config.host}
+
+
+def project_of(session: ListedSession) -> Project:
+    return {"folder": session["cwd"], "repository": session.get("clues", {}).get("repository"), "host": session["host"]}
+
+
+def locate(config: Config, wanted: Project) -> str:
+    """The current work tree if it has the project's remote, else the recorded folder if it is that project."""
+    recorded, remote = wanted["folder"], wanted["repository"]
+    current = project.work_tree(os.getcwd()) or os.getcwd()
+
+    def has_remote(folder: str) -> bool:
+        return bool(remote and (found := project.repository(folder)) and address(found) == address(remote))
+
+    if has_remote(current):
+        return current
+    if (
+        os.path.isabs(recorded)
+        and os.path.isdir(recorded)
+        and (wanted["host"] == config.host or not remote or has_remote(recorded))
+    ):
+        return project.work_tree(recorded) or recorded
+    if not remote and os.path.basename(current) == recorded.replace("\\", "/").rstrip("/").rpartition("/")[2]:
+        return current
+    hint = (
+        f"Run this in a clone of {remote}."
+        if remote
+        else "It has no git remote. Run this in a folder of the same name."
+    )
+    raise HandoffError("PROJECT_NOT_FOUND", f"The task's project, {recorded} on {wanted['host']}, is not here.", hint)
+
+
+def stored_path(top: str, path: str) -> str:
+    """Relative to the project where it lies inside, so that it holds on another machine."""
+    folder, name = os.path.split(os.path.abspath(path))
+    full, top = os.path.join(os.path.realpath(folder), name), os.path.realpath(top)
+    return (
+        os.path.relpath(full, top).replace(os.sep, "/")
+        if (full + os.sep).startswith(top.rstrip(os.sep) + os.sep)
+        else full
+    )
+
+
+def version(top: str, path: str, missing: str) -> Version:
+    """`path` is as stored. `missing` is the error code if nothing is there."""
+    if not (found := digest(os.path.join(top, path))):
+        raise HandoffError(missing, f"{path} does not exist in {top}.", "Check the path.")
+    return {"path": path, "digest": found}
+
+
+def digest(path: str) -> str | None:
+    """Of a file's content, or of the names and contents in a folder. None if it is neither."""
+    try:
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+        if not os.path.isdir(path):
+            return None
+        total = hashlib.sha256()
+        for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+            if entry.name != ".git":
+                content = os.readlink(entry.path) if entry.is_symlink() else digest(entry.path)
+                total.update(os.fsencode(f"{entry.name}\0{content}\0"))
+    except OSError as error:
+        raise HandoffError("UNREADABLE", f"{error.filename} cannot be read: {error.strerror}.") from None
+    return f"sha256:{total.hexdigest()}"
+
+
+def is_temporary(path: str) -> bool:
+    real = os.path.realpath(path)
+    return any(
+        real.startswith(os.path.realpath(folder) + os.sep) for folder in (tempfile.gettempdir(), "/tmp", "/var/tmp")
+    )

@@ -1,0 +1,83 @@
+"""The commands that start or resume an agent. They come from its package, never from the index."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from typing import TYPE_CHECKING
+
+from handoff.agents import REGISTRY, agent_named, all_agents
+from handoff.agents.spelling import nearest, suggestion
+from handoff.errors import HandoffError
+from handoff.home.config import Config
+from handoff.operations.scan.look import Look
+from handoff.operations.tasks import files, owners
+from handoff.rules import custody
+from handoff.rules.actors import Actor
+from handoff.rules.listing import party
+from handoff.rules.picture import Picture
+from handoff.rules.refs import resolve
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Card
+    from handoff.formats.results import Resumable, Taken
+
+
+def resume(look: Look, ref: str) -> Resumable:
+    listed, card = resolve(look.picture(), ref)
+    if not (session := listed or (card.get("session") if card else None)):
+        raise HandoffError(
+            "NOT_RESUMABLE", "That task has no stopped session.", f"`handoff take {ref}` continues its work."
+        )
+    agent, id = session["agent"], session["id"]
+    hint = f"`handoff take {id}` continues its work in a new session."
+    if session["host"] != look.config.host:
+        message = f"Only {agent} on {session['host']} can resume that session, because its conversation is there."
+        raise HandoffError("NOT_RESUMABLE", message, hint)
+    for scan in look.survey.scans.get(agent, ()):
+        client = agent_named(agent)
+        about = client.reader().about(scan, id, scan.files[id]) if id in scan.files else None
+        if client.resume and about and about.resumable:
+            refused = custody.refusal(card, party(session)) if card else None
+            return {
+                "command": [*client.resume, id],
+                "cwd": about.folders[0] if about.folders else os.getcwd(),
+                "env": client.variables_for(look.config, scan.root),
+                "warnings": [f"{refused.code}: {refused.message}"] if refused else [],
+            }
+    raise HandoffError("NOT_RESUMABLE", f"handoff knows no command that resumes that session of {agent}.", hint)
+
+
+def prepare(config: Config, picture: Picture, ref: str, agent: str) -> str:
+    """Returns the folder to start in. It runs before the task is taken, so that a refusal changes nothing."""
+    if agent not in (known := [each.name for each in all_agents() if each.launch]):
+        meant = None if agent in REGISTRY else nearest(agent)
+        hint = f"{suggestion(meant)} It can start: {', '.join(known)}.".strip()
+        raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", hint)
+    require_program(config, agent_named(agent).launch[0])
+    session, card = resolve(picture, ref)
+    if card:
+        return files.locate(config, card["project"])
+    assert session
+    return files.locate(config, files.project_of(session))
+
+
+def give_back(config: Config, before: Picture, ref: str, agent: str) -> Card:
+    """After a failed launch. `before` is from before the take. An agent that has claimed the task keeps it."""
+    return owners.undo_unused_take(config, owners.card_for(before, ref), Actor(agent, None, config.host))
+
+
+def require_program(config: Config, name: str) -> str:
+    if not (program := shutil.which(name, path=config.env.get("PATH"))):
+        raise HandoffError("PROGRAM_NOT_FOUND", f"{name} is not on the PATH.", "Install it, or add it to the PATH.")
+    return program
+
+
+def launch_command(agent: str, taken: Taken) -> list[str]:
+    task = taken["task"]
+    prompt = (
+        f"Continue the work described below; it is yours now. First run `handoff take {task}`, which ties it to this "
+        f"session, and `handoff task verify {task}`. Record progress with `handoff task checkpoint {task} STEP`, and "
+        f"finish with `handoff task done {task}`.\n\n{taken['brief']}"
+    )
+    return [*agent_named(agent).launch, prompt]

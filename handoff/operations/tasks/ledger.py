@@ -1,0 +1,139 @@
+"""The two ways to change a task. A card counts only once the remote has accepted it; a log line can wait."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from handoff.base.text import scrub
+from handoff.errors import HandoffError
+from handoff.formats.load import load
+from handoff.home.config import Config
+from handoff.index.layout import Change, card_path, log_path, remote_url
+from handoff.index.remote import Remote, contains
+from handoff.index.store import Store
+from handoff.index.view import View, view_of
+from handoff.operations.scan import freshness
+from handoff.operations.scan.look import Look
+from handoff.operations.scan.refresh import record
+from handoff.operations.sharing.sync import Race, integrate, pull, remote_of, track
+from handoff.rules.actors import Actor
+from handoff.rules.brief import card_markdown
+from handoff.rules.picture import Picture, revoked
+from handoff.rules.progress import fold
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Card, LogEntry
+
+_CLAIM_TIMEOUT = 15
+_LOOK_TIMEOUT = 3
+
+
+class Decision(NamedTuple):
+    card: Card
+    message: str
+    entry: LogEntry | None = None
+
+
+Decide = Callable[[Picture], Decision]
+
+
+class Ledger:
+    def __init__(self, config: Config, actor: Actor, since: float | None = None) -> None:
+        self.config, self.actor = config, actor
+        self.look = Look(config, since)
+        self.result: Card
+
+    def claim(self, decide: Decide) -> Card:
+        """Decides on the remote's tip, and pushes that one commit. It is never merged: a loser decides again."""
+        if not (remote := remote_of(self.config, _CLAIM_TIMEOUT)):
+            return self.note(decide)
+        # Publishing first also finds a read-only home, before the network can fail for the same reason.
+        record(self.look, wake=False)
+        try:
+            self._race(remote, decide)
+        except HandoffError as error:
+            if error.code == "REMOTE_UNREACHABLE":
+                freshness.note_failure(self.config, error)
+            raise
+        finally:
+            record(self.look)
+        return self.result
+
+    def note(self, decide: Decide, ask_remote: bool = True) -> Card:
+        """Commits here, after a short look at the remote, and leaves the push to the worker."""
+        if ask_remote and (remote := remote_of(self.config, _LOOK_TIMEOUT)) and not freshness.is_shunned(self.config):
+            record(self.look, wake=False)
+            try:
+                pull(remote, [])
+            except HandoffError as error:
+                freshness.note_failure(self.config, error)
+        alone = not remote_url(self.config.store)
+        record(self.look, lambda store, view: self._change(store, view, decide, with_card=alone))
+        return self.result
+
+    def _race(self, remote: Remote, decide: Decide) -> None:
+        config, race = self.config, Race()
+        pushed: str | None = None
+        while True:
+            try:
+                theirs, _ = pull(remote, [])
+                if pushed and contains(config, theirs, pushed):
+                    return
+                race.judge(theirs)
+            except HandoffError as error:
+                unsure = pushed and error.code == "REMOTE_UNREACHABLE"
+                outcome = "The push may have landed: run this again to find out." if unsure else "Nothing was changed."
+                raise HandoffError(error.code, f"{error.message} {outcome}", error.hint) from None
+            with Store(config) as store, store.locked(wait=60):
+                # Main is the remote's tip plus our own unsent lines and snapshots, so its cards are the remote's.
+                head = store.head() or ""
+                if not (change := self._change(store, view_of(store, head), decide, with_card=True)):
+                    return
+                pushed = store.write([head], change)
+            if not (failure := remote.push(pushed)):
+                with Store(config) as store, store.locked(wait=60):
+                    integrate(store, pushed, [])
+                track(config, pushed)
+                return
+            race.lost(theirs, failure)
+
+    def _change(self, store: Store, view: View, decide: Decide, with_card: bool) -> Change | None:
+        view.require_writable()
+        self.look.view = view
+        picture = self.look.picture()
+        require_welcome(picture, self.actor)
+        card, message, entry = decide(picture)
+        for problem in view.problems:
+            # What cannot be read may be an unknown effect, so the task can then only be stopped.
+            if problem["path"].startswith(f"tasks/{card['id']}/") and card["status"] != "stopped":
+                hint = "Mend that file in a clone of the index, or stop the task."
+                raise HandoffError("TASK_UNREADABLE", f"{problem['path']}: {problem['message']}", hint)
+        files: dict[str, bytes] = {}
+        if entry:
+            path = log_path(card["id"], self.config.host)
+            files[path] = store.appended(view.head or "", path, [entry := scrub(entry)])
+            card = fold(card, {self.config.host: [entry]})
+        elif card in picture.cards:
+            self.result = card
+            return None
+        if with_card:
+            # The nonce makes two identical claims different commits, so that only one of them can land.
+            card = {**card, "revision": card["revision"] + 1, "nonce": os.urandom(8).hex()}
+            files |= card_files(card)
+        self.result = scrub(card)
+        return Change(f"Task {card['id']}: {message}", files)
+
+
+def card_files(card: Card) -> dict[str, bytes]:
+    data = (json.dumps(clean := scrub(card), indent=2, ensure_ascii=False) + "\n").encode()
+    load("card", data, card_path(card["id"]))  # nothing is written that a reader would pass over
+    return {card_path(card["id"]): data, card_path(card["id"], "md"): card_markdown(clean).encode()}
+
+
+def require_welcome(picture: Picture, actor: Actor) -> None:
+    if revoked(picture.marks, actor.agent):
+        hint = f"Ask a person to run `handoff revoke {actor.agent} --undo`."
+        raise HandoffError("TASK_CLIENT_REVOKED", f"{actor.agent} has been shut out of all tasks.", hint)

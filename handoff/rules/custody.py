@@ -1,0 +1,237 @@
+"""Pure: a card and an action give the next card or a refusal. A task has one owner at a time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from handoff.base.system import command_line
+from handoff.base.times import HOUR, epoch, span, stamp
+from handoff.errors import HandoffError
+from handoff.formats.vocabulary import FORMAT_VERSION
+from handoff.rules.actors import Actor, named
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Card, Former, Project
+
+LEASE = 2 * HOUR
+ENDED = ("done", "stopped")
+
+
+def new_card(id: str, goal: str, owner: Actor, project: Project, now: float) -> Card:
+    return {
+        "schema_version": FORMAT_VERSION,
+        "id": id,
+        "goal": goal,
+        "status": "running",
+        "owner": str(owner),
+        "owner_host": owner.host,
+        "epoch": 1,
+        "revision": 0,
+        "origin": {"actor": str(owner), "host": owner.host},
+        "former": [],
+        "project": project,
+        "created_at": stamp(now),
+        "active_at": stamp(now),
+        "constraints": [],
+        "inputs": [],
+        "steps": [],
+        "checks": [],
+        "effects": [],
+        "late": [],
+        "applied": {},
+    }
+
+
+def owner_of(card: Card) -> Actor:
+    return named(card["owner"], card["owner_host"])
+
+
+def origin_of(card: Card) -> Actor:
+    """Whom a hand-back returns the task to."""
+    return named(card["origin"]["actor"], card["origin"]["host"])
+
+
+def _formerly(card: Card) -> list[tuple[Actor, Former]]:
+    return [(named(former["actor"], former["host"]), former) for former in card["former"]]
+
+
+def owns(card: Card, actor: Actor) -> bool:
+    """A session that lost the task is not the new owner just because that is the same agent, with no session named."""
+    owner = owner_of(card)
+    lost_it = not owner.session and any(actor.is_exactly(former) for former, _ in _formerly(card))
+    return owner.may_be(actor) and not lost_it
+
+
+def involves(card: Card, session: Actor) -> bool:
+    """An id such as `session-1` can recur on another host, so here the host counts too."""
+    parties = owner_of(card), *(former for former, _ in _formerly(card))
+    return any(session.is_exactly(party) and party.host in (None, session.host) for party in parties)
+
+
+def is_awaiting(card: Card) -> bool:
+    return card["status"] not in ENDED and bool((question := card.get("question")) and not question.get("answer"))
+
+
+def refusal(card: Card, actor: Actor) -> HandoffError | None:
+    """Why `actor` may not work on this task, if they may not."""
+    id, owner = card["id"], card["owner"]
+    if card["status"] in ENDED:
+        return HandoffError("TASK_ENDED", f"Task {id} is {card['status']}.", "Do no more work on it.")
+    if owns(card, actor):
+        return None
+    lost = [former for party, former in _formerly(card) if party.may_be(actor)]
+    if lost and all(former.get("for_good") for former in lost):
+        return HandoffError(
+            "TASK_NOT_HAND_BACKABLE", f"Task {id} was taken for good, and is {owner}'s.", "Never retry this id."
+        )
+    if lost:
+        hint = (
+            f"Stop and wait; do not start a copy. `handoff hand-back {id}`, run by its owner or a person, returns it."
+        )
+        return HandoffError("TASK_TAKEN_OVER", f"Task {id} was taken over, and is now {owner}'s.", hint)
+    return HandoffError("TASK_OWNED", f"Task {id} is owned by {owner}.", "Leave it.")
+
+
+def require_owner(card: Card, actor: Actor, or_person: bool = False) -> None:
+    if (refused := refusal(card, actor)) and not (or_person and actor.is_person and card["status"] not in ENDED):
+        raise refused
+
+
+def require_person(actor: Actor, action: str) -> None:
+    if not actor.is_person:
+        raise HandoffError("PERSON_REQUIRED", f"Only a person may {action}.", "Ask the user to run it.")
+
+
+def require_settled(card: Card) -> None:
+    if is_awaiting(card):
+        hint = f"Wait for `handoff task approve {card['id']}` or `deny`."
+        raise HandoffError("APPROVAL_PENDING", f"Task {card['id']} is waiting for a person's answer.", hint)
+
+
+def _require_free(card: Card, actor: Actor, now: float, owner_stopped: bool, force: bool) -> None:
+    """`owner_stopped` says that the owning agent is blocked, or that its session is known to have stopped."""
+    if not (refused := refusal(card, actor)):
+        return
+    if refused.code == "TASK_ENDED":
+        raise refused
+    if actor.is_person:
+        return
+    if refused.code == "TASK_NOT_HAND_BACKABLE" or owner_of(card).is_person:
+        raise refused
+    left = epoch(card["active_at"]) + LEASE - now
+    if not (force or owner_stopped or card.get("owner_ended") or left <= 0):
+        raise HandoffError(
+            refused.code, f"{refused.message} It is working; its lease runs out in {span(left)}.", refused.hint
+        )
+
+
+def take(
+    card: Card, actor: Actor, now: float, *, to: Actor | None, keep: bool, force: bool, owner_stopped: bool
+) -> Card:
+    _require_free(card, actor, now, owner_stopped, force)
+    new, owner = to or actor, owner_of(card)
+    # Where the owning session has stopped or is passed over, an agent that names no session is a new one.
+    newcomer = (
+        owner.session and not new.session and not new.is_person and (to or owner_stopped or card.get("owner_ended"))
+    )
+    if owns(card, new) and not newcomer:
+        # Taking again changes no owner. It renews the lease, and ties an agent that was only named to its session.
+        bound = Actor(new.agent, new.session or owner.session, new.host or owner.host)
+        card = {**card, "owner": str(bound), "owner_host": bound.host, "active_at": stamp(now), "owner_ended": False}
+        if origin_of(card) == owner:
+            card["origin"] = {"actor": str(bound), "host": bound.host}
+    else:
+        card = _passed(card, new, now)
+        card["status"] = "running" if origin_of(card) == new or origin_of(card).is_exactly(new) else "taken_over"
+    if keep:
+        card["former"] = [{**former, "for_good": True} for former in card["former"]]
+        card |= {"status": "kept", "origin": {"actor": card["owner"], "host": card["owner_host"]}}
+    return card
+
+
+def _passed(card: Card, new: Actor, now: float) -> Card:
+    old = owner_of(card)
+    others = [former for party, former in _formerly(card) if party not in (old, new) and not party.is_exactly(new)]
+    return {
+        **card,
+        "owner": str(new),
+        "owner_host": new.host,
+        "epoch": card["epoch"] + 1,
+        "former": [*others, {"actor": str(old), "host": old.host, "lost_at": stamp(now), "lost_in": card["epoch"]}],
+        "active_at": stamp(now),
+        "owner_ended": False,
+        "note": None,
+    }
+
+
+def without_unused_take(card: Card, before: Card) -> Card:
+    """Undoes the one take since `before`, if the agent that it named has not shown up. The epoch still rises."""
+    unused = (
+        card["epoch"] == before["epoch"] + 1
+        and card["owner_host"] is None
+        and card["status"] not in ENDED
+        and (card["applied"], card.get("question")) == (before["applied"], before.get("question"))
+    )
+    if not unused:
+        return card
+    return {
+        **card,
+        "epoch": card["epoch"] + 1,
+        "status": before["status"],
+        "owner": before["owner"],
+        "owner_host": before["owner_host"],
+        "origin": before["origin"],
+        "former": before["former"],
+        "active_at": before["active_at"],
+        "owner_ended": before.get("owner_ended", False),
+        "note": before.get("note"),
+    }
+
+
+def hand_back(card: Card, actor: Actor, now: float, note: str) -> Card:
+    """Repeating it changes nothing."""
+    if card["status"] == "kept":
+        raise HandoffError("TASK_NOT_HAND_BACKABLE", f"Task {card['id']} was taken for good.", "Never retry this id.")
+    if card["status"] in ("running", "handed_back"):
+        return card
+    require_owner(card, actor, or_person=True)
+    return {**_passed(card, origin_of(card), now), "status": "handed_back", "note": note}
+
+
+def stop(card: Card, actor: Actor, now: float, owner_stopped: bool) -> Card:
+    _require_free(card, actor, now, owner_stopped, force=False)
+    return {**card, "status": "stopped", "ended_at": stamp(now)}
+
+
+def finish(card: Card, actor: Actor, now: float) -> Card:
+    require_owner(card, actor, or_person=True)
+    for effect in card["effects"]:
+        if effect["status"] == "unknown":
+            raise unknown_effect(card, effect["name"])
+    require_settled(card)
+    return {**card, "status": "done", "ended_at": stamp(now)}
+
+
+def unknown_effect(card: Card, name: str) -> HandoffError:
+    effect = next(effect for effect in card["effects"] if effect["name"] == name)
+    how = f" Its lookup, as stored: {effect['lookup']}." if effect.get("lookup") else ""
+    settle = command_line(["handoff", "task", "effect", card["id"], name])
+    hint = f"Look first, by its key {effect['key']}; do not repeat it.{how} Then run `{settle} --done` or `--not-done`."
+    return HandoffError("EFFECT_UNKNOWN", f"The effect {name!r} may have happened.", hint)
+
+
+def ask(card: Card, actor: Actor, now: float, text: str) -> Card:
+    require_owner(card, actor)
+    if (pending := card.get("question")) and is_awaiting(card) and pending["text"] == text:
+        return card
+    require_settled(card)  # otherwise an answer meant for one question could land on another
+    return {**card, "question": {"text": text, "asked_at": stamp(now), "answer": None}, "active_at": stamp(now)}
+
+
+def answer(card: Card, actor: Actor, now: float, approved: bool) -> Card:
+    require_person(actor, "answer a question")
+    require_owner(card, actor, or_person=True)
+    if not (question := card.get("question")) or not is_awaiting(card):
+        raise HandoffError("NOTHING_ASKED", f"Task {card['id']} is not waiting for an answer.")
+    question = {**question, "answer": "approved" if approved else "denied", "answered_by": str(actor)}
+    return {**card, "question": question, "active_at": stamp(now)}

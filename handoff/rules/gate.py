@@ -1,0 +1,227 @@
+"""Pure: snapshots and the time give GO or HOLD. In doubt it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from handoff.base.text import headline, one_line
+from handoff.base.times import DAY, MINUTE, ago, epoch, span, stamp, stamp_or_none
+from handoff.rules.picture import Picture, describe_remote, dismissals
+from handoff.rules.snapshots import REPORT, accounts_of, covers, last_success
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Account, Limit, Snapshot
+    from handoff.formats.results import Verdict
+
+UNKNOWN_REASONS = ("no_evidence", "stale", "scan_failed")
+_EVIDENCE = ("last_success_at", "limits", "usage", "scan_failed")
+LAPSE = DAY  # of a usage limit with no known reset
+
+
+class Question(NamedTuple):
+    agent: str
+    account: str | None = None
+    model: str | None = None
+    max_age: float = DAY
+    go_if_unknown: bool = False
+    max_used: float | None = None
+
+
+class Evidence(NamedTuple):
+    snapshot: Snapshot
+    account: Account
+
+
+class Finding(NamedTuple):
+    reason: str
+    account: str | None
+    message: str
+    until: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+def judge(picture: Picture, question: Question) -> Verdict:
+    found = _for_agent(picture, question)
+    go = found.reason == "clear" or (question.go_if_unknown and found.reason in UNKNOWN_REASONS)
+    others = () if go else sorted({snapshot["agent"] for snapshot in picture.snapshots} - {question.agent})
+    elsewhere = question._replace(account=None, model=None)
+    return {
+        "verdict": "GO" if go else "HOLD",
+        "reason": found.reason,
+        "until": stamp_or_none(found.until),
+        "alternatives": [
+            agent for agent in others if _for_agent(picture, elsewhere._replace(agent=agent)).reason == "clear"
+        ],
+        "agent": question.agent,
+        "account": found.account,
+        "message": found.message,
+        "notes": [*found.notes, *filter(None, [describe_remote(picture.remote, picture.now)])],
+    }
+
+
+def spoken(verdict: Verdict) -> list[str]:
+    """The first line can stand alone."""
+    whose = f" ({verdict['account']})" if verdict["account"] else ""
+    first = f"{verdict['verdict']} {verdict['agent']}{whose}: {verdict['message']} [{verdict['reason']}]"
+    free = [f"Free now: {', '.join(verdict['alternatives'])}"] if verdict["alternatives"] else []
+    return [one_line(line) for line in (first, *verdict["notes"], *free)]
+
+
+def _for_agent(picture: Picture, question: Question) -> Finding:
+    mine = picture.labels(question.agent)
+    evidence: dict[str, list[Evidence]] = {}
+    for snapshot in picture.snapshots:
+        if snapshot["agent"] == question.agent:
+            for account in accounts_of(snapshot, mine[0] if snapshot["host"] == picture.host else snapshot["host"]):
+                if not snapshot.get("accounts") or any(map(account.get, _EVIDENCE)):
+                    evidence.setdefault(account["account"], []).append(
+                        Evidence(snapshot, _by_our_clock(account, picture.skew(snapshot)))
+                    )
+    findings = {label: _for_account(picture, question, label, found) for label, found in sorted(evidence.items())}
+    published_here = [
+        label for label, found in evidence.items() if any(e.snapshot["host"] == picture.host for e in found)
+    ]
+    own = [label for label in dict.fromkeys([*mine, *published_here]) if label in findings]
+    if question.account or own:
+        label = question.account or own[0]
+        found = findings.get(label) or Finding(
+            "no_evidence", label, f"the index has nothing on account {headline(label)}."
+        )
+        if found.reason != "clear":
+            free = [other for other in own if findings[other].reason == "clear"]
+            found = found._replace(notes=(*found.notes, *(f"Your account {other} is GO." for other in free)))
+    elif findings:
+        found = min(findings.values(), key=_preference)
+        found = found._replace(notes=(*found.notes, f"You have no account with it here; this is {found.account}'s."))
+    else:
+        found = Finding("no_evidence", None, "the index has no request by it, on any host.")
+    unread = [
+        p for p in picture.problems if p["path"].startswith(f"agents/{question.agent}/") and p["code"] != "CLOCK_SKEW"
+    ]
+    damaged = [p for p in picture.problems if p["code"] == "INDEX_BROKEN"]
+    if (damaged and found.reason == "clear") or ((unread or damaged) and found.reason in UNKNOWN_REASONS):
+        return Finding("scan_failed", found.account, f"{(damaged or unread)[0]['path']} could not be read.")
+    return found._replace(notes=(*found.notes, *(f"{problem['path']} could not be read." for problem in unread)))
+
+
+def _by_our_clock(account: Account, skew: float) -> Account:
+    """Otherwise a success on a host whose clock is ahead would end limits that were met after it.
+
+    Limits stay as they are: a reset comes from the vendor's clock, and a stop that seems late only holds longer.
+    """
+    for field in ("last_success_at", "cleared_at") if skew else ():
+        if isinstance(at := account.get(field), str):
+            account = {**account, field: stamp(max(0, epoch(at) - skew))}  # type: ignore[misc]
+    if skew and "model_successes" in account:
+        account = {
+            **account,
+            "model_successes": {m: stamp(max(0, epoch(at) - skew)) for m, at in account["model_successes"].items()},
+        }
+    return account
+
+
+def _preference(found: Finding) -> tuple[bool, bool, float]:
+    """Among other people's accounts: one that is free, else the one that will be free first."""
+    return found.reason != "clear", found.reason in UNKNOWN_REASONS, found.until or float("inf")
+
+
+def _for_account(picture: Picture, question: Question, label: str, evidence: list[Evidence]) -> Finding:
+    now = picture.now
+    standing = list(_standing(picture, evidence))
+    holding, notes = [], []
+    for limit in standing:
+        if _end(limit) > now:
+            model = limit.get("model")
+            if not model or (question.model and covers(model, question.model)):
+                holding.append(limit)
+            else:
+                notes.append(f"Only {_describe(limit, now)}")
+    if holding:
+        limit = max(holding, key=_end)
+        until = epoch(reset) if (reset := limit.get("resets_at")) else None
+        return Finding(_reason(limit), label, _describe(limit, now), until, tuple(notes))
+    if question.max_used is not None and (full := _full_windows(evidence, now, question.max_used)):
+        until, used = max(full)
+        message = f"{used:.0f}% of a usage window is spent; it resets within {span(until - now)}."
+        return Finding("near_limit", label, message, until, tuple(notes))
+    success = _last_success(evidence)
+    fresh = [e for e in evidence if not picture.is_stale(e.snapshot, question.max_age)]
+    for snapshot, account in fresh:
+        if account.get("scan_failed") and snapshot["generated_at"] >= success:
+            return Finding(
+                "scan_failed", label, f"files on {snapshot['host']} could not be read; `handoff list` there names them."
+            )
+    # Nothing refreshes a stop that was reported by hand, so what it foretold ages from the time that it came true.
+    foretold = [
+        limit for limit in standing if limit.get("recorded_by") == REPORT and now - _end(limit) <= question.max_age
+    ]
+    if not fresh and not foretold:
+        newest = max(e.snapshot["generated_at"] for e in evidence)
+        return Finding("stale", label, f"the newest snapshot was made {ago(newest, now)}.")
+    seen = f"; the last request succeeded {ago(success, now)}" if success else ""
+    return Finding("clear", label, f"no limit is in force{seen}.", None, tuple(notes))
+
+
+def _full_windows(evidence: list[Evidence], now: float, most: float) -> list[tuple[float, float]]:
+    """The end and the level of each open window whose latest reading, on any host, is at least `most`."""
+    readings = [(u.get("seen_at", e.snapshot["generated_at"]), u) for e in evidence for u in e.account.get("usage", ())]
+    latest = {}
+    for seen, usage in sorted(readings, key=lambda reading: reading[0]):
+        minutes, reset = usage.get("window_minutes"), usage.get("resets_at")
+        end = epoch(reset) if reset else epoch(seen) + min((minutes or 300) * MINUTE, 31 * DAY)
+        latest[minutes] = end, usage["used_percent"]
+    return [(end, used) for end, used in latest.values() if end > now and used >= most]
+
+
+def _last_success(evidence: list[Evidence]) -> str:
+    return max(e.account.get("last_success_at") or "" for e in evidence)
+
+
+def _standing(picture: Picture, evidence: list[Evidence]) -> Iterator[Limit]:
+    """The limits that nothing but time has ended."""
+    dated = [limit for e in evidence for limit in e.account.get("limits", ()) if limit.get("resets_at")]
+    for snapshot, account in evidence:
+        cleared = max((e.account.get("cleared_at", "") for e in evidence if e.account is not account), default="")
+        for limit in account.get("limits", ()):
+            at, model = limit["stopped_at"], limit.get("model")
+            if at <= cleared or any(at < last_success(e.account, model) for e in evidence):
+                continue
+            if not limit.get("resets_at"):
+                kind = limit["reason"], model
+                superseded = any(d["stopped_at"] > at and (d["reason"], d.get("model")) == kind for d in dated)
+                if superseded or _is_dismissed(picture, snapshot, limit):
+                    continue
+            yield limit
+
+
+def _is_dismissed(picture: Picture, snapshot: Snapshot, limit: Limit) -> bool:
+    """A limit met by a subagent or a deleted session has no entry, so any later dismissal of its kind counts."""
+    dismissed = dismissals(picture.marks)
+    place = snapshot["agent"], snapshot["host"]
+    stops = [(*place, s["id"], s["stopped_at"]) for s in snapshot["sessions"] if s["stopped_at"] == limit["stopped_at"]]
+    if stops:
+        return any(stop in dismissed for stop in stops)
+    marks = [mark for stop, found in dismissed.items() if stop[:2] == place for mark in found]
+    return any(mark["at"] >= limit["stopped_at"] and mark.get("reason") == limit["reason"] for mark in marks)
+
+
+def _reason(limit: Limit) -> str:
+    return "billing" if limit["reason"] == "billing" else "usage_limit"
+
+
+def _end(limit: Limit) -> float:
+    if reset := limit.get("resets_at"):
+        return epoch(reset)
+    return float("inf") if _reason(limit) == "billing" else epoch(limit["stopped_at"]) + LAPSE
+
+
+def _describe(limit: Limit, now: float) -> str:
+    what = "a billing stop" if _reason(limit) == "billing" else "a usage limit"
+    if model := limit.get("model"):
+        what += f" on the model {headline(model, 80)}"
+    if reset := limit.get("resets_at"):
+        return f"{what} is in force; it resets in {span(epoch(reset) - now)} ({reset})."
+    if _reason(limit) == "billing":
+        return f"{what} is in force until a request succeeds, or you run `handoff dismiss` or `handoff report --clear`."
+    return f"{what} is in force; its reset is unknown, and it lapses in {span(_end(limit) - now)}."

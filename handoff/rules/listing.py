@@ -1,0 +1,180 @@
+"""Pure: joins snapshots to marks, and finds the session that a REF names."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+from handoff.base.text import headline, scrub
+from handoff.base.times import DAY, stamp
+from handoff.errors import HandoffError
+from handoff.formats.vocabulary import FORMAT_VERSION
+from handoff.rules.actors import Actor
+from handoff.rules.custody import ENDED, involves, owns
+from handoff.rules.picture import Picture, dismissals
+from handoff.rules.snapshots import RECENT, in_order
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Card, Mark, StoppedSession
+    from handoff.formats.results import ListedSession, Listing
+
+MAX_AGE = DAY
+_SHORT_REF = 8
+
+
+def stop_key(session: ListedSession) -> tuple[str, str, str, str]:
+    return session["agent"], session["host"], session["id"], session["stopped_at"]
+
+
+def party(session: ListedSession | StoppedSession) -> Actor:
+    return Actor(session["agent"], session["id"], session["host"])
+
+
+def card_of(cards: list[Card], session: Actor, stopped_at: str | None) -> Card | None:
+    """The task that a session owns or has lost. One that has ended covers only a stop from before its end."""
+    linked = [card for card in cards if involves(card, session)]
+    current = [card for card in linked if card["status"] not in ENDED]
+    over = [card for card in linked if stopped_at and _covers(card, session, stopped_at)]
+    return max(current or over, key=lambda card: (not owns(card, session), card["active_at"]), default=None)
+
+
+def _covers(card: Card, session: Actor, stopped_at: str) -> bool:
+    made_from = "session" in card and (card["session"]["id"], card["session"]["stopped_at"]) == (
+        session.session,
+        stopped_at,
+    )
+    return made_from or stopped_at <= card.get("ended_at", "")
+
+
+def captures_of(picture: Picture, session: ListedSession | StoppedSession | None, card: Card | None) -> list[Mark]:
+    """The work that was carried for a session or its task, the latest last."""
+
+    def belongs(mark: Mark) -> bool:
+        if "task" in mark:
+            return bool(card and mark["task"] == card["id"])
+        carrier = Actor(mark.get("agent", ""), mark.get("session_id"), mark.get("host"))
+        if card:
+            return involves(card, carrier) and mark["at"] <= card.get("ended_at", mark["at"])
+        return bool(session and party(session) == carrier)
+
+    marks = [mark for mark in picture.marks if mark["type"] == "carry" and belongs(mark)]
+    # Each names the trees that it follows, which orders them where clocks would not.
+    return sorted(marks, key=lambda mark: (len(mark["carried"]["follows"]), mark["at"]))
+
+
+def waiting_captures(marks: list[Mark]) -> list[Mark]:
+    """Those that no other builds on. One that holds nothing counts only if there is no other."""
+    built_on = {id for mark in marks for id in mark["carried"].get("builds_on", ())}
+    last = [mark for mark in marks if mark["mark"] not in built_on]
+    return [mark for mark in last if mark["carried"]["files"] or mark["carried"]["commits"]] or last[-1:]
+
+
+def unsent_marks(marks: list[Mark], capture: str) -> list[Mark]:
+    """The marks which say that the remote refused this capture."""
+    return [mark for mark in marks if mark["type"] == "unsent" and mark["capture"] == capture]
+
+
+def is_taken(session: ListedSession) -> bool:
+    return session.get("owner", str(party(session))) != str(party(session))
+
+
+def all_sessions(picture: Picture) -> list[ListedSession]:
+    """Dismissed ones too, each as this reader sees it."""
+    now = stamp(picture.now)
+    refs = _short_refs([session["id"] for snapshot in picture.snapshots for session in snapshot["sessions"]])
+    actors = [
+        name for card in picture.cards for name in (card["owner"], *(former["actor"] for former in card["former"]))
+    ]
+    parties = {name.partition(":")[2] for name in actors}
+    sessions = []
+    for snapshot in picture.snapshots:
+        agent, host = snapshot["agent"], snapshot["host"]
+        for stored in snapshot["sessions"]:
+            ref = refs[stored["id"]] or f"{agent}/{host}/{stored['id']}"
+            session = cast("ListedSession", {**stored, "agent": agent, "host": host, "ref": ref})
+            session["reset_passed"] = session["resets_at"] <= now if session["resets_at"] else None
+            if host != picture.host and "access" in session:
+                session["access"] = {**session["access"], "resume": False}
+            session.pop("task", None)  # only a card can say these two
+            session.pop("owner", None)
+            if stored["id"] in parties and (card := card_of(picture.cards, party(session), stored["stopped_at"])):
+                session["task"], session["owner"] = card["id"], card["owner"]
+            sessions.append(session)
+    return sessions
+
+
+def _short_refs(ids: list[str]) -> dict[str, str]:
+    """The shortest prefix that names each id alone. Codex's ids begin with the time, so eight letters may not do."""
+    ids = sorted(ids)
+    refs: dict[str, str] = {}
+    for before, id, after in zip(["", *ids], ids, [*ids[1:], ""], strict=False):
+        ref = id[:_SHORT_REF] if len(id) > 16 else id
+        while ref != id and (before.startswith(ref) or after.startswith(ref)):
+            ref = id[: len(ref) + 1]
+        refs[id] = "" if id in (before, after) else ref
+    return refs
+
+
+def build_listing(
+    picture: Picture,
+    *,
+    all_agents: bool = True,
+    agent: str | None = None,
+    unfinished: bool = False,
+    since: float | None = None,
+    max_age: float = MAX_AGE,
+) -> Listing:
+    def in_scope(name: str, host: str) -> bool:
+        return agent in (None, name) and (all_agents or host == picture.host)
+
+    dismissed = dismissals(picture.marks)
+    ended = {card["id"] for card in picture.cards if card["status"] in ENDED}
+    oldest = stamp(max(0, picture.now - RECENT) if since is None else since)
+    wanted = [
+        session
+        for session in all_sessions(picture)
+        if in_scope(session["agent"], session["host"])
+        and (unfinished or session["state"] == "blocked")
+        and stop_key(session) not in dismissed
+        and session.get("task") not in ended
+    ]
+    sessions: list[ListedSession] = in_order(
+        s for s in wanted if s["stopped_at"] >= oldest or s["reset_passed"] is False
+    )
+    return {
+        "schema_version": FORMAT_VERSION,
+        "generated_at": stamp(picture.now),
+        "blocked_count": _count_blocked(sessions),
+        "sessions": sessions,
+        "older_count": _count_blocked(wanted) - _count_blocked(sessions),
+        "sources": [
+            {
+                "agent": snapshot["agent"],
+                "host": snapshot["host"],
+                "generated_at": snapshot["generated_at"],
+                "stale": picture.is_stale(snapshot, max_age),
+            }
+            for snapshot in picture.snapshots
+            if in_scope(snapshot["agent"], snapshot["host"])
+        ],
+        "scanned": [scanned for scanned in picture.scanned if agent in (None, scanned["agent"])],
+        "problems": scrub(picture.problems),
+        "remote": picture.remote,
+    }
+
+
+def _count_blocked(sessions: list[ListedSession]) -> int:
+    return sum(session["state"] == "blocked" and not is_taken(session) for session in sessions)
+
+
+def find(sessions: list[ListedSession], ref: str) -> ListedSession:
+    """A whole id wins over a longer one that begins with it."""
+    *place, id = ref.strip().split("/")
+    placed = [s for s in sessions if id and place in ([], [s["agent"], s["host"]])]
+    found = [s for s in placed if s["id"] == id] or [s for s in placed if s["id"].startswith(id)]
+    if not found:
+        hint = "See `handoff list --all-agents --unfinished --since all`."
+        raise HandoffError("REF_NOT_FOUND", f"No stopped session matches {headline(ref)!r}.", hint)
+    if len(found) > 1:
+        names = ", ".join(f"{s['agent']}/{s['host']}/{s['id']}" for s in found[:5])
+        raise HandoffError("REF_AMBIGUOUS", f"{len(found)} sessions match {headline(ref)!r}.", f"Name one: {names}")
+    return found[0]
