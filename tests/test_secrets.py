@@ -284,9 +284,9 @@ def test_the_encoding_hides_no_secret(encoding):
 @pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes])
 def test_a_picture_is_no_secret_but_hides_none(encode):
     data = encode(random.Random(1).randbytes(3000)).decode()
-    picture = f"{data[:1000]}/{'AI' + 'za'}{KEY}+{data[1000:]}"
-    assert not holds_secret(json.dumps({"image/png": picture}).encode(), "plot.ipynb")
-    cell = {"image/png": picture, "source": [f'password = "{PASSWORD}"\n']}
+    fleet = f"{data[:1000]}/{'AI' + 'za'}{KEY}+{data[1000:]}"
+    assert not holds_secret(json.dumps({"image/png": fleet}).encode(), "plot.ipynb")
+    cell = {"image/png": fleet, "source": [f'password = "{PASSWORD}"\n']}
     assert holds_secret(json.dumps(cell).encode(), "plot.ipynb")
 
 

@@ -187,12 +187,12 @@ def check(
 
 def show(ref: str, *, offline: bool = False, env: Env = None) -> Shown:
     """The brief for whoever continues a session's or a task's work."""
-    picture = _refresh.observe(config_of(env, offline), since=0)
-    session, card = resolve(picture, ref)
+    fleet = _refresh.observe(config_of(env, offline), since=0)
+    session, card = resolve(fleet, ref)
     return {
         "session": session,
         "task": card,
-        "brief": brief(session or (card.get("session") if card else None), card, picture),
+        "brief": brief(session or (card.get("session") if card else None), card, fleet),
     }
 
 
@@ -308,11 +308,11 @@ def history(
 
     config = config_of(env, offline)
     start = parse_since(since, config.now)
-    picture = _refresh.observe(config)
+    fleet = _refresh.observe(config)
     if agent is not None:
         agent, problems = agent_names.filter_of(config, agent)
-        picture.problems.extend(problems)
-    return read(config, picture, start, {"agent": agent, "host": host, "project": project, "outcome": outcome})
+        fleet.problems.extend(problems)
+    return read(config, fleet, start, {"agent": agent, "host": host, "project": project, "outcome": outcome})
 
 
 def backfill(*, progress: _Progress = nullcontext, env: Env = None) -> int:

@@ -244,9 +244,9 @@ def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = No
 
 def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) -> Tasks:
     """The open tasks, or with `ended` all of them, the most recently active first."""
-    picture = observe(config_of(env, offline))
-    cards = [card for card in picture.cards if ended or card["status"] not in ENDED]
+    fleet = observe(config_of(env, offline))
+    cards = [card for card in fleet.cards if ended or card["status"] not in ENDED]
     return {
         "tasks": sorted(cards, key=lambda card: card["active_at"], reverse=True),
-        "problems": scrub(picture.problems),
+        "problems": scrub(fleet.problems),
     }

@@ -13,7 +13,7 @@ from handoff.base.times import ago, epoch, span
 from handoff.cli.table import fit, outlook
 from handoff.formats.results import Board, BoardCard, ListedSession
 from handoff.home.places import Places
-from handoff.rules.picture import describe_remote
+from handoff.rules.fleet import describe_remote
 
 # Red, yellow and green are kept for states.
 _COLOURS = ("#5fafff", "#d787d7", "#00afaf", "#af87ff", "#d7875f", "#87afaf", "#ff87af", "#8787d7")

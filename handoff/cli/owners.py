@@ -44,7 +44,7 @@ def take(
             answer(verdict, as_json, f"HOLD {launch}: {verdict['message']} [{verdict['reason']}] Nothing was taken.")
             raise typer.Exit(1)
         config, launch = Config(os.environ), verdict["agent"]
-        folder = launching.prepare(config, picture := observe(config, since=0), ref, launch)
+        folder = launching.prepare(config, fleet := observe(config, since=0), ref, launch)
     taken = api.take(
         ref, actor=actor(who), to=to or launch, keep=keep, force=force, apply=apply, with_commits=with_commits
     )
@@ -57,7 +57,7 @@ def take(
         try:
             _start(launching.launch_command(launch, taken), folder, {}, as_json)
         except (typer.Exit, HandoffError, OSError):
-            card = launching.give_back(Config(os.environ), picture, ref, launch)
+            card = launching.give_back(Config(os.environ), fleet, ref, launch)
             note(f"Task {card['id']} is with {card['owner']}.")
             raise
 

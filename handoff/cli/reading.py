@@ -10,9 +10,9 @@ from handoff.base.times import ago, epoch
 from handoff.cli.output import Json, Offline, Ref, answer, note, print_json, say, warn_of
 from handoff.errors import HandoffError
 from handoff.formats.results import Listing, Verdict
+from handoff.rules.fleet import describe_remote
 from handoff.rules.gate import spoken
 from handoff.rules.markdown import count, listing_markdown
-from handoff.rules.picture import describe_remote
 
 MaxAge = Annotated[str, typer.Option(metavar="AGE", help="A snapshot older than this is stale.")]
 Account = Annotated[str | None, typer.Option(metavar="LABEL", help="Judge this account instead of yours.")]

@@ -8,7 +8,7 @@ from handoff.agents.payload import Payload, Refusal
 from handoff.home import state
 from handoff.home.config import Config
 from handoff.home.places import Places
-from handoff.index.view import View, read_view
+from handoff.index.contents import IndexState, read_index
 from handoff.operations.scan.freshness import Fetch
 from handoff.rules import custody
 from handoff.rules.actors import Actor
@@ -21,9 +21,9 @@ def guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> st
     """Raises Refusal to stop the prompt. Otherwise returns what the model should be told."""
     config = Config(places.env)
     Fetch(config, force=True).wait(deadline)
-    view, session = read_view(config), Actor(agent.name, str(payload["session_id"]), config.host)
+    index, session = read_index(config), Actor(agent.name, str(payload["session_id"]), config.host)
     automatic = _was_announced(config, session) or agent.is_automatic(payload)
-    if not (card := card_of(view.cards, session, _stopped_at(view, session))):
+    if not (card := card_of(index.cards, session, _stopped_at(index, session))):
         return ""
     record = config.path("state", "told", f"{session.session}.json")
     news = {"task": card["id"], "epoch": card["epoch"], "ended": card["status"] in custody.ENDED}
@@ -46,8 +46,8 @@ def guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> st
     return f"{text} Answer the user, but leave that task's work alone unless they insist."
 
 
-def _stopped_at(view: View, session: Actor) -> str | None:
-    snapshot = view.snapshots.get((session.agent, session.host or ""))
+def _stopped_at(index: IndexState, session: Actor) -> str | None:
+    snapshot = index.snapshots.get((session.agent, session.host or ""))
     return (
         next((s["stopped_at"] for s in snapshot["sessions"] if s["id"] == session.session), None) if snapshot else None
     )

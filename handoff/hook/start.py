@@ -24,7 +24,7 @@ def briefing_for(places: Places, agent: Agent, payload: Payload, deadline: float
         fetch = Fetch(config := Config(places.env))
         look = Look(config, blocked_only=True)
         look.catch_up(fetch, deadline)
-        return briefing(look.picture(), here, payload.get("session_id"))
+        return briefing(look.fleet(), here, payload.get("session_id"))
     finally:
         try:
             wakeup.wake(places)

@@ -1,1 +1,1 @@
-"""The git index: its store, the validated view of it, and its copy as plain files."""
+"""The git index: its store, its validated contents, and its copy as plain files."""

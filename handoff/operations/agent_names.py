@@ -8,7 +8,7 @@ from handoff.agents.spelling import NEARLY_SURE, nearest, registered_name, sugge
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import SLUG, require_agent_name
 from handoff.home.config import Config
-from handoff.index.view import read_view
+from handoff.index.contents import read_index
 from handoff.rules.actors import HUMAN
 
 if TYPE_CHECKING:
@@ -71,10 +71,12 @@ def _exact(config: Config, typed: str) -> str | None:
 
 def _in_index(config: Config) -> set[str]:
     """The agents that have published, have owned a task, or are named by a mark."""
-    view = read_view(config)
-    owners = [card["owner"] for card in view.cards] + [each["actor"] for card in view.cards for each in card["former"]]
+    index = read_index(config)
+    owners = [card["owner"] for card in index.cards] + [
+        each["actor"] for card in index.cards for each in card["former"]
+    ]
     return {
-        *(agent for agent, _ in view.snapshots),
+        *(agent for agent, _ in index.snapshots),
         *(owner.partition(":")[0] for owner in owners),
-        *(mark["agent"] for mark in view.marks if "agent" in mark),
+        *(mark["agent"] for mark in index.marks if "agent" in mark),
     } - {HUMAN}

@@ -16,15 +16,15 @@ from handoff.errors import HandoffError
 from handoff.formats.load import load
 from handoff.formats.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
 from handoff.home.config import Config
+from handoff.index.contents import IndexState
 from handoff.index.layout import Change, marks_path, snapshot_path
 from handoff.index.store import Store
-from handoff.index.view import View
 from handoff.operations import agent_names
 from handoff.operations.scan.look import Look
 from handoff.operations.scan.refresh import record, snapshot_change
 from handoff.rules import snapshots
+from handoff.rules.fleet import dismissals, in_force, retired
 from handoff.rules.listing import all_sessions, find, stop_key
-from handoff.rules.picture import dismissals, in_force, retired
 from handoff.rules.snapshots import REPORT
 
 if TYPE_CHECKING:
@@ -43,8 +43,8 @@ def publish(config: Config, data: bytes, name: str) -> Published:
 
     result: Published = {"commit": None, "path": snapshot_path(*key), "snapshot": snapshot, "warnings": []}
 
-    def edit(store: Store, view: View) -> Change | None:
-        if old := view.snapshots.get(key):
+    def edit(store: Store, index: IndexState) -> Change | None:
+        if old := index.snapshots.get(key):
             result["snapshot"] = snapshots.with_reports_of(snapshot, old)
             older = snapshot["generated_at"] < old["generated_at"] and "scanner" not in old
             result["warnings"] = [f"It replaced a newer snapshot, of {old['generated_at']}."] * older
@@ -112,14 +112,14 @@ def report_clear(config: Config, agent: str) -> Reported:
 
 def _edit_own(config: Config, agent: str, verb: str, change: Callable[[Snapshot, Account], Snapshot]) -> None:
     look = Look(config)
-    label = look.survey.labels(agent)[0]
+    label = look.local.labels(agent)[0]
 
-    def edit(store: Store, view: View) -> Change:
+    def edit(store: Store, index: IndexState) -> Change:
         path = snapshot_path(agent, config.host)
-        for found in view.problems:
+        for found in index.problems:
             if found["path"] == path:
                 raise HandoffError(found["code"], f"{path}: {found['message']}", "Replace it with `handoff publish`.")
-        before = view.snapshots.get((agent, config.host)) or snapshots.new_snapshot(agent, config.host, config.now)
+        before = index.snapshots.get((agent, config.host)) or snapshots.new_snapshot(agent, config.host, config.now)
         accounts = {account["account"]: account.copy() for account in snapshots.accounts_of(before, label)}
         snapshot = change(before, accounts.setdefault(label, {"account": label}))
         return snapshot_change(
@@ -143,11 +143,11 @@ def _full_path(config: Config, path: str) -> str:
 
 def dismiss(config: Config, ref: str, undo: bool) -> Dismissed:
     look = Look(config, since=0)
-    session = find(all_sessions(look.picture()), ref)
+    session = find(all_sessions(look.fleet()), ref)
     agent, host, id, stopped_at = stop = stop_key(session)
 
-    def edit(store: Store, view: View) -> Change | None:
-        marks = dismissals(in_force(view.marks)).get(stop, [])
+    def edit(store: Store, index: IndexState) -> Change | None:
+        marks = dismissals(in_force(index.marks)).get(stop, [])
         if bool(marks) != undo:
             return None
         mark = new_mark(config, "undo" if undo else "dismiss")
@@ -156,20 +156,20 @@ def dismiss(config: Config, ref: str, undo: bool) -> Dismissed:
         else:
             mark |= {"agent": agent, "host": host, "session_id": id, "stopped_at": stopped_at}
             mark["reason"] = session["reason"]
-        return mark_change(store, view, mark, f"{'Restore' if undo else 'Dismiss'} {agent}/{host}/{id}")
+        return mark_change(store, index, mark, f"{'Restore' if undo else 'Dismiss'} {agent}/{host}/{id}")
 
     record(look, edit)
     return {"id": id, "agent": agent, "host": host, "dismissed": not undo}
 
 
 def retire(config: Config, host: str, undo: bool) -> Retired:
-    def edit(store: Store, view: View) -> Change | None:
-        if not (known := view.of_host(host)) or host == config.host:
-            hosts = ", ".join(sorted({name for _, name in view.snapshots} - {config.host})) or "none"
+    def edit(store: Store, index: IndexState) -> Change | None:
+        if not (known := index.of_host(host)) or host == config.host:
+            hosts = ", ".join(sorted({name for _, name in index.snapshots} - {config.host})) or "none"
             raise HandoffError(
                 "REF_NOT_FOUND", f"No other machine is named {headline(host)!r}.", f"There are: {hosts}."
             )
-        marks = in_force(view.marks)
+        marks = in_force(index.marks)
         if (host in retired(marks, known)) != undo:
             return None
         mark = new_mark(config, "undo" if undo else "retire")
@@ -177,7 +177,7 @@ def retire(config: Config, host: str, undo: bool) -> Retired:
             mark["undoes"] = [m["mark"] for m in marks if m["type"] == "retire" and m["host"] == host]
         else:
             mark |= {"host": host, "through": max(snapshot["generated_at"] for snapshot in known)}
-        return mark_change(store, view, mark, f"{'Bring back' if undo else 'Retire'} {host}")
+        return mark_change(store, index, mark, f"{'Bring back' if undo else 'Retire'} {host}")
 
     record(Look(config), edit)
     return {"host": host, "retired": not undo}
@@ -187,6 +187,6 @@ def new_mark(config: Config, type: str) -> Mark:
     return {"type": type, "mark": os.urandom(8).hex(), "at": stamp(config.now)}
 
 
-def mark_change(store: Store, view: View, mark: Mark, message: str) -> Change:
+def mark_change(store: Store, index: IndexState, mark: Mark, message: str) -> Change:
     path = marks_path(store.config.host)
-    return Change(message, {path: store.appended(view.head or "", path, [mark])})
+    return Change(message, {path: store.appended(index.head or "", path, [mark])})

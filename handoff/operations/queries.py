@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from handoff.base.times import parse_duration, parse_since
 from handoff.home.config import Config
 from handoff.operations.scan.refresh import observe
+from handoff.rules.fleet import Fleet
 from handoff.rules.gate import Question, judge
 from handoff.rules.listing import build_listing
-from handoff.rules.picture import Picture
 
 if TYPE_CHECKING:
     from handoff.formats.results import Listing, Verdict
@@ -25,25 +25,25 @@ def listing(
     max_age: str = "24h",
 ) -> Listing:
     start, age = parse_since(since, config.now), parse_duration(max_age, "--max-age")
-    picture = observe(config, start if unfinished else None)
+    fleet = observe(config, start if unfinished else None)
     if agent is not None:
         from handoff.operations.agent_names import filter_of
 
         agent, problems = filter_of(config, agent)
-        picture.problems.extend(problems)
-    return build_listing(picture, all_agents=all_agents, agent=agent, unfinished=unfinished, since=start, max_age=age)
+        fleet.problems.extend(problems)
+    return build_listing(fleet, all_agents=all_agents, agent=agent, unfinished=unfinished, since=start, max_age=age)
 
 
 def verdicts(config: Config, questions: Sequence[Question]) -> list[Verdict]:
-    picture = observe(config)  # first, because it may fetch the index that knows a name
-    return [_verdict(config, picture, question) for question in questions]
+    fleet = observe(config)  # first, because it may fetch the index that knows a name
+    return [_verdict(config, fleet, question) for question in questions]
 
 
-def _verdict(config: Config, picture: Picture, question: Question) -> Verdict:
+def _verdict(config: Config, fleet: Fleet, question: Question) -> Verdict:
     from handoff.operations.agent_names import look_up
 
     agent = look_up(config, question.agent)
-    verdict = judge(picture, question._replace(agent=agent.name))
+    verdict = judge(fleet, question._replace(agent=agent.name))
     if agent.meant:
         verdict["message"] += f" {agent.hint}"
     return verdict

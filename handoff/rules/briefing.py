@@ -6,9 +6,9 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.times import epoch, span
+from handoff.rules.fleet import Fleet, describe_remote
 from handoff.rules.listing import build_listing, is_taken
 from handoff.rules.markdown import quoted
-from handoff.rules.picture import Picture, describe_remote
 
 if TYPE_CHECKING:
     from handoff.formats.results import ListedSession
@@ -40,16 +40,16 @@ def address(url: str) -> str:
     return place.replace("//", "/").rstrip("/").removesuffix(".git").lower()
 
 
-def briefing(picture: Picture, project: Project, own_id: object = None) -> str:
+def briefing(fleet: Fleet, project: Project, own_id: object = None) -> str:
     """Empty when nothing is waiting."""
     waiting = [
         s
-        for s in build_listing(picture)["sessions"]
+        for s in build_listing(fleet)["sessions"]
         if s["id"] != own_id and not s.get("continued_in") and not is_taken(s)
     ]
-    lines = [" ".join(filter(None, (_OPENING, describe_remote(picture.remote, picture.now))))]
+    lines = [" ".join(filter(None, (_OPENING, describe_remote(fleet.remote, fleet.now))))]
     for session in filter(project.holds, waiting):
-        line = _line(session, picture.now)
+        line = _line(session, fleet.now)
         if len("\n".join([*lines, line, _rest(len(waiting), "more ")])) > MAX_LENGTH:
             break
         lines.append(line)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.text import headline, one_line
 from handoff.base.times import DAY, MINUTE, ago, epoch, span, stamp, stamp_or_none
-from handoff.rules.picture import Picture, describe_remote, dismissals
+from handoff.rules.fleet import Fleet, describe_remote, dismissals
 from handoff.rules.snapshots import REPORT, accounts_of, covers, last_success
 
 if TYPE_CHECKING:
@@ -41,22 +41,22 @@ class Finding(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def judge(picture: Picture, question: Question) -> Verdict:
-    found = _for_agent(picture, question)
+def judge(fleet: Fleet, question: Question) -> Verdict:
+    found = _for_agent(fleet, question)
     go = found.reason == "clear" or (question.go_if_unknown and found.reason in UNKNOWN_REASONS)
-    others = () if go else sorted({snapshot["agent"] for snapshot in picture.snapshots} - {question.agent})
+    others = () if go else sorted({snapshot["agent"] for snapshot in fleet.snapshots} - {question.agent})
     elsewhere = question._replace(account=None, model=None)
     return {
         "verdict": "GO" if go else "HOLD",
         "reason": found.reason,
         "until": stamp_or_none(found.until),
         "alternatives": [
-            agent for agent in others if _for_agent(picture, elsewhere._replace(agent=agent)).reason == "clear"
+            agent for agent in others if _for_agent(fleet, elsewhere._replace(agent=agent)).reason == "clear"
         ],
         "agent": question.agent,
         "account": found.account,
         "message": found.message,
-        "notes": [*found.notes, *filter(None, [describe_remote(picture.remote, picture.now)])],
+        "notes": [*found.notes, *filter(None, [describe_remote(fleet.remote, fleet.now)])],
     }
 
 
@@ -68,19 +68,19 @@ def spoken(verdict: Verdict) -> list[str]:
     return [one_line(line) for line in (first, *verdict["notes"], *free)]
 
 
-def _for_agent(picture: Picture, question: Question) -> Finding:
-    mine = picture.labels(question.agent)
+def _for_agent(fleet: Fleet, question: Question) -> Finding:
+    mine = fleet.labels(question.agent)
     evidence: dict[str, list[Evidence]] = {}
-    for snapshot in picture.snapshots:
+    for snapshot in fleet.snapshots:
         if snapshot["agent"] == question.agent:
-            for account in accounts_of(snapshot, mine[0] if snapshot["host"] == picture.host else snapshot["host"]):
+            for account in accounts_of(snapshot, mine[0] if snapshot["host"] == fleet.host else snapshot["host"]):
                 if not snapshot.get("accounts") or any(map(account.get, _EVIDENCE)):
                     evidence.setdefault(account["account"], []).append(
-                        Evidence(snapshot, _by_our_clock(account, picture.skew(snapshot)))
+                        Evidence(snapshot, _by_our_clock(account, fleet.skew(snapshot)))
                     )
-    findings = {label: _for_account(picture, question, label, found) for label, found in sorted(evidence.items())}
+    findings = {label: _for_account(fleet, question, label, found) for label, found in sorted(evidence.items())}
     published_here = [
-        label for label, found in evidence.items() if any(e.snapshot["host"] == picture.host for e in found)
+        label for label, found in evidence.items() if any(e.snapshot["host"] == fleet.host for e in found)
     ]
     own = [label for label in dict.fromkeys([*mine, *published_here]) if label in findings]
     if question.account or own:
@@ -97,9 +97,9 @@ def _for_agent(picture: Picture, question: Question) -> Finding:
     else:
         found = Finding("no_evidence", None, "the index has no request by it, on any host.")
     unread = [
-        p for p in picture.problems if p["path"].startswith(f"agents/{question.agent}/") and p["code"] != "CLOCK_SKEW"
+        p for p in fleet.problems if p["path"].startswith(f"agents/{question.agent}/") and p["code"] != "CLOCK_SKEW"
     ]
-    damaged = [p for p in picture.problems if p["code"] == "INDEX_BROKEN"]
+    damaged = [p for p in fleet.problems if p["code"] == "INDEX_BROKEN"]
     if (damaged and found.reason == "clear") or ((unread or damaged) and found.reason in UNKNOWN_REASONS):
         return Finding("scan_failed", found.account, f"{(damaged or unread)[0]['path']} could not be read.")
     return found._replace(notes=(*found.notes, *(f"{problem['path']} could not be read." for problem in unread)))
@@ -126,9 +126,9 @@ def _preference(found: Finding) -> tuple[bool, bool, float]:
     return found.reason != "clear", found.reason in UNKNOWN_REASONS, found.until or float("inf")
 
 
-def _for_account(picture: Picture, question: Question, label: str, evidence: list[Evidence]) -> Finding:
-    now = picture.now
-    standing = list(_standing(picture, evidence))
+def _for_account(fleet: Fleet, question: Question, label: str, evidence: list[Evidence]) -> Finding:
+    now = fleet.now
+    standing = list(_standing(fleet, evidence))
     holding, notes = [], []
     for limit in standing:
         if _end(limit) > now:
@@ -146,7 +146,7 @@ def _for_account(picture: Picture, question: Question, label: str, evidence: lis
         message = f"{used:.0f}% of a usage window is spent; it resets within {span(until - now)}."
         return Finding("near_limit", label, message, until, tuple(notes))
     success = _last_success(evidence)
-    fresh = [e for e in evidence if not picture.is_stale(e.snapshot, question.max_age)]
+    fresh = [e for e in evidence if not fleet.is_stale(e.snapshot, question.max_age)]
     for snapshot, account in fresh:
         if account.get("scan_failed") and snapshot["generated_at"] >= success:
             return Finding(
@@ -178,7 +178,7 @@ def _last_success(evidence: list[Evidence]) -> str:
     return max(e.account.get("last_success_at") or "" for e in evidence)
 
 
-def _standing(picture: Picture, evidence: list[Evidence]) -> Iterator[Limit]:
+def _standing(fleet: Fleet, evidence: list[Evidence]) -> Iterator[Limit]:
     """The limits that nothing but time has ended."""
     dated = [limit for e in evidence for limit in e.account.get("limits", ()) if limit.get("resets_at")]
     for snapshot, account in evidence:
@@ -190,14 +190,14 @@ def _standing(picture: Picture, evidence: list[Evidence]) -> Iterator[Limit]:
             if not limit.get("resets_at"):
                 kind = limit["reason"], model
                 superseded = any(d["stopped_at"] > at and (d["reason"], d.get("model")) == kind for d in dated)
-                if superseded or _is_dismissed(picture, snapshot, limit):
+                if superseded or _is_dismissed(fleet, snapshot, limit):
                     continue
             yield limit
 
 
-def _is_dismissed(picture: Picture, snapshot: Snapshot, limit: Limit) -> bool:
+def _is_dismissed(fleet: Fleet, snapshot: Snapshot, limit: Limit) -> bool:
     """A limit met by a subagent or a deleted session has no entry, so any later dismissal of its kind counts."""
-    dismissed = dismissals(picture.marks)
+    dismissed = dismissals(fleet.marks)
     place = snapshot["agent"], snapshot["host"]
     stops = [(*place, s["id"], s["stopped_at"]) for s in snapshot["sessions"] if s["stopped_at"] == limit["stopped_at"]]
     if stops:

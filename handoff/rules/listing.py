@@ -10,7 +10,7 @@ from handoff.errors import HandoffError
 from handoff.formats.vocabulary import FORMAT_VERSION
 from handoff.rules.actors import Actor
 from handoff.rules.custody import ENDED, involves, owns
-from handoff.rules.picture import Picture, dismissals
+from handoff.rules.fleet import Fleet, dismissals
 from handoff.rules.snapshots import RECENT, in_order
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def _covers(card: Card, session: Actor, stopped_at: str) -> bool:
     return made_from or stopped_at <= card.get("ended_at", "")
 
 
-def captures_of(picture: Picture, session: ListedSession | StoppedSession | None, card: Card | None) -> list[Mark]:
+def captures_of(fleet: Fleet, session: ListedSession | StoppedSession | None, card: Card | None) -> list[Mark]:
     """The work that was carried for a session or its task, the latest last."""
 
     def belongs(mark: Mark) -> bool:
@@ -56,7 +56,7 @@ def captures_of(picture: Picture, session: ListedSession | StoppedSession | None
             return involves(card, carrier) and mark["at"] <= card.get("ended_at", mark["at"])
         return bool(session and party(session) == carrier)
 
-    marks = [mark for mark in picture.marks if mark["type"] == "carry" and belongs(mark)]
+    marks = [mark for mark in fleet.marks if mark["type"] == "carry" and belongs(mark)]
     # Each names the trees that it follows, which orders them where clocks would not.
     return sorted(marks, key=lambda mark: (len(mark["carried"]["follows"]), mark["at"]))
 
@@ -77,26 +77,24 @@ def is_taken(session: ListedSession) -> bool:
     return session.get("owner", str(party(session))) != str(party(session))
 
 
-def all_sessions(picture: Picture) -> list[ListedSession]:
+def all_sessions(fleet: Fleet) -> list[ListedSession]:
     """Dismissed ones too, each as this reader sees it."""
-    now = stamp(picture.now)
-    refs = _short_refs([session["id"] for snapshot in picture.snapshots for session in snapshot["sessions"]])
-    actors = [
-        name for card in picture.cards for name in (card["owner"], *(former["actor"] for former in card["former"]))
-    ]
+    now = stamp(fleet.now)
+    refs = _short_refs([session["id"] for snapshot in fleet.snapshots for session in snapshot["sessions"]])
+    actors = [name for card in fleet.cards for name in (card["owner"], *(former["actor"] for former in card["former"]))]
     parties = {name.partition(":")[2] for name in actors}
     sessions = []
-    for snapshot in picture.snapshots:
+    for snapshot in fleet.snapshots:
         agent, host = snapshot["agent"], snapshot["host"]
         for stored in snapshot["sessions"]:
             ref = refs[stored["id"]] or f"{agent}/{host}/{stored['id']}"
             session = cast("ListedSession", {**stored, "agent": agent, "host": host, "ref": ref})
             session["reset_passed"] = session["resets_at"] <= now if session["resets_at"] else None
-            if host != picture.host and "access" in session:
+            if host != fleet.host and "access" in session:
                 session["access"] = {**session["access"], "resume": False}
             session.pop("task", None)  # only a card can say these two
             session.pop("owner", None)
-            if stored["id"] in parties and (card := card_of(picture.cards, party(session), stored["stopped_at"])):
+            if stored["id"] in parties and (card := card_of(fleet.cards, party(session), stored["stopped_at"])):
                 session["task"], session["owner"] = card["id"], card["owner"]
             sessions.append(session)
     return sessions
@@ -115,7 +113,7 @@ def _short_refs(ids: list[str]) -> dict[str, str]:
 
 
 def build_listing(
-    picture: Picture,
+    fleet: Fleet,
     *,
     all_agents: bool = True,
     agent: str | None = None,
@@ -124,14 +122,14 @@ def build_listing(
     max_age: float = MAX_AGE,
 ) -> Listing:
     def in_scope(name: str, host: str) -> bool:
-        return agent in (None, name) and (all_agents or host == picture.host)
+        return agent in (None, name) and (all_agents or host == fleet.host)
 
-    dismissed = dismissals(picture.marks)
-    ended = {card["id"] for card in picture.cards if card["status"] in ENDED}
-    oldest = stamp(max(0, picture.now - RECENT) if since is None else since)
+    dismissed = dismissals(fleet.marks)
+    ended = {card["id"] for card in fleet.cards if card["status"] in ENDED}
+    oldest = stamp(max(0, fleet.now - RECENT) if since is None else since)
     wanted = [
         session
-        for session in all_sessions(picture)
+        for session in all_sessions(fleet)
         if in_scope(session["agent"], session["host"])
         and (unfinished or session["state"] == "blocked")
         and stop_key(session) not in dismissed
@@ -142,7 +140,7 @@ def build_listing(
     )
     return {
         "schema_version": FORMAT_VERSION,
-        "generated_at": stamp(picture.now),
+        "generated_at": stamp(fleet.now),
         "blocked_count": _count_blocked(sessions),
         "sessions": sessions,
         "older_count": _count_blocked(wanted) - _count_blocked(sessions),
@@ -151,14 +149,14 @@ def build_listing(
                 "agent": snapshot["agent"],
                 "host": snapshot["host"],
                 "generated_at": snapshot["generated_at"],
-                "stale": picture.is_stale(snapshot, max_age),
+                "stale": fleet.is_stale(snapshot, max_age),
             }
-            for snapshot in picture.snapshots
+            for snapshot in fleet.snapshots
             if in_scope(snapshot["agent"], snapshot["host"])
         ],
-        "scanned": [scanned for scanned in picture.scanned if agent in (None, scanned["agent"])],
-        "problems": scrub(picture.problems),
-        "remote": picture.remote,
+        "scanned": [scanned for scanned in fleet.scanned if agent in (None, scanned["agent"])],
+        "problems": scrub(fleet.problems),
+        "remote": fleet.remote,
     }
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from handoff.base.text import cut, one_line
 from handoff.base.times import epoch
-from handoff.rules.picture import describe_remote
+from handoff.rules.fleet import describe_remote
 
 if TYPE_CHECKING:
     from handoff.formats.model import Clues, Session, Snapshot

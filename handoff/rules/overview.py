@@ -8,27 +8,27 @@ from typing import TYPE_CHECKING
 from handoff.base.text import headline
 from handoff.base.times import epoch, span
 from handoff.rules.custody import ENDED, is_awaiting, owner_of
+from handoff.rules.fleet import Fleet
 from handoff.rules.gate import Question, judge
 from handoff.rules.listing import build_listing, is_taken
-from handoff.rules.picture import Picture
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
     from handoff.formats.results import Board, BoardCard, Notice
 
 
-def build_board(picture: Picture) -> Board:
-    listing = build_listing(picture)
+def build_board(fleet: Fleet) -> Board:
+    listing = build_listing(fleet)
     cards = [
         card
-        for card in sorted(picture.cards, key=lambda card: card["active_at"], reverse=True)
+        for card in sorted(fleet.cards, key=lambda card: card["active_at"], reverse=True)
         if card["status"] not in ENDED and not (card["status"] == "kept" and owner_of(card).is_person)
     ]
 
     def group(*statuses: str) -> list[BoardCard]:
         return [_summary(card) for card in cards if card["status"] in statuses and not is_awaiting(card)]
 
-    agents = sorted({snapshot["agent"] for snapshot in picture.snapshots})
+    agents = sorted({snapshot["agent"] for snapshot in fleet.snapshots})
     return {
         "generated_at": listing["generated_at"],
         "awaiting_approval": [_summary(card) for card in cards if is_awaiting(card)],
@@ -36,7 +36,7 @@ def build_board(picture: Picture) -> Board:
         "taken_over": group("taken_over"),
         "handed_back": group("handed_back"),
         "blocked": [session for session in listing["sessions"] if not is_taken(session)],
-        "agents": [judge(picture, Question(agent)) for agent in agents],
+        "agents": [judge(fleet, Question(agent)) for agent in agents],
         "remote": listing["remote"],
         "problems": listing["problems"],
     }

@@ -8,29 +8,29 @@ from handoff.base.text import headline
 from handoff.errors import HandoffError
 from handoff.rules.actors import Actor
 from handoff.rules.custody import ENDED, involves, owns
+from handoff.rules.fleet import Fleet
 from handoff.rules.listing import all_sessions, card_of, find, party
-from handoff.rules.picture import Picture
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
     from handoff.formats.results import ListedSession
 
 
-def resolve(picture: Picture, ref: str) -> tuple[ListedSession | None, Card | None]:
+def resolve(fleet: Fleet, ref: str) -> tuple[ListedSession | None, Card | None]:
     """At least one of the two. A whole id wins over a prefix."""
-    ref, sessions = ref.strip(), all_sessions(picture)
-    cards = [card for card in picture.cards if card["id"] == ref]
+    ref, sessions = ref.strip(), all_sessions(fleet)
+    cards = [card for card in fleet.cards if card["id"] == ref]
     if not cards:
         try:
             session = find(sessions, ref)
         except HandoffError as error:
-            cards = _by_prefix(picture, ref)
+            cards = _by_prefix(fleet, ref)
             if error.code != "REF_NOT_FOUND" or not cards:
                 raise
         else:
-            card = card_of(picture.cards, party(session), session["stopped_at"])
+            card = card_of(fleet.cards, party(session), session["stopped_at"])
             whole = ref.rpartition("/")[2] == session["id"]
-            cards = [] if whole else [c for c in picture.cards if c["id"].startswith(ref) and c is not card]
+            cards = [] if whole else [c for c in fleet.cards if c["id"].startswith(ref) and c is not card]
             if not cards:
                 return session, card
             raise _ambiguous(ref, [session["id"], *(card["id"] for card in cards)])
@@ -40,12 +40,12 @@ def resolve(picture: Picture, ref: str) -> tuple[ListedSession | None, Card | No
     return max(stops, key=lambda session: session["stopped_at"], default=None), cards[0]
 
 
-def _by_prefix(picture: Picture, ref: str) -> list[Card]:
+def _by_prefix(fleet: Fleet, ref: str) -> list[Card]:
     """Also by the session that a card was made from, which may no longer be stopped."""
     tail = ref.rpartition("/")[2]
     found = [
         c
-        for c in picture.cards
+        for c in fleet.cards
         if tail and (c["id"].startswith(ref) or ("session" in c and c["session"]["id"].startswith(tail)))
     ]
     return [card for card in found if card["status"] not in ENDED] or found
@@ -57,15 +57,15 @@ def _ambiguous(ref: str, names: list[str]) -> HandoffError:
     )
 
 
-def task_of(picture: Picture, ref: str | None, actor: Actor | None = None) -> Card:
+def task_of(fleet: Fleet, ref: str | None, actor: Actor | None = None) -> Card:
     """With no REF, the one open task that the actor owns."""
     if ref is None:
-        own = [card for card in picture.cards if actor and card["status"] not in ENDED and owns(card, actor)]
+        own = [card for card in fleet.cards if actor and card["status"] not in ENDED and owns(card, actor)]
         if len(own) != 1:
             raise HandoffError("TASK_REQUIRED", "No task was named, and none is implied.", "See `handoff task list`.")
         return own[0]
     try:
-        card = resolve(picture, ref)[1]
+        card = resolve(fleet, ref)[1]
     except HandoffError as error:
         if error.code != "REF_NOT_FOUND":
             raise

@@ -16,9 +16,9 @@ from handoff.errors import HandoffError
 from handoff.formats.vocabulary import CARRY_ALWAYS
 from handoff.home import state
 from handoff.home.config import Config
+from handoff.index.contents import IndexState
 from handoff.index.layout import Change, remote_url
 from handoff.index.store import Store
-from handoff.index.view import View
 from handoff.operations.carry import disk, lineage, plans, shelf
 from handoff.operations.carry.capture import Capture, capture
 from handoff.operations.carry.checkout import Checkout, Holding, opened
@@ -67,8 +67,8 @@ def set_always(config: Config, on: bool) -> CarrySetting:
 
 def carry(config: Config, ref: str, include: Sequence[str] = ()) -> Carried:
     look = Look(config, since=0)
-    subject = _subject(config, *resolve(look.picture(), ref))
-    earlier = waiting_captures(captures_of(look.picture(), subject.session, subject.card))
+    subject = _subject(config, *resolve(look.fleet(), ref))
+    earlier = waiting_captures(captures_of(look.fleet(), subject.session, subject.card))
     mark, is_stored = _capture(look, subject, include, unattended=False)
     failure = next((unsent for unsent in tend(look) if unsent["path"] == mark["mark"]), None)
     carried = mark["carried"]
@@ -115,7 +115,7 @@ def _subject(config: Config, session: ListedSession | None, card: Card | None) -
 
 def _capture(look: Look, subject: Subject, include: Sequence[str], unattended: bool) -> tuple[Mark, bool]:
     """The mark, and whether it was stored. A capture of nothing is not, while other work waits."""
-    config, earlier = look.config, captures_of(look.picture(), subject.session, subject.card)
+    config, earlier = look.config, captures_of(look.fleet(), subject.session, subject.card)
     config.require_included(subject.folder, project.work_tree(subject.folder) or "")
     with opened(config, subject.folder) as checkout:
         git = checkout.git
@@ -142,10 +142,10 @@ def _capture(look: Look, subject: Subject, include: Sequence[str], unattended: b
         checkout.save(checkout.standing.holding([*reversed(built_on), holding]))
         checkout.drop_spare_packs()
 
-    def edit(store: Store, view: View) -> Change:
+    def edit(store: Store, index: IndexState) -> Change:
         # Under the same lock as its mark, so that nobody takes the ref for an orphan.
         shelf.put(store, mark["mark"], parcel)
-        return mark_change(store, view, mark, f"Carry {taken.files} changed files from {config.host}")
+        return mark_change(store, index, mark, f"Carry {taken.files} changed files from {config.host}")
 
     record(look, edit, wake=False)
     return mark, True
@@ -230,17 +230,17 @@ def _mark(config: Config, subject: Subject, carried: model.Carried) -> Mark:
 
 def carry_new_stops(look: Look, unattended: bool) -> None:
     """In the projects that asked for it, each stop once."""
-    config, picture, always = look.config, look.picture(), state.load(look.config.path(CARRY_ALWAYS))
+    config, fleet, always = look.config, look.fleet(), state.load(look.config.path(CARRY_ALWAYS))
     seen = {
         (m["carried"]["by"], m.get("task") or m.get("session_id")): m["at"]
-        for m in look.view.marks
+        for m in look.index.marks
         if m["type"] == "carry"
     }
-    for session in all_sessions(picture) if always else ():
+    for session in all_sessions(fleet) if always else ():
         since = always.get(os.path.realpath(project.work_tree(session["cwd"]) or os.devnull))
         if session["host"] != config.host or not since or session["stopped_at"] < since:
             continue
-        card = resolve(picture, session["ref"])[1]
+        card = resolve(fleet, session["ref"])[1]
         carried_at = max(seen.get((config.host, name), "") for name in (session["id"], session.get("task")))
         if carried_at < session["stopped_at"] and not is_taken(session) and not (card and card["status"] in ENDED):
             _capture(look, Subject(session["cwd"], session, card), (), unattended)

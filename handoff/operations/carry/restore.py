@@ -37,14 +37,14 @@ class Wanted(NamedTuple):
 
 def wanted_for(look: Look, ref: str) -> Wanted:
     """All the work that waits for a session or a task, or the one capture whose id is `ref`."""
-    picture = look.picture()
-    if named := [mark for mark in picture.marks if mark["type"] == "carry" and mark["mark"] == ref.strip()]:
+    fleet = look.fleet()
+    if named := [mark for mark in fleet.marks if mark["type"] == "carry" and mark["mark"] == ref.strip()]:
         return Wanted(named, {named[0]["mark"], *named[0]["carried"].get("builds_on", ())}, None)
-    session, card = resolve(picture, ref)
-    if not (marks := waiting_captures(captures_of(picture, session, card))):
+    session, card = resolve(fleet, ref)
+    if not (marks := waiting_captures(captures_of(fleet, session, card))):
         hint = "Run `handoff carry` where the work is, or take the task without --apply."
         raise HandoffError("NOTHING_CARRIED", "No work was carried for it.", hint)
-    related = {mark["mark"] for mark in captures_of(picture._replace(marks=look.view.marks), session, card)}
+    related = {mark["mark"] for mark in captures_of(fleet._replace(marks=look.index.marks), session, card)}
     stop = session or (card and card.get("session"))
     return Wanted(marks, related, stop.get("clues", {}).get("branch") if stop else None)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from handoff.formats.vocabulary import CARRY_ALWAYS, CARRY_REFS, CHECKOUTS
 from handoff.home.config import Config
+from handoff.index.contents import read_index
 from handoff.index.layout import read_ref
-from handoff.index.view import read_view
 
 if TYPE_CHECKING:
     from handoff.formats.results import Problem
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 def upkeep(config: Config, unattended: bool) -> tuple[bool, list[Problem]]:
     """Carries new stops where that was asked for, and deletes what is spent. Whether main moved, and what is unsent."""
-    view = read_view(config)
+    index = read_index(config)
     traces = config.path(CARRY_ALWAYS), config.path(CHECKOUTS), os.path.join(config.store, CARRY_REFS)
-    if not any(map(os.path.exists, traces)) and all(mark["type"] != "carry" for mark in view.marks):
+    if not any(map(os.path.exists, traces)) and all(mark["type"] != "carry" for mark in index.marks):
         return False, []
     from handoff.operations.carry.operations import carry_new_stops
     from handoff.operations.carry.tending import tend
@@ -28,4 +28,4 @@ def upkeep(config: Config, unattended: bool) -> tuple[bool, list[Problem]]:
         carry_new_stops(look := Look(config), unattended)
     finally:
         unsent = tend(look, unattended)
-    return read_ref(config.store) != view.head, unsent
+    return read_ref(config.store) != index.head, unsent

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from handoff.agents import agent_named
 from handoff.agents.scan import Failure, File, Scan, Stop
 from handoff.home.config import Config
+from handoff.index.contents import IndexState
 from handoff.index.layout import LOCAL, Change, read_ref
 from handoff.index.store import Store
-from handoff.index.view import View
 from handoff.operations.history.read import logged
 from handoff.operations.scan.events import key, log_files, timeline_events
 from handoff.operations.scan.look import Look
@@ -28,7 +28,7 @@ Progress = Callable[[Sequence[Any]], AbstractContextManager[Iterable[Any]]]
 def backfill(config: Config, progress: Progress) -> int:
     """Returns how many stops were new."""
     record(look := Look(config))
-    scans = [(agent, scan) for agent, found in look.survey.scans.items() for scan in found]
+    scans = [(agent, scan) for agent, found in look.local.scans.items() for scan in found]
     # Oldest first, so that a stop which an old version's fork has copied is counted once.
     work = sorted(
         ((a, s, id, file) for a, s in scans for id, file in s.files.items()), key=lambda item: item[3].modified
@@ -43,9 +43,9 @@ def backfill(config: Config, progress: Progress) -> int:
                     new.setdefault(agent, []).append(event)
     stops = sum(event["type"] == "stopped" for events in new.values() for event in events)
 
-    def edit(store: Store, view: View) -> Change | None:
+    def edit(store: Store, index: IndexState) -> Change | None:
         # On a machine that joined without its history, the past stays local.
-        commit = (kept := read_ref(config.store, LOCAL)) or view.head
+        commit = (kept := read_ref(config.store, LOCAL)) or index.head
         files = {path: data for a in new for path, data in log_files(store, commit, a, config.host, new[a]).items()}
         change = Change(f"Backfill on {config.host}: {count(stops, 'earlier stop')}", files)
         if files and kept:
@@ -67,7 +67,7 @@ def _events(look: Look, agent: str, scan: Scan, id: str, file: File, seen: set[t
         return
     copied = {limit for limit in limits if (about.title, limit.at) in seen}
     seen.update((about.title, limit.at) for limit in limits)
-    session = look.survey.session(Stop(id, limits[0], about, file.path))
+    session = look.local.session(Stop(id, limits[0], about, file.path))
     yield from timeline_events(session, (step for step in timeline if step not in copied), blocked=False)
 
 

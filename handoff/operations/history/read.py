@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from handoff.base.text import scrub
 from handoff.base.times import DAY, stamp
 from handoff.home.config import Config
+from handoff.index.contents import load_entries
 from handoff.index.layout import LOCAL, MAIN, kind_of, read_ref
 from handoff.index.store import Store
-from handoff.index.view import load_entries
 from handoff.operations.history.blockages import fold, totals
 from handoff.operations.scan.events import stop_events
-from handoff.rules.picture import Picture, in_force
+from handoff.rules.fleet import Fleet, in_force
 
 if TYPE_CHECKING:
     from handoff.formats.model import Event, Mark
@@ -44,10 +44,10 @@ def logged(config: Config, since: float) -> tuple[list[Logged], list[Mark], list
     return events, in_force(marks), problems
 
 
-def history(config: Config, picture: Picture, since: float, filters: dict[str, str | None]) -> History:
+def history(config: Config, fleet: Fleet, since: float, filters: dict[str, str | None]) -> History:
     events, marks, problems = logged(config, since)
     sessions: dict[tuple[str, str, str], list[Event]] = {}
-    for agent, host, event in [*events, *_current(picture), *_takeovers(picture)]:
+    for agent, host, event in [*events, *_current(fleet), *_takeovers(fleet)]:
         sessions.setdefault((agent, host, event["session_id"]), []).append(event)
     for place, event in _endings(marks, sessions):
         sessions[place].append(event)
@@ -59,18 +59,18 @@ def history(config: Config, picture: Picture, since: float, filters: dict[str, s
         "generated_at": stamp(config.now),
         "blockages": sorted(found, key=lambda blockage: blockage["stopped_at"], reverse=True),
         "totals": totals(found, config.now),
-        "problems": scrub([*picture.problems, *(problem for problem in problems if problem not in picture.problems)]),
+        "problems": scrub([*fleet.problems, *(problem for problem in problems if problem not in fleet.problems)]),
     }
 
 
-def _current(picture: Picture) -> Iterator[Logged]:
+def _current(fleet: Fleet) -> Iterator[Logged]:
     """A writer with only git keeps no log, but what it has blocked now is known."""
-    for snapshot in picture.snapshots:
+    for snapshot in fleet.snapshots:
         yield from ((snapshot["agent"], snapshot["host"], event) for event in stop_events(snapshot["sessions"]))
 
 
-def _takeovers(picture: Picture) -> Iterator[Logged]:
-    for card in picture.cards:
+def _takeovers(fleet: Fleet) -> Iterator[Logged]:
+    for card in fleet.cards:
         for former in card["former"]:
             agent, _, session = former["actor"].partition(":")
             yield agent, former["host"] or "", {"type": "taken_over", "session_id": session, "at": former["lost_at"]}

@@ -37,7 +37,7 @@ def diagnose(env: Mapping[str, str]) -> Diagnosis:
         return {"ok": False, "checks": [_check("config", "fault", error.message, error.hint)], "agents": []}
     look, states = Look(config), status(config, ())["agents"]
     checks: list[Check] = []
-    for agent in dict.fromkeys([*look.survey.scans, *(state["agent"] for state in states)]):
+    for agent in dict.fromkeys([*look.local.scans, *(state["agent"] for state in states)]):
         checks += _scan(look, agent)
         checks += (check for state in states if state["agent"] == agent for check in _hooks(config, state))
     sessions = _session_folders(look)
@@ -51,7 +51,7 @@ def _check(subject: str, status: Literal["ok", "note", "fault"], message: str, f
 
 
 def _scan(look: Look, agent: str) -> Iterator[Check]:
-    for scan in look.survey.scans.get(agent, ()):
+    for scan in look.local.scans.get(agent, ()):
         yield _check(agent, "ok", f"Read {count(len(scan.files), 'session')} in {scan.root}.")
         for problem in scan.problems[:_MAX_PROBLEMS]:
             fix = _SCAN_FIXES[problem["code"]]
@@ -86,11 +86,11 @@ def _hooks(config: Config, state: HookState) -> Iterator[Check]:
 
 def _session_folders(look: Look) -> list[Sequence[str]]:
     """The folders of each stopped session of this machine, before `exclude` is applied."""
-    own = look.view.of_host(look.config.host)
+    own = look.index.of_host(look.config.host)
     folders: dict[tuple[str, str], Sequence[str]] = {
         (snapshot["agent"], session["id"]): [session["cwd"]] for snapshot in own for session in snapshot["sessions"]
     }
-    for agent, scans in look.survey.scans.items():
+    for agent, scans in look.local.scans.items():
         folders |= {(agent, stop.id): stop.about.folders for scan in scans for stop in scan.stops}
     return [[folder for folder in each if folder] for each in folders.values()]
 
@@ -117,7 +117,7 @@ def _index(look: Look) -> Iterator[Check]:
     if not os.path.exists(config.store):
         yield _check("index", "note", "There is none yet.", "handoff init")
         return
-    for problem in look.view.problems[:_MAX_PROBLEMS]:
+    for problem in look.index.problems[:_MAX_PROBLEMS]:
         yield _check("index", "fault", f"{problem['path']}: {problem['message']}", "handoff validate")
     try:
         with system.Lock(config.path("index.lock"), wait=2):

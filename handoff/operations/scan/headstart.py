@@ -16,8 +16,8 @@ from handoff.agents.scan import Share
 from handoff.base import system
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.index.view import View
-from handoff.operations.scan.survey import Survey
+from handoff.index.contents import IndexState
+from handoff.operations.scan.local import LocalScan
 
 _SHARES = 8
 
@@ -52,7 +52,7 @@ def _start(config: Config, cache: Cache, since: float | None) -> Callable[[], No
 
     def read_shares() -> None:
         while number := os.read(numbers, 1):
-            Survey(config, View(None, {}), since, caches=[cache], share=Share(number[0], _SHARES))
+            LocalScan(config, IndexState(None, {}), since, caches=[cache], share=Share(number[0], _SHARES))
 
     def job() -> bytes:
         read_shares()

@@ -9,12 +9,12 @@ from handoff.agents.cache import Cache
 from handoff.base.times import span
 from handoff.home.config import Config
 from handoff.home.identity import host_of
+from handoff.index.contents import read_index
 from handoff.index.layout import snapshot_path
-from handoff.index.view import read_view
 from handoff.operations.scan import freshness
-from handoff.operations.scan.survey import Survey
+from handoff.operations.scan.local import LocalScan
 from handoff.rules import snapshots
-from handoff.rules.picture import Picture, in_force, retired
+from handoff.rules.fleet import Fleet, in_force, retired
 
 if TYPE_CHECKING:
     from handoff.formats.model import Snapshot
@@ -31,25 +31,25 @@ class Look:
         caches: Iterable[Cache] | None = None,
     ) -> None:
         self.config, self.since, self._blocked_only = config, since, blocked_only
-        self.view = read_view(config)
-        self.survey = Survey(config, self.view, since, blocked_only, caches)
+        self.index = read_index(config)
+        self.local = LocalScan(config, self.index, since, blocked_only, caches)
         self.committed: Change | None = None
 
-    def picture(self) -> Picture:
+    def fleet(self) -> Fleet:
         config = self.config
-        own = {(agent, config.host): new for agent, new in self.survey.snapshots.items()}
-        known, marks = self.view.snapshots | own, in_force(self.view.marks)
+        own = {(agent, config.host): new for agent, new in self.local.snapshots.items()}
+        known, marks = self.index.snapshots | own, in_force(self.index.marks)
         gone = retired(marks, known.values())
-        skews = {key: skew for key, skew in self.view.skews.items() if key not in own and key[1] not in gone}
-        return Picture(
+        skews = {key: skew for key, skew in self.index.skews.items() if key not in own and key[1] not in gone}
+        return Fleet(
             host=config.host,
             now=config.now,
             snapshots=[known[key] for key in sorted(known) if key[1] not in gone],
             marks=marks,
-            cards=self.view.cards,
-            problems=[*self.survey.problems, *self.view.problems, *(_clock_problem(*item) for item in skews.items())],
-            scanned=self.survey.scanned,
-            labels=self.survey.labels,
+            cards=self.index.cards,
+            problems=[*self.local.problems, *self.index.problems, *(_clock_problem(*item) for item in skews.items())],
+            scanned=self.local.scanned,
+            labels=self.local.labels,
             skews=skews,
             remote=freshness.remote_state(config),
         )
@@ -57,15 +57,15 @@ class Look:
     def catch_up(self, fetch: freshness.Fetch, deadline: float) -> None:
         """Takes in what a fetch brings in time, without scanning again unless this machine's own entries changed."""
         if fetch.wait(deadline):
-            before, self.view = self.view, read_view(self.config)
+            before, self.index = self.index, read_index(self.config)
             self.config.host = host_of(self.config)
-            if not self._blocked_only and before.of_host(self.config.host) != self.view.of_host(self.config.host):
-                self.survey = Survey(self.config, self.view, self.since)
+            if not self._blocked_only and before.of_host(self.config.host) != self.index.of_host(self.config.host):
+                self.local = LocalScan(self.config, self.index, self.since)
 
     def due(self) -> list[Snapshot]:
         """All of this machine's snapshots if any is worth a commit, so that they share one heartbeat."""
-        known = self.view.snapshots
-        new = [snapshots.for_index(snapshot, self.config.now) for _, snapshot in sorted(self.survey.snapshots.items())]
+        known = self.index.snapshots
+        new = [snapshots.for_index(snapshot, self.config.now) for _, snapshot in sorted(self.local.snapshots.items())]
         changed = any(snapshots.worth_committing(s, known.get((s["agent"], s["host"])), known.values()) for s in new)
         return new if changed else []
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from handoff.base.times import MINUTE, epoch
-from handoff.operations.scan.survey import Survey
+from handoff.operations.scan.local import LocalScan
 from handoff.rules.custody import ENDED, owner_of
 from handoff.rules.progress import new_entry
 
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 _RENEW_AFTER = 20 * MINUTE
 
 
-def signs(survey: Survey, cards: list[Card]) -> Iterator[tuple[Card, LogEntry]]:
-    config = survey.config
+def signs(local: LocalScan, cards: list[Card]) -> Iterator[tuple[Card, LogEntry]]:
+    config = local.config
     for card in cards:
         owner = owner_of(card)
         if card["status"] in ENDED or owner.host != config.host or owner.is_person or not owner.session:
             continue
-        file = survey.files(owner.agent).get(owner.session)
+        file = local.files(owner.agent).get(owner.session)
         replied = min(file.facts.get("replied", 0), config.now) if file else 0
         active, ended = epoch(card["active_at"]), _ended_at(config.path("state", "ended", owner.session))
         if ended >= max(active, int(replied)):

@@ -11,6 +11,7 @@ from handoff.errors import HandoffError
 from handoff.formats.vocabulary import CARRY_ALWAYS
 from handoff.home import identity, state
 from handoff.home.config import Config
+from handoff.index.contents import IndexState, index_at
 from handoff.index.layout import (
     LOCAL,
     MAIN,
@@ -25,7 +26,6 @@ from handoff.index.layout import (
 )
 from handoff.index.remote import Remote, in_store, merge_base, pack
 from handoff.index.store import Store, template
-from handoff.index.view import View, view_of
 from handoff.index.writing import snapshot_files
 from handoff.operations.scan.events import log_files, stop_events
 from handoff.operations.scan.look import Look
@@ -35,8 +35,8 @@ from handoff.operations.sharing.sync import integrate, remote_of, require_index,
 from handoff.rules import snapshots
 from handoff.rules.actors import named
 from handoff.rules.custody import ENDED
+from handoff.rules.fleet import dismissals, in_force
 from handoff.rules.markdown import count
-from handoff.rules.picture import dismissals, in_force
 
 if TYPE_CHECKING:
     from handoff.formats.model import Snapshot
@@ -85,7 +85,7 @@ def _join(config: Config, url: str, with_history: bool, dry_run: bool) -> list[s
         if refs:
             require_index(store, theirs)
         ours = store.head() or ""
-        shared = _current_snapshots(store, view_of(store, ours))
+        shared = _current_snapshots(store, index_at(store, ours))
         cards = _current_cards(store, ours, theirs, with_history)
         always = [f"The uncommitted code in {top}, at every stop" for top in state.load(config.path(CARRY_ALWAYS))]
         statement = [*always, *_statement(shared, cards, with_history)]
@@ -119,13 +119,13 @@ def _full_url(config: Config, url: str) -> str:
     return url if re.match(r"[^/\\]{2,}:", url) else os.path.abspath(config.expand(url))
 
 
-def _current_snapshots(store: Store, view: View) -> list[Snapshot]:
+def _current_snapshots(store: Store, index: IndexState) -> list[Snapshot]:
     """Those written here, after `exclude`. What came from an earlier remote is not ours to pass on."""
     config = store.config
-    earlier = view_of(store, tip).snapshots if (tip := read_ref(config.store, TRACKING)) else {}
+    earlier = index_at(store, tip).snapshots if (tip := read_ref(config.store, TRACKING)) else {}
     return [
         snapshots.without(snapshot, config.excludes, snapshot["host"])
-        for key, snapshot in sorted(view.snapshots.items())
+        for key, snapshot in sorted(index.snapshots.items())
         if snapshot["host"] == config.host or key not in earlier
     ]
 
@@ -134,10 +134,10 @@ def _current_cards(store: Store, ours: str, theirs: str | None, with_history: bo
     """The current tasks that were made here, after `exclude`."""
     config = store.config
     earlier = store.files(tip) if (tip := read_ref(config.store, TRACKING)) else {}
-    view = view_of(store, ours)
-    stopped = {(s["agent"], session["id"]) for s in view.snapshots.values() for session in s["sessions"]}
+    index = index_at(store, ours)
+    stopped = {(s["agent"], session["id"]) for s in index.snapshots.values() for session in s["sessions"]}
     cards = []
-    for card in view.cards:
+    for card in index.cards:
         if card_path(card["id"]) in earlier and card["project"]["host"] != config.host != card["owner_host"]:
             continue
         if not config.excludes(card["project"]["folder"]):
@@ -149,7 +149,7 @@ def _current_cards(store: Store, ours: str, theirs: str | None, with_history: bo
         elif card["status"] not in ENDED and not earlier:
             message = f"The open task {card['id']} is in an excluded folder, and a shared index shares every task."
             raise HandoffError("EXCLUDED", message, "Finish or stop it first.")
-    for card in view_of(store, ours).cards if with_history else cards:
+    for card in index_at(store, ours).cards if with_history else cards:
         if theirs and card_path(card["id"]) in store.files(theirs) and card_path(card["id"]) not in earlier:
             message = f"The remote has a task {card['id']} too, and a task cannot have two owners."
             raise HandoffError(
@@ -178,8 +178,8 @@ def _start_afresh(store: Store, ours: str, theirs: str | None, shared: list[Snap
     start = theirs or store.write([], Change("Start the shared index", template()))
     folders = tuple(f"tasks/{id}/" for id in cards)
     files: Files = {path: entry for path, entry in store.files(ours).items() if path.startswith(folders)}
-    dismissed = dismissals(in_force(view_of(store, ours).marks))
-    marks = [mark for mark in in_force(view_of(store, ours).marks) if mark["type"] == "revoke"]
+    dismissed = dismissals(in_force(index_at(store, ours).marks))
+    marks = [mark for mark in in_force(index_at(store, ours).marks) if mark["type"] == "revoke"]
     for snapshot in shared:
         agent, host = snapshot["agent"], snapshot["host"]
         if there := load_snapshot(store, start, f"agents/{agent}/{host}/snapshot.json"):

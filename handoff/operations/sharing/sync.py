@@ -10,11 +10,11 @@ from handoff.base.redact import without_credentials
 from handoff.errors import HandoffError
 from handoff.home import identity
 from handoff.home.config import Config
+from handoff.index.contents import index_at
 from handoff.index.export import export
 from handoff.index.layout import INFO, MAIN, TRACKING, Change, kind_of, read_ref, remote_url, snapshot_path, writer_of
 from handoff.index.remote import TIMEOUT, Remote, contains, in_store, merge_base
 from handoff.index.store import Store
-from handoff.index.view import view_of
 from handoff.index.writing import snapshot_files
 from handoff.operations.scan import freshness
 from handoff.operations.sharing.merge import Files, load_snapshot, merged
@@ -101,7 +101,7 @@ def pull(remote: Remote, notes: list[str]) -> tuple[str | None, bool]:
     if theirs != known:
         with Store(config) as store, store.locked(wait=60):
             if theirs and (received := integrate(store, theirs, notes)):
-                view_of(store, head := store.head() or "")
+                index_at(store, head := store.head() or "")
                 export(store, head)
             store.point(TRACKING, theirs)
     freshness.note_fetch(config)
@@ -174,7 +174,7 @@ def _written_by_a_twin(store: Store, base: str, ours: str, theirs: str) -> str |
 def _moved(store: Store, ours: str, theirs: str, old_host: str) -> Files:
     """Leaves the old name's snapshots to the twin, and keeps ours under the new name."""
     files: Files = {}
-    for snapshot in view_of(store, ours).of_host(old_host):
+    for snapshot in index_at(store, ours).of_host(old_host):
         paths = (snapshot_path(snapshot["agent"], old_host, ending) for ending in ("json", "md"))
         files |= {path: entry for path in paths if (entry := store.files(theirs).get(path))}
         files |= snapshot_files({**snapshot, "host": store.config.host})

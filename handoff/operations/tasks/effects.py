@@ -16,7 +16,7 @@ from handoff.index.layout import remote_url
 from handoff.operations.tasks.ledger import Decision, Ledger
 from handoff.rules import custody
 from handoff.rules.actors import Actor
-from handoff.rules.picture import Picture
+from handoff.rules.fleet import Fleet
 from handoff.rules.progress import new_entry, status_of
 from handoff.rules.refs import task_of
 
@@ -56,12 +56,12 @@ def _already_done(name: str) -> HandoffError:
 
 
 def begin(config: Config, ref: str, actor: Actor, name: str, lookup: str | None) -> EffectState:
-    def decide(picture: Picture) -> Decision:
-        custody.require_owner(card := task_of(picture, ref), actor)
+    def decide(fleet: Fleet) -> Decision:
+        custody.require_owner(card := task_of(fleet, ref), actor)
         if (status := status_of(card, name)) != "not_done":
             raise _already_done(name) if status == "done" else custody.unknown_effect(card, name)
         custody.require_settled(card)
-        return _decision(card, actor, picture.now, name, "unknown", lookup)
+        return _decision(card, actor, fleet.now, name, "unknown", lookup)
 
     ledger = Ledger(config, actor)
     if config.offline and remote_url(config.store):
@@ -75,15 +75,15 @@ def begin(config: Config, ref: str, actor: Actor, name: str, lookup: str | None)
 def settle(config: Config, ref: str, actor: Actor, name: str, status: Status) -> EffectState:
     warnings: list[str] = []
 
-    def decide(picture: Picture) -> Decision:
-        custody.require_owner(card := task_of(picture, ref), actor, or_person=True)
+    def decide(fleet: Fleet) -> Decision:
+        custody.require_owner(card := task_of(fleet, ref), actor, or_person=True)
         known = [effect["name"] for effect in card["effects"]]
         warnings[:] = [] if name in known else [f"No effect {name!r} was begun. Begun: {', '.join(known) or 'none'}."]
         if status_of(card, name) == "done" and status != "done" and not actor.is_person:
             raise _already_done(name)
         if status == status_of(card, name):
             return Decision(card, "")
-        return _decision(card, actor, picture.now, name, status)
+        return _decision(card, actor, fleet.now, name, status)
 
     return state_of(Ledger(config, actor).note(decide, ask_remote=not config.offline), name, warnings)
 
@@ -105,13 +105,13 @@ def run(
     begun = begin(config, ref, actor, name, lookup)
     failure = _failure(command, {**config.env, "HANDOFF_EFFECT_KEY": begun["key"]}, timeout, quiet)
 
-    def decide(picture: Picture) -> Decision:
-        card = task_of(picture, begun["task"])
+    def decide(fleet: Fleet) -> Decision:
+        card = task_of(fleet, begun["task"])
         if failure:
             error = custody.unknown_effect(card, name)
             raise HandoffError(error.code, f"The command {failure}. {error.message}", error.hint)
         # If the task moved meanwhile, the outcome is still worth keeping: it is then shown as late.
-        decision = _decision(card, actor, picture.now, name, "done")
+        decision = _decision(card, actor, fleet.now, name, "done")
         assert decision.entry
         return decision._replace(entry={**decision.entry, "epoch": begun["epoch"]})
 

@@ -14,8 +14,8 @@ from handoff.operations.scan.look import Look
 from handoff.operations.tasks import files, owners
 from handoff.rules import custody
 from handoff.rules.actors import Actor
+from handoff.rules.fleet import Fleet
 from handoff.rules.listing import party
-from handoff.rules.picture import Picture
 from handoff.rules.refs import resolve
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def resume(look: Look, ref: str) -> Resumable:
-    listed, card = resolve(look.picture(), ref)
+    listed, card = resolve(look.fleet(), ref)
     if not (session := listed or (card.get("session") if card else None)):
         raise HandoffError(
             "NOT_RESUMABLE", "That task has no stopped session.", f"`handoff take {ref}` continues its work."
@@ -34,7 +34,7 @@ def resume(look: Look, ref: str) -> Resumable:
     if session["host"] != look.config.host:
         message = f"Only {agent} on {session['host']} can resume that session, because its conversation is there."
         raise HandoffError("NOT_RESUMABLE", message, hint)
-    for scan in look.survey.scans.get(agent, ()):
+    for scan in look.local.scans.get(agent, ()):
         client = agent_named(agent)
         about = client.reader().about(scan, id, scan.files[id]) if id in scan.files else None
         if client.resume and about and about.resumable:
@@ -48,21 +48,21 @@ def resume(look: Look, ref: str) -> Resumable:
     raise HandoffError("NOT_RESUMABLE", f"handoff knows no command that resumes that session of {agent}.", hint)
 
 
-def prepare(config: Config, picture: Picture, ref: str, agent: str) -> str:
+def prepare(config: Config, fleet: Fleet, ref: str, agent: str) -> str:
     """Returns the folder to start in. It runs before the task is taken, so that a refusal changes nothing."""
     if agent not in (known := [each.name for each in all_agents() if each.launch]):
         meant = None if agent in REGISTRY else nearest(agent)
         hint = f"{suggestion(meant)} It can start: {', '.join(known)}.".strip()
         raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", hint)
     require_program(config, agent_named(agent).launch[0])
-    session, card = resolve(picture, ref)
+    session, card = resolve(fleet, ref)
     if card:
         return files.locate(config, card["project"])
     assert session
     return files.locate(config, files.project_of(session))
 
 
-def give_back(config: Config, before: Picture, ref: str, agent: str) -> Card:
+def give_back(config: Config, before: Fleet, ref: str, agent: str) -> Card:
     """After a failed launch. `before` is from before the take. An agent that has claimed the task keeps it."""
     return owners.undo_unused_take(config, owners.card_for(before, ref), Actor(agent, None, config.host))
 

@@ -11,17 +11,17 @@ from handoff.base.text import scrub
 from handoff.errors import HandoffError
 from handoff.formats.load import load
 from handoff.home.config import Config
+from handoff.index.contents import IndexState, index_at
 from handoff.index.layout import Change, card_path, log_path, remote_url
 from handoff.index.remote import Remote, contains
 from handoff.index.store import Store
-from handoff.index.view import View, view_of
 from handoff.operations.scan import freshness
 from handoff.operations.scan.look import Look
 from handoff.operations.scan.refresh import record
 from handoff.operations.sharing.sync import Race, integrate, pull, remote_of, track
 from handoff.rules.actors import Actor
 from handoff.rules.brief import card_markdown
-from handoff.rules.picture import Picture, revoked
+from handoff.rules.fleet import Fleet, revoked
 from handoff.rules.progress import fold
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Decision(NamedTuple):
     entry: LogEntry | None = None
 
 
-Decide = Callable[[Picture], Decision]
+Decide = Callable[[Fleet], Decision]
 
 
 class Ledger:
@@ -71,7 +71,7 @@ class Ledger:
             except HandoffError as error:
                 freshness.note_failure(self.config, error)
         alone = not remote_url(self.config.store)
-        record(self.look, lambda store, view: self._change(store, view, decide, with_card=alone))
+        record(self.look, lambda store, index: self._change(store, index, decide, with_card=alone))
         return self.result
 
     def _race(self, remote: Remote, decide: Decide) -> None:
@@ -90,7 +90,7 @@ class Ledger:
             with Store(config) as store, store.locked(wait=60):
                 # Main is the remote's tip plus our own unsent lines and snapshots, so its cards are the remote's.
                 head = store.head() or ""
-                if not (change := self._change(store, view_of(store, head), decide, with_card=True)):
+                if not (change := self._change(store, index_at(store, head), decide, with_card=True)):
                     return
                 pushed = store.write([head], change)
             if not (failure := remote.push(pushed)):
@@ -100,13 +100,13 @@ class Ledger:
                 return
             race.lost(theirs, failure)
 
-    def _change(self, store: Store, view: View, decide: Decide, with_card: bool) -> Change | None:
-        view.require_writable()
-        self.look.view = view
-        picture = self.look.picture()
-        require_welcome(picture, self.actor)
-        card, message, entry = decide(picture)
-        for problem in view.problems:
+    def _change(self, store: Store, index: IndexState, decide: Decide, with_card: bool) -> Change | None:
+        index.require_writable()
+        self.look.index = index
+        fleet = self.look.fleet()
+        require_welcome(fleet, self.actor)
+        card, message, entry = decide(fleet)
+        for problem in index.problems:
             # What cannot be read may be an unknown effect, so the task can then only be stopped.
             if problem["path"].startswith(f"tasks/{card['id']}/") and card["status"] != "stopped":
                 hint = "Mend that file in a clone of the index, or stop the task."
@@ -114,9 +114,9 @@ class Ledger:
         files: dict[str, bytes] = {}
         if entry:
             path = log_path(card["id"], self.config.host)
-            files[path] = store.appended(view.head or "", path, [entry := scrub(entry)])
+            files[path] = store.appended(index.head or "", path, [entry := scrub(entry)])
             card = fold(card, {self.config.host: [entry]})
-        elif card in picture.cards:
+        elif card in fleet.cards:
             self.result = card
             return None
         if with_card:
@@ -133,7 +133,7 @@ def card_files(card: Card) -> dict[str, bytes]:
     return {card_path(card["id"]): data, card_path(card["id"], "md"): card_markdown(clean).encode()}
 
 
-def require_welcome(picture: Picture, actor: Actor) -> None:
-    if revoked(picture.marks, actor.agent):
+def require_welcome(fleet: Fleet, actor: Actor) -> None:
+    if revoked(fleet.marks, actor.agent):
         hint = f"Ask a person to run `handoff revoke {actor.agent} --undo`."
         raise HandoffError("TASK_CLIENT_REVOKED", f"{actor.agent} has been shut out of all tasks.", hint)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, cast
 from handoff.base.text import headline
 from handoff.formats.vocabulary import require_agent_name
 from handoff.home.config import Config
+from handoff.index.contents import IndexState
 from handoff.index.layout import Change
 from handoff.index.store import Store
-from handoff.index.view import View
 from handoff.operations.entries import mark_change, new_mark
 from handoff.operations.scan.look import Look
 from handoff.operations.scan.refresh import record
@@ -20,8 +20,8 @@ from handoff.operations.tasks.ledger import Decision, Ledger, require_welcome
 from handoff.rules import custody, gate
 from handoff.rules.actors import Actor
 from handoff.rules.brief import brief
+from handoff.rules.fleet import Fleet, in_force, revoked
 from handoff.rules.listing import all_sessions, captures_of, party, unsent_marks, waiting_captures
-from handoff.rules.picture import Picture, in_force, revoked
 from handoff.rules.refs import resolve, task_of
 from handoff.rules.snapshots import accounts_of
 
@@ -35,56 +35,56 @@ _READERS_OWN = ("ref", "task", "owner", "reset_passed")
 def take(
     config: Config, ref: str, actor: Actor, *, to: Actor | None, keep: bool, force: bool, restored: Restored | None
 ) -> Taken:
-    def decide(picture: Picture) -> Decision:
+    def decide(fleet: Fleet) -> Decision:
         if to:
-            require_welcome(picture, to)
-        card = card_for(picture, ref)
-        stopped = _owner_stopped(picture, card, actor)
-        card = custody.take(card, actor, picture.now, to=to, keep=keep, force=force, owner_stopped=stopped)
+            require_welcome(fleet, to)
+        card = card_for(fleet, ref)
+        stopped = _owner_stopped(fleet, card, actor)
+        card = custody.take(card, actor, fleet.now, to=to, keep=keep, force=force, owner_stopped=stopped)
         return Decision(card, f"{'kept' if keep else 'taken'} by {card['owner']}")
 
     ledger = Ledger(config, actor, since=0)
     card = ledger.claim(decide)
-    picture = ledger.look.picture()
-    session = resolve(picture, card["id"])[0] or card.get("session")
+    fleet = ledger.look.fleet()
+    session = resolve(fleet, card["id"])[0] or card.get("session")
     return {
         "task": card["id"],
         "owner": card["owner"],
         "epoch": card["epoch"],
-        "brief": brief(session, card, picture, restored),
-        "warnings": [] if restored else _waiting_work(picture, card),
+        "brief": brief(session, card, fleet, restored),
+        "warnings": [] if restored else _waiting_work(fleet, card),
     }
 
 
-def _waiting_work(picture: Picture, card: Card) -> list[str]:
+def _waiting_work(fleet: Fleet, card: Card) -> list[str]:
     command = f"handoff carry {card['id']} --apply"
     return [
         f"Carried work from {mark['carried']['by']} is waiting. Unless you have it already, run `{command}` in a clone."
-        for mark in waiting_captures(captures_of(picture, None, card))
-        if (mark["carried"]["files"] or mark["carried"]["commits"]) and not unsent_marks(picture.marks, mark["mark"])
+        for mark in waiting_captures(captures_of(fleet, None, card))
+        if (mark["carried"]["files"] or mark["carried"]["commits"]) and not unsent_marks(fleet.marks, mark["mark"])
     ]
 
 
 def undo_unused_take(config: Config, before: Card, actor: Actor) -> Card:
     """For an agent that was given the task and then failed to start."""
 
-    def decide(picture: Picture) -> Decision:
-        card = custody.without_unused_take(card_for(picture, before["id"]), before)
+    def decide(fleet: Fleet) -> Decision:
+        card = custody.without_unused_take(card_for(fleet, before["id"]), before)
         return Decision(card, f"back with {card['owner']}, because the launch failed")
 
     return Ledger(config, actor).claim(decide)
 
 
-def card_for(picture: Picture, ref: str) -> Card:
+def card_for(fleet: Fleet, ref: str) -> Card:
     """The task that a REF names, or the card that taking its session would start from."""
-    session, card = resolve(picture, ref)
+    session, card = resolve(fleet, ref)
     if card:
         return card
     assert session
     # The same on every machine, so that two who take one session contend for one card.
     stem = "t-" + hashlib.sha256("/".join((session["agent"], session["host"], session["id"])).encode()).hexdigest()[:10]
-    earlier = sum(card["id"].startswith(stem) for card in picture.cards)
-    return _card_from(session, f"{stem}-{earlier + 1}" if earlier else stem, picture.now)
+    earlier = sum(card["id"].startswith(stem) for card in fleet.cards)
+    return _card_from(session, f"{stem}-{earlier + 1}" if earlier else stem, fleet.now)
 
 
 def _card_from(session: ListedSession, id: str, now: float) -> Card:
@@ -98,24 +98,24 @@ def _card_from(session: ListedSession, id: str, now: float) -> Card:
     return card
 
 
-def _owner_stopped(picture: Picture, card: Card, taker: Actor) -> bool:
+def _owner_stopped(fleet: Fleet, card: Card, taker: Actor) -> bool:
     """Whether the owning agent is blocked, or its session has stopped since it last worked on the task."""
     owner = custody.owner_of(card)
-    if revoked(picture.marks, owner.agent):
+    if revoked(fleet.marks, owner.agent):
         return True
-    for session in all_sessions(picture):
+    for session in all_sessions(fleet):
         if party(session).is_exactly(owner) and (
             session["state"] == "blocked"
             or card["status"] == "handed_back"
             or session["stopped_at"] >= card["active_at"]
         ):
             return True
-    for snapshot in picture.snapshots:
+    for snapshot in fleet.snapshots:
         if (snapshot["agent"], snapshot["host"]) == (owner.agent, owner.host):
             accounts = accounts_of(
-                snapshot, picture.labels(owner.agent)[0] if owner.host == picture.host else snapshot["host"]
+                snapshot, fleet.labels(owner.agent)[0] if owner.host == fleet.host else snapshot["host"]
             )
-            verdicts = [gate.judge(picture, gate.Question(owner.agent, account["account"])) for account in accounts]
+            verdicts = [gate.judge(fleet, gate.Question(owner.agent, account["account"])) for account in accounts]
             # A taker of the same agent is itself proof that an older limit does not stop that agent.
             since = card["active_at"] if taker.agent == owner.agent else ""
             recent = any(limit["stopped_at"] > since for account in accounts for limit in account.get("limits", ()))
@@ -124,11 +124,11 @@ def _owner_stopped(picture: Picture, card: Card, taker: Actor) -> bool:
 
 
 def hand_back(config: Config, ref: str | None, actor: Actor, note: str | None) -> HandedBack:
-    def decide(picture: Picture) -> Decision:
-        card = task_of(picture, ref, actor)
+    def decide(fleet: Fleet) -> Decision:
+        card = task_of(fleet, ref, actor)
         if card["status"] in custody.ENDED:
             custody.require_owner(card, actor)
-        card = custody.hand_back(card, actor, picture.now, _what_changed(card, note))
+        card = custody.hand_back(card, actor, fleet.now, _what_changed(card, note))
         return Decision(card, f"handed back to {card['owner']}")
 
     card = Ledger(config, actor).claim(decide)
@@ -154,11 +154,9 @@ def _what_changed(card: Card, note: str | None) -> str:
 
 
 def stop(config: Config, ref: str, actor: Actor) -> Card:
-    def decide(picture: Picture) -> Decision:
-        card = card_for(picture, ref)
-        return Decision(
-            custody.stop(card, actor, picture.now, _owner_stopped(picture, card, actor)), f"stopped by {actor}"
-        )
+    def decide(fleet: Fleet) -> Decision:
+        card = card_for(fleet, ref)
+        return Decision(custody.stop(card, actor, fleet.now, _owner_stopped(fleet, card, actor)), f"stopped by {actor}")
 
     return Ledger(config, actor, since=0).claim(decide)
 
@@ -184,13 +182,13 @@ def revoke(config: Config, agent: str, actor: Actor, undo: bool) -> Revoked:
     custody.require_person(actor, "shut an agent out, or let it back in")
     require_agent_name(agent)
 
-    def edit(store: Store, view: View) -> Change | None:
-        marks = revoked(in_force(view.marks), agent)
+    def edit(store: Store, index: IndexState) -> Change | None:
+        marks = revoked(in_force(index.marks), agent)
         if bool(marks) != undo:
             return None
         mark = new_mark(config, "undo" if undo else "revoke")
         mark |= {"undoes": [cancelled["mark"] for cancelled in marks]} if undo else {"agent": agent}
-        return mark_change(store, view, mark, f"{'Let in' if undo else 'Revoke'} {agent}")
+        return mark_change(store, index, mark, f"{'Let in' if undo else 'Revoke'} {agent}")
 
     record(Look(config), edit)
     return {"agent": agent, "revoked": not undo}

@@ -15,7 +15,7 @@ from handoff.operations.tasks import files
 from handoff.operations.tasks.ledger import Decision, Ledger
 from handoff.rules import custody
 from handoff.rules.actors import Actor
-from handoff.rules.picture import Picture
+from handoff.rules.fleet import Fleet
 from handoff.rules.progress import new_entry
 from handoff.rules.refs import task_of
 
@@ -60,9 +60,9 @@ def create(
         planned[headline(step)].setdefault("expects", []).append(files.stored_path(top, path))
     card["steps"] = list(planned.values())
 
-    def decide(picture: Picture) -> Decision:
+    def decide(fleet: Fleet) -> Decision:
         # Two ids that differ only in case would be one folder on macOS and Windows.
-        if any(other["id"].lower() == id.lower() for other in picture.cards):
+        if any(other["id"].lower() == id.lower() for other in fleet.cards):
             raise HandoffError(
                 "TASK_EXISTS", f"There already is a task {id}.", f"See `handoff show {id}`, or choose another id."
             )
@@ -85,9 +85,9 @@ def checkpoint(
     step = required(step, "step")
     warnings: list[str] = []
 
-    def decide(picture: Picture) -> Decision:
-        custody.require_owner(card := task_of(picture, ref), actor)
-        entry = new_entry(card, "checkpoint", actor, picture.now)
+    def decide(fleet: Fleet) -> Decision:
+        custody.require_owner(card := task_of(fleet, ref), actor)
+        entry = new_entry(card, "checkpoint", actor, fleet.now)
         entry |= {"name": step, "checks": [required(check, "check", 500) for check in checks]}
         entry["next_step"] = headline(next_step or "", 500) or None
         if artifacts or inputs or card["inputs"]:

@@ -19,7 +19,7 @@ from handoff.agents.scan import Failure, File, Scan, Share, Stop, Window
 from handoff.base.text import headline, inert, publishable
 from handoff.base.times import CLOCK_SLACK, DAY, epoch, stamp, stamp_or_none
 from handoff.home.config import Config
-from handoff.index.view import View
+from handoff.index.contents import IndexState
 from handoff.rules import snapshots
 from handoff.rules.snapshots import SCAN, covers
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _PAST = ("last_success_at", "cleared_at")
 
 
-class Survey:
+class LocalScan:
     """`since` reaches further back than the index does, for unfinished sessions.
 
     The agents of `caches` are scanned in the order given, which has no bearing on the result. With a `share`, the
@@ -43,7 +43,7 @@ class Survey:
     def __init__(
         self,
         config: Config,
-        view: View,
+        index: IndexState,
         since: float | None = None,
         blocked_only: bool = False,
         caches: Iterable[Cache] | None = None,
@@ -59,11 +59,13 @@ class Survey:
         horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if since is None else since)
         self._blocked_only, self._since, self._share = blocked_only, since, share
         # A folder that is excluded later is also withdrawn from the snapshots that no scan replaces.
-        for own in view.of_host(config.host):
+        for own in index.of_host(config.host):
             if (trimmed := snapshots.without(own, config.excludes, config.account(own["agent"]))) is not own:
                 self.snapshots[own["agent"]] = trimmed
         for cache in (Cache(config, agent.name) for agent in scanned_agents()) if caches is None else caches:
-            self._survey(cache, view.snapshots.get((cache.agent, config.host)), math.inf if blocked_only else horizon)
+            self._scan_agent(
+                cache, index.snapshots.get((cache.agent, config.host)), math.inf if blocked_only else horizon
+            )
         self.scanned.sort(key=lambda scanned: list(REGISTRY).index(scanned["agent"]))
         self.problems = [p for agent in REGISTRY for scan in self.scans.get(agent, ()) for p in scan.problems]
 
@@ -78,7 +80,7 @@ class Survey:
         for cache in self._caches:
             cache.save()
 
-    def _survey(self, cache: Cache, previous: Snapshot | None, horizon: float) -> None:
+    def _scan_agent(self, cache: Cache, previous: Snapshot | None, horizon: float) -> None:
         config, agent = self.config, agent_named(cache.agent)
         scans = []
         if roots := roots_of(config, agent):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from handoff.formats.results import Problem, RemoteState, Scanned
 
 
-class Picture(NamedTuple):
+class Fleet(NamedTuple):
     host: str
     now: float
     snapshots: list[Snapshot]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from handoff.index.store import Store
 
 
-class View:
+class IndexState:
     def __init__(self, head: str | None, entries: dict[str, Any]) -> None:
         self.head = head
         self.snapshots: dict[tuple[str, str], Snapshot] = {}
@@ -58,30 +58,30 @@ class View:
                 )
 
 
-def read_view(config: Config) -> View:
-    """The view of main. A damaged index is a problem in an empty view, so that local answers go on."""
+def read_index(config: Config) -> IndexState:
+    """What main holds. A damaged index is a problem in an empty state, so that local answers go on."""
     try:
         head = read_ref(config.store)
         if head is None and not os.path.exists(config.store):
-            return View(None, {})
+            return IndexState(None, {})
         cached = _cached(config)
         if head and cached.get("head") == head:
-            return View(head, cached["entries"])
+            return IndexState(head, cached["entries"])
         from handoff.index.store import Store, broken
 
         if not head:
             raise broken(config, "it has no branch main")
         with Store(config) as store:
-            return view_of(store, head)
+            return index_at(store, head)
     except OSError as error:
         failure = HandoffError("INDEX_BROKEN", f"The index cannot be read: {error.strerror}.")
     except HandoffError as error:
         failure = error
-    return View(None, {"": {"problems": [problem(config.store, failure)]}})
+    return IndexState(None, {"": {"problems": [problem(config.store, failure)]}})
 
 
-def view_of(store: Store, commit: str) -> View:
-    return View(commit, load_entries(store, commit, "view", lambda path: kind_of(path) not in (None, "event")))
+def index_at(store: Store, commit: str) -> IndexState:
+    return IndexState(commit, load_entries(store, commit, "view", lambda path: kind_of(path) not in (None, "event")))
 
 
 def load_entries(store: Store, commit: str, cache: str, wanted: Callable[[str], bool]) -> dict[str, Any]:
