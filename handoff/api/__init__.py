@@ -66,6 +66,7 @@ from handoff.formats.results import (
 )
 from handoff.operations import agent_names, queries
 from handoff.operations.scan import refresh as _refresh
+from handoff.operations.scan.observation import look
 from handoff.rules.brief import brief
 from handoff.rules.refs import resolve
 
@@ -187,7 +188,7 @@ def check(
 
 def show(ref: str, *, offline: bool = False, env: Env = None) -> Shown:
     """The brief for whoever continues a session's or a task's work."""
-    fleet = _refresh.observe(config_of(env, offline), since=0)
+    fleet = _refresh.observe(config_of(env, offline), since=0).fleet()
     session, card = resolve(fleet, ref)
     return {
         "session": session,
@@ -198,9 +199,9 @@ def show(ref: str, *, offline: bool = False, env: Env = None) -> Shown:
 
 def refresh(*, dry_run: bool = False, env: Env = None) -> Refreshed:
     """Scan this machine and commit what changed. `files` holds what was, or would be, committed."""
-    result = _refresh.refresh(config := config_of(env), dry_run)
+    result = _refresh.refresh(seen := look(config_of(env)), dry_run)
     if not dry_run:
-        tidy(config)
+        tidy(seen)
     return result
 
 
@@ -253,8 +254,8 @@ def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> Dismissed:
     """Retire one stop of a session, or bring it back."""
     from handoff.operations import entries
 
-    result = entries.dismiss(config := config_of(env), ref, undo)
-    tidy(config)
+    result = entries.dismiss(seen := look(config_of(env), since=0), ref, undo)
+    tidy(seen)
     return result
 
 
@@ -276,14 +277,10 @@ def init(
 
 def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
     """Scan, then exchange commits with the remote. `timeout` bounds each fetch and push."""
-    from handoff.operations.sharing.join import sync_now
+    from handoff.operations.watching import sync_all
 
-    config, seconds = config_of(env, offline=True), parse_duration(timeout, "--timeout")
-    result = sync_now(config, seconds)
-    moved, result["unsent"] = tidy(config)
-    if moved:
-        result["pushes"] += sync_now(config, seconds)["pushes"]
-    return result
+    seconds = parse_duration(timeout, "--timeout")
+    return sync_all(look(config_of(env, offline=True)), seconds)
 
 
 def retire(host: str, *, undo: bool = False, env: Env = None) -> Retired:
@@ -308,7 +305,7 @@ def history(
 
     config = config_of(env, offline)
     start = parse_since(since, config.now)
-    fleet = _refresh.observe(config)
+    fleet = _refresh.observe(config).fleet()
     if agent is not None:
         agent, problems = agent_names.filter_of(config, agent)
         fleet.problems.extend(problems)

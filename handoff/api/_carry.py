@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
 
 from handoff.agents.detection import detect
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.errors import HandoffError
-from handoff.formats.results import Carried, CarrySetting, Problem, Restored, Undone
-from handoff.home.config import Config
-from handoff.operations.scan.refresh import observed
-
-if TYPE_CHECKING:
-    from handoff.operations.carry.restore import Restoration
+from handoff.formats.results import Carried, CarrySetting, Restored, Undone
+from handoff.operations.carry.upkeep import upkeep
+from handoff.operations.scan.observation import Observation, look
 
 
 def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried:
@@ -28,7 +23,7 @@ def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried
     if include and detect(config.env):
         hint = "Ask a person to run it in a terminal of their own."
         raise HandoffError("PERSON_REQUIRED", "Only a person may send a file that would be left out.", hint)
-    return operations.carry(config, ref, texts(include))
+    return operations.carry(look(config, since=0), ref, texts(include))
 
 
 def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
@@ -40,9 +35,9 @@ def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
 
 def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> Restored:
     """Restore carried work in the current clone, without changing who owns the task."""
-    with restoring(config_of(env), ref, with_commits) as restoration:
-        restoration.write()
-    return restoration.result
+    from handoff.operations import handover
+
+    return handover.apply_carried(config_of(env), ref, with_commits)
 
 
 def undo_restore(*, env: Env = None) -> Undone:
@@ -52,16 +47,6 @@ def undo_restore(*, env: Env = None) -> Undone:
     return restore.undo(config_of(env))
 
 
-def restoring(config: Config, ref: str, with_commits: bool) -> AbstractContextManager[Restoration]:
-    from handoff.operations.carry.restore import prepared, wanted_for
-    from handoff.operations.sharing.sync import pull, remote_of
-
-    if remote := remote_of(config):  # the last fetch may be from just before the work was carried
-        pull(remote, [])
-    return prepared(config, wanted_for(observed(config, since=0)[0], ref), with_commits)
-
-
-def tidy(config: Config) -> tuple[bool, list[Problem]]:
-    from handoff.operations.carry.upkeep import upkeep
-
-    return upkeep(config, unattended=False)
+def tidy(seen: Observation) -> None:
+    """Deletes the captures that the change which was just made has left without a purpose."""
+    upkeep(seen.config, seen, unattended=False)

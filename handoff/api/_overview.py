@@ -1,14 +1,14 @@
 """The part of the API that looks across agents, and waits for them."""
 
-import time
+import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from handoff.api._common import Env, config_of
-from handoff.base.times import epoch, parse_duration
+from handoff.base.times import parse_duration
 from handoff.formats.results import Board, FirstFree, Verdict
-from handoff.operations import agent_names, queries
+from handoff.operations import queries
 from handoff.operations.scan.refresh import observe
 from handoff.rules.gate import Question
 
@@ -17,7 +17,7 @@ def board(*, offline: bool = False, env: Env = None) -> Board:
     """The open tasks by what they need, the blocked sessions that nobody has taken, and each agent's verdict."""
     from handoff.rules.overview import build_board
 
-    return build_board(observe(config_of(env, offline)))
+    return build_board(observe(config_of(env, offline)).fleet())
 
 
 def check_first(
@@ -50,28 +50,7 @@ def wait(
     env: Env = None,
 ) -> Verdict:
     """Returns once `agent` is GO, or with HOLD when `timeout` has passed."""
-    verdicts = verdicts_until_go(
-        Question(agent, account, model, go_if_unknown=if_unknown == "go"), timeout, interval, env
-    )
-    return deque(verdicts, maxlen=1)[0]
+    from handoff.operations.watching import verdicts_until_go
 
-
-def verdicts_until_go(question: Question, timeout: str | None, interval: str, env: Env = None) -> Iterator[Verdict]:
-    pause = max(1, parse_duration(interval, "--interval"))
-    deadline = float("inf") if timeout is None else time.time() + parse_duration(timeout, "--timeout")
-    while True:
-        config = config_of(env)
-        [verdict] = queries.verdicts(config, [question])
-        if meant := agent_names.look_up(config, question.agent).meant:
-            raise agent_names.misspelt(question.agent, meant)
-        yield verdict
-        if verdict["verdict"] == "GO" or time.time() >= deadline:
-            return
-        to_reset = epoch(verdict["until"]) - config_of(env).now if verdict["until"] else pause
-        sleep_until(min(deadline, time.time() + min(pause, to_reset)))
-
-
-def sleep_until(moment: float) -> None:
-    """By the wall clock and in short naps, because a long sleep stops counting while a laptop is closed."""
-    while (left := moment - time.time()) > 0:
-        time.sleep(min(left, 1))
+    question = Question(agent, account, model, go_if_unknown=if_unknown == "go")
+    return deque(verdicts_until_go(os.environ if env is None else env, question, timeout, interval), maxlen=1)[0]

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from handoff.agents import detection
-from handoff.api._carry import carry as carry_work
-from handoff.api._carry import restoring, tidy
+from handoff.api._carry import tidy
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.base.text import scrub
 from handoff.base.times import parse_duration
@@ -23,14 +22,15 @@ from handoff.formats.results import (
 )
 from handoff.home.config import Config
 from handoff.operations import agent_names
-from handoff.operations.scan.refresh import observe, observed
+from handoff.operations.scan.observation import look
+from handoff.operations.scan.refresh import observe
 from handoff.rules import actors
 from handoff.rules.actors import Actor
-from handoff.rules.custody import ENDED, require_owner
+from handoff.rules.custody import ENDED
 from handoff.rules.refs import task_of
 
 
-def _acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
+def acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
     config = config_of(env, offline)
     return config, _actor(config, actor)
 
@@ -54,49 +54,30 @@ def take(
 
     `apply` restores its carried work in the current clone. A refusal of either changes neither.
     """
-    from handoff.operations.tasks import owners
+    from handoff.operations import handover
 
-    config, who = _acting(actor, env)
+    config, who = acting(actor, env)
     new = None if to is None else actors.parse(agent_names.actor_named(config, to), None, "--to")
-    if not apply:
-        return owners.take(config, ref, who, to=new, keep=keep, force=force, restored=None)
-    taken = None
-    try:
-        with restoring(config, ref, with_commits) as restoration:
-            taken = owners.take(config, ref, who, to=new, keep=keep, force=force, restored=restoration.result)
-            restoration.write()
-    except HandoffError as error:
-        if not taken:
-            raise
-        message = f"Task {taken['task']} is now owned by {taken['owner']}, but its work is not restored."
-        raise HandoffError(error.code, f"{message} {error.message}", error.hint) from None
-    return {**taken, "restored": restoration.result, "warnings": restoration.result["warnings"]}
+    return handover.take(config, ref, who, handover.Terms(new, keep, force, apply, with_commits))
 
 
 def hand_back(
     ref: str | None = None, *, note: str | None = None, carry: bool = False, actor: str | None = None, env: Env = None
 ) -> HandedBack:
     """Return a borrowed task, with a note of what changed. `carry` sends the newer work along."""
-    from handoff.operations.tasks import owners
+    from handoff.operations import handover
 
-    config, who = _acting(actor, env)
-    if not carry:
-        return owners.hand_back(config, ref, who, note)
-    require_owner(card := task_of(observe(config), ref, who), who, or_person=True)
-    carried = carry_work(card["id"], env=env)
-    if unsent := carried["problem"]:
-        message = f"The task was not handed back, because its work could not be sent. {unsent['message']}"
-        raise HandoffError(unsent["code"], message, "Run this again, or hand it back without --carry.")
-    return {**owners.hand_back(config, ref, who, note), "carried": carried}
+    config, who = acting(actor, env)
+    return handover.hand_back(config, ref, who, note, with_work=carry)
 
 
 def stop(ref: str, *, actor: str | None = None, env: Env = None) -> Card:
     """End a task unfinished, with no need to take it first."""
     from handoff.operations.tasks import owners
 
-    config, who = _acting(actor, env)
-    card = owners.stop(config, ref, who)
-    tidy(config)
+    config, who = acting(actor, env)
+    card = owners.stop(seen := look(config, since=0), ref, who)
+    tidy(seen)
     return card
 
 
@@ -104,7 +85,7 @@ def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env
     """Shut an agent out of all tasks, or let it back in."""
     from handoff.operations.tasks import owners
 
-    config, who = _acting(actor, env)
+    config, who = acting(actor, env)
     return owners.revoke(config, agent_names.actor_named(config, agent), who, undo)
 
 
@@ -112,7 +93,7 @@ def resume(ref: str, *, env: Env = None) -> Resumable:
     """The original client's command that continues a session. It is not run."""
     from handoff.operations.tasks import launch
 
-    return launch.resume(observed(config_of(env), since=0)[0], ref)
+    return launch.resume(observe(config_of(env), since=0), ref)
 
 
 def task_new(
@@ -130,7 +111,7 @@ def task_new(
     """Plan long work in the current project. Each of `expects` is `STEP=PATH`."""
     from handoff.operations.tasks.steps import create
 
-    config, who = _acting(actor, env)
+    config, who = acting(actor, env)
     paths = texts(inputs)
     return create(
         config, id, who, goal=goal, constraints=constraints, inputs=paths, steps=steps, expects=expects, checks=checks
@@ -152,7 +133,7 @@ def task_checkpoint(
     """Record a step with the digests of its artifacts and of its inputs, by default all of the task's."""
     from handoff.operations.tasks.steps import checkpoint
 
-    config, who = _acting(actor, env, offline)
+    config, who = acting(actor, env, offline)
     made, used = texts(artifacts), texts(inputs)
     return checkpoint(config, ref, who, step, artifacts=made, inputs=used, checks=checks, next_step=next_step)
 
@@ -171,7 +152,7 @@ def task_effect(
     from handoff.operations.tasks import effects
     from handoff.operations.tasks.steps import required
 
-    config, who = _acting(actor, env, offline)
+    config, who = acting(actor, env, offline)
     if action == "begin":
         return effects.begin(config, ref, who, required(name, "effect's name"), lookup)
     if action not in ("done", "not_done"):
@@ -195,7 +176,7 @@ def task_run(
     from handoff.operations.tasks import effects
     from handoff.operations.tasks.steps import required
 
-    config, who = _acting(actor, env, offline)
+    config, who = acting(actor, env, offline)
     seconds = None if timeout is None else parse_duration(timeout, "--timeout")
     return effects.run(
         config, ref, who, required(name, "effect's name"), command, lookup=lookup, timeout=seconds, quiet=quiet
@@ -210,7 +191,7 @@ def task_verify(
 
     config = config_of(env)
     known = ref is None and (actor or len(detection.detect(config.env)) == 1)
-    card = task_of(observe(config), ref, _actor(config, actor) if known else None)
+    card = task_of(observe(config).fleet(), ref, _actor(config, actor) if known else None)
     result = verify.verify(config, card)
     return verify.run_commands(config, card, result, run) if run else result
 
@@ -220,7 +201,7 @@ def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = No
     from handoff.operations.tasks import owners
     from handoff.operations.tasks.steps import required
 
-    config, who = _acting(actor, env)
+    config, who = acting(actor, env)
     return owners.ask(config, ref, who, required(question, "question", 1000))
 
 
@@ -228,7 +209,7 @@ def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env 
     """Approve or deny what a task asked. Only a person may."""
     from handoff.operations.tasks import owners
 
-    config, who = _acting(actor, env)
+    config, who = acting(actor, env)
     return owners.answer(config, ref, who, approved)
 
 
@@ -236,15 +217,15 @@ def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = No
     """Finish a task. It is refused while an effect is unknown."""
     from handoff.operations.tasks import owners
 
-    config, who = _acting(actor, env)
-    card = owners.finish(config, ref, who)
-    tidy(config)
+    config, who = acting(actor, env)
+    card = owners.finish(seen := look(config), ref, who)
+    tidy(seen)
     return card
 
 
 def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) -> Tasks:
     """The open tasks, or with `ended` all of them, the most recently active first."""
-    fleet = observe(config_of(env, offline))
+    fleet = observe(config_of(env, offline)).fleet()
     cards = [card for card in fleet.cards if ended or card["status"] not in ENDED]
     return {
         "tasks": sorted(cards, key=lambda card: card["active_at"], reverse=True),

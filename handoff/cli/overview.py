@@ -10,13 +10,14 @@ from typing import Annotated
 import typer
 
 from handoff import api
-from handoff.api._overview import sleep_until, verdicts_until_go
 from handoff.base.text import one_line
 from handoff.base.times import parse_duration
 from handoff.cli.output import As, Json, Offline, actor, note, print_json, say, warn, warn_of
 from handoff.cli.reading import Account, IfUnknown, Model, give_verdict
 from handoff.errors import HandoffError
+from handoff.formats.results import Notice
 from handoff.home.config import Config
+from handoff.operations.watching import sleep_until, verdicts_until_go, watch_once
 from handoff.rules.gate import Question
 
 Interval = Annotated[str, typer.Option(metavar="TIME", help="How often to look.")]
@@ -57,7 +58,7 @@ def wait(
 ) -> None:
     """Return when the agent is GO (exit 0), or at the timeout with HOLD (exit 1)."""
     question = Question(agent, account, model, go_if_unknown=if_unknown == "go")
-    for number, verdict in enumerate(verdicts_until_go(question, timeout, interval)):
+    for number, verdict in enumerate(verdicts_until_go(os.environ, question, timeout, interval)):
         if number == 0 and verdict["verdict"] != "GO":
             note(one_line(f"Waiting for {verdict['agent']}: {verdict['message']}"))
     give_verdict(verdict, as_json)
@@ -74,7 +75,7 @@ def watch(
         note("config.yaml has no `notify` command, so news is only printed.")
     while True:
         try:
-            troubles = _look(as_json)
+            troubles = watch_once(os.environ, lambda notice: _show(notice, as_json))
         except HandoffError as error:
             if once:
                 raise
@@ -86,19 +87,6 @@ def watch(
         sleep_until(time.time() + pause)
 
 
-def _look(as_json: bool) -> list[str]:
-    """Returns what went wrong. This machine's own news is told even if the remote is away."""
-    from handoff.operations.notify import deliver, news
-
-    troubles = []
-    try:
-        api.sync()
-    except HandoffError as error:
-        troubles.append(f"{error.code}: {error.message}")
-    found, config = api.board(offline=True), Config(os.environ)
-    for notice in news(config, found):
-        say(json.dumps(notice) if as_json else notice["message"])
-        sys.stdout.flush()
-        if trouble := deliver(config, notice):
-            troubles.append(trouble)
-    return [*troubles, *(f"{problem['path']}: {problem['message']}" for problem in found["problems"])]
+def _show(notice: Notice, as_json: bool) -> None:
+    say(json.dumps(notice) if as_json else notice["message"])
+    sys.stdout.flush()

@@ -1,22 +1,22 @@
 """`take`, `hand-back`, `stop`, `revoke` and `resume`."""
 
 import os
-import signal
-import subprocess
 import sys
 from typing import Annotated, Literal
 
 import typer
 
 from handoff import api
-from handoff.agents.detection import without_markers
+from handoff.api._tasks import acting
 from handoff.base.system import command_line
 from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
 from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
 from handoff.errors import HandoffError
+from handoff.formats.results import Taken
 from handoff.home.config import Config
-from handoff.operations.scan.refresh import observe
+from handoff.operations import handover
 from handoff.operations.tasks import launch as launching
+from handoff.rules.gate import Question
 
 
 def take(
@@ -39,42 +39,42 @@ def take(
     if keep:
         confirm(f"Take {ref} for good? Its former owner can never have it back.", yes)
     if launch:
-        verdict = api.check(launch, if_unknown=if_unknown)
-        if verdict["verdict"] != "GO":
-            answer(verdict, as_json, f"HOLD {launch}: {verdict['message']} [{verdict['reason']}] Nothing was taken.")
-            raise typer.Exit(1)
-        config, launch = Config(os.environ), verdict["agent"]
-        folder = launching.prepare(config, fleet := observe(config, since=0), ref, launch)
-    taken = api.take(
-        ref, actor=actor(who), to=to or launch, keep=keep, force=force, apply=apply, with_commits=with_commits
-    )
+        question = Question(launch, go_if_unknown=if_unknown == "go")
+        _take_and_launch(ref, who, question, handover.Terms(None, keep, force, apply, with_commits), as_json)
+    else:
+        _show(
+            api.take(ref, actor=actor(who), to=to, keep=keep, force=force, apply=apply, with_commits=with_commits),
+            as_json,
+        )
+
+
+def _show(taken: Taken, as_json: bool) -> None:
     answer(taken, as_json, taken["brief"].rstrip())
     note(f"Task {taken['task']} is owned by {taken['owner']} (epoch {taken['epoch']}).")
     if "restored" in taken:
         note("\n".join(restored_lines(taken["restored"])))
     warn(taken["warnings"])
-    if launch:
-        try:
-            _start(launching.launch_command(launch, taken), folder, {}, as_json)
-        except (typer.Exit, HandoffError, OSError):
-            card = launching.give_back(Config(os.environ), fleet, ref, launch)
-            note(f"Task {card['id']} is with {card['owner']}.")
-            raise
 
 
-def _start(command: list[str], folder: str, env: dict[str, str], as_json: bool) -> None:
-    config = Config(os.environ)
-    program = launching.require_program(config, command[0])
-    if not os.path.isdir(folder):
-        raise HandoffError("PROJECT_NOT_FOUND", f"{folder} no longer exists.")
+def _take_and_launch(ref: str, who: str | None, question: Question, terms: handover.Terms, as_json: bool) -> None:
+    config, taker = acting(actor(who), None)
+    found = handover.take_for_launch(config, ref, taker, question, terms)
+    if not isinstance(found, handover.Launch):
+        answer(found, as_json, f"HOLD {found['agent']}: {found['message']} [{found['reason']}] Nothing was taken.")
+        raise typer.Exit(1)
+    _show(found.taken, as_json)
+    try:
+        _start(config, found.command, as_json)
+    except (typer.Exit, HandoffError, OSError):
+        card = handover.give_back(Config(os.environ), found)
+        note(f"Task {card['id']} is with {card['owner']}.")
+        raise
+
+
+def _start(config: Config, command: launching.Command, as_json: bool) -> None:
     sys.stdout.flush()
-    env = without_markers(config.env) | env
-    with subprocess.Popen(
-        [program, *command[1:]], cwd=folder, env=env, stdout=sys.stderr if as_json else None
-    ) as agent:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the agent
-    if agent.returncode:
-        note(f"{command[0]} exited with status {agent.returncode}.")
+    if status := launching.run(config, command, sys.stderr if as_json else None):
+        note(f"{command.words[0]} exited with status {status}.")
         raise typer.Exit(3)
 
 
@@ -123,4 +123,4 @@ def resume(
     answer(found, as_json, command_line(found["command"], found["cwd"], found["env"]))
     warn(found["warnings"])
     if run:
-        _start(found["command"], found["cwd"], found["env"], as_json)
+        _start(Config(os.environ), launching.Command(found["command"], found["cwd"], found["env"]), as_json)

@@ -9,7 +9,7 @@ from handoff.home import hook_log, wakeup
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.operations.scan.freshness import Fetch
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import look_for_blocked
 from handoff.rules.briefing import Project, briefing
 
 
@@ -22,9 +22,7 @@ def briefing_for(places: Places, agent: Agent, payload: Payload, deadline: float
         folder = cwd if isinstance(cwd, str) and cwd else os.getcwd()
         here = Project(folder, project.work_tree(folder), project.repository(folder))
         fetch = Fetch(config := Config(places.env))
-        look = Look(config, blocked_only=True)
-        look.catch_up(fetch, deadline)
-        return briefing(look.fleet(), here, payload.get("session_id"))
+        return briefing(look_for_blocked(config, fetch, deadline).fleet(), here, payload.get("session_id"))
     finally:
         try:
             wakeup.wake(places)

@@ -60,7 +60,7 @@ def _sync(config: Config) -> None:
     if wakeup.take_request(config, wakeup.FETCH) or freshness.is_sync_due(config):
         _attempt(config, "sync", _exchange)
     config.offline = True  # a commit below must not wake this worker again, only to find the remote still away
-    moved, _ = upkeep(config, unattended=True)
+    moved, _ = upkeep(config, None, unattended=True)
     if moved:
         _exchange(config)
     if needs_packing(config.store):

@@ -20,7 +20,7 @@ from handoff.index.contents import IndexState
 from handoff.index.layout import Change, marks_path, snapshot_path
 from handoff.index.store import Store
 from handoff.operations import agent_names
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record, snapshot_change
 from handoff.rules import snapshots
 from handoff.rules.fleet import dismissals, in_force, retired
@@ -39,7 +39,7 @@ def publish(config: Config, data: bytes, name: str) -> Published:
         raise HandoffError("INVALID", f"{name}: {error.message}", error.hint) from None
     key = agent, host = given["agent"], given["host"]
     snapshot = snapshots.without(given, config.excludes, config.account(agent) if host == config.host else host)
-    look = Look(config)
+    seen = look(config)
 
     result: Published = {"commit": None, "path": snapshot_path(*key), "snapshot": snapshot, "warnings": []}
 
@@ -48,9 +48,11 @@ def publish(config: Config, data: bytes, name: str) -> Published:
             result["snapshot"] = snapshots.with_reports_of(snapshot, old)
             older = snapshot["generated_at"] < old["generated_at"] and "scanner" not in old
             result["warnings"] = [f"It replaced a newer snapshot, of {old['generated_at']}."] * older
-        return None if old == result["snapshot"] else snapshot_change(store, look, [result["snapshot"]], "Publish")
+        if old == result["snapshot"]:
+            return None
+        return snapshot_change(store, seen._replace(index=index), [result["snapshot"]], "Publish")
 
-    result["commit"] = record(look, edit)
+    result["commit"] = record(seen, edit).commit
     return result
 
 
@@ -111,8 +113,8 @@ def report_clear(config: Config, agent: str) -> Reported:
 
 
 def _edit_own(config: Config, agent: str, verb: str, change: Callable[[Snapshot, Account], Snapshot]) -> None:
-    look = Look(config)
-    label = look.local.labels(agent)[0]
+    seen = look(config)
+    label = seen.local.labels(agent)[0]
 
     def edit(store: Store, index: IndexState) -> Change:
         path = snapshot_path(agent, config.host)
@@ -122,11 +124,10 @@ def _edit_own(config: Config, agent: str, verb: str, change: Callable[[Snapshot,
         before = index.snapshots.get((agent, config.host)) or snapshots.new_snapshot(agent, config.host, config.now)
         accounts = {account["account"]: account.copy() for account in snapshots.accounts_of(before, label)}
         snapshot = change(before, accounts.setdefault(label, {"account": label}))
-        return snapshot_change(
-            store, look, [{**snapshot, "generated_at": stamp(config.now), "accounts": [*accounts.values()]}], verb
-        )
+        snapshot = {**snapshot, "generated_at": stamp(config.now), "accounts": [*accounts.values()]}
+        return snapshot_change(store, seen._replace(index=index), [snapshot], verb)
 
-    record(look, edit)
+    record(seen, edit)
 
 
 def _reset(text: str | None, now: float) -> float | None:
@@ -141,9 +142,9 @@ def _full_path(config: Config, path: str) -> str:
     return path if re.match(r"[A-Za-z]:[/\\]|\w+://", path) else os.path.abspath(config.expand(path))
 
 
-def dismiss(config: Config, ref: str, undo: bool) -> Dismissed:
-    look = Look(config, since=0)
-    session = find(all_sessions(look.fleet()), ref)
+def dismiss(seen: Observation, ref: str, undo: bool) -> Dismissed:
+    config = seen.config
+    session = find(all_sessions(seen.fleet()), ref)
     agent, host, id, stopped_at = stop = stop_key(session)
 
     def edit(store: Store, index: IndexState) -> Change | None:
@@ -158,7 +159,7 @@ def dismiss(config: Config, ref: str, undo: bool) -> Dismissed:
             mark["reason"] = session["reason"]
         return mark_change(store, index, mark, f"{'Restore' if undo else 'Dismiss'} {agent}/{host}/{id}")
 
-    record(look, edit)
+    record(seen, edit)
     return {"id": id, "agent": agent, "host": host, "dismissed": not undo}
 
 
@@ -179,7 +180,7 @@ def retire(config: Config, host: str, undo: bool) -> Retired:
             mark |= {"host": host, "through": max(snapshot["generated_at"] for snapshot in known)}
         return mark_change(store, index, mark, f"{'Bring back' if undo else 'Retire'} {host}")
 
-    record(Look(config), edit)
+    record(look(config), edit)
     return {"host": host, "retired": not undo}
 
 

@@ -26,8 +26,8 @@ def listing(
 ) -> Listing:
     start, age = parse_since(since, config.now), parse_duration(max_age, "--max-age")
     if agent is not None:
-        _require_usable(config, agent)
-    fleet = observe(config, start if unfinished else None)
+        require_usable(config, agent)
+    fleet = observe(config, start if unfinished else None).fleet()
     if agent is not None:
         from handoff.operations.agent_names import filter_of
 
@@ -38,19 +38,19 @@ def listing(
 
 def verdicts(config: Config, questions: Sequence[Question]) -> list[Verdict]:
     for question in questions:
-        _require_usable(config, question.agent)
-    fleet = observe(config)  # before the verdicts, because it may fetch the index that knows a name
-    return [_verdict(config, fleet, question) for question in questions]
+        require_usable(config, question.agent)
+    fleet = observe(config).fleet()  # before the verdicts, because it may fetch the index that knows a name
+    return [verdict_on(config, fleet, question) for question in questions]
 
 
-def _require_usable(config: Config, typed: str) -> None:
+def require_usable(config: Config, typed: str) -> None:
     """Refuses what cannot name an agent, before a scan commits anything."""
     from handoff.operations.agent_names import look_up
 
     look_up(config, typed)
 
 
-def _verdict(config: Config, fleet: Fleet, question: Question) -> Verdict:
+def verdict_on(config: Config, fleet: Fleet, question: Question) -> Verdict:
     from handoff.operations.agent_names import look_up
 
     agent = look_up(config, question.agent)

@@ -28,7 +28,7 @@ from handoff.operations.carry.tending import tend
 from handoff.operations.carry.travel import Judge, described
 from handoff.operations.carry.work import Work, read_work
 from handoff.operations.entries import mark_change, new_mark
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
 from handoff.operations.tasks import files
 from handoff.rules.custody import ENDED
@@ -65,12 +65,12 @@ def set_always(config: Config, on: bool) -> CarrySetting:
     return {"project": top, "always": on, "destination": destination(config)}
 
 
-def carry(config: Config, ref: str, include: Sequence[str] = ()) -> Carried:
-    look = Look(config, since=0)
-    subject = _subject(config, *resolve(look.fleet(), ref))
-    earlier = waiting_captures(captures_of(look.fleet(), subject.session, subject.card))
-    mark, is_stored = _capture(look, subject, include, unattended=False)
-    failure = next((unsent for unsent in tend(look) if unsent["path"] == mark["mark"]), None)
+def carry(seen: Observation, ref: str, include: Sequence[str] = ()) -> Carried:
+    config = seen.config
+    subject = _subject(config, *resolve(seen.fleet(), ref))
+    earlier = waiting_captures(captures_of(seen.fleet(), subject.session, subject.card))
+    mark, is_stored = _capture(seen, subject, include, unattended=False)
+    failure = next((unsent for unsent in tend(seen.at_head()) if unsent["path"] == mark["mark"]), None)
     carried = mark["carried"]
     waiting = [old for old in earlier if old["mark"] not in carried["builds_on"] and not _is_empty(old["carried"])]
     warnings = [_still_waits(old) for old in waiting]
@@ -113,9 +113,9 @@ def _subject(config: Config, session: ListedSession | None, card: Card | None) -
     raise HandoffError("PROJECT_NOT_FOUND", "That session's folder is not on this machine.", hint)
 
 
-def _capture(look: Look, subject: Subject, include: Sequence[str], unattended: bool) -> tuple[Mark, bool]:
+def _capture(seen: Observation, subject: Subject, include: Sequence[str], unattended: bool) -> tuple[Mark, bool]:
     """The mark, and whether it was stored. A capture of nothing is not, while other work waits."""
-    config, earlier = look.config, captures_of(look.fleet(), subject.session, subject.card)
+    config, earlier = seen.config, captures_of(seen.fleet(), subject.session, subject.card)
     config.require_included(subject.folder, project.work_tree(subject.folder) or "")
     with opened(config, subject.folder) as checkout:
         git = checkout.git
@@ -147,7 +147,7 @@ def _capture(look: Look, subject: Subject, include: Sequence[str], unattended: b
         shelf.put(store, mark["mark"], parcel)
         return mark_change(store, index, mark, f"Carry {taken.files} changed files from {config.host}")
 
-    record(look, edit, wake=False)
+    record(seen, edit, wake=False)
     return mark, True
 
 
@@ -228,12 +228,12 @@ def _mark(config: Config, subject: Subject, carried: model.Carried) -> Mark:
     return mark
 
 
-def carry_new_stops(look: Look, unattended: bool) -> None:
+def carry_new_stops(seen: Observation, unattended: bool) -> None:
     """In the projects that asked for it, each stop once."""
-    config, fleet, always = look.config, look.fleet(), state.load(look.config.path(CARRY_ALWAYS))
-    seen = {
+    config, fleet, always = seen.config, seen.fleet(), state.load(seen.config.path(CARRY_ALWAYS))
+    latest = {
         (m["carried"]["by"], m.get("task") or m.get("session_id")): m["at"]
-        for m in look.index.marks
+        for m in seen.index.marks
         if m["type"] == "carry"
     }
     for session in all_sessions(fleet) if always else ():
@@ -241,6 +241,6 @@ def carry_new_stops(look: Look, unattended: bool) -> None:
         if session["host"] != config.host or not since or session["stopped_at"] < since:
             continue
         card = resolve(fleet, session["ref"])[1]
-        carried_at = max(seen.get((config.host, name), "") for name in (session["id"], session.get("task")))
+        carried_at = max(latest.get((config.host, name), "") for name in (session["id"], session.get("task")))
         if carried_at < session["stopped_at"] and not is_taken(session) and not (card and card["status"] in ENDED):
-            _capture(look, Subject(session["cwd"], session, card), (), unattended)
+            _capture(seen, Subject(session["cwd"], session, card), (), unattended)

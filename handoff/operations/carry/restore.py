@@ -18,7 +18,7 @@ from handoff.operations.carry.journal import Side
 from handoff.operations.carry.position import Position
 from handoff.operations.carry.scratch import Edits, Scratch, edited
 from handoff.operations.carry.shelf import Parcel
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation
 from handoff.rules.listing import captures_of, waiting_captures
 from handoff.rules.refs import resolve
 
@@ -35,16 +35,16 @@ class Wanted(NamedTuple):
     branch: str | None  # the session's, for a capture that names none
 
 
-def wanted_for(look: Look, ref: str) -> Wanted:
+def wanted_for(seen: Observation, ref: str) -> Wanted:
     """All the work that waits for a session or a task, or the one capture whose id is `ref`."""
-    fleet = look.fleet()
+    fleet = seen.fleet()
     if named := [mark for mark in fleet.marks if mark["type"] == "carry" and mark["mark"] == ref.strip()]:
         return Wanted(named, {named[0]["mark"], *named[0]["carried"].get("builds_on", ())}, None)
     session, card = resolve(fleet, ref)
     if not (marks := waiting_captures(captures_of(fleet, session, card))):
         hint = "Run `handoff carry` where the work is, or take the task without --apply."
         raise HandoffError("NOTHING_CARRIED", "No work was carried for it.", hint)
-    related = {mark["mark"] for mark in captures_of(fleet._replace(marks=look.index.marks), session, card)}
+    related = {mark["mark"] for mark in captures_of(fleet._replace(marks=seen.index.marks), session, card)}
     stop = session or (card and card.get("session"))
     return Wanted(marks, related, stop.get("clues", {}).get("branch") if stop else None)
 

@@ -11,7 +11,7 @@ from handoff.index.layout import Change, marks_path
 from handoff.index.store import Store
 from handoff.operations.carry import checkout, shelf
 from handoff.operations.entries import new_mark
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
 from handoff.rules.custody import ENDED
 from handoff.rules.fleet import Fleet, dismissals, in_force
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from handoff.formats.results import Problem
 
 
-def tend(look: Look, unattended: bool = False) -> list[Problem]:
+def tend(seen: Observation, unattended: bool = False) -> list[Problem]:
     """Returns why each capture that is still unsent is so. Its id stands for the path."""
-    config, fleet = look.config, look.fleet()
+    config, fleet = seen.config, seen.fleet()
     marks = [mark for mark in fleet.marks if mark["type"] == "carry"]
     wanted = [mark for mark in marks if _is_wanted(fleet, mark)]
     own = set(shelf.held(config))
@@ -48,7 +48,7 @@ def tend(look: Look, unattended: bool = False) -> list[Problem]:
         return Change(subject, {path: store.appended(index.head or "", path, news)})
 
     if own - {mark["mark"] for mark in marks} or _news(config, fleet.marks, spent, sent, unsent):
-        record(look, edit)
+        record(seen, edit)
     checkout.expire(config, {id for mark in wanted for id in (mark["mark"], *mark["carried"].get("builds_on", ()))})
     return unsent
 

@@ -9,23 +9,27 @@ from handoff.formats.vocabulary import CARRY_ALWAYS, CARRY_REFS, CHECKOUTS
 from handoff.home.config import Config
 from handoff.index.contents import read_index
 from handoff.index.layout import read_ref
+from handoff.operations.scan.observation import Observation, look
 
 if TYPE_CHECKING:
     from handoff.formats.results import Problem
 
 
-def upkeep(config: Config, unattended: bool) -> tuple[bool, list[Problem]]:
-    """Carries new stops where that was asked for, and deletes what is spent. Whether main moved, and what is unsent."""
+def upkeep(config: Config, seen: Observation | None, unattended: bool) -> tuple[bool, list[Problem]]:
+    """Carries new stops where that was asked for, and deletes what is spent. Whether main moved, and what is unsent.
+
+    Without the caller's scan it makes its own, if it needs one.
+    """
     index = read_index(config)
     traces = config.path(CARRY_ALWAYS), config.path(CHECKOUTS), os.path.join(config.store, CARRY_REFS)
     if not any(map(os.path.exists, traces)) and all(mark["type"] != "carry" for mark in index.marks):
         return False, []
     from handoff.operations.carry.operations import carry_new_stops
     from handoff.operations.carry.tending import tend
-    from handoff.operations.scan.look import Look
 
+    seen = seen.at(index) if seen else look(config)
     try:
-        carry_new_stops(look := Look(config), unattended)
+        carry_new_stops(seen, unattended)
     finally:
-        unsent = tend(look, unattended)
+        unsent = tend(seen.at_head(), unattended)
     return read_ref(config.store) != index.head, unsent

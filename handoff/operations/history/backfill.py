@@ -14,7 +14,7 @@ from handoff.index.layout import LOCAL, Change, read_ref
 from handoff.index.store import Store
 from handoff.operations.history.read import logged
 from handoff.operations.scan.events import key, log_files, timeline_events
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record
 from handoff.rules.markdown import count
 
@@ -27,18 +27,18 @@ Progress = Callable[[Sequence[Any]], AbstractContextManager[Iterable[Any]]]
 
 def backfill(config: Config, progress: Progress) -> int:
     """Returns how many stops were new."""
-    record(look := Look(config))
-    scans = [(agent, scan) for agent, found in look.local.scans.items() for scan in found]
+    seen = record(look(config)).seen
+    scans = [(agent, scan) for agent, found in seen.local.scans.items() for scan in found]
     # Oldest first, so that a stop which an old version's fork has copied is counted once.
     work = sorted(
         ((a, s, id, file) for a, s in scans for id, file in s.files.items()), key=lambda item: item[3].modified
     )
     known = {(agent, key(event)) for agent, host, event in logged(config, 0)[0] if host == config.host}
     new: dict[str, list[Event]] = {}
-    seen: set[tuple[str, float]] = set()
+    counted: set[tuple[str, float]] = set()
     with progress(work) as steps:
         for agent, scan, id, file in steps:
-            for event in _events(look, agent, scan, id, file, seen):
+            for event in _events(seen, agent, scan, id, file, counted):
                 if (agent, key(event)) not in known:
                     new.setdefault(agent, []).append(event)
     stops = sum(event["type"] == "stopped" for events in new.values() for event in events)
@@ -52,22 +52,24 @@ def backfill(config: Config, progress: Progress) -> int:
             store.point(LOCAL, store.write([kept], change))
         return change if files and not kept else None
 
-    record(look, edit)
+    record(seen, edit)
     return stops
 
 
-def _events(look: Look, agent: str, scan: Scan, id: str, file: File, seen: set[tuple[str, float]]) -> Iterator[Event]:
+def _events(
+    seen: Observation, agent: str, scan: Scan, id: str, file: File, counted: set[tuple[str, float]]
+) -> Iterator[Event]:
     reader = agent_named(agent).reader()
     if not (read := reader.timeline):
         return
     stored = scan.more(file, "timeline", lambda path: _around_limits(read(path, 0)))
     timeline = [step if isinstance(step, float | int) else Failure(*step) for step in stored or ()]
     limits = [step for step in timeline if isinstance(step, Failure)]
-    if not limits or not (about := reader.about(scan, id, file)) or any(map(look.config.excludes, about.folders)):
+    if not limits or not (about := reader.about(scan, id, file)) or any(map(seen.config.excludes, about.folders)):
         return
-    copied = {limit for limit in limits if (about.title, limit.at) in seen}
-    seen.update((about.title, limit.at) for limit in limits)
-    session = look.local.session(Stop(id, limits[0], about, file.path))
+    copied = {limit for limit in limits if (about.title, limit.at) in counted}
+    counted.update((about.title, limit.at) for limit in limits)
+    session = seen.local.session(Stop(id, limits[0], about, file.path))
     yield from timeline_events(session, (step for step in timeline if step not in copied), blocked=False)
 
 

@@ -18,7 +18,7 @@ from handoff.index.store import write_error
 from handoff.operations.install.hooks import approval_note
 from handoff.operations.install.status import status
 from handoff.operations.scan import freshness
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation, look
 from handoff.rules.markdown import count
 
 _MAX_PROBLEMS = 5
@@ -35,14 +35,14 @@ def diagnose(env: Mapping[str, str]) -> Diagnosis:
         config = Config(env)
     except HandoffError as error:
         return {"ok": False, "checks": [_check("config", "fault", error.message, error.hint)], "agents": []}
-    look, states = Look(config), status(config, ())["agents"]
+    seen, states = look(config), status(config, ())["agents"]
     checks: list[Check] = []
-    for agent in dict.fromkeys([*look.local.scans, *(state["agent"] for state in states)]):
-        checks += _scan(look, agent)
+    for agent in dict.fromkeys([*seen.local.scans, *(state["agent"] for state in states)]):
+        checks += _scan(seen, agent)
         checks += (check for state in states if state["agent"] == agent for check in _hooks(config, state))
-    sessions = _session_folders(look)
+    sessions = _session_folders(seen)
     checks += (_exclusion(config, rule, sessions) for rule in config.exclude_rules())
-    checks += _index(look)
+    checks += _index(seen)
     return {"ok": all(check["status"] != "fault" for check in checks), "checks": scrub(checks), "agents": scrub(states)}
 
 
@@ -50,8 +50,8 @@ def _check(subject: str, status: Literal["ok", "note", "fault"], message: str, f
     return {"subject": subject, "status": status, "message": message, "fix": fix}
 
 
-def _scan(look: Look, agent: str) -> Iterator[Check]:
-    for scan in look.local.scans.get(agent, ()):
+def _scan(seen: Observation, agent: str) -> Iterator[Check]:
+    for scan in seen.local.scans.get(agent, ()):
         yield _check(agent, "ok", f"Read {count(len(scan.files), 'session')} in {scan.root}.")
         for problem in scan.problems[:_MAX_PROBLEMS]:
             fix = _SCAN_FIXES[problem["code"]]
@@ -84,13 +84,13 @@ def _hooks(config: Config, state: HookState) -> Iterator[Check]:
         yield _check(agent, "note", f"Last error: {state['last_error']}")
 
 
-def _session_folders(look: Look) -> list[Sequence[str]]:
+def _session_folders(seen: Observation) -> list[Sequence[str]]:
     """The folders of each stopped session of this machine, before `exclude` is applied."""
-    own = look.index.of_host(look.config.host)
+    own = seen.index.of_host(seen.config.host)
     folders: dict[tuple[str, str], Sequence[str]] = {
         (snapshot["agent"], session["id"]): [session["cwd"]] for snapshot in own for session in snapshot["sessions"]
     }
-    for agent, scans in look.local.scans.items():
+    for agent, scans in seen.local.scans.items():
         folders |= {(agent, stop.id): stop.about.folders for scan in scans for stop in scan.stops}
     return [[folder for folder in each if folder] for each in folders.values()]
 
@@ -112,12 +112,12 @@ def _exclusion(config: Config, rule: Rule, sessions: list[Sequence[str]]) -> Che
     return _check("exclude", "ok", message)
 
 
-def _index(look: Look) -> Iterator[Check]:
-    config = look.config
+def _index(seen: Observation) -> Iterator[Check]:
+    config = seen.config
     if not os.path.exists(config.store):
         yield _check("index", "note", "There is none yet.", "handoff init")
         return
-    for problem in look.index.problems[:_MAX_PROBLEMS]:
+    for problem in seen.index.problems[:_MAX_PROBLEMS]:
         yield _check("index", "fault", f"{problem['path']}: {problem['message']}", "handoff validate")
     try:
         with system.Lock(config.path("index.lock"), wait=2):
@@ -133,7 +133,7 @@ def _index(look: Look) -> Iterator[Check]:
             synced = ago(remote["synced_at"], config.now) if remote["synced_at"] else "never"
             unsent = "handoff sync" if remote["unsent"] else None
             yield _check("remote", "note" if unsent else "ok", f"{remote['url']} was last reached {synced}.", unsent)
-    if look.due():
+    if seen.due():
         yield _check("index", "note", "This machine's latest scan is not committed.", "handoff refresh")
     if logged := hook_log.last_error(config, wakeup.WORKER):
         yield _check("index", "note", f"Last error in the background: {logged}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import errno
 import math
 import os
@@ -49,29 +50,43 @@ class LocalScan:
         caches: Iterable[Cache] | None = None,
         share: Share | None = None,
     ) -> None:
-        self.config = config
-        self.snapshots: dict[str, Snapshot] = {}
-        self._labels: dict[str, list[str]] = {}
-        self.scanned: list[Scanned] = []
-        self.scans: dict[str, list[Scan]] = {}
+        self.config, self.host, self.since = config, config.host, since
+        self._blocked_only = blocked_only
+        self._found: dict[str, list[tuple[Root, Scan]]] = {}
         self._folders: dict[str, tuple[list[str], str | None]] = {}
         self._caches: list[Cache] = []
-        horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if since is None else since)
-        self._blocked_only, self._since, self._share = blocked_only, since, share
+        for cache in (Cache(config, agent.name) for agent in scanned_agents()) if caches is None else caches:
+            self._found[cache.agent] = self._scan_agent(cache, index.snapshots.get((cache.agent, config.host)), share)
+        self._found = {agent: self._found[agent] for agent in REGISTRY if agent in self._found}
+        self.scans = {agent: [scan for _, scan in found] for agent, found in self._found.items()}
+        self.scanned = [_scanned(agent, scans) for agent, scans in self.scans.items()]
+        self._join(index)
+
+    def joined_to(self, index: IndexState) -> LocalScan:
+        """What the same files give with another commit. None is read again."""
+        other = copy.copy(self)
+        other._join(index)
+        return other
+
+    def _join(self, index: IndexState) -> None:
+        config = self.config
+        self.host = config.host
+        self.snapshots: dict[str, Snapshot] = {}
         # A folder that is excluded later is also withdrawn from the snapshots that no scan replaces.
         for own in index.of_host(config.host):
             if (trimmed := snapshots.without(own, config.excludes, config.account(own["agent"]))) is not own:
                 self.snapshots[own["agent"]] = trimmed
-        for cache in (Cache(config, agent.name) for agent in scanned_agents()) if caches is None else caches:
-            self._scan_agent(
-                cache, index.snapshots.get((cache.agent, config.host)), math.inf if blocked_only else horizon
-            )
-        self.scanned.sort(key=lambda scanned: list(REGISTRY).index(scanned["agent"]))
-        self.problems = [p for agent in REGISTRY for scan in self.scans.get(agent, ()) for p in scan.problems]
+        for agent, found in self._found.items():
+            previous = index.snapshots.get((agent, config.host))
+            if found or (previous and "scanner" in previous):
+                self.snapshots[agent] = self._snapshot(agent_named(agent), found, previous)
+        self.problems = [problem for scans in self.scans.values() for scan in scans for problem in scan.problems]
 
     def labels(self, agent: str) -> list[str]:
         """The user's accounts with an agent, first the one that its client would use from this shell."""
-        return self._labels.get(agent) or [self.config.account(agent)]
+        return list(dict.fromkeys(root.account for root, _ in self._found.get(agent, ()))) or [
+            self.config.account(agent)
+        ]
 
     def files(self, agent: str) -> dict[str, File]:
         return {id: file for scan in self.scans.get(agent, ()) for id, file in scan.files.items()}
@@ -80,22 +95,21 @@ class LocalScan:
         for cache in self._caches:
             cache.save()
 
-    def _scan_agent(self, cache: Cache, previous: Snapshot | None, horizon: float) -> None:
+    def _scan_agent(self, cache: Cache, previous: Snapshot | None, share: Share | None) -> list[tuple[Root, Scan]]:
         config, agent = self.config, agent_named(cache.agent)
-        scans = []
-        if roots := roots_of(config, agent):
-            self._caches.append(cache)
-            oldest = _oldest_to_brief(previous, config.now) if self._blocked_only else -math.inf
-            scans = [(root, Scan(config, root.path, config.now, horizon, cache, oldest, self._share)) for root in roots]
-        for root, scan in scans:
+        if not (roots := roots_of(config, agent)):
+            return []
+        self._caches.append(cache)
+        if self._blocked_only:
+            horizon, oldest = math.inf, _oldest_to_brief(previous, config.now)
+        else:
+            horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if self.since is None else self.since)
+            oldest = -math.inf
+        found = [(root, Scan(config, root.path, config.now, horizon, cache, oldest, share)) for root in roots]
+        for root, scan in found:
             scan.published = previous["sessions"] if previous else ()
             _scan(agent, root, scan)
-        self.scans[agent.name] = [scan for _, scan in scans]
-        read = sum(len(scan.files) for _, scan in scans)
-        self.scanned.append({"agent": agent.name, "roots": [inert(root.path) for root, _ in scans], "sessions": read})
-        self._labels[agent.name] = list(dict.fromkeys(root.account for root, _ in scans))
-        if scans or (previous and "scanner" in previous):
-            self.snapshots[agent.name] = self._snapshot(agent, scans, previous)
+        return found
 
     def _snapshot(self, agent: Agent, scans: list[tuple[Root, Scan]], previous: Snapshot | None) -> Snapshot:
         config = self.config
@@ -120,13 +134,14 @@ class LocalScan:
                     before = known.get((stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in))
                     yield self._described(agent, scan, stop, before)
             except Exception as error:
-                scan.failed(stop.transcript, error, scan.now)
+                if all(problem["path"] != stop.transcript for problem in scan.problems):  # as at an earlier join
+                    scan.failed(stop.transcript, error, scan.now)
 
     def _described(self, agent: Agent, scan: Scan, stop: Stop, before: Session | None) -> Session:
         session = before if before and self._blocked_only else self.session(stop)
         if not (agent.resume and stop.about.resumable):
             session["access"] = {**session["access"], "resume": False}
-        if not self._blocked_only and (self._since == 0 or snapshots.is_recent(session, self.config.now)):
+        if not self._blocked_only and (self.since == 0 or snapshots.is_recent(session, self.config.now)):
             _add_work(session, agent.reader().work(scan, stop.id, scan.files[stop.id]), stop, before)
         return session
 
@@ -162,6 +177,11 @@ class LocalScan:
             session["continued_in"] = _safe_id(stop.continued_in)
             session["next_action"] = f"Look at its fork, {session['continued_in']}, which went on with the work."
         return session
+
+
+def _scanned(agent: str, scans: list[Scan]) -> Scanned:
+    sessions = sum(len(scan.files) for scan in scans)
+    return {"agent": agent, "roots": [inert(scan.root) for scan in scans], "sessions": sessions}
 
 
 def _scan(agent: Agent, root: Root, scan: Scan) -> None:

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base import system
 from handoff.base.text import scrub
@@ -19,11 +19,9 @@ from handoff.index.export import export, is_exported
 from handoff.index.layout import Change, log_path, needs_packing, read_ref, remote_url
 from handoff.operations.scan.freshness import Fetch, has_unsent
 from handoff.operations.scan.headstart import head_start
-from handoff.operations.scan.local import LocalScan
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation, has_fetched, look
 from handoff.operations.scan.presence import signs
 from handoff.rules.custody import ENDED
-from handoff.rules.fleet import Fleet
 from handoff.rules.listing import build_listing
 from handoff.rules.markdown import listing_markdown
 
@@ -39,110 +37,106 @@ _READER_WAIT = 2
 _FETCH_WAIT = 3
 
 
-def observe(config: Config, since: float | None = None) -> Fleet:
-    return observed(config, since)[1]
+class Recorded(NamedTuple):
+    seen: Observation  # at the new head
+    commit: str | None  # the last that was made
+    scan: Change | None  # what was committed of the scan
 
 
-def observed(config: Config, since: float | None = None) -> tuple[Look, Fleet]:
-    """A fresh answer, published on the way where that is possible."""
+def observe(config: Config, since: float | None = None) -> Observation:
+    """A look with what a short fetch brings, published on the way where that is possible."""
     deadline, fetch = time.monotonic() + _FETCH_WAIT, Fetch(config)
-    look = Look(config, since, caches=head_start(config, since))
-    look.catch_up(fetch, deadline)
+    seen = look(config, since, head_start(config, since))
+    if has_fetched(config, fetch, deadline):
+        seen = seen.at_head()
     try:
-        _record_if_due(look, _READER_WAIT)
+        return _record_if_due(seen, _READER_WAIT)
     except HandoffError as error:
-        fleet = look.fleet()
-        if error.code not in [known["code"] for known in fleet.problems]:
-            fleet.problems.append(problem(config.home, error))
-        return look, fleet
-    return look, look.fleet()
+        is_known = error.code in [known["code"] for known in seen.fleet().problems]
+        return seen if is_known else seen._replace(problems=(problem(config.home, error),))
 
 
 def refresh_if_due(config: Config) -> None:
     """For the worker, which does its own pushing."""
     config.offline = True
-    _record_if_due(Look(config), wait=60)
+    _record_if_due(look(config), wait=60)
 
 
-def _record_if_due(look: Look, wait: float) -> None:
-    if look.due() or any(signs(look.local, look.index.cards)) or not is_exported(look.config, look.index.head):
-        record(look, wait=wait)
-    else:
-        look.local.save_cache()
-        _write_latest_if_free(look)
+def _record_if_due(seen: Observation, wait: float) -> Observation:
+    if seen.due() or any(signs(seen.local, seen.index.cards)) or not is_exported(seen.config, seen.index.head):
+        return record(seen, wait=wait).seen
+    seen.local.save_cache()
+    _write_latest_if_free(seen)
+    return seen
 
 
-def refresh(config: Config, dry_run: bool) -> Refreshed:
-    look = Look(config)
-    commit = None if dry_run else record(look)
-    change = (_planned(look) if dry_run else look.committed) or Change("", {})
-    files = {path: data.decode() for path, data in change.files.items() if isinstance(data, bytes)}
-    return {"commit": commit, "dry_run": dry_run, "files": files, "problems": scrub(look.fleet().problems)}
+def refresh(seen: Observation, dry_run: bool) -> Refreshed:
+    seen, commit, change = Recorded(seen, None, _planned(seen)) if dry_run else record(seen)
+    files = {path: data.decode() for path, data in (change.files if change else {}).items() if isinstance(data, bytes)}
+    return {"commit": commit, "dry_run": dry_run, "files": files, "problems": scrub(seen.fleet().problems)}
 
 
-def _planned(look: Look) -> Change | None:
+def _planned(seen: Observation) -> Change | None:
     from handoff.index.store import Store
 
-    with Store(look.config) as store:
-        return _scan_change(look, store)
+    with Store(seen.config) as store:
+        return _scan_change(seen, store)
 
 
-def record(look: Look, edit: Edit | None = None, wait: float = 60, wake: bool = True) -> str | None:
-    """Commits the scan if it is due, then `edit`, and brings `look` up to date. Returns the last commit made."""
+def record(seen: Observation, edit: Edit | None = None, wait: float = 60, wake: bool = True) -> Recorded:
+    """The one way to write to the index: under its lock, commits the scan if that is due, and then `edit`."""
     from handoff.index.store import Store
 
-    config = look.config
-    look.local.save_cache()
+    config = seen.config
+    seen.local.save_cache()
     with Store(config) as store, store.locked(wait):
-
-        def commit_scan(head: str) -> Change | None:
-            index = index_at(store, head)
-            index.require_writable()
-            # Another process may have published a later scan while this one waited for the lock.
-            if index.of_host(config.host) != look.index.of_host(config.host):
-                look.local = LocalScan(config, index, look.since)
-            look.index = index
-            look.committed = _scan_change(look, store)
-            return look.committed
-
-        def commit_signs(head: str) -> Change | None:
-            found = {
-                log_path(card["id"], config.host): entry
-                for card, entry in signs(look.local, index_at(store, head).cards)
-            }
-            files = {path: store.appended(head, path, [entry]) for path, entry in found.items()}
-            told = ", ".join(f"{entry['actor']} is {entry['type']}" for entry in found.values())
-            return Change(f"Owners on {config.host}: {told}", files) if files else None
-
-        commit = store.update(commit_scan, wait)
-        commit = (store.update(commit_signs, wait) if look.index.cards else None) or commit
-
-        def commit_edit(head: str) -> Change | None:
-            look.index = index_at(store, head)
-            return edit(store, look.index) if edit else None
-
-        if edit and (edited := store.update(commit_edit, wait)):
-            commit = edited
-        look.index = index_at(store, commit) if commit else look.index
-        if edit:
-            look.local = LocalScan(config, look.index, look.since)
-        export(store, look.index.head or "")
-        _write_latest(look)
+        seen, commit, scan = _commit_scan(store, seen, wait)
+        if seen.index.cards:
+            commit = store.update(lambda head: _signs_change(store, seen, head), wait) or commit
+        if commit:
+            seen = seen._replace(index=index_at(store, commit))
+        if edit and (edited := store.update(lambda head: edit(store, index_at(store, head)), wait)):
+            seen, commit = seen.at(index_at(store, edited)), edited
+        export(store, seen.index.head or "")
+        _write_latest(seen)
     if wake and not config.offline and (_is_unsent(config) or (commit and needs_packing(config.store))):
         with suppress(OSError):  # the commit stands, and goes out with the next one
             wakeup.wake(config)
-    return commit
+    return Recorded(seen, commit, scan)
+
+
+def _commit_scan(store: Store, seen: Observation, wait: float) -> Recorded:
+    change = None
+
+    def decide(head: str) -> Change | None:
+        nonlocal seen, change
+        index = index_at(store, head)
+        index.require_writable()
+        seen = seen.at(index)  # another process may have published a later scan while this one waited for the lock
+        return (change := _scan_change(seen, store))
+
+    commit = store.update(decide, wait)
+    return Recorded(seen, commit, change)
+
+
+def _signs_change(store: Store, seen: Observation, head: str) -> Change | None:
+    """Logs which of the tasks' owners on this machine have stopped, or are at work again."""
+    host = seen.config.host
+    found = {log_path(card["id"], host): entry for card, entry in signs(seen.local, index_at(store, head).cards)}
+    files = {path: store.appended(head, path, [entry]) for path, entry in found.items()}
+    told = ", ".join(f"{entry['actor']} is {entry['type']}" for entry in found.values())
+    return Change(f"Owners on {host}: {told}", files) if files else None
 
 
 def _is_unsent(config: Config) -> bool:
     return bool(remote_url(config.store)) and has_unsent(config)
 
 
-def _scan_change(look: Look, store: Store | None) -> Change | None:
-    return snapshot_change(store, look, due, "Scan") if (due := look.due()) else None
+def _scan_change(seen: Observation, store: Store | None) -> Change | None:
+    return snapshot_change(store, seen, due, "Scan") if (due := seen.due()) else None
 
 
-def snapshot_change(store: Store | None, look: Look, new: list[Snapshot], verb: str) -> Change:
+def snapshot_change(store: Store | None, seen: Observation, new: list[Snapshot], verb: str) -> Change:
     """New snapshots and the events that they imply, under a subject that tells the news in `git log`."""
     from handoff.index.writing import snapshot_files
     from handoff.operations.scan.events import events_between, log_files
@@ -151,9 +145,9 @@ def snapshot_change(store: Store | None, look: Look, new: list[Snapshot], verb: 
     summaries = []
     for snapshot in new:
         agent, host = key = snapshot["agent"], snapshot["host"]
-        old = look.index.snapshots.get(key)
-        events = list(events_between(look.config, old, snapshot, look.local.files(agent) if verb == "Scan" else {}))
-        files |= snapshot_files(snapshot) | log_files(store, look.index.head, agent, host, events)
+        old = seen.index.snapshots.get(key)
+        events = list(events_between(seen.config, old, snapshot, seen.local.files(agent) if verb == "Scan" else {}))
+        files |= snapshot_files(snapshot) | log_files(store, seen.index.head, agent, host, events)
         known = {(s["id"], s["stopped_at"]) for s in old["sessions"]} if old else set()
         news = Counter(e["type"] for e in events if e["type"] != "stopped" or (e["session_id"], e["at"]) not in known)
         told = ", ".join(f"{number} {kind.replace('_', ' ')}" for kind, number in news.items())
@@ -161,31 +155,31 @@ def snapshot_change(store: Store | None, look: Look, new: list[Snapshot], verb: 
     return Change(f"{verb} on {host}: {', '.join(summaries)}", files)
 
 
-def _write_latest(look: Look) -> None:
-    listing = build_listing(look.fleet(), unfinished=True)
+def _write_latest(seen: Observation) -> None:
+    listing = build_listing(seen.fleet(), unfinished=True)
     # Not indented: that would take the slow encoder, on every run.
-    system.replace_file(look.config.path("latest.json"), (json.dumps(listing, ensure_ascii=False) + "\n").encode())
-    system.replace_file(look.config.path("latest.md"), listing_markdown(listing).encode())
-    wakeup.await_sessions(look.config, [s["id"] for own in look.local.snapshots.values() for s in own["sessions"]])
-    wakeup.fence_sessions(look.config, list(_fenced(look)))
+    system.replace_file(seen.config.path("latest.json"), (json.dumps(listing, ensure_ascii=False) + "\n").encode())
+    system.replace_file(seen.config.path("latest.md"), listing_markdown(listing).encode())
+    wakeup.await_sessions(seen.config, [s["id"] for own in seen.local.snapshots.values() for s in own["sessions"]])
+    wakeup.fence_sessions(seen.config, list(_fenced(seen)))
 
 
-def _fenced(look: Look) -> Iterator[str]:
+def _fenced(seen: Observation) -> Iterator[str]:
     """This machine's sessions that someone may take over, or has. Every other session's prompts cost nothing."""
-    for snapshot in look.local.snapshots.values():
+    for snapshot in seen.local.snapshots.values():
         yield from (session["id"] for session in snapshot["sessions"])
-    for card in look.index.cards:
+    for card in seen.index.cards:
         if card["status"] not in ENDED:
             yield from (
                 name.partition(":")[2] for name in (card["owner"], *(former["actor"] for former in card["former"]))
             )
 
 
-def _write_latest_if_free(look: Look) -> None:
+def _write_latest_if_free(seen: Observation) -> None:
     """Whoever holds the lock, or has committed since, writes a newer one. A read-only home keeps the old one."""
     try:
-        with system.Lock(look.config.path("index.lock"), wait=0):
-            if read_ref(look.config.store) == look.index.head:
-                _write_latest(look)
+        with system.Lock(seen.config.path("index.lock"), wait=0):
+            if read_ref(seen.config.store) == seen.index.head:
+                _write_latest(seen)
     except OSError:
         return

@@ -28,7 +28,7 @@ from handoff.index.remote import Remote, in_store, merge_base, pack
 from handoff.index.store import Store, template
 from handoff.index.writing import snapshot_files
 from handoff.operations.scan.events import log_files, stop_events
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record
 from handoff.operations.sharing.merge import Files, load_snapshot, union
 from handoff.operations.sharing.sync import integrate, remote_of, require_index, sync
@@ -49,8 +49,8 @@ def initialise(config: Config, url: str | None, with_history: bool, dry_run: boo
     if with_history and url is None:
         raise HandoffError("BAD_USAGE", "--with-history needs --remote.")
     created = not os.path.exists(config.store)
-    record(Look(config))
-    shared = [] if url is None else _join(config, url := _full_url(config, url), with_history, dry_run)
+    seen = record(look(config)).seen
+    shared = [] if url is None else _join(seen, url := _full_url(config, url), with_history, dry_run)
     shown = without_credentials(url or remote_url(config.store) or "") or None
     return {
         "home": config.home,
@@ -62,13 +62,13 @@ def initialise(config: Config, url: str | None, with_history: bool, dry_run: boo
     }
 
 
-def sync_now(config: Config, timeout: float) -> Synced:
-    record(Look(config))
+def sync_now(seen: Observation, timeout: float) -> Synced:
+    config, seen = seen.config, record(seen).seen
     result: Synced = {"remote": None, "received": False, "sent": False, "pushes": 0, "notes": []}
     if remote := remote_of(config, timeout):
         result = sync(remote)
         # What came in can make a success here worth publishing.
-        if result["received"] and record(Look(config)):
+        if result["received"] and record(seen).commit:
             result["pushes"] += sync(remote)["pushes"]
             result["sent"] = True
     if needs_packing(config.store):
@@ -76,9 +76,9 @@ def sync_now(config: Config, timeout: float) -> Synced:
     return result
 
 
-def _join(config: Config, url: str, with_history: bool, dry_run: bool) -> list[str]:
+def _join(seen: Observation, url: str, with_history: bool, dry_run: bool) -> list[str]:
     """Returns what is, or would be, shared, in plain words."""
-    remote = Remote(config, url)
+    remote = Remote(config := seen.config, url)
     refs = remote.refs()
     theirs = Remote(config, remote.url, _FIRST_FETCH).fetch() if refs else None
     with Store(config) as store, store.locked(wait=60):
@@ -108,7 +108,7 @@ def _join(config: Config, url: str, with_history: bool, dry_run: bool) -> list[s
     if not refs and os.path.isdir(remote.url):
         # `git init --bare` may have left HEAD on master, and a plain clone would then check out nothing.
         in_store(config, "--git-dir", remote.url, "symbolic-ref", "HEAD", MAIN)
-    record(Look(config))
+    record(seen)
     return statement
 
 

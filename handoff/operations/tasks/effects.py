@@ -13,6 +13,7 @@ from handoff.base import system
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.index.layout import remote_url
+from handoff.operations.scan.observation import look
 from handoff.operations.tasks.ledger import Decision, Ledger
 from handoff.rules import custody
 from handoff.rules.actors import Actor
@@ -63,7 +64,7 @@ def begin(config: Config, ref: str, actor: Actor, name: str, lookup: str | None)
         custody.require_settled(card)
         return _decision(card, actor, fleet.now, name, "unknown", lookup)
 
-    ledger = Ledger(config, actor)
+    ledger = Ledger(look(config), actor)
     if config.offline and remote_url(config.store):
         warning = (
             "This is recorded on this machine only. Until it syncs, whoever takes the task elsewhere may repeat it."
@@ -85,7 +86,7 @@ def settle(config: Config, ref: str, actor: Actor, name: str, status: Status) ->
             return Decision(card, "")
         return _decision(card, actor, fleet.now, name, status)
 
-    return state_of(Ledger(config, actor).note(decide, ask_remote=not config.offline), name, warnings)
+    return state_of(Ledger(look(config), actor).note(decide, ask_remote=not config.offline), name, warnings)
 
 
 def run(
@@ -116,7 +117,7 @@ def run(
         return decision._replace(entry={**decision.entry, "epoch": begun["epoch"]})
 
     later = Config(config.env, config.offline)
-    return state_of(Ledger(later, actor).note(decide, ask_remote=False), name, begun["warnings"])
+    return state_of(Ledger(look(later), actor).note(decide, ask_remote=False), name, begun["warnings"])
 
 
 def _failure(command: Sequence[str], env: dict[str, str], timeout: float | None, quiet: bool) -> str | None:

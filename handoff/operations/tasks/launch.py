@@ -4,37 +4,44 @@ from __future__ import annotations
 
 import os
 import shutil
-from typing import TYPE_CHECKING
+import signal
+import subprocess
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from handoff.agents import REGISTRY, agent_named, all_agents
+from handoff.agents.detection import without_markers
 from handoff.agents.spelling import nearest, suggestion
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations.scan.look import Look
-from handoff.operations.tasks import files, owners
+from handoff.operations.scan.observation import Observation
+from handoff.operations.tasks import files
 from handoff.rules import custody
-from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet
 from handoff.rules.listing import party
 from handoff.rules.refs import resolve
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Card
     from handoff.formats.results import Resumable, Taken
 
 
-def resume(look: Look, ref: str) -> Resumable:
-    listed, card = resolve(look.fleet(), ref)
+class Command(NamedTuple):
+    words: list[str]
+    folder: str
+    env: dict[str, str]  # beside the environment that it inherits
+
+
+def resume(seen: Observation, ref: str) -> Resumable:
+    listed, card = resolve(seen.fleet(), ref)
     if not (session := listed or (card.get("session") if card else None)):
         raise HandoffError(
             "NOT_RESUMABLE", "That task has no stopped session.", f"`handoff take {ref}` continues its work."
         )
     agent, id = session["agent"], session["id"]
     hint = f"`handoff take {id}` continues its work in a new session."
-    if session["host"] != look.config.host:
+    if session["host"] != seen.config.host:
         message = f"Only {agent} on {session['host']} can resume that session, because its conversation is there."
         raise HandoffError("NOT_RESUMABLE", message, hint)
-    for scan in look.local.scans.get(agent, ()):
+    for scan in seen.local.scans.get(agent, ()):
         client = agent_named(agent)
         about = client.reader().about(scan, id, scan.files[id]) if id in scan.files else None
         if client.resume and about and about.resumable:
@@ -42,7 +49,7 @@ def resume(look: Look, ref: str) -> Resumable:
             return {
                 "command": [*client.resume, id],
                 "cwd": about.folders[0] if about.folders else os.getcwd(),
-                "env": client.variables_for(look.config, scan.root),
+                "env": client.variables_for(seen.config, scan.root),
                 "warnings": [f"{refused.code}: {refused.message}"] if refused else [],
             }
     raise HandoffError("NOT_RESUMABLE", f"handoff knows no command that resumes that session of {agent}.", hint)
@@ -62,9 +69,15 @@ def prepare(config: Config, fleet: Fleet, ref: str, agent: str) -> str:
     return files.locate(config, files.project_of(session))
 
 
-def give_back(config: Config, before: Fleet, ref: str, agent: str) -> Card:
-    """After a failed launch. `before` is from before the take. An agent that has claimed the task keeps it."""
-    return owners.undo_unused_take(config, owners.card_for(before, ref), Actor(agent, None, config.host))
+def run(config: Config, command: Command, stdout: TextIO | None) -> int:
+    """Gives the agent the terminal, and returns its exit status."""
+    program = require_program(config, command.words[0])
+    if not os.path.isdir(command.folder):
+        raise HandoffError("PROJECT_NOT_FOUND", f"{command.folder} no longer exists.")
+    env = without_markers(config.env) | command.env
+    with subprocess.Popen([program, *command.words[1:]], cwd=command.folder, env=env, stdout=stdout) as agent:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the agent
+    return agent.returncode
 
 
 def require_program(config: Config, name: str) -> str:

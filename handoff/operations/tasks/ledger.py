@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base.text import scrub
 from handoff.errors import HandoffError
 from handoff.formats.load import load
-from handoff.home.config import Config
 from handoff.index.contents import IndexState, index_at
 from handoff.index.layout import Change, card_path, log_path, remote_url
 from handoff.index.remote import Remote, contains
 from handoff.index.store import Store
 from handoff.operations.scan import freshness
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
 from handoff.operations.sharing.sync import Race, integrate, pull, remote_of, track
 from handoff.rules.actors import Actor
@@ -41,9 +40,10 @@ Decide = Callable[[Fleet], Decision]
 
 
 class Ledger:
-    def __init__(self, config: Config, actor: Actor, since: float | None = None) -> None:
-        self.config, self.actor = config, actor
-        self.look = Look(config, since)
+    """Writes one change to a task. `seen` follows the index as it moves."""
+
+    def __init__(self, seen: Observation, actor: Actor) -> None:
+        self.config, self.seen, self.actor = seen.config, seen, actor
         self.result: Card
 
     def claim(self, decide: Decide) -> Card:
@@ -51,7 +51,7 @@ class Ledger:
         if not (remote := remote_of(self.config, _CLAIM_TIMEOUT)):
             return self.note(decide)
         # Publishing first also finds a read-only home, before the network can fail for the same reason.
-        record(self.look, wake=False)
+        self.seen = record(self.seen, wake=False).seen
         try:
             self._race(remote, decide)
         except HandoffError as error:
@@ -59,19 +59,19 @@ class Ledger:
                 freshness.note_failure(self.config, error)
             raise
         finally:
-            record(self.look)
+            self.seen = record(self.seen).seen
         return self.result
 
     def note(self, decide: Decide, ask_remote: bool = True) -> Card:
         """Commits here, after a short look at the remote, and leaves the push to the worker."""
         if ask_remote and (remote := remote_of(self.config, _LOOK_TIMEOUT)) and not freshness.is_shunned(self.config):
-            record(self.look, wake=False)
+            self.seen = record(self.seen, wake=False).seen
             try:
                 pull(remote, [])
             except HandoffError as error:
                 freshness.note_failure(self.config, error)
         alone = not remote_url(self.config.store)
-        record(self.look, lambda store, index: self._change(store, index, decide, with_card=alone))
+        self.seen = record(self.seen, lambda store, index: self._change(store, index, decide, with_card=alone)).seen
         return self.result
 
     def _race(self, remote: Remote, decide: Decide) -> None:
@@ -102,8 +102,7 @@ class Ledger:
 
     def _change(self, store: Store, index: IndexState, decide: Decide, with_card: bool) -> Change | None:
         index.require_writable()
-        self.look.index = index
-        fleet = self.look.fleet()
+        fleet = self.seen._replace(index=index).fleet()
         require_welcome(fleet, self.actor)
         card, message, entry = decide(fleet)
         for problem in index.problems:

@@ -12,7 +12,7 @@ from handoff.index.contents import IndexState
 from handoff.index.layout import Change
 from handoff.index.store import Store
 from handoff.operations.entries import mark_change, new_mark
-from handoff.operations.scan.look import Look
+from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record
 from handoff.operations.tasks.effects import effect_key
 from handoff.operations.tasks.files import project_of
@@ -33,7 +33,7 @@ _READERS_OWN = ("ref", "task", "owner", "reset_passed")
 
 
 def take(
-    config: Config, ref: str, actor: Actor, *, to: Actor | None, keep: bool, force: bool, restored: Restored | None
+    seen: Observation, ref: str, actor: Actor, *, to: Actor | None, keep: bool, force: bool, restored: Restored | None
 ) -> Taken:
     def decide(fleet: Fleet) -> Decision:
         if to:
@@ -43,9 +43,9 @@ def take(
         card = custody.take(card, actor, fleet.now, to=to, keep=keep, force=force, owner_stopped=stopped)
         return Decision(card, f"{'kept' if keep else 'taken'} by {card['owner']}")
 
-    ledger = Ledger(config, actor, since=0)
+    ledger = Ledger(seen, actor)
     card = ledger.claim(decide)
-    fleet = ledger.look.fleet()
+    fleet = ledger.seen.fleet()
     session = resolve(fleet, card["id"])[0] or card.get("session")
     return {
         "task": card["id"],
@@ -65,14 +65,14 @@ def _waiting_work(fleet: Fleet, card: Card) -> list[str]:
     ]
 
 
-def undo_unused_take(config: Config, before: Card, actor: Actor) -> Card:
+def undo_unused_take(seen: Observation, before: Card, actor: Actor) -> Card:
     """For an agent that was given the task and then failed to start."""
 
     def decide(fleet: Fleet) -> Decision:
         card = custody.without_unused_take(card_for(fleet, before["id"]), before)
         return Decision(card, f"back with {card['owner']}, because the launch failed")
 
-    return Ledger(config, actor).claim(decide)
+    return Ledger(seen, actor).claim(decide)
 
 
 def card_for(fleet: Fleet, ref: str) -> Card:
@@ -123,7 +123,7 @@ def _owner_stopped(fleet: Fleet, card: Card, taker: Actor) -> bool:
     return False
 
 
-def hand_back(config: Config, ref: str | None, actor: Actor, note: str | None) -> HandedBack:
+def hand_back(seen: Observation, ref: str | None, actor: Actor, note: str | None) -> HandedBack:
     def decide(fleet: Fleet) -> Decision:
         card = task_of(fleet, ref, actor)
         if card["status"] in custody.ENDED:
@@ -131,7 +131,7 @@ def hand_back(config: Config, ref: str | None, actor: Actor, note: str | None) -
         card = custody.hand_back(card, actor, fleet.now, _what_changed(card, note))
         return Decision(card, f"handed back to {card['owner']}")
 
-    card = Ledger(config, actor).claim(decide)
+    card = Ledger(seen, actor).claim(decide)
     return {"task": card["id"], "owner": card["owner"], "epoch": card["epoch"], "note": card.get("note")}
 
 
@@ -153,27 +153,27 @@ def _what_changed(card: Card, note: str | None) -> str:
     return headline(" ".join(parts), 900)
 
 
-def stop(config: Config, ref: str, actor: Actor) -> Card:
+def stop(seen: Observation, ref: str, actor: Actor) -> Card:
     def decide(fleet: Fleet) -> Decision:
         card = card_for(fleet, ref)
         return Decision(custody.stop(card, actor, fleet.now, _owner_stopped(fleet, card, actor)), f"stopped by {actor}")
 
-    return Ledger(config, actor, since=0).claim(decide)
+    return Ledger(seen, actor).claim(decide)
 
 
-def finish(config: Config, ref: str | None, actor: Actor) -> Card:
-    return Ledger(config, actor).claim(lambda p: Decision(custody.finish(task_of(p, ref, actor), actor, p.now), "done"))
+def finish(seen: Observation, ref: str | None, actor: Actor) -> Card:
+    return Ledger(seen, actor).claim(lambda p: Decision(custody.finish(task_of(p, ref, actor), actor, p.now), "done"))
 
 
 def ask(config: Config, ref: str, actor: Actor, question: str) -> Card:
-    return Ledger(config, actor).claim(
+    return Ledger(look(config), actor).claim(
         lambda p: Decision(custody.ask(task_of(p, ref), actor, p.now, question), f"{actor} asks for approval")
     )
 
 
 def answer(config: Config, ref: str, actor: Actor, approved: bool) -> Card:
     verb = "approved" if approved else "denied"
-    return Ledger(config, actor).claim(
+    return Ledger(look(config), actor).claim(
         lambda p: Decision(custody.answer(task_of(p, ref), actor, p.now, approved), f"{verb} by {actor}")
     )
 
@@ -190,5 +190,5 @@ def revoke(config: Config, agent: str, actor: Actor, undo: bool) -> Revoked:
         mark |= {"undoes": [cancelled["mark"] for cancelled in marks]} if undo else {"agent": agent}
         return mark_change(store, index, mark, f"{'Let in' if undo else 'Revoke'} {agent}")
 
-    record(Look(config), edit)
+    record(look(config), edit)
     return {"agent": agent, "revoked": not undo}

@@ -11,6 +11,7 @@ from handoff.base.text import headline
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import HOST
 from handoff.home.config import Config
+from handoff.operations.scan.observation import look
 from handoff.operations.tasks import files
 from handoff.operations.tasks.ledger import Decision, Ledger
 from handoff.rules import custody
@@ -68,7 +69,7 @@ def create(
             )
         return Decision(card, f"started by {actor}")
 
-    return Ledger(config, actor).claim(decide)
+    return Ledger(look(config), actor).claim(decide)
 
 
 def checkpoint(
@@ -102,7 +103,7 @@ def checkpoint(
             warnings.append(f"{step!r} was not among the planned steps, and was added after them.")
         return Decision(card, f"checkpoint {step}", entry)
 
-    card = Ledger(config, actor).note(decide, ask_remote=not config.offline)
+    card = Ledger(look(config), actor).note(decide, ask_remote=not config.offline)
     return {"task": card["id"], "step": step, "epoch": card["epoch"], "warnings": warnings}
 
 

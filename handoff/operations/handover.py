@@ -1,0 +1,109 @@
+"""Changes of owner from start to finish, with the carried work and the launch that go with them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from handoff.errors import HandoffError
+from handoff.home.config import Config
+from handoff.operations import queries
+from handoff.operations.carry import restore
+from handoff.operations.carry.operations import carry
+from handoff.operations.scan.observation import Observation, look
+from handoff.operations.scan.refresh import observe
+from handoff.operations.sharing.sync import pull, remote_of
+from handoff.operations.tasks import launch, owners
+from handoff.rules.actors import Actor
+from handoff.rules.custody import require_owner
+from handoff.rules.gate import Question
+from handoff.rules.refs import task_of
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Card
+    from handoff.formats.results import HandedBack, Restored, Taken, Verdict
+
+
+class Terms(NamedTuple):
+    """How a task is taken."""
+
+    to: Actor | None = None
+    keep: bool = False
+    force: bool = False
+    apply: bool = False
+    with_commits: bool = False
+
+
+class Launch(NamedTuple):
+    """A task that was given to an agent which is yet to be started."""
+
+    taken: Taken
+    command: launch.Command
+    agent: str
+    before: Card
+
+
+def take(config: Config, ref: str, actor: Actor, terms: Terms) -> Taken:
+    return _take(_look_for_carried(config) if terms.apply else look(config, since=0), ref, actor, terms)
+
+
+def take_for_launch(config: Config, ref: str, actor: Actor, question: Question, terms: Terms) -> Launch | Verdict:
+    """The verdict, and nothing taken, unless the agent is GO."""
+    queries.require_usable(config, question.agent)
+    seen = _look_for_carried(config) if terms.apply else observe(config, since=0)
+    verdict = queries.verdict_on(config, fleet := seen.fleet(), question)
+    if verdict["verdict"] != "GO":
+        return verdict
+    agent = verdict["agent"]
+    folder = launch.prepare(config, fleet, ref, agent)
+    taken = _take(seen, ref, actor, terms._replace(to=Actor(agent, None, None)))
+    return Launch(
+        taken, launch.Command(launch.launch_command(agent, taken), folder, {}), agent, owners.card_for(fleet, ref)
+    )
+
+
+def give_back(config: Config, failed: Launch) -> Card:
+    """After a launch that failed. An agent that has claimed the task meanwhile keeps it."""
+    return owners.undo_unused_take(look(config), failed.before, Actor(failed.agent, None, config.host))
+
+
+def _take(seen: Observation, ref: str, actor: Actor, terms: Terms) -> Taken:
+    def claim(restored: Restored | None) -> Taken:
+        return owners.take(seen, ref, actor, to=terms.to, keep=terms.keep, force=terms.force, restored=restored)
+
+    if not terms.apply:
+        return claim(None)
+    taken = None
+    try:
+        with restore.prepared(seen.config, restore.wanted_for(seen, ref), terms.with_commits) as restoration:
+            taken = claim(restoration.result)
+            restoration.write()
+    except HandoffError as error:
+        if not taken:
+            raise
+        message = f"Task {taken['task']} is now owned by {taken['owner']}, but its work is not restored."
+        raise HandoffError(error.code, f"{message} {error.message}", error.hint) from None
+    return {**taken, "restored": restoration.result, "warnings": restoration.result["warnings"]}
+
+
+def apply_carried(config: Config, ref: str, with_commits: bool) -> Restored:
+    with restore.prepared(config, restore.wanted_for(_look_for_carried(config), ref), with_commits) as restoration:
+        restoration.write()
+    return restoration.result
+
+
+def _look_for_carried(config: Config) -> Observation:
+    if remote := remote_of(config):  # the last fetch may be from just before the work was carried
+        pull(remote, [])
+    return observe(config, since=0)
+
+
+def hand_back(config: Config, ref: str | None, actor: Actor, note: str | None, with_work: bool) -> HandedBack:
+    if not with_work:
+        return owners.hand_back(look(config), ref, actor, note)
+    seen = observe(config, since=0)
+    require_owner(card := task_of(seen.fleet(), ref, actor), actor, or_person=True)
+    carried = carry(seen, card["id"])
+    if unsent := carried["problem"]:
+        message = f"The task was not handed back, because its work could not be sent. {unsent['message']}"
+        raise HandoffError(unsent["code"], message, "Run this again, or hand it back without --carry.")
+    return {**owners.hand_back(seen, ref, actor, note), "carried": carried}

@@ -1,0 +1,94 @@
+"""The one value that an operation starts from: a commit of the index, and a scan of this machine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from handoff.agents.cache import Cache
+from handoff.base.times import span
+from handoff.home.config import Config
+from handoff.home.identity import host_of
+from handoff.index.contents import IndexState, read_index
+from handoff.index.layout import snapshot_path
+from handoff.operations.scan import freshness
+from handoff.operations.scan.local import LocalScan
+from handoff.rules import snapshots
+from handoff.rules.fleet import Fleet, in_force, retired
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Snapshot
+    from handoff.formats.results import Problem
+
+
+class Observation(NamedTuple):
+    """The scan was begun after the commit was read, so it is never older than this machine's entries there."""
+
+    config: Config
+    index: IndexState  # type: ignore[assignment]  # it hides tuple.index
+    local: LocalScan
+    problems: tuple[Problem, ...] = ()  # why the scan could not be published
+
+    def fleet(self) -> Fleet:
+        """What the pure rules decide on: the index, with the scan laid over this machine's entries."""
+        config = self.config
+        own = {(agent, config.host): new for agent, new in self.local.snapshots.items()}
+        known, marks = self.index.snapshots | own, in_force(self.index.marks)
+        gone = retired(marks, known.values())
+        skews = {key: skew for key, skew in self.index.skews.items() if key not in own and key[1] not in gone}
+        clocks = (_clock_problem(*item) for item in skews.items())
+        return Fleet(
+            host=config.host,
+            now=config.now,
+            snapshots=[known[key] for key in sorted(known) if key[1] not in gone],
+            marks=marks,
+            cards=self.index.cards,
+            problems=[*self.local.problems, *self.index.problems, *clocks, *self.problems],
+            scanned=self.local.scanned,
+            labels=self.local.labels,
+            skews=skews,
+            remote=freshness.remote_state(config),
+        )
+
+    def due(self) -> list[Snapshot]:
+        """All of this machine's snapshots if any is worth a commit, so that they share one heartbeat."""
+        known = self.index.snapshots
+        new = [snapshots.for_index(snapshot, self.config.now) for _, snapshot in sorted(self.local.snapshots.items())]
+        changed = any(snapshots.worth_committing(s, known.get((s["agent"], s["host"])), known.values()) for s in new)
+        return new if changed else []
+
+    def at(self, index: IndexState) -> Observation:
+        """The same scan with a later commit. It scans again only if that holds a scan which disagrees with ours."""
+        config = self.config
+        if self.local.host == config.host and index.of_host(config.host) == self.index.of_host(config.host):
+            return self._replace(index=index)
+        joined = self._replace(index=index, local=self.local.joined_to(index))
+        return self._replace(index=index, local=LocalScan(config, index, self.local.since)) if joined.due() else joined
+
+    def at_head(self) -> Observation:
+        return self.at(read_index(self.config))
+
+
+def look(config: Config, since: float | None = None, caches: Iterable[Cache] | None = None) -> Observation:
+    """Reads the index and scans this machine. It fetches and writes nothing."""
+    index = read_index(config)
+    return Observation(config, index, LocalScan(config, index, since, caches=caches))
+
+
+def look_for_blocked(config: Config, fetch: freshness.Fetch, deadline: float) -> Observation:
+    """A quicker look that is good only for a briefing, with what the fetch brings in time."""
+    index = read_index(config)
+    local = LocalScan(config, index, blocked_only=True)
+    return Observation(config, read_index(config) if has_fetched(config, fetch, deadline) else index, local)
+
+
+def has_fetched(config: Config, fetch: freshness.Fetch, deadline: float) -> bool:
+    """Waits for a fetch. That may rename this host, if another machine turns out to have its name."""
+    if arrived := fetch.wait(deadline):
+        config.host = host_of(config)
+    return arrived
+
+
+def _clock_problem(key: tuple[str, str], skew: float) -> Problem:
+    message = f"The clock on {key[1]} is at least {span(skew)} ahead of this machine's. Set the one that is wrong."
+    return {"path": snapshot_path(*key), "code": "CLOCK_SKEW", "message": message}
