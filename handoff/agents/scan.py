@@ -14,6 +14,9 @@ from handoff.formats.vocabulary import BLOCKING_REASONS
 from handoff.home.places import Places
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from handoff.formats.conversation import Event
     from handoff.formats.model import Session, Work
     from handoff.formats.results import Problem
 
@@ -211,3 +214,5 @@ class Reader(NamedTuple):
     # A transcript's limits and replies after a time, in order. Without it, history has only what scans have seen.
     timeline: Callable[[str, float], list[Failure | float]] | None = None
     divisible: bool = False  # whether `scan` asks `Scan.is_mine`, so that two processes can share its work
+    # A session's whole conversation, streamed. It is never read for `list`, `check` or a hook's answer.
+    events: Callable[[Scan, str, File], "Iterator[Event]"] | None = None
