@@ -59,6 +59,14 @@ def _git_folders(folder: str) -> tuple[str, str] | None:
     return own, os.path.join(own, git_config.read(os.path.join(own, "commondir")).strip())
 
 
+def is_copy_of(folder: str, original: str) -> bool:
+    """Whether `folder` is in another work tree of the repository that holds `original`, or in a clone made from it."""
+    if not (ours := _git_folders(folder)) or not (theirs := _git_folders(original)):
+        return False
+    sources = os.path.realpath(ours[1]), os.path.realpath(os.path.join(repository(folder) or os.devnull, ".git"))
+    return os.path.realpath(theirs[1]) in sources
+
+
 def repository(folder: str) -> str | None:
     """The URL of `origin`, else of the first remote."""
     remotes = git_config.remotes(os.path.join(found[1], "config")) if (found := _git_folders(folder)) else {}

@@ -40,11 +40,11 @@ def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> R
     return handover.apply_carried(config_of(env), ref, with_commits)
 
 
-def undo_restore(*, env: Env = None) -> Undone:
-    """Put back what the latest restore in the current clone replaced or deleted."""
+def undo_restore(*, redo: bool = False, env: Env = None) -> Undone:
+    """Put back what the latest restore in the current clone replaced or deleted. `redo` takes an undo back."""
     from handoff.operations.carry import restore
 
-    return restore.undo(config_of(env))
+    return restore.undo(config_of(env), redo)
 
 
 def tidy(seen: Observation) -> None:

@@ -27,18 +27,19 @@ def carry(
     apply: Apply = False,
     with_commits: WithCommits = False,
     undo: Annotated[bool, typer.Option("--undo", help="Put back what the latest restore here replaced.")] = False,
+    redo: Annotated[bool, typer.Option("--redo", help="Take back the latest --undo here.")] = False,
     always: Annotated[bool, typer.Option("--always", help="From now on, at every stop in this project.")] = False,
     never: Annotated[bool, typer.Option("--never", help="Switch that off again.")] = False,
     as_json: Json = False,
 ) -> None:
     """Send a project's uncommitted work to the index, so that it can be taken over elsewhere."""
-    if [ref is not None, undo, always, never].count(True) != 1:
-        raise HandoffError("BAD_USAGE", "Give one of REF, --undo, --always and --never.")
+    if [ref is not None, undo, redo, always, never].count(True) != 1:
+        raise HandoffError("BAD_USAGE", "Give one of REF, --undo, --redo, --always and --never.")
     if (ref is None and (apply or include)) or (apply and include):
         raise HandoffError("BAD_USAGE", "--apply and --include each need a REF, and do not go together.")
     require_apply(apply, with_commits)
-    if undo:
-        undone = api.undo_restore()
+    if undo or redo:
+        undone = api.undo_restore(redo=redo)
         answer(undone, as_json, "\n".join(_undone_lines(undone)))
         warn(undone["warnings"])
     elif ref is None:
@@ -81,9 +82,9 @@ def fail_unsent(result: dict[str, object], unsent: list[Problem], as_json: bool,
 def carried_lines(done: Carried) -> Iterator[str]:
     amount = f"{count(done['files'], 'file')} and {count(done['commits'], 'unpushed commit')}"
     if not done["capture"]:
-        yield "There is nothing to carry here."
+        yield f"There is nothing to carry in {done['project']}."
     elif done["sent"]:
-        yield f"Carried {amount} to {done['destination']}."
+        yield f"Carried {amount} from {done['project']} to {done['destination']}."
     else:
         yield f"Captured {amount}, but could not send that to {done['destination']}."
     if done["replaced"] and done["sent"]:
@@ -101,6 +102,7 @@ def restored_lines(done: Restored) -> Iterator[str]:
     if done["commits"]:
         place = f"the branch {done['branch']}" if done["branch"] else "no branch, since the work names none"
         yield f"HEAD is now at the last of {count(done['commits'], 'carried commit')}, on {place}."
+    yield from _named("Removed", done["removed"])
     yield from _named("Merged with the changes here", done["merged"])
     yield from _named("Kept as it was changed here", done["kept"])
     yield from (f"Left out when it was carried: {one_line(item)}" for item in done["left_out"])
@@ -109,10 +111,10 @@ def restored_lines(done: Restored) -> Iterator[str]:
 
 
 def _undone_lines(done: Undone) -> Iterator[str]:
-    yield f"Undone: {count(len(done['files']), 'file')} put back as before in {done['project']}."
+    yield f"Put back {count(len(done['files']), 'file')} in {done['project']}."
     yield from _named("Edited since, and now replaced", done["later_edits"])
     if done["later_edits"]:
-        yield f"`handoff carry --undo` once more brings those edits back. Copies are in {done['copies']}."
+        yield f"`handoff carry --redo` brings those edits back. Copies are in {done['copies']}."
 
 
 def _named(label: str, paths: list[str]) -> Iterator[str]:

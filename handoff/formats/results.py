@@ -290,6 +290,7 @@ class Carried(TypedDict):
     left_out: list[str]
     destination: str
     warnings: list[str]
+    project: str
     capture: str | None  # None if there was nothing to carry
     sent: bool  # False while the remote does not have it
     replaced: list[str]
@@ -302,6 +303,7 @@ class Restored(TypedDict):
     project: str
     captures: list[str]
     files: list[str]  # written or removed
+    removed: list[str]
     merged: list[str]
     kept: list[str]  # as they were changed here, in place of the carried version
     left_out: list[str]

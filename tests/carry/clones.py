@@ -88,5 +88,5 @@ class Clone:
         assert self.state() == before
         return code
 
-    def undo(self):
-        return self.call(api.undo_restore)
+    def undo(self, **options):
+        return self.call(api.undo_restore, **options)

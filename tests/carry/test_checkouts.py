@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from clones import KEY
+from clones import KEY, Clone
 from support import refusal
 
 from handoff import api
@@ -159,10 +159,27 @@ def test_a_person_can_include_a_file_and_that_holds_for_this_content_only(first,
     assert refusal(api.carry, first.ref, include=["fixture"], env=agent) == "PERSON_REQUIRED"
     assert first.carry(include=["fixture", "run.log"])["left_out"] == []
     assert second.apply()["files"] == ["fixture", "run.log"]
-    assert [item for item in first.carry()["left_out"] if "fixture" in item] == []
+    assert first.carry()["left_out"] == []
     first.write(fixture=KEY + " and another")
     assert "fixture (holds a secret" in " ".join(first.carry()["left_out"])
     assert (second.apply()["files"], second.read("fixture")) == ([], KEY)
+
+
+def test_an_excluded_folder_stays_in_every_work_tree(first):
+    first.home.configure(f"exclude: [{first.path}/private]")
+    first.sh("git worktree add -q ../linked")
+    linked = Clone(first.home, first.path.with_name("linked"), first.ref)
+    linked.take()
+    linked.write(fine="fine", **{"private/contract": "private"})
+    assert linked.carry()["files"] == 1
+
+
+def test_a_merged_commit_that_the_clone_lacks_asks_for_a_fetch(first, second):
+    first.sh("git switch -qc one; git commit -q --allow-empty -m One; git push -q origin one; git switch -qc two main")
+    second.sh("git fetch -q")
+    first.sh("git commit -q --allow-empty -m Two; git push -q origin two; git merge -q --no-edit one")
+    first.carry()
+    assert second.refuses() == "BASE_MISSING"
 
 
 def test_include_does_not_override_exclude(first):

@@ -1,9 +1,10 @@
 """A capture replaces only the work that it was built on."""
 
 import json
+import os
 
 import pytest
-from clones import KEY, LINES
+from clones import KEY, LINES, Clone
 
 from handoff import api
 
@@ -60,10 +61,11 @@ def test_a_conflict_is_refused_and_its_remedy_works(first, second, carried):
     second.write(cart="another way\n")
     second.hand_back()
     assert first.refuses() == "TREE_DIRTY"
-    assert "git stash -u" in first.run("carry", first.ref, "--apply", status=3).stderr
-    first.sh("git stash -qu")
+    aside, back = first.run("carry", first.ref, "--apply", status=3).stderr.split("`")[1::2]
+    first.sh(aside)
     assert carried in first.apply()["warnings"][0]
-    assert first.read("cart") == "another way\n"
+    first.sh(back, status=1)
+    assert [line for line in ("<<<<<<<", DAY, "another way") if line not in first.read("cart")] == []
 
 
 def test_of_two_captures_that_conflict_each_can_be_restored_alone(clones, first, second, carried):
@@ -94,6 +96,54 @@ def test_work_that_was_restored_and_then_set_aside_is_not_built_on(first, second
     second.write(other="other\n")
     second.hand_back(), first.apply()
     assert [first.read(name) for name in ("cart", "new", "other")] == [DAY, DAY, "other\n"]
+
+
+@pytest.mark.parametrize("away", ["git stash -q", "git reset -q --hard", "git checkout -q .; git clean -qfd"])
+def test_nor_is_it_once_the_same_file_is_edited_anew(first, second, away):
+    first.write(cart=LINES + DAY, old=DAY)
+    first.carry(), second.take(apply=True)
+    second.sh(f"{away}; sed -i 1s/.*/hotfix/ cart")
+    second.hand_back(), first.apply()
+    assert (first.read("cart"), first.read("old")) == (LINES.replace("line 1\n", "hotfix\n") + DAY, DAY)
+
+
+def test_many_captures_meanwhile_cause_no_conflict(first, second, carried):
+    second.take(apply=True)
+    second.write(new="finished\n")
+    second.hand_back()
+    for number in range(11):
+        first.write(old=f"{number}\n")
+        first.carry()
+    first.apply()
+    assert first.read("new") == "finished\n"
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read any folder")
+def test_what_lies_in_an_unreadable_folder_is_not_reverted(first, second):
+    first.write(cart=DAY, **{"docs/guide": DAY})
+    first.carry(), second.take(apply=True)
+    (second.path / "docs").chmod(0)
+    assert "docs/ (unreadable)" in second.carry()["left_out"]
+    (second.path / "docs").chmod(0o700)
+    first.apply()
+    assert first.read("docs/guide") == DAY
+
+
+def test_a_file_that_is_renamed_to_one_that_is_left_out_stays(first, second, carried):
+    second.take(apply=True)
+    second.sh("git add new; git mv new slides.key")
+    second.hand_back()
+    assert (first.apply()["removed"], first.read("new")) == ([], DAY)
+
+
+def test_with_no_remote_the_work_tree_that_one_stands_in_is_carried(first):
+    first.sh("git remote remove origin; git worktree add -q ../linked; echo half >new")
+    first.home.report("Add coupons", cwd=first.path)
+    linked = Clone(first.home, first.path.with_name("linked"), first.ref)
+    first.carry(), linked.take(apply=True)
+    linked.write(new="finished\n")
+    linked.hand_back(), first.apply()
+    assert first.read("new") == "finished\n"
 
 
 @pytest.mark.parametrize("then", ["git commit -qm All", "git commit -qm All; git push -q origin main"])

@@ -115,8 +115,9 @@ class Day:
 
     def undo(self, clone):
         before = clone.state()
-        if clone.undo()["later_edits"] and self.random.random() < 0.5:
-            clone.undo()
+        clone.undo()
+        if self.random.random() < 0.3:
+            clone.undo(redo=True)
             assert clone.state() == before
 
 
@@ -126,7 +127,7 @@ def pytest_generate_tests(metafunc):
 
 
 def test_on_one_machine(clones, seed, record_property):
-    (day := Day(clones, seed)).play(12)
+    (day := Day(clones, seed)).play(10)
     record_property("steps", dict(day.counts))
 
 

@@ -55,15 +55,18 @@ def test_undo_puts_back_files_permissions_staged_content_and_branches(messy, wit
     assert refusal(messy.undo) == "NOTHING_TO_UNDO"
 
 
-def test_an_undo_keeps_later_edits_and_the_next_brings_them_back(messy):
+def test_an_undo_keeps_later_edits_and_a_redo_brings_them_back(messy):
     before = messy.state()
     messy.apply()
     messy.sh("echo later >deep/er/new; rm cart; mkdir cart; echo later >cart/inner")
     edited = messy.state()
     assert messy.undo()["later_edits"] == ["cart/inner", "deep/er/new"]
     assert messy.state() == before
-    messy.undo()
+    messy.undo(redo=True)
     assert messy.state() == edited
+    messy.undo()
+    messy.write(old="written after the undo\n")
+    assert refusal(messy.undo, redo=True) == "TREE_DIRTY"
 
 
 def test_undos_walk_back_through_several_restores(first, second):
@@ -72,9 +75,26 @@ def test_undos_walk_back_through_several_restores(first, second):
         states.append(second.state())
         first.write(new=f"version {number}\n")
         first.carry(), second.apply()
+    second.write(new="edited since\n")
     for expected in reversed(states):
         second.undo()
         assert second.state() == expected
+
+
+def test_nothing_is_undone_on_another_branch(first, second):
+    second.sh("git switch -qc other; echo other >old; git commit -qam Other; git switch -q main")
+    first.write(old="carried\n")
+    first.carry(), second.apply()
+    second.sh("git stash -q; git switch -q other")
+    assert (refusal(second.undo), second.read("old")) == ("TREE_DIRTY", "other\n")
+
+
+def test_an_intent_to_add_comes_back_as_one(first, second):
+    first.sh("echo new >new; git add new; git commit -qm New")
+    first.carry()
+    second.sh("echo new >new; git add -N new")
+    second.apply(with_commits=True), second.undo()
+    assert second.sh("git status --short") == " A new\n"
 
 
 def test_a_commit_made_after_the_restore_stays_on_its_branch(messy):
@@ -146,7 +166,7 @@ def test_copies_are_private_and_go_after_thirty_days(messy):
     assert refusal(messy.undo) == "NOTHING_TO_UNDO"
 
 
-@pytest.mark.parametrize("damage", ["", "[]", '{"standing": [[3], null, false]}', None])
+@pytest.mark.parametrize("damage", ["", "[]", '{"standing": [[3], null, false, null]}', None])
 def test_a_lost_record_only_makes_restoring_more_careful(first, messy, damage):
     messy.apply()
     [record] = (r for r in messy.home.handoff.glob("checkouts/*/checkout.json") if str(messy.path) in r.read_text())

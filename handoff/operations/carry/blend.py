@@ -12,7 +12,7 @@ from handoff.operations.carry import disk, lineage, plans
 from handoff.operations.carry.checkout import Checkout, Holding
 from handoff.operations.carry.merge import Merge, merge
 from handoff.operations.carry.position import switch_command
-from handoff.operations.carry.scratch import SUBMODULE, Edits, Files, differing, edited
+from handoff.operations.carry.scratch import FETCH, SUBMODULE, Edits, Files, differing, edited
 from handoff.operations.carry.shelf import Parcel
 from handoff.operations.carry.travel import Judge
 from handoff.operations.carry.work import on_disk, read_work
@@ -77,7 +77,7 @@ class Blend:
             raise HandoffError("WRONG_PROJECT", f"{git.top} is another project.", f"Run this in a clone of {theirs}.")
         if base and not git.resolve(f"{base}^{{commit}}"):
             message = f"This clone lacks commit {base[:12]}, on which the work builds."
-            raise HandoffError("BASE_MISSING", message, "Run `git fetch`.")
+            raise HandoffError("BASE_MISSING", message, FETCH)
 
     def _require_base(self, carried: Carried) -> None:
         """A checkout that already has this task's work may have moved on from the capture's commits."""

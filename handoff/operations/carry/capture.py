@@ -1,12 +1,14 @@
 """Packs a project as it stands: changes, untracked files and unpushed commits, less what must not leave the machine."""
 
+import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from handoff.base.redact import holds_secret
 from handoff.operations.carry import disk, lineage
 from handoff.operations.carry.checkout import Holding
-from handoff.operations.carry.scratch import FOLDER, SUBMODULE, Edits, Scratch, edited, terminated
-from handoff.operations.carry.travel import EXCLUDED, IGNORED, Judge, LeftOut
+from handoff.operations.carry.scratch import FOLDER, SUBMODULE, Edits, Entry, Scratch, edited, terminated
+from handoff.operations.carry.travel import EXCLUDED, IGNORED, MAX_FILE, Judge, LeftOut
 from handoff.operations.carry.work import Work, on_disk, without_refused
 
 _MAX_COMMITS = 200
@@ -38,8 +40,11 @@ def capture(git: Scratch, judge: Judge, work: Work, built_on: list[Holding]) -> 
         left_out |= refused
     last_commit = next(iter(commits), base)
     earlier = _earlier_versions(git, built_on, last_commit)
-    left_out = _newly_ignored(git, judge, tree, earlier) | left_out
-    inherited = {path: entry for path, entry in earlier.items() if left_out.get(path) not in (None, EXCLUDED, IGNORED)}
+    left_out = _out_of_sight(git, judge, work._replace(tree=tree, left_out=left_out), earlier) | left_out
+    included = {path for holding in built_on for path in holding.included}
+    inherited = {
+        path: earlier[path] for path in earlier.keys() & left_out if _may_go_on(left_out[path], path in included)
+    }
     if inherited:
         git.set_entries(inherited)
         tree, left_out = git.write_tree(), _after_inheriting(git, left_out, inherited)
@@ -52,9 +57,14 @@ def capture(git: Scratch, judge: Judge, work: Work, built_on: list[Holding]) -> 
     return Capture(tree, base, commits, files, left_out, sorted(unknown), pack)
 
 
+def _may_go_on(reason: str, was_included: bool) -> bool:
+    """The earlier version has been published already. It stays back only if the person has hidden the file since."""
+    return reason != EXCLUDED and (reason != IGNORED or was_included)
+
+
 def _after_inheriting(git: Scratch, left_out: LeftOut, inherited: Edits) -> LeftOut:
     """A file that has not changed since it was last carried is not left out at all."""
-    present = on_disk(git, inherited, edited({}, inherited))
+    present = on_disk(git, (path for path in inherited if disk.is_readable(git.top, path)), edited({}, inherited))
     changed = [path for path, entry in inherited.items() if present.get(path) != entry]
     others = {path: reason for path, reason in left_out.items() if path not in inherited}
     return others | {path: f"{left_out[path]}; the version carried before travels on" for path in changed}
@@ -84,10 +94,30 @@ def _earlier_versions(git: Scratch, built_on: list[Holding], commit: str | None)
     return versions
 
 
-def _newly_ignored(git: Scratch, judge: Judge, tree: str, earlier: Edits) -> LeftOut:
-    """Carried files that are still here but that git no longer lists. Their absence from the tree is no deletion."""
-    hidden = (path for path in earlier if path not in git.files(tree) and disk.is_file(git.top, path))
-    return {path: EXCLUDED if judge.is_excluded(path) else IGNORED for path in hidden}
+def _out_of_sight(git: Scratch, judge: Judge, work: Work, earlier: Edits) -> LeftOut:
+    """Carried files that git no longer shows, although nobody has deleted or reverted them."""
+    found: LeftOut = {}
+    for path, entry in earlier.items():
+        if reason := work.reason_for(path):
+            found[path] = reason
+        elif path in git.files(work.tree) or not entry:
+            continue
+        elif disk.is_file(git.top, path):
+            found[path] = IGNORED
+        elif _was_moved(git, entry, work.left_out):
+            found[path] = "renamed to a file that is left out"
+    return found | {path: EXCLUDED for path in found if judge.is_excluded(path)}
+
+
+def _was_moved(git: Scratch, entry: Entry, paths: Iterable[str]) -> bool:
+    """Whether one of these files starts with most of the entry's lines."""
+    [lines] = lineage.lines_of(git, entry)
+    for path in paths:
+        if disk.is_readable(git.top, path) and os.path.isfile(full := os.path.join(git.top, path)):
+            with open(full, "rb") as file:
+                if 2 * len(lines.intersection(file.read(2 * MAX_FILE).splitlines())) > len(lines):
+                    return True
+    return False
 
 
 def _pack(git: Scratch, base: str | None, tree: str, commits: list[str], pushed: list[str]) -> tuple[int, bytes]:

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from handoff.formats.model import Carried
 
 KEPT_DAYS = 30
-_MAX_HOLDINGS = 10
+_MAX_HOLDINGS = 100
 
 
 class Holding(NamedTuple):
@@ -34,6 +34,7 @@ class Holding(NamedTuple):
     since: int  # by the system's clock, which is git's
     plans: dict[str, str]  # the digests of its plans that lie here, by path
     unknown: list[str]  # the paths that it left out, so that its tree says nothing about them
+    included: Sequence[str] = ()  # the paths that a person asked for
 
 
 class Standing(NamedTuple):
@@ -42,14 +43,15 @@ class Standing(NamedTuple):
     holdings: list[Holding]  # the latest last
     operation: str | None = None  # the next one to undo
     unfinished: bool = False
+    last_undo: str | None = None  # the one that a redo takes back
 
     @classmethod
     def from_json(cls, saved: object) -> Standing:
         """A damaged record counts as none: no capture is then taken to build on the work here."""
         match saved:
-            case [list(holdings), str() | None as operation, bool(unfinished)]:
+            case [list(holdings), str() | None as operation, bool(unfinished), str() | None as last_undo]:
                 with suppress(TypeError):
-                    return cls([Holding(*holding) for holding in holdings], operation, unfinished)
+                    return cls([Holding(*holding) for holding in holdings], operation, unfinished, last_undo)
         return cls([])
 
     def holding(self, new: list[Holding]) -> Standing:

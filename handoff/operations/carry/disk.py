@@ -46,7 +46,7 @@ def status(top: str, path: str) -> os.stat_result | None:
 
 def _differs_in_case(full: str) -> bool:
     folder, name = os.path.split(full)
-    if not os.path.lexists(os.path.join(folder, name.swapcase())):
+    if name == name.swapcase() or not os.path.lexists(os.path.join(folder, name.swapcase())):
         return False
     names = os.listdir(folder)
     return name not in names and name.lower() in map(str.lower, names)
@@ -54,8 +54,16 @@ def _differs_in_case(full: str) -> bool:
 
 def is_file(top: str, path: str) -> bool:
     """Whether it is something that git can store: a regular file or a link."""
-    found = status(top, path)
+    try:
+        found = status(top, path)
+    except PermissionError:
+        return False
     return found is not None and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode))
+
+
+def is_readable(top: str, path: str) -> bool:
+    full = os.path.join(top, path)
+    return is_file(top, path) and (os.path.islink(full) or os.access(full, os.R_OK))
 
 
 def look(top: str, path: str) -> Item | None:
@@ -74,6 +82,10 @@ def look(top: str, path: str) -> Item | None:
 
 def is_folder(item: Item | None) -> bool:
     return item is not None and item.kind == "folder"
+
+
+def unless_folder(item: Item | None) -> Item | None:
+    return None if is_folder(item) else item
 
 
 def inside(top: str, folder: str) -> Iterator[str]:

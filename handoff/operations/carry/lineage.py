@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 
 from handoff.operations.carry import disk
 from handoff.operations.carry.checkout import Checkout, Holding
-from handoff.operations.carry.scratch import SUBMODULE, Files, Scratch, differing
-from handoff.operations.carry.work import Work
+from handoff.operations.carry.scratch import SUBMODULE, Entry, Files, Scratch, differing
+from handoff.operations.carry.travel import UNREADABLE
+from handoff.operations.carry.work import Work, on_disk
 
 if TYPE_CHECKING:
     from handoff.formats.model import Carried
+
+_MAX_CHECKED = 10
 
 
 def tip(carried: Carried) -> str | None:
@@ -27,7 +30,7 @@ def ancestry(holdings: Iterable[Holding]) -> list[str]:
 def still_here(checkout: Checkout, work: Work) -> list[Holding]:
     """The holdings that the work goes on from, the latest first, without those that another of them builds on."""
     found: list[Holding] = []
-    for holding in reversed(checkout.standing.holdings):
+    for holding in reversed(checkout.standing.holdings[-_MAX_CHECKED:]):
         is_open = holding.id not in ancestry(found) and checkout.load_pack(holding.id)
         if is_open and _is_here(checkout.git, holding, work):
             found.append(holding)
@@ -35,27 +38,52 @@ def still_here(checkout: Checkout, work: Work) -> list[Holding]:
 
 
 def _is_here(git: Scratch, holding: Holding, work: Work) -> bool:
-    """False once all its changes were thrown away, or some were set aside in a stash or on another branch."""
+    """Whether the work goes on from the capture. In doubt it does not, which costs only a merge or a refusal."""
     old, held = git.files(git.merge_base(holding.start, work.head)), git.files(holding.carried["tree"])
-    now, committed = git.files(work.tree), git.files(work.head)
-    changed = differing(old, held)
-    new_blobs = {now[path].id for path in differing(old, now) if path in now}
-
-    def shows(path: str) -> bool:
-        if now.get(path) == held.get(path) or now.get(path) != committed.get(path) or path in work.left_out:
-            return now.get(path) != old.get(path) or path in work.left_out
-        is_ignored = path not in now and disk.is_file(git.top, path)
-        was_moved = path in held and path not in now and held[path].id in new_blobs
-        return is_ignored or was_moved
-
-    if not (missing := {path for path in changed if not shows(path)}):
+    changed, listed = differing(old, held), git.files(work.tree)
+    hidden = (path for path in changed if path in work.left_out or path not in listed)
+    now = listed | on_disk(git, (path for path in hidden if disk.is_readable(git.top, path)), held)
+    moved = {now[path].id for path in now.keys() - old.keys()}
+    unseen = {path for path in changed if not _shows(git, path, old, held, now)}
+    unseen -= {path for path in unseen if path not in now and path in held and held[path].id in moved}
+    unseen -= {path for path in unseen if work.reason_for(path) == UNREADABLE}
+    if not unseen:
         return True
     since = f"--max-age={holding.since}"
-    own_commits = _paths_in(git, "log", "--walk-reflogs", "--grep-reflog=^commit", "--format=%H", since, "HEAD", "--")
-    missing -= {path for path in own_commits if now.get(path) != old.get(path)}
     stashes = git.attempt("log", "--walk-reflogs", "--format=%H", "refs/stash", "--").text.split()
-    set_aside = _paths_in(git, "rev-list", since, "--branches", *stashes, "--not", *filter(None, [work.head]))
-    return missing != changed and not missing & set_aside
+    if unseen & _paths_in(git, "rev-list", since, "--branches", *stashes, "--not", *filter(None, [work.head])):
+        return False
+    return unseen != changed or _was_rewritten(git, changed, old, now, work, since)
+
+
+def _shows(git: Scratch, path: str, old: Files, held: Files, now: Files) -> bool:
+    """Whether a file still has some line that the capture added, or lacks the lines that it only removed."""
+    if now.get(path) == held.get(path):
+        return True
+    if path not in now or now[path] == old.get(path):
+        return False
+    before, carried, present = lines_of(git, old.get(path), held.get(path), now[path])
+    if added := carried - before:
+        return bool(added & present)
+    return bool(before - carried) and not (before - carried) & present
+
+
+def _was_rewritten(git: Scratch, changed: set[str], old: Files, now: Files, work: Work, since: str) -> bool:
+    """With no line of a capture left: whether its files were edited on, as against thrown away and then edited."""
+    reflog = "log", "--walk-reflogs", "--format=%H", since, "HEAD"
+    if git.attempt(*reflog, "--grep-reflog=^reset", "--").text:
+        return False
+    edited_here = differing(git.files(work.head), now) | _paths_in(git, *reflog, "--grep-reflog=^commit", "--")
+    rewritten = changed & edited_here & differing(old, now)
+    if rewritten == changed:
+        return True
+    return bool(rewritten) and not any(set.intersection(*lines_of(git, old.get(p), now.get(p))) for p in rewritten)
+
+
+def lines_of(git: Scratch, *entries: Entry | None) -> list[set[bytes]]:
+    ids = [entry.id for entry in entries if entry and entry.mode != SUBMODULE]
+    texts = dict(zip(ids, git.read(ids), strict=True))
+    return [set(texts.get(entry.id, b"").splitlines()) - {b""} if entry else set() for entry in entries]
 
 
 def _paths_in(git: Scratch, *listing: str) -> set[str]:
@@ -78,9 +106,7 @@ def shows_in(git: Scratch, base: str | None, earlier: str, later: str) -> bool:
     """The proof for an unchecked capture: some file that the earlier tree changed has all its lines in the later."""
     old, first, second = git.files(base), git.files(earlier), git.files(later)
     for path in differing(old, first) & differing(old, second) & first.keys() & second.keys():
-        entries = [files[path] for files in (first, second, old) if path in files]
-        if all(entry.mode != SUBMODULE for entry in entries):
-            written, kept, *before = (set(text.splitlines()) for text in git.read([entry.id for entry in entries]))
-            if (added := written.difference(*before, [b""])) and added <= kept:
-                return True
+        before, written, kept = lines_of(git, old.get(path), first[path], second[path])
+        if (added := written - before) and added <= kept:
+            return True
     return False

@@ -83,6 +83,7 @@ def carry(seen: Observation, ref: str, include: Sequence[str] = ()) -> Carried:
         "left_out": carried["left_out"],
         "destination": destination(config),
         "warnings": warnings,
+        "project": project.work_tree(subject.folder) or subject.folder,
         "capture": mark["mark"] if is_stored else None,
         "sent": not failure,
         "replaced": [old["mark"] for old in earlier if old["mark"] in carried["builds_on"] and is_stored],
@@ -138,7 +139,8 @@ def _capture(seen: Observation, subject: Subject, include: Sequence[str], unatte
         if _is_empty(carried) and earlier and not any(old["mark"] in carried["builds_on"] for old in earlier):
             return mark, False
         checkout.keep_pack(mark["mark"], taken.pack)
-        holding = Holding(mark["mark"], carried, work.head, int(time.time()), plans_here, taken.unknown)
+        included = sorted({*judge.included, *(path for held in built_on for path in held.included)})
+        holding = Holding(mark["mark"], carried, work.head, int(time.time()), plans_here, taken.unknown, included)
         checkout.save(checkout.standing.holding([*reversed(built_on), holding]))
         checkout.drop_spare_packs()
 

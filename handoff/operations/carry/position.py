@@ -9,6 +9,8 @@ from handoff.base.text import headline
 from handoff.errors import HandoffError
 from handoff.operations.carry.scratch import SUBMODULE, Edits, Entry, Scratch, differing
 
+_INTENDED = Entry("", "")  # as after `git add --intent-to-add`
+
 
 class Position(NamedTuple):
     head: str  # a branch's full name, or a commit
@@ -20,14 +22,22 @@ class Position(NamedTuple):
         return cls(head, branches, {path: Entry(*entry) if entry else None for path, entry in index.items()})
 
     def blobs(self) -> list[str]:
-        return list({entry.id for entry in self.staged.values() if entry and entry.mode != SUBMODULE})
+        return list({entry.id for entry in self.staged.values() if entry and entry.id and entry.mode != SUBMODULE})
+
+
+def heads(git: Scratch) -> list[str]:
+    """The full name of the branch that is checked out, and its commit, as far as there are any."""
+    branch = git.branch()
+    return [name for name in (branch and f"refs/heads/{branch}", git.resolve("HEAD")) if name]
 
 
 def current(git: Scratch, like: Position) -> Position:
     """The present state of the parts that `like` names."""
     lines = (line.split("\t", 1) for line in os.fsdecode(_run(git, "ls-files", "--stage", "-z")).split("\0")[:-1])
     staged = {path: Entry(*fields.split()[:2]) for fields, path in lines}
-    head = f"refs/heads/{branch}" if (branch := git.branch()) else git.resolve("HEAD") or ""
+    for path in os.fsdecode(_run(git, "diff-files", "--diff-filter=A", "--name-only", "-z")).split("\0")[:-1]:
+        staged[path] = _INTENDED
+    head = heads(git)[0]
     return Position(
         head, {name: git.resolve(name) for name in like.branches}, {path: staged.get(path) for path in like.staged}
     )
@@ -86,7 +96,10 @@ def add_blob(git: Scratch, content: bytes) -> None:
 def move(git: Scratch, old: Position, new: Position) -> None:
     """A branch moves only if it still is where `old` has it."""
     if edits := {path: entry for path, entry in new.staged.items() if entry != old.staged[path]}:
-        _run(git, "update-index", "-z", "--index-info", input=git.index_info(edits))
+        intended = [path for path, entry in edits.items() if entry == _INTENDED]
+        _run(git, "update-index", "-z", "--index-info", input=git.index_info(edits | dict.fromkeys(intended)))
+        if intended:
+            _run(git, "--literal-pathspecs", "add", "--force", "--intent-to-add", "--", *intended)
     moved = {name: commit for name, commit in new.branches.items() if commit != old.branches[name]}
     for name, commit in moved.items():
         if commit:

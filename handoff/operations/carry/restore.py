@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base.system import replace_file
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations.carry import disk, journal, plans, position, shelf
+from handoff.operations.carry import disk, journal, plans, position, shelf, undoing
 from handoff.operations.carry.blend import Blend, some
 from handoff.operations.carry.checkout import Checkout, Holding, opened
 from handoff.operations.carry.disk import Item, Items
@@ -78,6 +78,12 @@ class Restoration:
             for mark in skipped
         ]
         warnings += [f"The submodule {path} is at another commit in the carried work." for path in blend.submodules]
+        git = self._checkout.git
+        head = self._lander.carried["commits"][0] if self._lander else git.resolve("HEAD")
+        if not all(git.contains(head, holding.carried["base"]) for holding in self._holdings):
+            warnings.append(
+                "The work builds on pushed commits that HEAD lacks. Their changes arrive as uncommitted ones."
+            )
         files = journal.changed_files(self._operation) if self._operation else []
         commits = self._lander.carried["commits"] if self._lander else []
         return {
@@ -85,6 +91,7 @@ class Restoration:
             "project": self._checkout.top,
             "captures": [mark["mark"] for mark in marks if mark not in skipped],
             "files": [path for path in files if path != f"{plans.FOLDER}/.gitignore"],
+            "removed": sorted(path for path, entry in blend.edits().items() if not entry),
             "merged": sorted(blend.merged),
             "kept": sorted(blend.kept),
             "left_out": list(dict.fromkeys(item for held in self._holdings for item in held.carried["left_out"])),
@@ -103,7 +110,7 @@ class Restoration:
         self.is_written = True
         then = checkout.standing.holding(holdings)
         if self._operation:
-            journal.perform(checkout, self._operation, then._replace(operation=self._operation.name))
+            journal.perform(checkout, self._operation, then._replace(operation=self._operation.name, last_undo=None))
         else:
             checkout.save(then)
 
@@ -117,7 +124,7 @@ def prepared(config: Config, wanted: Wanted, with_commits: bool) -> Iterator[Res
     """Raises if the work cannot be restored in the current clone. A restore that stopped half-way is begun anew."""
     with opened(config, os.getcwd()) as checkout:
         while checkout.standing.unfinished:
-            journal.undo(checkout, replace_later_edits=False)
+            undoing.undo(checkout, replace_later_edits=False)
     with opened(config, os.getcwd()) as checkout:  # anew, because an undo can change git's index
         restoration = Restoration(checkout, wanted, with_commits)
         try:
@@ -126,9 +133,9 @@ def prepared(config: Config, wanted: Wanted, with_commits: bool) -> Iterator[Res
             restoration.discard()
 
 
-def undo(config: Config) -> Undone:
+def undo(config: Config, redo: bool) -> Undone:
     with opened(config, os.getcwd()) as checkout:
-        return journal.undo(checkout)
+        return undoing.redo(checkout) if redo else undoing.undo(checkout)
 
 
 def _dirty(cause: str, hint: str) -> HandoffError:
@@ -156,7 +163,10 @@ def _conflict(git: Scratch, blend: Blend, mark: Mark, paths: list[str]) -> Hando
     committed, base = git.files(git.resolve("HEAD")), mark["carried"]["base"]
     if any(path not in committed and not git.attempt("check-ignore", "-q", "--", path).status for path in paths):
         return _dirty(f"it would replace files that git ignores here, among {some(paths)}", "Move them away.")
-    hint = "Set the work here aside with `git stash -u`, run this again, and bring it back with `git stash pop`."
+    hint = (
+        "Set the work here aside with `git add -A && git stash`, and run this again."
+        " Then merge the two with `git add -A && git stash pop`."
+    )
     if base and git.resolve("HEAD") not in (base, *mark["carried"]["commits"]):
         hint += f" If it is committed, run `{position.switch_command(git, None, base)}` first."
     return _dirty(f"the work here and the carried work both changed {some(paths)}", hint)

@@ -26,6 +26,7 @@ _SETTINGS = (
 )
 _IDENTITY = {f"GIT_{role}_{field}": "handoff" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")}
 SUBMODULE, LINK, FOLDER = "160000", "120000", "040000"
+FETCH = "Run `git fetch`, or in a shallow clone `git fetch --unshallow`."
 # What git leaves in its folder while an operation waits for the user.
 _IN_PROGRESS = {
     "rebase-merge": "rebase",
@@ -193,10 +194,14 @@ class Scratch:
 
     def load(self, pack: bytes) -> None:
         """Adds a capture's objects. Git checks them, so that no tree can name a path such as `.git/config`."""
-        if (done := self.attempt("index-pack", "--stdin", "--strict", input=pack)).status:
-            raise HandoffError(
-                "CAPTURE_INVALID", f"git refuses the carried work: {headline(done.errors)}", "Carry it again."
-            )
+        if not (done := self.attempt("index-pack", "--stdin", "--strict", input=pack)).status:
+            return
+        cause = headline(done.errors)
+        if "did not receive expected object" in cause:
+            raise HandoffError("BASE_MISSING", "This clone lacks a commit on which the work builds.", FETCH)
+        if "No space left" in cause or "quota exceeded" in cause:
+            raise HandoffError("WRITE_FAILED", f"{self.folder}: {cause}", "Make room there, or set TMPDIR.")
+        raise HandoffError("CAPTURE_INVALID", f"git refuses the carried work: {cause}", "Carry it again.")
 
 
 def entry_of(mode: str, id: str) -> Entry | None:

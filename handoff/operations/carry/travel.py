@@ -10,7 +10,7 @@ from handoff.operations.carry.scratch import SUBMODULE, Entry, Scratch, terminat
 
 MAX_FILE = 5 << 20
 MAX_TOTAL = 25 << 20
-EXCLUDED, IGNORED = "excluded in config.yaml", "ignored by git"
+EXCLUDED, IGNORED, UNREADABLE = "excluded in config.yaml", "ignored by git", "unreadable"
 # Each is compared with the end of a path, in lower case.
 _DENIED = """
     .env .env.* .env-* .env_* *.env .envrc .dev.vars .dev.vars.* .flaskenv .secrets secrets.yaml secrets.yml
@@ -43,9 +43,13 @@ class Judge:
 
     def __init__(self, config: Config, git: Scratch, included: Collection[str] = ()) -> None:
         self._config, self._git, self.included = config, git, included
+        listed = git.run("worktree", "list", "--porcelain").text.splitlines() if config.settings.get("exclude") else []
+        self._tops = {git.top, *(line.removeprefix("worktree ") for line in listed if line.startswith("worktree "))}
 
     def is_excluded(self, path: str) -> bool:
-        return self._config.excludes(os.path.join(self._git.top, path))
+        """A part of the project that is excluded in one of its work trees is excluded in all."""
+        tops = (top for top in self._tops if top == self._git.top or not self._config.excludes(top))
+        return any(self._config.excludes(os.path.join(top, path)) for top in tops)
 
     def by_name(self, path: str, size: int) -> str | None:
         """The reason to leave a file out that can be seen without reading it."""

@@ -1,19 +1,24 @@
 """Reads a work tree into a git tree, less the files that may not travel."""
 
 import os
-import stat
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from handoff.operations.carry import disk
 from handoff.operations.carry.scratch import Edits, Files, Scratch, entry_of
-from handoff.operations.carry.travel import EXCLUDED, IGNORED, Judge, LeftOut
+from handoff.operations.carry.travel import EXCLUDED, IGNORED, UNREADABLE, Judge, LeftOut
 
 
 class Work(NamedTuple):
     head: str | None
     tree: str  # with HEAD's version of each file that was left out
     left_out: LeftOut
+
+    def reason_for(self, path: str) -> str | None:
+        """Why a path, or a folder above it, is left out."""
+        names = path, *(f"{folder}/" for folder in disk.parents(path))
+        return next((self.left_out[name] for name in names if name in self.left_out), None)
 
 
 def read_work(git: Scratch, judge: Judge) -> Work:
@@ -29,10 +34,10 @@ def read_work(git: Scratch, judge: Judge) -> Work:
     for path in committed.keys() - left_out.keys():
         if not disk.is_file(git.top, path):
             gone.append(path)
-        elif stat.S_ISLNK((found := os.lstat(full := os.path.join(git.top, path))).st_mode) or os.access(full, os.R_OK):
-            sizes[path] = found.st_size
+        elif disk.is_readable(git.top, path):
+            sizes[path] = os.lstat(os.path.join(git.top, path)).st_size
         else:
-            left_out[path] = "unreadable"
+            left_out[path] = UNREADABLE
     left_out |= judge.within_total(sorted(sizes.items()))
     left_out |= {path: EXCLUDED for path in [*gone, *left_out] if judge.is_excluded(path)}
     git.set_entries(dict.fromkeys(gone) | {path: committed[path] for path in left_out if path in committed})
@@ -54,8 +59,9 @@ def _status(git: Scratch) -> tuple[Edits, LeftOut]:
     """HEAD's entry for each changed path, and those paths that git's own view rules out."""
     options = "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"
     committed: Edits = {}
-    left_out: LeftOut = {}
-    for line in git.records("status", *options):
+    status = git.run("status", *options)
+    left_out: LeftOut = dict.fromkeys(re.findall(r"could not open directory '(.+/)': ", status.errors), UNREADABLE)
+    for line in os.fsdecode(status.output).split("\0")[:-1]:
         if line[0] == "#":
             continue
         *fields, path = line.split(" ", {"1": 8, "u": 10}.get(line[0], 1))

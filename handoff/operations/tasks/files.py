@@ -35,7 +35,7 @@ def locate(config: Config, wanted: Project) -> str:
     def has_remote(folder: str) -> bool:
         return bool(remote and (found := project.repository(folder)) and address(found) == address(remote))
 
-    if has_remote(current):
+    if has_remote(current) or (wanted["host"] == config.host and project.is_copy_of(current, recorded)):
         return current
     if (
         os.path.isabs(recorded)
