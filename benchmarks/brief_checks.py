@@ -37,6 +37,14 @@ def names(text, path, reading):
     return bool(re.search(pattern, re.sub(r"\\(?=[\W_])", "", text).replace("\\", "/")))
 
 
+def stands_alone(expected, text):
+    """A text as short as "push" occurs by chance, so it counts only as whole lines, or after a label."""
+    if len(normal(expected)) > BEGINNING:
+        return not absent([expected], text)
+    lines = {normal(part) for line in text.splitlines() for part in (line, line.partition(": ")[2])}
+    return normal(expected) in lines or lines >= set(map(normal, expected.splitlines()))
+
+
 def latest_request(text, reading):
     """It must stand under the label "Latest request" if there is one. Later refusals and queued texts also pass."""
     asked = [request for request in reading.requests if request.kind != "refusal"]
@@ -45,8 +53,9 @@ def latest_request(text, reading):
     right = [request.text for request in reading.requests if request.line >= asked[-1].line] + reading.queued
     item = re.search(r"^[-* ]*Latest request.*(\n(?![-#]).*)*", text, re.M | re.I)
     section = re.search(r"^#+ Latest request.*(\n(?!#).*)*", text, re.M | re.I)
-    place = found[0] if (found := item or section) else text
-    return [asked[-1].text] if absent(right, place) == right else []
+    if labelled := item or section:
+        return [asked[-1].text] if absent(right, labelled[0]) == right else []
+    return [] if any(stands_alone(expected, text) for expected in right) else [asked[-1].text]
 
 
 def last_words(text, reading):
@@ -63,6 +72,7 @@ def doubts(text):
 def calls_named(doubt, calls):
     """Those whose input holds the doubt's words, up to where it was cut or redacted."""
     words = normal(re.split(r"\S*(?:…|\[redacted)", doubt, maxsplit=1, flags=re.I)[0] or doubt)
+    words = words.rstrip() if len(words) > BEGINNING else words  # a long one may end in mid-word
 
     def holds(call):
         rest = words.removeprefix(normal(call.name)[:-1])

@@ -24,7 +24,7 @@ The peer
     peer has one text, which also stands for `--full`, and no doubts.
 
 Tokens
-    Characters divided by four, or the real count with `--tokenizer tokenizer.json`, which needs `tokenizers`.
+    An estimate: characters divided by four. For a model's own count, run its tokenizer on what `--keep` saves.
 """
 
 import argparse
@@ -210,7 +210,7 @@ def sizes(texts, measure):
     return f"{statistics.median(values):,.0f} ({max(values):,.0f})" if values else "-"
 
 
-def column(cases, outputs, rows, count_tokens):
+def column(cases, outputs, rows):
     """The cells of one program by row, and its misses."""
     results, misses = defaultdict(list), []
     for case, texts in zip(cases, outputs, strict=True):
@@ -226,7 +226,7 @@ def column(cases, outputs, rows, count_tokens):
     ]
     cells["Share of changed files named in the brief"] = share(sum(files), len(files))
     cells["Characters, median (most)"] = sizes(briefs, len)
-    cells["Tokens, median (most)"] = sizes(briefs, count_tokens)
+    cells["Tokens (characters / 4), median (most)"] = sizes(briefs, lambda text: len(text) / 4)
     if any(field == "digest" for field, _ in rows.values()):
         cells["`--full`: characters, median (most)"] = sizes((texts.get("digest") for texts in outputs), len)
     return cells, sorted(misses)
@@ -254,20 +254,13 @@ def report(kind, cases, rows, options):
         outputs["peer"] = in_parts(options.jobs, cases, run_peer, options.peer)
     columns = {}
     for number, (name, texts) in enumerate(outputs.items(), 1):
-        own = {row: rule for row, rule in rows.items() if name != "peer" or "doubt" not in row}
-        columns[name], misses = column(cases, texts, own, options.count_tokens)
         if options.keep:
             keep(options.keep / str(number) / kind, cases, texts)
+        own = {row: rule for row, rule in rows.items() if name != "peer" or "doubt" not in row}
+        columns[name], misses = column(cases, texts, own)
         for miss in misses if options.misses and name != "peer" else ():
             print(name, kind, *miss, sep="\t")
     print_table(f"{len(cases)} {kind} sessions", columns, rows)
-
-
-def token_counter(path):
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(path)
-    return lambda text: len(tokenizer.encode(text, add_special_tokens=False))
 
 
 def executable(name):
@@ -288,7 +281,6 @@ def arguments():
     add("--first", type=int, metavar="N", help="use only the first N transcripts")
     add("--jobs", type=int, default=1, metavar="N", help="how many programs run at once")
     add("--seed", type=int, default=1)
-    add("--tokenizer", dest="count_tokens", type=token_counter, default=lambda text: len(text) / 4, metavar="FILE")
     return parser.parse_args()
 
 
