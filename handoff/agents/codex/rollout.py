@@ -8,7 +8,17 @@ from itertools import islice
 from handoff.agents.codex.failures import bucket, classify, reset_of, windows
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, Window
-from handoff.agents.shared.jsonl import Record, Transcript, lines_with, mapping, record, records_with, string, text_of
+from handoff.agents.shared.jsonl import (
+    WINDOW,
+    Record,
+    Transcript,
+    lines_with,
+    mapping,
+    record,
+    records_with,
+    string,
+    text_of,
+)
 from handoff.base.redact import without_credentials
 from handoff.base.text import headline
 from handoff.base.times import moment
@@ -32,6 +42,13 @@ _NOT_TURN_ERRORS = ("thread_rollback_failed", "active_turn_not_steerable")
 _USED = ("rate_limits", "error", "last_agent_message")
 _LOOK_FOR_USAGE = 8
 _may_be_event = re.compile(rb'"(?:event_msg|response_item)"').search
+_PROMPTS = (b'"user_message"', b'"UserMessage"')
+# The editor extension and the app put open files, selections and attachments in front of this heading.
+_REQUEST_HEADING = re.compile(r"(?m)^## My request(?: for Codex)?:")
+_INJECTED = re.compile(
+    r"(?s)\A(?:\s*<(system_instruction|system-reminder|environment_context|user_instructions|skill|turn_aborted"
+    r"|subagent_notification|hook_prompt)(?: [^>]*)?>.*?</\1>)+"
+)
 EDITS = (b'"changes"', b'"apply_patch"')  # a record that edits files holds one of these
 
 
@@ -224,8 +241,36 @@ def prompt(entry: Record) -> str:
     if event_of(entry) != "prompt":
         return ""
     text = string(entry["payload"].get("message")) or text_of(mapping(entry["payload"].get("item")).get("content"))
-    # The editor extension puts the open files in front of the request.
-    return text.rpartition("## My request for Codex:")[2].strip()
+    return _INJECTED.sub("", _REQUEST_HEADING.split(text)[-1]).strip()
+
+
+def turns_rolled_back(entry: Record) -> int:
+    payload = mapping(entry.get("payload"))
+    count = payload.get("num_turns") if payload.get("type") == "thread_rolled_back" else 0
+    return max(count, 0) if isinstance(count, int) else 0
+
+
+def requests_at_ends(transcript: Transcript) -> list[str]:
+    """Oldest first, without those that were rolled back within the same end of the file."""
+    if transcript.size <= 2 * WINDOW:
+        return _standing_requests(transcript.ends())
+    head, tail = transcript.read(0, WINDOW), transcript.read(transcript.size - WINDOW, WINDOW)
+    return _standing_requests(head) + _standing_requests(tail)
+
+
+def _standing_requests(data: bytes) -> list[str]:
+    keys = [key for key in (*_PROMPTS, b'"thread_rolled_back"') if key in data]
+    if len(keys) == 1:
+        lines = list(lines_with(data, keys[0]))[::-1]
+    else:
+        lines = [line for line in data.split(b"\n") if any(key in line for key in keys)]
+    requests: list[str] = []
+    for entry in map(record, lines):
+        if event_of(entry) == "prompt":
+            requests.append(prompt(entry))
+        elif count := turns_rolled_back(entry):
+            del requests[-count:]
+    return list(filter(None, requests))
 
 
 def read_about(path: str) -> About | list[str]:
@@ -234,9 +279,11 @@ def read_about(path: str) -> About | list[str]:
         meta = _meta(transcript)
         if is_subagent(meta):
             return []
-        lines = (line for line in transcript.forward() if b'"user_message"' in line or b'"UserMessage"' in line)
+        lines = (line for line in transcript.forward() if any(key in line for key in _PROMPTS))
         request = next(filter(None, (prompt(record(line)) for line in lines)), "")
         ends = transcript.ends()
+        if b'"thread_rolled_back"' in ends:
+            request = next(iter(requests_at_ends(transcript)), request)
     turns = (entry for entry in records_with(ends, b'"turn_context"') if entry.get("type") == "turn_context")
     latest = string(mapping(next(turns, {}).get("payload")).get("cwd"))
     folders = list(dict.fromkeys(filter(None, (latest, string(meta.get("cwd"))))))

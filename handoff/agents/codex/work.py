@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from handoff.agents.codex.rollout import EDITS, files_touched, prompt
+from handoff.agents.codex.rollout import EDITS, files_touched, requests_at_ends
 from handoff.agents.scan import File, Scan
 from handoff.agents.shared import work
 from handoff.agents.shared.jsonl import Record, Transcript, blocks, embedded, mapping, records_with, string, text_of
@@ -32,12 +32,9 @@ def read(scan: Scan, thread: str, file: File) -> Work | None:
 
 def _read(path: str) -> Work:
     with Transcript(path) as transcript:
-        ends = transcript.ends()
-    asked = [
-        text for key in (b'"user_message"', b'"UserMessage"') for text in map(prompt, records_with(ends, key)) if text
-    ]
+        ends, asked = transcript.ends(), requests_at_ends(transcript) or [""]
     files = (path for key in EDITS for path in files_touched(islice(records_with(ends, key), 30)))
-    return work.describe(asked[-1] if asked else "", asked[0] if asked else "", _plan(ends), files, list(_calls(ends)))
+    return work.describe(asked[0], asked[-1], _plan(ends), files, list(_calls(ends)))
 
 
 def _arguments(payload: Record) -> Record:
