@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from handoff.agents.codex import work
 from handoff.agents.codex.rollout import read_about, read_ending, read_timeline, read_windows
@@ -9,6 +10,9 @@ from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop,
 from handoff.agents.shared.jsonl import Transcript, record, string
 from handoff.base import system
 from handoff.base.text import headline
+
+if TYPE_CHECKING:
+    from handoff.formats.conversation import Event
 
 _BEFORE_ID = len("rollout-2026-12-25T11-42-15-")
 _MAX_DEPTH = 4
@@ -78,4 +82,10 @@ def _read_names(path: str) -> Facts:
     return names
 
 
-READER = Reader(scan, about, work.read, read_timeline, divisible=True)
+def _events(scan: Scan, thread: str, file: File) -> "Iterator[Event]":
+    from handoff.agents.codex.events import read_events
+
+    return read_events(scan.root, file.path)
+
+
+READER = Reader(scan, about, work.read, read_timeline, divisible=True, events=_events)
