@@ -35,7 +35,13 @@ WORDINGS: Wordings = (
     ("rate_limit", r"exceeded your current quota|resource.exhausted"),
     *PROVIDERS,
 )
-_EDITORS = ("write_file", "replace")
+EDITORS = ("write_file", "replace")
+_NUDGES = ("Please continue.", "System: Please continue.")
+_INJECTED = (
+    "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor context",
+    "I ran the following shell command:",
+)
 _DOUBTS = {"success": None, "error": None, "cancelled": work.CUT_SHORT}
 
 
@@ -55,6 +61,19 @@ def classify(text: str, at: float, terminal: bool = False) -> Failure:
 def typed(content: object) -> str:
     """What the user typed, without what the client and hooks put around it."""
     return re.sub(r"(?s)<(session_context|hook_context)>.*?</\1>", "", text_of(content)).strip()
+
+
+def request(message: Record) -> str:
+    """What a person typed. `displayContent` has it where the client expanded a slash command or an @ reference."""
+    if message.get("type") != "user":
+        return ""
+    text = typed(message.get("displayContent") or message.get("content"))
+    if hint := re.match(r"(?s)User (?:steering update|hints):\s*<user_input>(.*)</user_input>", text):
+        return hint[1].strip()
+    beside_results = any("functionResponse" in part for part in blocks(message.get("content")))
+    if beside_results or text in _NUDGES or text.startswith(_INJECTED) or "</state_snapshot>" in text:
+        return ""
+    return text.partition("--- Content from referenced files ---")[0].strip()
 
 
 def signature(content: object) -> str:
@@ -135,7 +154,15 @@ def _finished(path: str) -> list[Record] | None:
 
 
 def _prompts(log: list[Record]) -> list[str]:
-    return [text for line in log if line.get("type") == "user" and (text := typed(line.get("content")))] or [""]
+    """In the order typed, without those that were rewound. The last one stays: the client rewinds it if it fails."""
+    requests = {string(line.get("id")): text for line in log if (text := request(line))}
+    rewound: set[str] = set()
+    for number, line in enumerate(log):
+        if "$rewindTo" in line:
+            ids = [string(earlier.get("id")) for earlier in log[:number]]
+            rewound.update(ids[ids.index(line["$rewindTo"]) :] if line["$rewindTo"] in ids else ())
+    rewound -= set(list(requests)[-1:])
+    return [text for id, text in requests.items() if id not in rewound] or [""]
 
 
 def _calls(log: list[Record]) -> list[Record]:
@@ -162,9 +189,9 @@ def read_work(path: str) -> Work:
         work.Call(
             string(mapping(call.get("args")).get("command")) or f"{call.get('name')} {_path(call)}".strip(),
             _DOUBTS.get(string(call.get("status")), work.NO_RESULT),
-            call.get("name") in _EDITORS,
+            call.get("name") in EDITORS,
         )
         for call in calls[: work.RECORDS // 2]
     ]
     still_open = (string(todo.get("description")) for todo in todos if todo.get("status") in ("pending", "in_progress"))
-    return work.describe(asked[0], asked[-1], still_open, (_path(c) for c in calls if c.get("name") in _EDITORS), made)
+    return work.describe(asked[0], asked[-1], still_open, (_path(c) for c in calls if c.get("name") in EDITORS), made)

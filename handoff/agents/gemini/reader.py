@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from handoff.agents.gemini import chat
@@ -16,6 +17,7 @@ from handoff.base.times import DAY, MINUTE, moment, stamp
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
+    from handoff.formats.conversation import Event
     from handoff.formats.model import Work
 
 _REPORT = r"gemini-client-error-Turn\.run-sendMessageStream-(.{13})-(\d\d)-(\d\d)-(\d{3})Z\.json"
@@ -168,4 +170,12 @@ def _work(scan: Scan, session: str, file: File) -> Work | None:
     return found
 
 
-READER = Reader(scan, about, _work)
+def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
+    from handoff.agents.gemini.events import read_events
+
+    if "folder" in file.facts:  # the client has deleted the chat, and the file is its error report
+        return iter(())
+    return read_events(file.path, session, about(scan, session, file).folders[0])
+
+
+READER = Reader(scan, about, _work, events=_events)
