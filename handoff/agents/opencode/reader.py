@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from handoff.agents.opencode.failures import LONG_WAIT, from_stored, from_text, read_log
+from handoff.agents.opencode.parts import EDITORS, TABLES, request
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop
 from handoff.agents.shared import work
@@ -17,10 +19,9 @@ from handoff.formats.vocabulary import BLOCKING_REASONS
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
 
+    from handoff.formats.conversation import Event
     from handoff.formats.model import Work
 
-# The same file holds the user's credentials, in tables that the connection is not allowed to read.
-_TABLES = ("session", "message", "part", "todo")
 _SESSIONS = """
     SELECT id, parent_id, directory, title, time_updated, time_archived,
         (SELECT id || ' ' || time_updated FROM message WHERE session_id = session.id
@@ -30,7 +31,10 @@ _MESSAGES = (
     "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created DESC, id DESC LIMIT 50"
 )
 _PARTS = "SELECT data FROM part WHERE session_id = ? ORDER BY id DESC LIMIT 200"
-_EDITORS = ("write", "edit", "patch", "apply_patch")
+_REQUESTS = """
+    SELECT id FROM message WHERE session_id = ? AND id < ?
+        AND json_valid(data) AND json_extract(data, '$.role') = 'user'
+    ORDER BY time_created {}"""
 
 
 def scan(scan: Scan) -> None:
@@ -77,7 +81,7 @@ def _read(path: str, before: Facts) -> Facts:
     from handoff.agents.shared.database import read_only
 
     found: Facts = {}
-    with read_only(path, _TABLES) as database:
+    with read_only(path, TABLES) as database:
         for row in database.execute(_SESSIONS).fetchall():
             version = [row["time_updated"], row["latest"], row["time_archived"], row["title"]]
             known = before.get(row["id"])
@@ -123,30 +127,31 @@ def _session(database: Connection, row: Row) -> Facts:
     return facts | {"cwd": row["directory"]}
 
 
-def _details(database: Connection, row: Row) -> Facts:
-    def prompt(order: str) -> str:
-        query = f"""SELECT part.data FROM message JOIN part ON part.message_id = message.id
-            WHERE message.session_id = ? AND json_extract(message.data, '$.role') = 'user'
-            ORDER BY message.time_created {order}, part.id LIMIT 5"""
-        parts = (embedded(data) for (data,) in database.execute(query, [row["id"]]))
-        text = next(
-            (string(part.get("text")) for part in parts if part.get("type") == "text" and not part.get("synthetic")), ""
-        )
-        return text[1:-1] if text.startswith('"') and text.endswith('"') else text  # as `opencode run` stores it
+def _request(database: Connection, session: str, order: str) -> str:
+    """The first request in that order that was typed and has not been undone."""
+    row = dict(database.execute("SELECT * FROM session WHERE id = ?", [session]).fetchone())
+    revert = embedded(row.get("revert"))
+    undone_from = string(revert.get("messageID")) or "~"  # which sorts after every id
+    for (id,) in database.execute(_REQUESTS.format(order), [session, undone_from]):
+        parts = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [id])
+        if text := request(embedded(data) for (data,) in parts):
+            return text
+    return ""
 
+
+def _details(database: Connection, row: Row) -> Facts:
     parts = [embedded(data) for (data,) in database.execute(_PARTS, [row["id"]])]
     tools = [part for part in parts if part.get("type") == "tool"]
     changed = [
-        *(_path(tool) for tool in tools if tool.get("tool") in _EDITORS),
+        *(_path(tool) for tool in tools if tool.get("tool") in EDITORS),
         *(name for p in parts for name in p.get("files", ())),
     ]
     todos = database.execute(
         "SELECT content FROM todo WHERE session_id = ? AND status IN ('pending', 'in_progress') ORDER BY position",
         [row["id"]],
     )
-    described = work.describe(
-        goal := prompt("ASC"), prompt("DESC"), [text for (text,) in todos], changed, list(map(_call, tools))
-    )
+    goal, latest = (_request(database, row["id"], order) for order in ("ASC", "DESC"))
+    described = work.describe(goal, latest, [text for (text,) in todos], changed, list(map(_call, tools)))
     title = goal[:2000] if string(row["title"]).startswith("New session - ") else string(row["title"])
     return {"work": described, "title": headline(title, 120), "plans": plans_among([*changed, *map(_path, tools)])}
 
@@ -160,7 +165,7 @@ def _call(tool: Record) -> work.Call:
     text = string(mapping(status.get("input")).get("command")) or f"{tool.get('tool')} {_path(tool)}".strip()
     aborted = status.get("status") == "error" and "abort" in string(status.get("error"))
     doubt = work.CUT_SHORT if aborted else None
-    return work.Call(text, work.NO_RESULT if status.get("status") == "running" else doubt, tool.get("tool") in _EDITORS)
+    return work.Call(text, work.NO_RESULT if status.get("status") == "running" else doubt, tool.get("tool") in EDITORS)
 
 
 def about(scan: Scan, session: str, file: File) -> About:
@@ -171,4 +176,10 @@ def _work(scan: Scan, session: str, file: File) -> Work | None:
     return file.facts.get("work")
 
 
-READER = Reader(scan, about, _work)
+def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
+    from handoff.agents.opencode.events import read_events
+
+    return read_events(file.path, session)
+
+
+READER = Reader(scan, about, _work, events=_events)
