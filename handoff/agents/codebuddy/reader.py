@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from handoff.agents.codebuddy.transcript import read_about, read_ending, read_timeline, read_work
@@ -12,6 +13,7 @@ from handoff.agents.shared.jsonl import string
 from handoff.base.text import headline
 
 if TYPE_CHECKING:
+    from handoff.formats.conversation import Event
     from handoff.formats.model import Work
 
 
@@ -53,4 +55,10 @@ def _work(scan: Scan, session: str, file: File) -> Work | None:
     return projects.with_tasks(scan, session, scan.more(file, "work", read_work))
 
 
-READER = Reader(scan, about, _work, read_timeline, divisible=True)
+def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
+    from handoff.agents.codebuddy.events import read_events
+
+    return read_events(scan.root, file.path)
+
+
+READER = Reader(scan, about, _work, read_timeline, divisible=True, events=_events)

@@ -35,7 +35,10 @@ _CODES = {
 _TURN = ("message", "function_call", "function_call_result", "reasoning", "acp-terminal-state")
 _KNOWN_TYPES = frozenset((*_TURN, "file-history-snapshot", "session-meta", "ai-title", "custom-title", "summary"))
 _NOT_PROMPTS = ("<command-", "<local-command-", "<bash-", "<task-notification")
-_EDITORS = ("Write", "Edit", "MultiEdit")
+_INJECTED = ("skipRun", "isMeta", "isCompactInternal", "isCompacted", "isSummary", "teammateMessage")
+_REMINDER = re.compile(r"(?s)<system-reminder\b.*?(?:</system-reminder>|\Z)")
+_COMMAND = re.compile(r"(?s)<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</command-args>)?")
+EDITORS = ("Write", "Edit", "MultiEdit")
 
 
 def _failure(entry: Record, at: float) -> Failure | None:
@@ -117,12 +120,23 @@ def prompt(entry: Record) -> str:
     text = text_of(entry.get("content"))
     if wrapped := re.findall(r"(?s)<user_query>(.*?)</user_query>", text):
         return str(wrapped[-1]).strip()
-    text = re.sub(r"(?s)<system-reminder\b.*?(?:</system-reminder>|\Z)", "", text).strip()
+    text = _REMINDER.sub("", text).strip()
     return "" if text.startswith(_NOT_PROMPTS) else text
 
 
+def request(entry: Record) -> str:
+    """What a person typed. Unlike `prompt`, it has slash commands, and no turn that the client started by itself."""
+    about = mapping(entry.get("providerData"))
+    if entry.get("role") != "user" or any(map(about.get, _INJECTED)) or about.get("agent") == "compact":
+        return ""
+    text = _REMINDER.sub("", text_of(entry.get("content"))).strip()
+    if text.startswith("<command-") and (command := _COMMAND.search(text)):
+        return f"{command[1]} {command[2] or ''}".strip()
+    return prompt(entry)
+
+
 def _prompts(ends: bytes) -> list[str]:
-    return list(filter(None, map(prompt, records_with(ends, b'"user"'))))
+    return list(filter(None, map(request, records_with(ends, b'"user"'))))
 
 
 def _paths(entries: Iterator[Record], tools: tuple[str, ...]) -> Iterator[str]:
@@ -137,7 +151,7 @@ def read_about(path: str) -> About:
     )
     title, asked = next(filter(str.strip, titles), ""), _prompts(ends)
     cwd = next(filter(None, (string(entry.get("cwd")) for entry in records_with(ends, b'"cwd"'))), "")
-    plans = plans_among(_paths(records_with(ends, b".md"), (*_EDITORS, "Read")))
+    plans = plans_among(_paths(records_with(ends, b".md"), (*EDITORS, "Read")))
     return About(headline(title) or headline(asked[-1] if asked else "", 120), [cwd], plans, named=bool(title))
 
 
@@ -153,5 +167,5 @@ def read_work(path: str) -> Work:
         given, name, id = embedded(entry.get("arguments")), string(entry.get("name")), string(entry.get("callId"))
         doubt = work.CUT_SHORT if results.get(id) == "incomplete" else None
         text = string(given.get("command")) or f"{name} {string(given.get('file_path'))}".strip()
-        calls.append(work.Call(text, doubt if id in results else work.NO_RESULT, name in _EDITORS))
-    return work.describe(asked[-1], asked[0], (), _paths(iter(recent), _EDITORS), calls)
+        calls.append(work.Call(text, doubt if id in results else work.NO_RESULT, name in EDITORS))
+    return work.describe(asked[-1], asked[0], (), _paths(iter(recent), EDITORS), calls)
