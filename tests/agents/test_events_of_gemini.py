@@ -54,6 +54,10 @@ def test_a_compaction_loses_nothing_and_repeats_nothing(home, as_patch):
     assert texts(Summary, events) == ["Half done"]
 
 
+def test_a_request_that_the_client_removes_on_resuming_stays(home):
+    assert texts(Request, read(home, user("1", "A"), {"$patch": {"removeIds": ["1"]}}, user("2", "B"))) == ["A", "B"]
+
+
 def test_an_older_file_of_the_session_comes_first(home):
     document = {"sessionId": SESSION, "messages": [{"id": "1", "type": "user", "content": "A"}]}
     home.write(f"{CHATS}/session-2026-12-24T10-00-{SESSION[:8]}.json", [document])
@@ -66,6 +70,7 @@ def test_only_what_was_typed_is_a_request(home):
         user("1", "Here is the user's editor context as a JSON object."),
         user("2", "The command's long prompt", displayContent=[{"text": "/review cart"}]),
         user("3", "System: Please continue."),
+        user("loop", "System: Potential loop detected. Details: Repeating content."),
         user("4", "User steering update:\n<user_input>\nNot the tests\n</user_input>\nRe-evaluate the plan."),
     )
     assert texts(Request, events) == ["/review cart", "Not the tests"]

@@ -41,6 +41,8 @@ _INJECTED = (
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor context",
     "I ran the following shell command:",
+    "System: Potential loop detected.",
+    "[System: You ",
 )
 _DOUBTS = {"success": None, "error": None, "cancelled": work.CUT_SHORT}
 

@@ -93,18 +93,12 @@ class _Log:
             self.unanswered = turn if turn and turn[-1].kind == "user" else []
 
     def _remove(self, removed: set[str]) -> None:
-        """Removing the last messages is a rewind. Removing earlier ones only makes room for the model."""
+        """Removed messages stay: the client removes them to compact or resume a chat, and a person only rewinds."""
         ids = [id for id, message in self.messages.items() if message.kind != "notice"]
         later: list[str] = []
         while ids and ids[-1] not in removed:
             later.append(ids.pop())
-        if not ids:
-            return
-        if not later:
-            while len(ids) > 1 and ids[-2] in removed:
-                ids.pop()
-            self._rewind(ids[-1])
-        elif {"copy", "gemini"} & {self.messages[id].kind for id in later} == {"copy"}:
+        if ids and {"copy", "gemini"} & {self.messages[id].kind for id in later} == {"copy"}:
             # What a compaction keeps is written again under new ids.
             for id in later:
                 self.messages[id] = self.messages[id]._replace(hidden=self.messages[id].kind != "summary")
