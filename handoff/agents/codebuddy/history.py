@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from handoff.base.times import moment
 
 _CONVERSATION = ("message", "function_call", "function_call_result", "reasoning", "resend-fork-notice")
 _READ = ("message", "function_call", "function_call_result")
+# Most lines show in their first bytes all that the walk needs, and are not parsed for it.
+_HEAD = re.compile(rb'\{"id":"([\w-]+)",(?:"parentId":"([\w-]+)",)?"timestamp":(\d{13}),"type":"([\w-]+)"')
 
 
 class _Node(NamedTuple):
@@ -48,12 +51,22 @@ def _files(root: str, path: str) -> list[str]:
 def _nodes(path: str) -> Iterator[_Node]:
     at = 0.0
     for offset, line in lines(path):
-        entry = record(line)
-        parent = string(entry.get("parentId")) or string(entry.get("logicalParentId"))
-        at = moment(entry.get("timestamp")) or at
-        if parent or entry.get("type") in _CONVERSATION:
-            kind = next((kind for kind in _CONVERSATION if kind == entry.get("type")), "")
-            yield _Node(at, path, offset, string(entry.get("id")), parent, kind, not parent and bool(request(entry)))
+        head = _HEAD.match(line)
+        if head and head[2]:
+            at = int(head[3]) / 1000
+            yield _Node(at, path, offset, head[1].decode(), head[2].decode(), _type(head[4].decode()), False)
+        elif not head or head[4] != b"file-history-snapshot":
+            entry = record(line)
+            parent = string(entry.get("parentId")) or string(entry.get("logicalParentId"))
+            at, kind = moment(entry.get("timestamp")) or at, _type(string(entry.get("type")))
+            if parent or kind:
+                is_root = not parent and bool(request(entry))
+                yield _Node(at, path, offset, string(entry.get("id")), parent, kind, is_root)
+
+
+def _type(name: str) -> str:
+    """Empty for a record that is no part of the conversation."""
+    return name if name in _CONVERSATION else ""
 
 
 def _living_branch(nodes: list[_Node]) -> set[int]:
