@@ -18,7 +18,7 @@ _DENIED = """
     .htpasswd .s3cfg .boto .vault-token .vault_pass* .dockercfg .docker/config.json .kube/config kubeconfig
     *.kubeconfig .terraformrc credentials .credentials credentials.json .credentials.json credentials.toml
     credentials.yml credentials.yaml credentials.tfrc.json *_credentials.json client_secret*.json service-account*.json
-    .codex/auth.json *.tfstate *.tfstate.* *.tfvars *.tfvars.json *.tfplan .bash_history .zsh_history .*sql_history
+    .*/auth.json *.tfstate *.tfstate.* *.tfvars *.tfvars.json *.tfplan .bash_history .zsh_history .*sql_history
     *.pem *.key *.p8 *.p12 *.pfx *.jks *.keystore *.keytab *.ppk *.kdbx *.ovpn id_rsa* id_dsa* id_ecdsa* id_ed25519*
 """.split()  # noqa: SIM905
 _EXAMPLES = (".example", ".sample", ".template")
