@@ -28,7 +28,8 @@ from handoff.api._tasks import (
     task_run,
     task_verify,
 )
-from handoff.base.times import parse_duration, parse_since
+from handoff.base.times import parse_duration
+from handoff.base.typed_times import parse_since
 from handoff.errors import HandoffError
 from handoff.formats.model import Card
 from handoff.formats.results import (

@@ -10,6 +10,25 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 CLOCK_SLACK = 5 * MINUTE  # two clocks that differ by less count as agreeing
 LATEST = 29_348_006_399  # the end of 2899, the last time that the index can hold
 
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "秒", "秒钟"), 1),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes", "分", "分钟", "分鐘"), MINUTE),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours", "小时", "个小时", "小時", "個小時", "个钟头"), HOUR),
+    **dict.fromkeys(("d", "day", "days", "天"), DAY),
+    **dict.fromkeys(("w", "wk", "wks", "week", "weeks", "周", "週", "星期", "个星期"), 7 * DAY),
+}
+# Applied in order, they leave only pairs of a number and a unit.
+_REWORDINGS = (
+    (r"^0$", "0s"),
+    (r"^half an? |^半", "0.5"),
+    (r"^(?:an?|one) |^一", "1"),
+    (r"^两", "2"),
+    (r"(?<=\d)个半", ".5"),
+    (r"(?<=[^\W\d])(?:,? and |[,，])", " "),
+    (r"(?<=\dh)([0-5]\d)$", r"\1m"),
+    (r"^pt(?=\d)", ""),
+)
+
 
 def stamp(at: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
@@ -47,36 +66,48 @@ def moment(value: object) -> float | None:
 
 
 def parse_time(text: str, name: str) -> float:
-    """A time typed by a user. It must carry its zone, because the index is read in others."""
+    """ISO 8601 with a zone, as a program writes it. `typed_times` reads what people type."""
     hint = "Write it like 2026-12-25T14:00:00Z or 2026-12-25T22:00+08:00."
     try:
         parsed = datetime.fromisoformat(text.strip().upper())
     except ValueError:
-        raise HandoffError("BAD_USAGE", f"{name}: {text!r} is not a time.", hint) from None
+        raise bad_value(name, text, "is not a time", hint) from None
     if parsed.tzinfo is None:
-        raise HandoffError("BAD_USAGE", f"{name}: {text!r} has no time zone.", hint)
+        raise bad_value(name, text, "has no time zone", hint)
     if not 0 < parsed.timestamp() < LATEST:
-        raise HandoffError("BAD_USAGE", f"{name}: {text!r} is out of range.", hint)
+        raise bad_value(name, text, "is out of range", hint)
     return parsed.timestamp()
 
 
+def bad_value(option: str, text: str, cause: str, hint: str) -> HandoffError:
+    return HandoffError("BAD_USAGE", f"{option}: {text[:80]!r} {cause}.", hint)
+
+
 def parse_duration(text: str, name: str) -> float:
-    """`90s`, `45m`, `2h30m`, `14d` or `2w`."""
-    part = r"(\d{1,5}(?:\.\d{1,3})?)(s|min|m|h|d|w)"
-    compact = text.replace(" ", "").lower()
-    if not re.fullmatch(f"(?:{part}){{1,5}}", compact):
-        raise HandoffError("BAD_USAGE", f"{name}: {text!r} is not a duration.", "Write it like 45m, 2h30m or 14d.")
-    seconds = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
-    return sum(float(number) * seconds[unit[0]] for number, unit in re.findall(part, compact))
+    """Seconds, from `90s`, `2h30m`, `2 hours and 30 minutes`, `half an hour` or `2小时`."""
+    if (seconds := duration_in(text)) is not None:
+        return seconds
+    if re.fullmatch(r"\s*[\d.]+\s*", text):
+        raise bad_value(name, text, "has no unit", "Add one: s, m, h, d or w.")
+    if re.search(r"(?<![a-z])(?:mos?|months?|y|yrs?|years?)\b|个月|年$", text.lower()):
+        raise bad_value(name, text, "has no fixed length", "Write it in days, like 30d.")
+    raise bad_value(name, text, "is not a duration", "Write it like 45m, 2h30m or 14d.")
 
 
-def parse_since(text: str, now: float) -> float:
-    """The start of the period that `--since` names: `all`, a duration, or a time."""
-    if text.strip().lower() == "all":
-        return 0
-    if "-" in text[1:]:
-        return parse_time(text, "--since")
-    return max(0, now - parse_duration(text, "--since"))
+def duration_in(text: str) -> float | None:
+    """Seconds, or None if the text is anything but a duration."""
+    if text[:-1].isdecimal() and len(text) < 10 and text[-1] in _UNITS:  # the defaults, which need no pattern compiled
+        return int(text[:-1]) * _UNITS[text[-1]]
+    rest = text.strip().lower()
+    for pattern, replacement in _REWORDINGS:
+        rest = re.sub(pattern, replacement, rest)
+    part = r"(\d{1,9}(?:\.\d+)?|\.\d+)\s*([^\W\d]+)\s*"
+    if not re.fullmatch(f"(?:{part})+", rest):
+        return None
+    parts = re.findall(part, rest)
+    if any(unit not in _UNITS for _, unit in parts):
+        return None
+    return sum(float(number) * _UNITS[unit] for number, unit in parts)
 
 
 def span(seconds: float) -> str:

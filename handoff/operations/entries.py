@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from handoff.agents import project
 from handoff.base.text import headline
-from handoff.base.times import parse_duration, parse_time, stamp
+from handoff.base.times import stamp
+from handoff.base.typed_times import parse_reset
 from handoff.errors import HandoffError
 from handoff.formats.load import load
 from handoff.formats.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
@@ -77,7 +78,8 @@ def report(
     config.require_included(cwd)
     # Reporting the same work again is a new stop of one session, so an agent can safely retry.
     id = hashlib.sha256(json.dumps([agent, config.host, title, cwd]).encode()).hexdigest()[:12]
-    session = snapshots.new_session(id, title, cwd, reason, config.now, _reset(resets_at, config.now), config.now)
+    reset = parse_reset(resets_at, config.now) if resets_at else None
+    session = snapshots.new_session(id, title, cwd, reason, config.now, reset, config.now)
     session["next_action"] = headline(next_action or "", 500) or session["next_action"]
     session["clues"] = {
         "transcript": _full_path(config, transcript) if transcript else None,
@@ -128,14 +130,6 @@ def _edit_own(config: Config, agent: str, verb: str, change: Callable[[Snapshot,
         return snapshot_change(store, seen._replace(index=index), [snapshot], verb)
 
     record(seen, edit)
-
-
-def _reset(text: str | None, now: float) -> float | None:
-    if not text:
-        return None
-    if re.match(r"\s*(?:in |\+)?[\d.]+ ?[a-z]", text, re.IGNORECASE) and ":" not in text:
-        return now + parse_duration(text.strip().removeprefix("in ").removeprefix("+"), "--resets-at")
-    return parse_time(text, "--resets-at")
 
 
 def _full_path(config: Config, path: str) -> str:

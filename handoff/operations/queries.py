@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from handoff.base.times import parse_duration, parse_since
+from handoff.base.times import parse_duration
+from handoff.base.typed_times import parse_since
 from handoff.home.config import Config
 from handoff.operations.scan.refresh import observe
 from handoff.rules.fleet import Fleet
