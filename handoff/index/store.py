@@ -22,6 +22,7 @@ from handoff.base import system
 from handoff.base.shipped import shipped
 from handoff.errors import HandoffError
 from handoff.home.config import Config
+from handoff.index.checking import require_valid
 from handoff.index.layout import MAIN, Change, Entry, is_safe, read_ref
 from handoff.index.remote import in_store
 
@@ -143,7 +144,8 @@ class Store:
         system.replace_file(os.path.join(self.config.store, "config"), content.getvalue(), sync=True)
 
     def write(self, parents: Sequence[str], change: Change) -> str:
-        """Stores a commit that applies `change` to its first parent, and moves no ref."""
+        """Stores a commit that applies `change` to its first parent, and moves no ref. Raises INVALID."""
+        require_valid(change, parents, self.read)
         for _ in range(200):
             try:
                 return self._write(parents, change)
@@ -184,7 +186,7 @@ class Store:
         commit.author = commit.committer = f"handoff <handoff@{self.config.host}>".encode()
         commit.author_time = commit.commit_time = int(self.config.now)
         commit.author_timezone = commit.commit_timezone = 0
-        commit.message = f"{change.message}\n".encode()
+        commit.message = f"{change.message}\n".encode(errors="replace")
         return self._add(commit)
 
     def _add(self, new: ShaFile) -> str:

@@ -82,6 +82,12 @@ def without(snapshot: Snapshot, excludes: Callable[[str], bool], label: str) -> 
     return with_sessions({**snapshot, "accounts": accounts_of(snapshot, label)}, kept)
 
 
+def as_failed(snapshot: Snapshot, label: str, now: float) -> Snapshot:
+    """The same stops and limits, with the word that a later scan failed."""
+    accounts: list[Account] = [{**account, "scan_failed": True} for account in accounts_of(snapshot, label)]
+    return {**snapshot, "generated_at": stamp(now), "accounts": accounts, "unread_files": 1}
+
+
 def limit_of(session: Session) -> Limit:
     reason = session["reason"] if session["reason"] in BLOCKING_REASONS else "usage_limit"
     return {"reason": reason, "model": None, "stopped_at": session["stopped_at"], "resets_at": session["resets_at"]}

@@ -5,6 +5,7 @@ import shutil
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 from support import HANDOFF, OTHER, SESSION, Home, at, limit, prompt, reply, session, snapshot, tool_call
@@ -17,7 +18,8 @@ from handoff.index.store import Store
 
 
 def commit(home, files):
-    with Store(Config(home.env)) as store:
+    """As another program would, which validates nothing."""
+    with Store(Config(home.env)) as store, patch("handoff.index.store.require_valid"):
         store.update(lambda head: Change("Written by hand", files))
 
 

@@ -50,10 +50,11 @@ class Observation(NamedTuple):
             remote=freshness.remote_state(config),
         )
 
-    def due(self) -> list[Snapshot]:
-        """All of this machine's snapshots if any is worth a commit, so that they share one heartbeat."""
+    def due(self, only: str | None = None) -> list[Snapshot]:
+        """This machine's snapshots, or `only` one agent's, if any is worth a commit. They share one heartbeat."""
         known = self.index.snapshots
         new = [snapshots.for_index(snapshot, self.config.now) for _, snapshot in sorted(self.local.snapshots.items())]
+        new = [snapshot for snapshot in new if only in (None, snapshot["agent"])]
         changed = any(snapshots.worth_committing(s, known.get((s["agent"], s["host"])), known.values()) for s in new)
         return new if changed else []
 

@@ -16,11 +16,12 @@ from handoff.home import wakeup
 from handoff.home.config import Config
 from handoff.index.contents import IndexState, index_at
 from handoff.index.export import export, is_exported
-from handoff.index.layout import Change, log_path, needs_packing, read_ref, remote_url
+from handoff.index.layout import Change, log_path, needs_packing, read_ref, remote_url, snapshot_path
 from handoff.operations.scan.freshness import Fetch, has_unsent
 from handoff.operations.scan.headstart import head_start
 from handoff.operations.scan.observation import Observation, has_fetched, look
 from handoff.operations.scan.presence import signs
+from handoff.rules import snapshots
 from handoff.rules.custody import ENDED
 from handoff.rules.listing import build_listing
 from handoff.rules.markdown import listing_markdown
@@ -115,8 +116,42 @@ def _commit_scan(store: Store, seen: Observation, wait: float) -> Recorded:
         seen = seen.at(index)  # another process may have published a later scan while this one waited for the lock
         return (change := _scan_change(seen, store))
 
-    commit = store.update(decide, wait)
+    try:
+        commit = store.update(decide, wait)
+    except HandoffError as error:
+        if error.code != "INVALID":
+            raise
+        return _commit_each_agent(store, seen, wait)
     return Recorded(seen, commit, change)
+
+
+def _commit_each_agent(store: Store, seen: Observation, wait: float) -> Recorded:
+    """Commits the snapshots one by one. An invalid one becomes a problem, and is published as a failed scan."""
+    commit, problems = None, []
+
+    def update(plan: Callable[[Observation, Store, str], Change | None], agent: str) -> str | None:
+        return store.update(lambda head: plan(seen._replace(index=index_at(store, head)), store, agent), wait)
+
+    for agent in seen.local.snapshots:
+        try:
+            commit = update(_scan_change, agent) or commit
+        except HandoffError as error:
+            if error.code != "INVALID":
+                raise
+            problems.append(problem(snapshot_path(agent, seen.config.host), error))
+            commit = update(_failure_change, agent) or commit
+    return Recorded(seen._replace(problems=tuple(problems)), commit, None)
+
+
+def _failure_change(seen: Observation, store: Store, agent: str) -> Change | None:
+    """Keeps other machines from answering GO on the last valid snapshot."""
+    config = seen.config
+    old = seen.index.snapshots.get((agent, config.host))
+    kept = old or snapshots.new_snapshot(agent, config.host, config.now)
+    failed = snapshots.as_failed(kept, seen.local.labels(agent)[0], config.now)
+    if not snapshots.worth_committing(failed, old, ()):
+        return None
+    return snapshot_change(store, seen, [failed], "Failed scan")
 
 
 def _signs_change(store: Store, seen: Observation, head: str) -> Change | None:
@@ -132,8 +167,8 @@ def _is_unsent(config: Config) -> bool:
     return bool(remote_url(config.store)) and has_unsent(config)
 
 
-def _scan_change(seen: Observation, store: Store | None) -> Change | None:
-    return snapshot_change(store, seen, due, "Scan") if (due := seen.due()) else None
+def _scan_change(seen: Observation, store: Store | None, only: str | None = None) -> Change | None:
+    return snapshot_change(store, seen, due, "Scan") if (due := seen.due(only)) else None
 
 
 def snapshot_change(store: Store | None, seen: Observation, new: list[Snapshot], verb: str) -> Change:
