@@ -38,7 +38,7 @@ def _seen_before(config: Config, agent: str, active: str) -> list[str]:
     record = config.path("state", "roots.json")
     remembered = state.load(record, _is_list_of_paths)
     known = [path for path in map(config.expand, remembered.get(agent, ())) if os.path.isdir(path)]
-    if active not in known and os.path.isdir(active):
+    if active not in known and os.path.isdir(active) and not config.dry_run:
         state.save(record, {**remembered, agent: [config.shorten(path) for path in [*known, active]]})
     return known
 

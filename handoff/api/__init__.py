@@ -200,7 +200,7 @@ def show(ref: str, *, offline: bool = False, env: Env = None) -> Shown:
 
 def refresh(*, dry_run: bool = False, env: Env = None) -> Refreshed:
     """Scan this machine and commit what changed. `files` holds what was, or would be, committed."""
-    result = _refresh.refresh(seen := look(config_of(env)), dry_run)
+    result = _refresh.refresh(seen := look(config_of(env, dry_run=dry_run)), dry_run)
     if not dry_run:
         tidy(seen)
     return result
@@ -273,7 +273,7 @@ def init(
     """Create the index, or join the shared one at `remote`. `shared` says what goes out; `dry_run` only says it."""
     from handoff.operations.sharing.join import initialise
 
-    return initialise(config_of(env, offline=True), remote, with_history, dry_run)
+    return initialise(config_of(env, offline=True, dry_run=dry_run), remote, with_history)
 
 
 def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
@@ -331,14 +331,14 @@ def install_hooks(
     """Install for the agents named, else for those found. `git` means the current repository."""
     from handoff.operations.install import hooks
 
-    return hooks.install(config_of(env), agents, status_line, skill, dry_run)
+    return hooks.install(config_of(env, dry_run=dry_run), agents, status_line, skill)
 
 
 def uninstall_hooks(agents: Sequence[str] = (), *, dry_run: bool = False, env: Env = None) -> HooksChanged:
     """Remove our hooks, and nothing else, from the agents named, else from all."""
     from handoff.operations.install import hooks
 
-    return hooks.uninstall(config_of(env), agents, dry_run)
+    return hooks.uninstall(config_of(env, dry_run=dry_run), agents)
 
 
 def hooks_status(agents: Sequence[str] = (), *, env: Env = None) -> HooksStatus:

@@ -7,8 +7,8 @@ Env = Mapping[str, str] | None
 Path = str | os.PathLike[str]
 
 
-def config_of(env: Env, offline: bool = False) -> Config:
-    return Config(os.environ if env is None else env, offline)
+def config_of(env: Env, offline: bool = False, dry_run: bool = False) -> Config:
+    return Config(os.environ if env is None else env, offline, dry_run)
 
 
 def texts(paths: Sequence[Path]) -> list[str]:

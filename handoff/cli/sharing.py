@@ -15,7 +15,7 @@ def init(
     with_history: Annotated[
         bool, typer.Option("--with-history", help="Also share earlier commits and events.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be shared, and share nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be shared, and change nothing.")] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -30,6 +30,9 @@ def init(
             return
         confirm("Join?", yes or not sys.stdin.isatty())
     result = api.init(remote=remote, with_history=with_history, dry_run=dry_run)
+    if dry_run and result["created"]:
+        answer(result, as_json, f"Dry run: the index would be created in {result['index']}.")
+        return
     made = "Created the index" if result["created"] else "The index is"
     joined = f" It is shared through {result['remote']}." if result["remote"] else ""
     answer(result, as_json, f"{made} in {result['index']}. This machine is {result['host']}.{joined}")

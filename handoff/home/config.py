@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 
 
 class Config(Places):
-    def __init__(self, env: Mapping[str, str], offline: bool = False) -> None:
-        super().__init__(env)
+    def __init__(self, env: Mapping[str, str], offline: bool = False, dry_run: bool = False) -> None:
+        super().__init__(env, dry_run)
         self.offline = offline
         self.now = self.clock()
-        self.make_home()
+        if not dry_run:
+            self.make_home()
         self.host = host_of(self)
         resolved = self._resolved()
         self.settings: Settings = resolved["settings"]
@@ -74,7 +75,8 @@ class Config(Places):
             settings = read_settings(sources[0])
             refuse_misnamed(strays, sources[0], settings)
             cached = {"key": key, "settings": settings, "email": git_email(self.env)}
-            state.save_cache(self.path("cache", "settings.json"), cached)
+            if not self.dry_run:
+                state.save_cache(self.path("cache", "settings.json"), cached)
         return cached
 
 

@@ -16,7 +16,9 @@ def host_of(places: Places) -> str:
     claims = _claims(places).get(name)
     if not claims:
         return name
-    return str(claims.get(_fingerprint(places)) or claim(places, fresh=True))
+    if claimed := claims.get(_fingerprint(places)):
+        return claimed
+    return name if places.dry_run else claim(places, fresh=True)
 
 
 def claim(places: Places, fresh: bool, replacing: str | None = None) -> str:
@@ -57,7 +59,7 @@ def _given_name(places: Places) -> str:
     source, name = "HANDOFF_HOST", places.env.get("HANDOFF_HOST")
     if not name:
         source = places.path("host")
-        if not os.path.exists(source) and not _store_name(places):
+        if not os.path.exists(source) and (places.dry_run or not _store_name(places)):
             return _machine_name()
         with open(source, encoding="utf-8-sig", errors="replace") as file:
             name = file.read(200).strip()

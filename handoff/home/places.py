@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 
 
 class Places:
-    def __init__(self, env: Mapping[str, str]) -> None:
+    def __init__(self, env: Mapping[str, str], dry_run: bool = False) -> None:
         self.env = env
+        self.dry_run = dry_run  # if so, not even the home or a cache is written
         self.user_home = env.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
         self.home = os.path.abspath(self.expand(env.get("HANDOFF_HOME") or "~/.handoff"))
         self.store = self.path("index.git")

@@ -92,7 +92,7 @@ def load_entries(store: Store, commit: str, cache: str, wanted: Callable[[str], 
         if wanted(path):
             same = path in known and known[path]["blob"] == list(entry)
             entries[path] = known[path] if same else _load(store, kind_of(path) or "", path, entry)
-    if cached.get("head") != commit or entries.keys() - known.keys():
+    if not config.dry_run and (cached.get("head") != commit or entries.keys() - known.keys()):
         cached = {"version": __version__, "head": commit, "entries": entries}
         state.save_cache(config.path("cache", f"{cache}.json"), cached)
     return entries

@@ -18,7 +18,7 @@ from handoff.operations.install.settings_file import SettingsFile
 from handoff.operations.install.targets import GIT, checked, hook_paths, hooked_agents, is_found, skill_paths
 
 
-def install(config: Config, names: Sequence[str], status_line: bool, skill: bool, dry_run: bool) -> HooksChanged:
+def install(config: Config, names: Sequence[str], status_line: bool, skill: bool) -> HooksChanged:
     names = checked(names) or [agent.name for agent in hooked_agents() if is_found(config, agent)]
     edits: list[Edit] = []
     notes: list[str] = []
@@ -37,13 +37,13 @@ def install(config: Config, names: Sequence[str], status_line: bool, skill: bool
         if skill or isinstance(installation, SkillOnly):
             edits += filter(None, (own_files.put(name, path, own_files.skill()) for path in skill_paths(config, agent)))
         edits += filter(None, (plan_install(config, agent, path, status_line) for path in hook_paths(config, agent)))
-    result = _apply(edits, notes, dry_run)
+    result = _apply(edits, notes, config.dry_run)
     for agent in scanned_agents():
         roots_of(config, agent)  # remembers a folder that was made just now
     return result
 
 
-def uninstall(config: Config, names: Sequence[str], dry_run: bool) -> HooksChanged:
+def uninstall(config: Config, names: Sequence[str]) -> HooksChanged:
     edits: list[Edit | None] = []
     for name in checked(names) or REGISTRY:
         if name == GIT:
@@ -52,7 +52,7 @@ def uninstall(config: Config, names: Sequence[str], dry_run: bool) -> HooksChang
         agent = agent_named(name)
         edits += (own_files.remove(name, path, own_files.skill()) for path in skill_paths(config, agent))
         edits += (_plan_uninstall(config, agent, path) for path in hook_paths(config, agent))
-    return _apply(list(filter(None, edits)), [], dry_run)
+    return _apply(list(filter(None, edits)), [], config.dry_run)
 
 
 def plan_install(config: Config, agent: Agent, path: str, status_line: bool = False) -> Edit | None:

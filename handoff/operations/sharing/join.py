@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from handoff.base.redact import without_credentials
@@ -31,6 +32,7 @@ from handoff.operations.scan.events import log_files, stop_events
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record
 from handoff.operations.sharing.merge import Files, load_snapshot, union
+from handoff.operations.sharing.rehearsal import rehearsal
 from handoff.operations.sharing.sync import integrate, remote_of, require_index, sync
 from handoff.rules import snapshots
 from handoff.rules.actors import named
@@ -45,12 +47,14 @@ if TYPE_CHECKING:
 _FIRST_FETCH = 600
 
 
-def initialise(config: Config, url: str | None, with_history: bool, dry_run: bool) -> Initialised:
+def initialise(config: Config, url: str | None, with_history: bool) -> Initialised:
     if with_history and url is None:
         raise HandoffError("BAD_USAGE", "--with-history needs --remote.")
     created = not os.path.exists(config.store)
-    seen = record(look(config)).seen
-    shared = [] if url is None else _join(seen, url := _full_url(config, url), with_history, dry_run)
+    url = None if url is None else _full_url(config, url)
+    with rehearsal(config) if config.dry_run else nullcontext(config) as used:
+        seen = record(look(used)).seen
+        shared = [] if url is None else _join(seen, url, with_history)
     shown = without_credentials(url or remote_url(config.store) or "") or None
     return {
         "home": config.home,
@@ -76,7 +80,7 @@ def sync_now(seen: Observation, timeout: float) -> Synced:
     return result
 
 
-def _join(seen: Observation, url: str, with_history: bool, dry_run: bool) -> list[str]:
+def _join(seen: Observation, url: str, with_history: bool) -> list[str]:
     """Returns what is, or would be, shared, in plain words."""
     remote = Remote(config := seen.config, url)
     refs = remote.refs()
@@ -89,7 +93,7 @@ def _join(seen: Observation, url: str, with_history: bool, dry_run: bool) -> lis
         cards = _current_cards(store, ours, theirs, with_history)
         always = [f"The uncommitted code in {top}, at every stop" for top in state.load(config.path(CARRY_ALWAYS))]
         statement = [*always, *_statement(shared, cards, with_history)]
-        if dry_run:
+        if config.dry_run:
             return statement
         # The first commit is the same on every machine that started within one second, so it proves no kinship.
         moved_house = bool(theirs and (was := read_ref(config.store, TRACKING)) and merge_base(config, was, theirs))
