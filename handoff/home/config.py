@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
 from handoff import __version__
 from handoff.base.times import HOUR
 from handoff.errors import HandoffError
 from handoff.home import state
 from handoff.home.config_files import misnamed
+from handoff.home.git_email import git_email
 from handoff.home.identity import host_of
 from handoff.home.places import Places
 
@@ -28,15 +29,17 @@ class Config(Places):
         if not dry_run:
             self.make_home()
         self.host = host_of(self)
-        resolved = self._resolved()
-        self.settings: Settings = resolved["settings"]
-        self._email: str | None = resolved["email"]
+        self.settings = self._cached_settings()
         self._rules: list[Rule] | None = None
 
     def account(self, agent: str) -> str:
         """The label that one person's machines share and teammates do not."""
         own = (self.settings.get("agents") or {}).get(agent, {}).get("account")
         return own or self.settings.get("account") or self._email or self.host
+
+    @cached_property
+    def _email(self) -> str | None:
+        return git_email(self)
 
     def exclude_rules(self) -> list[Rule]:
         """One for each entry of `exclude`. They look at the disk, so they are made on first need and never cached."""
@@ -60,29 +63,17 @@ class Config(Places):
         if any(map(self.excludes, (folder, *also))):
             raise HandoffError("EXCLUDED", f"{folder} is excluded from the index.", "See `exclude` in config.yaml.")
 
-    def _resolved(self) -> dict[str, Any]:
-        """Cached, because a hook can afford neither a YAML parser nor a git process."""
-        xdg = self.env.get("XDG_CONFIG_HOME") or os.path.join(self.user_home, ".config")
-        global_git = self.env.get("GIT_CONFIG_GLOBAL") or os.path.join(self.user_home, ".gitconfig")
-        sources = (self.path("config.yaml"), global_git, os.path.join(xdg, "git", "config"))
-        strays = misnamed(self)
-        # Git's settings can include files that are not watched here, so the cache also lapses each hour.
-        key = [__version__, int(time.time() / HOUR), strays, *map(_fingerprint, (*sources, *strays))]
+    def _cached_settings(self) -> Settings:
+        """Cached, because a hook cannot afford a YAML parser."""
+        path, strays = self.path("config.yaml"), misnamed(self)
+        key = [__version__, int(time.time() / HOUR), strays, *map(state.fingerprint, (path, *strays))]
         cached = state.load_cache(self.path("cache", "settings.json"))
-        if cached.get("key") != key:
-            from handoff.home.settings import git_email, read_settings, refuse_misnamed
+        if cached.get("key") == key:
+            return cast("Settings", cached["settings"])
+        from handoff.home.settings import read_settings, refuse_misnamed
 
-            settings = read_settings(sources[0])
-            refuse_misnamed(strays, sources[0], settings)
-            cached = {"key": key, "settings": settings, "email": git_email(self.env)}
-            if not self.dry_run:
-                state.save_cache(self.path("cache", "settings.json"), cached)
-        return cached
-
-
-def _fingerprint(path: str) -> list[int] | None:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return [] if os.path.islink(path) else None
-    return [found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+        settings = read_settings(path)
+        refuse_misnamed(strays, path, settings)
+        if not self.dry_run:
+            state.save_cache(self.path("cache", "settings.json"), {"key": key, "settings": settings})
+        return settings

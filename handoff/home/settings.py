@@ -1,13 +1,11 @@
-"""Reads `config.yaml` and git's `user.email`. `Config` caches both."""
+"""Reads `config.yaml`. `Config` caches the result."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from handoff.base import git
 from handoff.base.system import split_command
 from handoff.base.text import headline
 from handoff.errors import HandoffError
@@ -86,12 +84,3 @@ def _clean_label(holder: object) -> None:
     """A label is compared with its published form."""
     if isinstance(holder, dict) and holder.get("account"):
         holder["account"] = headline(holder["account"])
-
-
-def git_email(env: Mapping[str, str]) -> str | None:
-    """Asked outside any repository, so that the answer is the same in every folder."""
-    try:
-        done = git.run(["config", "--get", "user.email"], env, cwd=os.path.abspath(os.sep), timeout=1)
-    except HandoffError:
-        return None
-    return headline(done.text) or None

@@ -1,6 +1,7 @@
 """Small JSON files of our own that can be lost or damaged: notes between runs, and caches."""
 
 import json
+import os
 from collections.abc import Callable
 from typing import Any
 from zlib import crc32
@@ -27,6 +28,15 @@ def load_cache(path: str) -> dict[str, Any]:
 
 def save_cache(path: str, value: dict[str, Any]) -> None:
     _write(path, _with_checksum(_dump(value)))
+
+
+def fingerprint(path: str) -> list[int] | None:
+    """What changes when a file does, for a cache's key."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return [] if os.path.islink(path) else None
+    return [found.st_size, found.st_mtime_ns, found.st_ctime_ns]
 
 
 def _with_checksum(body: bytes) -> bytes:
