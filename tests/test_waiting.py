@@ -1,11 +1,13 @@
+import inspect
 import json
 import subprocess
 import sys
 
 import pytest
-from support import HANDOFF, SESSION, answer, at, limit, prompt, turn
+from support import HANDOFF, SESSION, answer, at, limit, prompt, turn, usage
 
 from handoff import api
+from handoff.cli import overview, reading
 
 RECORD = """import json, os, sys
 print(json.dumps([sys.argv[1:], os.environ['HANDOFF_EVENT'], json.load(sys.stdin)]), file=open('told', 'a'))"""
@@ -26,6 +28,22 @@ def test_first_prints_only_the_first_free_agent(home):
     assert home.run("check", "claude-code", "gemini", "codex", "--first").stdout == "codex\n"
     assert home.json("check", "claude-code", "gemini", "codex", "--first", "--if-unknown", "go")["agent"] == "gemini"
     assert "--first" in home.run("check", "claude-code", "codex", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("check", "wait"), [(api.check, api.wait), (api.check_first, api.wait_first), (reading.check, overview.wait)]
+)
+def test_wait_takes_all_that_check_takes(check, wait):
+    taken = inspect.signature(wait).parameters
+    assert [each for name, each in inspect.signature(check).parameters.items() if taken.get(name) != each] == []
+
+
+def test_wait_judges_as_check_does(home):
+    home.claude(prompt(), limit())
+    home.codex(*turn(), usage(90), *answer())
+    assert api.wait("codex", max_used=80, timeout="0s")["reason"] == "near_limit"
+    assert api.wait_first(["claude-code", "codex"], max_used=80, timeout="0s")["agent"] is None
+    assert home.run("wait", "claude-code", "codex", "--first", "--max-age", "7d", "--offline").stdout == "codex\n"
 
 
 def test_wait_gives_up_with_hold(home):

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from handoff.api._carry import apply_carried, carry, carry_always, tidy, undo_restore
 from handoff.api._common import Env, Path, config_of, texts
-from handoff.api._overview import board, check_first, wait
+from handoff.api._overview import board, check_first, wait, wait_first
 from handoff.api._tasks import (
     hand_back,
     resume,
@@ -144,6 +144,7 @@ __all__ = [
     "uninstall_hooks",
     "validate",
     "wait",
+    "wait_first",
 ]
 
 _Progress = Callable[[Sequence[Any]], AbstractContextManager[Iterable[Any]]]

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from handoff.api._common import Env, config_of
-from handoff.base.times import parse_duration
 from handoff.formats.results import Board, FirstFree, Verdict
 from handoff.operations import queries
 from handoff.operations.scan.refresh import observe
-from handoff.rules.gate import Question
+from handoff.rules.gate import Question, first_free
 
 
 def board(*, offline: bool = False, env: Env = None) -> Board:
@@ -32,11 +31,8 @@ def check_first(
     env: Env = None,
 ) -> FirstFree:
     """The first of `agents` that is GO, judged from one scan."""
-    names = [agents] if isinstance(agents, str) else agents
-    age, go = parse_duration(max_age, "--max-age"), if_unknown == "go"
-    questions = [Question(name, account, model, age, go, max_used) for name in names]
-    verdicts = queries.verdicts(config_of(env, offline), questions)
-    return {"agent": next((v["agent"] for v in verdicts if v["verdict"] == "GO"), None), "verdicts": verdicts}
+    questions = queries.questions(agents, account, model, max_age, if_unknown, max_used)
+    return first_free(queries.verdicts(config_of(env, offline), questions))
 
 
 def wait(
@@ -46,11 +42,37 @@ def wait(
     interval: str = "30s",
     account: str | None = None,
     model: str | None = None,
+    max_age: str = "24h",
     if_unknown: Literal["hold", "go"] = "hold",
+    max_used: float | None = None,
+    offline: bool = False,
     env: Env = None,
 ) -> Verdict:
-    """Returns once `agent` is GO, or with HOLD when `timeout` has passed."""
-    from handoff.operations.watching import verdicts_until_go
+    """Returns once `check` gives GO, or with HOLD when `timeout` has passed."""
+    questions = queries.questions([agent], account, model, max_age, if_unknown, max_used)
+    return _wait(env, offline, questions, timeout, interval)["verdicts"][0]
 
-    question = Question(agent, account, model, go_if_unknown=if_unknown == "go")
-    return deque(verdicts_until_go(os.environ if env is None else env, question, timeout, interval), maxlen=1)[0]
+
+def wait_first(
+    agents: Sequence[str],
+    *,
+    timeout: str | None = None,
+    interval: str = "30s",
+    account: str | None = None,
+    model: str | None = None,
+    max_age: str = "24h",
+    if_unknown: Literal["hold", "go"] = "hold",
+    max_used: float | None = None,
+    offline: bool = False,
+    env: Env = None,
+) -> FirstFree:
+    """Returns once `check_first` names an agent, or with none when `timeout` has passed."""
+    questions = queries.questions(agents, account, model, max_age, if_unknown, max_used)
+    return _wait(env, offline, questions, timeout, interval)
+
+
+def _wait(env: Env, offline: bool, questions: list[Question], timeout: str | None, interval: str) -> FirstFree:
+    from handoff.operations.watching import answers_until_go
+
+    answers = answers_until_go(os.environ if env is None else env, offline, questions, timeout, interval)
+    return deque(answers, maxlen=1)[0]

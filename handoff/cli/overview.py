@@ -13,12 +13,12 @@ from handoff import api
 from handoff.base.text import one_line
 from handoff.base.times import parse_duration
 from handoff.cli.output import As, Json, Offline, actor, note, print_json, say, warn, warn_of
-from handoff.cli.reading import Account, IfUnknown, Model, give_verdict
+from handoff.cli.verdicts import Account, Agents, First, IfUnknown, MaxAge, MaxUsed, Model, give_verdict, require_first
 from handoff.errors import HandoffError
 from handoff.formats.results import Notice
 from handoff.home.config import Config
-from handoff.operations.watching import sleep_until, verdicts_until_go, watch_once
-from handoff.rules.gate import Question
+from handoff.operations.queries import questions
+from handoff.operations.watching import answers_until_go, sleep_until, watch_once
 
 Interval = Annotated[str, typer.Option(metavar="TIME", help="How often to look.")]
 
@@ -48,20 +48,26 @@ def board(
 
 
 def wait(
-    agent: Annotated[str, typer.Argument(metavar="AGENT", help="Such as claude-code or codex.")],
+    agents: Agents,
     timeout: Annotated[str | None, typer.Option(metavar="TIME", help="Give up after this long.")] = None,
     interval: Interval = "30s",
+    first: First = False,
     account: Account = None,
     model: Model = None,
+    max_age: MaxAge = "24h",
     if_unknown: IfUnknown = "hold",
+    max_used: MaxUsed = None,
+    offline: Offline = False,
     as_json: Json = False,
 ) -> None:
     """Return when the agent is GO (exit 0), or at the timeout with HOLD (exit 1)."""
-    question = Question(agent, account, model, go_if_unknown=if_unknown == "go")
-    for number, verdict in enumerate(verdicts_until_go(os.environ, question, timeout, interval)):
-        if number == 0 and verdict["verdict"] != "GO":
-            note(one_line(f"Waiting for {verdict['agent']}: {verdict['message']}"))
-    give_verdict(verdict, as_json)
+    require_first(agents, first)
+    asked = questions(agents, account, model, max_age, if_unknown, max_used)
+    for number, found in enumerate(answers_until_go(os.environ, offline, asked, timeout, interval)):
+        if number == 0 and not found["agent"]:
+            for verdict in found["verdicts"]:
+                note(one_line(f"Waiting for {verdict['agent']}: {verdict['message']}"))
+    give_verdict(found, first, as_json)
 
 
 def watch(

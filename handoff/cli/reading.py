@@ -1,6 +1,6 @@
 """`list`, `show` and `check`."""
 
-from typing import Annotated, Literal, NoReturn
+from typing import Annotated
 
 import typer
 
@@ -8,16 +8,11 @@ from handoff import api
 from handoff.base.text import one_line
 from handoff.base.times import ago, epoch
 from handoff.cli.output import Json, Offline, Ref, answer, note, print_json, say, warn_of
+from handoff.cli.verdicts import Account, Agents, First, IfUnknown, MaxAge, MaxUsed, Model, give_verdict, require_first
 from handoff.errors import HandoffError
-from handoff.formats.results import Listing, Verdict
+from handoff.formats.results import Listing
 from handoff.rules.fleet import describe_remote
-from handoff.rules.gate import spoken
 from handoff.rules.markdown import count, listing_markdown
-
-MaxAge = Annotated[str, typer.Option(metavar="AGE", help="A snapshot older than this is stale.")]
-Account = Annotated[str | None, typer.Option(metavar="LABEL", help="Judge this account instead of yours.")]
-Model = Annotated[str | None, typer.Option(metavar="NAME", help="Also hold on a limit of this model.")]
-IfUnknown = Annotated[Literal["hold", "go"], typer.Option(help="The answer when evidence is lacking.")]
 
 
 def list_sessions(
@@ -87,34 +82,19 @@ def show(ref: Ref, offline: Offline = False, as_json: Json = False) -> None:
 
 
 def check(
-    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help="Such as claude-code or codex.")],
-    first: Annotated[bool, typer.Option("--first", help="Print only the name of the first that is GO.")] = False,
+    agents: Agents,
+    first: First = False,
     account: Account = None,
     model: Model = None,
     max_age: MaxAge = "24h",
     if_unknown: IfUnknown = "hold",
-    max_used: Annotated[
-        float | None,
-        typer.Option(metavar="PERCENT", min=0, max=100, help="Also hold once this much of a window is spent."),
-    ] = None,
+    max_used: MaxUsed = None,
     offline: Offline = False,
     as_json: Json = False,
 ) -> None:
     """Answer GO (exit 0) or HOLD (exit 1): can this agent take work now?"""
-    if len(agents) > 1 and not first:
-        raise HandoffError("BAD_USAGE", "One verdict is for one agent.", "Add --first to choose among several.")
+    require_first(agents, first)
     found = api.check_first(
         agents, account=account, model=model, max_age=max_age, if_unknown=if_unknown, max_used=max_used, offline=offline
     )
-    if not first:
-        give_verdict(found["verdicts"][0], as_json)
-    if as_json or found["agent"]:
-        answer(found, as_json, found["agent"] or "")
-    else:
-        note("\n".join(spoken(verdict)[0] for verdict in found["verdicts"]))
-    raise typer.Exit(not found["agent"])
-
-
-def give_verdict(verdict: Verdict, as_json: bool) -> NoReturn:
-    answer(verdict, as_json, "\n".join(spoken(verdict)))
-    raise typer.Exit(verdict["verdict"] != "GO")
+    give_verdict(found, first, as_json)

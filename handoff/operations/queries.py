@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from handoff.base.times import parse_duration
+from handoff.base.times import bad_value, parse_duration
 from handoff.base.typed_times import parse_since
+from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.scan.refresh import observe
 from handoff.rules.fleet import Fleet
@@ -35,6 +36,21 @@ def listing(
         agent, problems = filter_of(config, agent)
         fleet.problems.extend(problems)
     return build_listing(fleet, all_agents=all_agents, agent=agent, unfinished=unfinished, since=start, max_age=age)
+
+
+def questions(
+    agents: Sequence[str], account: str | None, model: str | None, max_age: str, if_unknown: str, max_used: float | None
+) -> list[Question]:
+    """What the options of `check` and `wait` ask about each agent."""
+    if not agents:
+        raise HandoffError("BAD_USAGE", "No agent was named.")
+    if if_unknown not in ("hold", "go"):
+        raise bad_value("--if-unknown", str(if_unknown), "is not known", "Write hold or go.")
+    if max_used is not None and not 0 <= max_used <= 100:
+        raise bad_value("--max-used", str(max_used), "is not a percentage", "Write a number from 0 to 100.")
+    age = parse_duration(max_age, "--max-age")
+    names = [agents] if isinstance(agents, str) else agents
+    return [Question(name, account, model, age, if_unknown == "go", max_used) for name in names]
 
 
 def verdicts(config: Config, questions: Sequence[Question]) -> list[Verdict]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from handoff.base.times import epoch, parse_duration
@@ -14,31 +14,32 @@ from handoff.operations.carry.upkeep import upkeep
 from handoff.operations.notify import deliver, news
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.sharing.join import sync_now
-from handoff.rules.gate import Question
+from handoff.rules.gate import Question, first_free
 from handoff.rules.overview import build_board
 
 if TYPE_CHECKING:
-    from handoff.formats.results import Notice, Synced, Verdict
+    from handoff.formats.results import FirstFree, Notice, Synced
 
 _SYNC_TIMEOUT = 30
 
 
-def verdicts_until_go(
-    env: Mapping[str, str], question: Question, timeout: str | None, interval: str
-) -> Iterator[Verdict]:
-    """One verdict for each scan, until one is GO or the time is up."""
+def answers_until_go(
+    env: Mapping[str, str], offline: bool, questions: Sequence[Question], timeout: str | None, interval: str
+) -> Iterator[FirstFree]:
+    """One answer for each scan, until an agent is GO or the time is up."""
     pause = max(1, parse_duration(interval, "--interval"))
     deadline = float("inf") if timeout is None else time.time() + parse_duration(timeout, "--timeout")
     while True:
-        config = Config(env)
-        [verdict] = queries.verdicts(config, [question])
-        if meant := agent_names.look_up(config, question.agent).meant:
-            raise agent_names.misspelt(question.agent, meant)
-        yield verdict
-        if verdict["verdict"] == "GO" or time.time() >= deadline:
+        config = Config(env, offline)
+        found = first_free(queries.verdicts(config, questions))
+        for question in questions:
+            if meant := agent_names.look_up(config, question.agent).meant:
+                raise agent_names.misspelt(question.agent, meant)
+        yield found
+        if found["agent"] or time.time() >= deadline:
             return
-        to_reset = epoch(verdict["until"]) - config.clock() if verdict["until"] else pause
-        sleep_until(min(deadline, time.time() + min(pause, to_reset)))
+        to_resets = [epoch(verdict["until"]) - config.clock() for verdict in found["verdicts"] if verdict["until"]]
+        sleep_until(min(deadline, time.time() + min([pause, *to_resets])))
 
 
 def sleep_until(moment: float) -> None:

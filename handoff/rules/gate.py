@@ -12,7 +12,7 @@ from handoff.rules.snapshots import REPORT, accounts_of, covers, last_success
 
 if TYPE_CHECKING:
     from handoff.formats.model import Account, Limit, Snapshot
-    from handoff.formats.results import Verdict
+    from handoff.formats.results import FirstFree, Verdict
 
 UNKNOWN_REASONS = ("no_evidence", "stale", "scan_failed")
 _EVIDENCE = ("last_success_at", "limits", "usage", "scan_failed")
@@ -58,6 +58,10 @@ def judge(fleet: Fleet, question: Question) -> Verdict:
         "message": found.message,
         "notes": [*found.notes, *filter(None, [describe_remote(fleet.remote, fleet.now)])],
     }
+
+
+def first_free(verdicts: list[Verdict]) -> FirstFree:
+    return {"agent": next((v["agent"] for v in verdicts if v["verdict"] == "GO"), None), "verdicts": verdicts}
 
 
 def spoken(verdict: Verdict) -> list[str]:
