@@ -28,7 +28,7 @@ from handoff.api._tasks import (
     task_run,
     task_verify,
 )
-from handoff.base.times import parse_duration
+from handoff.base.times import parse_timeout
 from handoff.base.typed_times import parse_since
 from handoff.errors import HandoffError
 from handoff.formats.model import Card
@@ -281,7 +281,7 @@ def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
     """Scan, then exchange commits with the remote. `timeout` bounds each fetch and push."""
     from handoff.operations.watching import sync_all
 
-    seconds = parse_duration(timeout, "--timeout")
+    seconds = parse_timeout(timeout)
     return sync_all(look(config_of(env, offline=True)), seconds)
 
 
@@ -304,7 +304,9 @@ def history(
 ) -> History:
     """Each blockage from stop to outcome, the newest first, with totals."""
     from handoff.operations.history.read import history as read
+    from handoff.operations.history.read import require_outcome
 
+    require_outcome(outcome)
     config = config_of(env, offline)
     start = parse_since(since, config.now)
     fleet = _refresh.observe(config).fleet()

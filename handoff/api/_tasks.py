@@ -7,7 +7,7 @@ from handoff.agents import detection
 from handoff.api._carry import tidy
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.base.text import scrub
-from handoff.base.times import parse_duration
+from handoff.base.times import parse_timeout
 from handoff.errors import HandoffError
 from handoff.formats.model import Card
 from handoff.formats.results import (
@@ -56,6 +56,8 @@ def take(
     """
     from handoff.operations import handover
 
+    if with_commits and not apply:
+        raise HandoffError("BAD_USAGE", "--with-commits says how to restore, so it needs --apply.")
     config, who = acting(actor, env)
     new = None if to is None else actors.parse(agent_names.actor_named(config, to), None, "--to")
     return handover.take(config, ref, who, handover.Terms(new, keep, force, apply, with_commits))
@@ -157,6 +159,8 @@ def task_effect(
         return effects.begin(config, ref, who, required(name, "effect's name"), lookup)
     if action not in ("done", "not_done"):
         raise HandoffError("BAD_USAGE", f"{action!r} is not begin, done or not_done.")
+    if lookup is not None:
+        raise HandoffError("BAD_USAGE", "--lookup has no effect without --begin.", "Leave it out.")
     return effects.settle(config, ref, who, required(name, "effect's name"), action)
 
 
@@ -177,7 +181,7 @@ def task_run(
     from handoff.operations.tasks.steps import required
 
     config, who = acting(actor, env, offline)
-    seconds = None if timeout is None else parse_duration(timeout, "--timeout")
+    seconds = None if timeout is None else parse_timeout(timeout)
     return effects.run(
         config, ref, who, required(name, "effect's name"), command, lookup=lookup, timeout=seconds, quiet=quiet
     )
@@ -190,8 +194,9 @@ def task_verify(
     from handoff.operations.tasks import verify
 
     config = config_of(env)
-    known = ref is None and (actor or len(detection.detect(config.env)) == 1)
-    card = task_of(observe(config).fleet(), ref, _actor(config, actor) if known else None)
+    is_known = actor is not None or (ref is None and len(detection.detect(config.env)) == 1)
+    who = _actor(config, actor) if is_known else None
+    card = task_of(observe(config).fleet(), ref, who)
     result = verify.verify(config, card)
     return verify.run_commands(config, card, result, run) if run else result
 

@@ -94,6 +94,13 @@ def parse_duration(text: str, name: str) -> float:
     raise bad_value(name, text, "is not a duration", "Write it like 45m, 2h30m or 14d.")
 
 
+def parse_timeout(text: str) -> float:
+    """How long a program may run. The system cannot wait longer than 24 days."""
+    if not 0 < (seconds := parse_duration(text, "--timeout")) <= 24 * DAY:
+        raise bad_value("--timeout", text, "is out of range", "Give more than 0s, and at most 24d.")
+    return seconds
+
+
 def duration_in(text: str) -> float | None:
     """Seconds, or None if the text is anything but a duration."""
     if text[:-1].isdecimal() and len(text) < 10 and text[-1] in _UNITS:  # the defaults, which need no pattern compiled

@@ -11,6 +11,7 @@ import typer
 
 from handoff import __version__
 from handoff.base.system import command_line
+from handoff.cli.options import StrictCommand
 from handoff.cli.output import fail
 from handoff.errors import HandoffError
 
@@ -78,9 +79,11 @@ def build_app(only: str | None = None) -> typer.Typer:
         module, _, attribute = COMMANDS[name].partition(".")
         command = getattr(import_module(f"handoff.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
+            for each in command.registered_commands:
+                each.cls = StrictCommand
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=StrictCommand)(command)
     return app
 
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -15,9 +15,9 @@ from handoff.cli.table import columns
 from handoff.errors import HandoffError
 from handoff.formats.results import History
 from handoff.operations.history.blockages import by_day, lost
+from handoff.operations.history.read import Outcome
 from handoff.rules.markdown import count
 
-Outcome = Literal["resumed", "taken_over", "dismissed", "expired", "open"]
 _CELL = HOUR / 2
 
 
@@ -39,7 +39,7 @@ def history(
         )
         note(f"Added {count(added, 'earlier stop')}.")
     found = api.history(agent=agent, host=host, project=project, outcome=outcome, since=since, offline=offline)
-    if html:
+    if html is not None:
         from handoff.operations.history.page import page
 
         try:
@@ -55,7 +55,7 @@ def history(
             "No blockages in this period."
             + ("" if backfill else " `--backfill` looks for earlier ones in your transcripts.")
         )
-    elif not html:
+    elif html is None:
         say("\n\n".join(_sections(found)))
     warn_of(found["problems"])
 

@@ -12,6 +12,7 @@ import typer
 from handoff import api
 from handoff.base.text import one_line
 from handoff.base.times import parse_duration
+from handoff.cli.options import refuse_unused, warn_unused
 from handoff.cli.output import As, Json, Offline, actor, note, print_json, say, warn, warn_of
 from handoff.cli.verdicts import Account, Agents, First, IfUnknown, MaxAge, MaxUsed, Model, give_verdict, require_first
 from handoff.errors import HandoffError
@@ -24,6 +25,7 @@ Interval = Annotated[str, typer.Option(metavar="TIME", help="How often to look."
 
 
 def board(
+    context: typer.Context,
     once: Annotated[bool, typer.Option("--once", help="Print it, also in a terminal.")] = False,
     who: As = None,
     offline: Offline = False,
@@ -31,6 +33,8 @@ def board(
 ) -> None:
     """Show what needs you now. In a terminal it stays open, with keys to act."""
     live = not (once or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
+    if not live:
+        warn_unused(context, "outside the live view", "--as")
     found = api.board(offline=offline)
     if as_json:
         print_json(found)
@@ -71,11 +75,14 @@ def wait(
 
 
 def watch(
+    context: typer.Context,
     interval: Interval = "30s",
     once: Annotated[bool, typer.Option("--once", help="Look once and return, as from cron.")] = False,
     as_json: Json = False,
 ) -> None:
     """Keep refreshing and syncing, and run your `notify` command once for each stop, reset and question."""
+    if once:
+        refuse_unused(context, "with --once", "--interval")
     pause, known = max(1, parse_duration(interval, "--interval")), set[str]()
     if not Config(os.environ).settings.get("notify"):
         note("config.yaml has no `notify` command, so news is only printed.")

@@ -10,6 +10,7 @@ from handoff import api
 from handoff.api._tasks import acting
 from handoff.base.system import command_line
 from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
+from handoff.cli.options import refuse_unused, warn_unused
 from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
 from handoff.errors import HandoffError
 from handoff.formats.results import Taken
@@ -20,6 +21,7 @@ from handoff.rules.gate import Question
 
 
 def take(
+    context: typer.Context,
     ref: Ref,
     who: As = None,
     keep: Annotated[bool, typer.Option("--keep", help="For good: it can never be handed back.")] = False,
@@ -33,12 +35,16 @@ def take(
     as_json: Json = False,
 ) -> None:
     """Take a task or a stopped session over, and print its brief."""
-    if to and launch:
+    if to is not None and launch is not None:
         raise HandoffError("BAD_USAGE", "--to and --launch each name the new owner.", "Give one of them.")
     require_apply(apply, with_commits)
-    if keep:
+    if launch is None:
+        refuse_unused(context, "without --launch", "--if-unknown")
+    if not keep:
+        warn_unused(context, "without --keep", "--yes")
+    else:
         confirm(f"Take {ref} for good? Its former owner can never have it back.", yes)
-    if launch:
+    if launch is not None:
         question = Question(launch, go_if_unknown=if_unknown == "go")
         _take_and_launch(ref, who, question, handover.Terms(None, keep, force, apply, with_commits), as_json)
     else:

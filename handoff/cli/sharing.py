@@ -7,10 +7,12 @@ import typer
 
 from handoff import api
 from handoff.cli.carrying import fail_unsent
+from handoff.cli.options import warn_unused
 from handoff.cli.output import Json, Yes, answer, confirm, note
 
 
 def init(
+    context: typer.Context,
     remote: Annotated[str | None, typer.Option(metavar="URL", help="Join the index in this git repository.")] = None,
     with_history: Annotated[
         bool, typer.Option("--with-history", help="Also share earlier commits and events.")
@@ -20,7 +22,9 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Create the index, or join a shared one. An empty remote is fine."""
-    if remote is not None:
+    if remote is None:
+        warn_unused(context, "without --remote", "--yes")
+    else:
         result = api.init(remote=remote, with_history=with_history, dry_run=True)
         note(f"Everyone who can read {result['remote']} will see this, and what is pushed cannot be recalled:")
         for line in result["shared"]:

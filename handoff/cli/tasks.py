@@ -8,6 +8,7 @@ import typer
 from handoff import api
 from handoff.base.text import one_line
 from handoff.base.times import ago
+from handoff.cli.options import warn_unused
 from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, named, note, warn, warn_of
 from handoff.errors import HandoffError
 from handoff.formats.results import EffectState
@@ -125,6 +126,7 @@ def run(
 
 @task.command()
 def verify(
+    context: typer.Context,
     id: OptionalRef = None,
     run_checks: Annotated[bool, typer.Option("--run-checks", help="Also run the card's checks and lookups.")] = False,
     yes: Yes = False,
@@ -132,6 +134,8 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Compare the card with the files, and say where to resume. Exits 1 if they disagree."""
+    if not run_checks:
+        warn_unused(context, "without --run-checks", "--yes")
     result = api.task_verify(id, actor=who)
     if run_checks and result["commands"]:
         for command in result["commands"]:

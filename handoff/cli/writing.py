@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from handoff import api
+from handoff.cli.options import refuse_unused
 from handoff.cli.output import Json, Ref, answer, note, print_json, say, warn, warn_of
 from handoff.errors import HandoffError
 from handoff.rules.markdown import count
@@ -44,6 +45,7 @@ def publish(
 
 
 def report(
+    context: typer.Context,
     agent: Annotated[str, typer.Option(metavar="NAME", help="The agent that stopped.")],
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="What it was doing.")] = None,
     reason: Annotated[str, typer.Option(metavar="NAME", help="Why it stopped.")] = "usage_limit",
@@ -59,6 +61,7 @@ def report(
 ) -> None:
     """Add one stop by hand, for an agent with no scanner."""
     if clear and title is None:
+        refuse_unused(context, "with --clear", "--reason", "--resets-at", "--cwd", "--spec", "--transcript", "--next")
         cleared = api.report_clear(agent)
         answer(cleared, as_json, f"Recorded that {cleared['agent']} works.")
     elif title is not None and not clear:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from handoff.formats.results import Blockage, Day, Tally, Totals
 
 ENDINGS = ("resumed", "taken_over", "dismissed", "expired")
-OUTCOMES = (*ENDINGS, "open")
 
 Interval = tuple[float, float]
 

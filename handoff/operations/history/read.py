@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, get_args
 
 from handoff.base.text import scrub
-from handoff.base.times import DAY, stamp
+from handoff.base.times import DAY, bad_value, stamp
 from handoff.home.config import Config
 from handoff.index.contents import load_entries
 from handoff.index.layout import LOCAL, MAIN, kind_of, read_ref
@@ -20,7 +20,13 @@ if TYPE_CHECKING:
     from handoff.formats.model import Event, Mark
     from handoff.formats.results import History, Problem
 
+Outcome = Literal["resumed", "taken_over", "dismissed", "expired", "open"]
 Logged = tuple[str, str, "Event"]  # agent, host, event
+
+
+def require_outcome(outcome: str | None) -> None:
+    if outcome is not None and outcome not in get_args(Outcome):
+        raise bad_value("--outcome", outcome, "is not known", f"Use one of: {', '.join(get_args(Outcome))}.")
 
 
 def logged(config: Config, since: float) -> tuple[list[Logged], list[Mark], list[Problem]]:

@@ -19,9 +19,12 @@ from handoff.operations.install.targets import GIT, checked, hook_paths, hooked_
 
 
 def install(config: Config, names: Sequence[str], status_line: bool, skill: bool) -> HooksChanged:
-    names = checked(names) or [agent.name for agent in hooked_agents() if is_found(config, agent)]
+    named = checked(names)
+    names = named or [agent.name for agent in hooked_agents() if is_found(config, agent)]
     edits: list[Edit] = []
-    notes: list[str] = []
+    notes = _unused_options(names, status_line, skill)
+    if named and notes:
+        raise HandoffError("BAD_USAGE", notes[0], "Leave it out.")
     if not names:
         choices = ", ".join(agent.name for agent in hooked_agents())
         notes.append(f"No agent was found. To install all the same, name one: {choices}.")
@@ -41,6 +44,16 @@ def install(config: Config, names: Sequence[str], status_line: bool, skill: bool
     for agent in scanned_agents():
         roots_of(config, agent)  # remembers a folder that was made just now
     return result
+
+
+def _unused_options(names: Sequence[str], status_line: bool, skill: bool) -> list[str]:
+    installations = [agent_named(name).installation() for name in names if name != GIT]
+    unused = []
+    if status_line and not any(isinstance(each, SettingsHooks) and each.status_line for each in installations):
+        unused.append("--status-line")
+    if skill and not installations:
+        unused.append("--skill")
+    return [f"{option} has no effect for {', '.join(names)}." for option in unused if names]
 
 
 def uninstall(config: Config, names: Sequence[str]) -> HooksChanged:

@@ -6,6 +6,7 @@ import hashlib
 from typing import TYPE_CHECKING, cast
 
 from handoff.base.text import headline
+from handoff.errors import HandoffError
 from handoff.formats.vocabulary import require_agent_name
 from handoff.home.config import Config
 from handoff.index.contents import IndexState
@@ -18,7 +19,7 @@ from handoff.operations.tasks.effects import effect_key
 from handoff.operations.tasks.files import project_of
 from handoff.operations.tasks.ledger import Decision, Ledger, require_welcome
 from handoff.rules import custody, gate
-from handoff.rules.actors import Actor
+from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.brief import brief
 from handoff.rules.fleet import Fleet, in_force, revoked
 from handoff.rules.listing import all_sessions, captures_of, party, unsent_marks, waiting_captures
@@ -181,6 +182,8 @@ def answer(config: Config, ref: str, actor: Actor, approved: bool) -> Card:
 def revoke(config: Config, agent: str, actor: Actor, undo: bool) -> Revoked:
     custody.require_person(actor, "shut an agent out, or let it back in")
     require_agent_name(agent)
+    if agent == HUMAN and not undo:  # the first release accepted it, so it can still be undone
+        raise HandoffError("BAD_USAGE", "A person cannot be shut out.", "Name an agent.")
 
     def edit(store: Store, index: IndexState) -> Change | None:
         marks = revoked(in_force(index.marks), agent)
