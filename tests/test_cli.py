@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from support import OTHER, ROOT, SESSION, answer, at, failed, limit, prompt, reply, session, snapshot, turn, usage
 
 from handoff import __version__, api
-from handoff.cli.app import COMMANDS
+from handoff.cli.commands import COMMANDS
 from handoff.cli.manual import page
 
 

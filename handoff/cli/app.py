@@ -11,40 +11,11 @@ import typer
 
 from handoff import __version__
 from handoff.base.system import command_line
+from handoff.cli.commands import COMMANDS
+from handoff.cli.help import Group, TopGroup, examples
 from handoff.cli.options import StrictCommand
 from handoff.cli.output import fail
 from handoff.errors import HandoffError
-
-# Command: the module and function behind it.
-COMMANDS = {
-    "list": "reading.list_sessions",
-    "show": "reading.show",
-    "check": "reading.check",
-    "board": "overview.board",
-    "wait": "overview.wait",
-    "watch": "overview.watch",
-    "take": "owners.take",
-    "hand-back": "owners.hand_back",
-    "carry": "carrying.carry",
-    "stop": "owners.stop",
-    "resume": "owners.resume",
-    "revoke": "owners.revoke",
-    "task": "tasks.task",
-    "refresh": "writing.refresh",
-    "publish": "writing.publish",
-    "report": "writing.report",
-    "dismiss": "writing.dismiss",
-    "validate": "writing.validate",
-    "init": "sharing.init",
-    "sync": "sharing.sync",
-    "retire": "sharing.retire",
-    "history": "history.history",
-    "hooks": "hooks.hooks",
-    "doctor": "hooks.doctor",
-    "skill": "hooks.skill",
-    "mcp": "hooks.mcp",
-    "demo": "demo.demo",
-}
 
 
 def _print_version(asked: bool) -> None:
@@ -68,7 +39,9 @@ def build_app(only: str | None = None) -> typer.Typer:
     """Typer prepares every registered command on each run, so a run registers just the one that it needs."""
     app = typer.Typer(
         name="handoff",
+        cls=TopGroup,
         callback=_top,
+        epilog="`handoff COMMAND --help` shows a command's options and examples.",
         no_args_is_help=True,
         add_completion=only is None,
         rich_markup_mode=None,
@@ -81,9 +54,9 @@ def build_app(only: str | None = None) -> typer.Typer:
         if isinstance(command, typer.Typer):
             for each in command.registered_commands:
                 each.cls = StrictCommand
-            app.add_typer(command, name=name)
+            app.add_typer(command, name=name, cls=Group, epilog=examples(name))
         else:
-            app.command(name, cls=StrictCommand)(command)
+            app.command(name, cls=StrictCommand, epilog=examples(name))(command)
     return app
 
 

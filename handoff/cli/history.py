@@ -32,7 +32,7 @@ def history(
     offline: Offline = False,
     as_json: Json = False,
 ) -> None:
-    """Show each blockage from stop to outcome, with totals and a timeline."""
+    """Show past blockages and the time that they cost."""
     if backfill:
         added = api.backfill(
             progress=lambda work: typer.progressbar(work, label="Reading transcripts", file=sys.stderr)

@@ -88,7 +88,7 @@ def skill(as_json: Json = False) -> None:
 
 
 def mcp(who: As = None, as_json: Json = False) -> None:
-    """Serve MCP tools on standard input and output, for an agent in a sandbox."""
+    """Serve MCP tools to an agent in a sandbox. It uses standard input and output."""
     needs("mcp", "mcp")
     from handoff.cli.mcp_server import build_server
 

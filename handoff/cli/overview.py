@@ -64,7 +64,7 @@ def wait(
     offline: Offline = False,
     as_json: Json = False,
 ) -> None:
-    """Return when the agent is GO (exit 0), or at the timeout with HOLD (exit 1)."""
+    """Wait until an agent can take work. GO exits 0, and HOLD at the timeout exits 1."""
     require_first(agents, first)
     asked = questions(agents, account, model, max_age, if_unknown, max_used)
     for number, found in enumerate(answers_until_go(os.environ, offline, asked, timeout, interval)):
@@ -80,7 +80,7 @@ def watch(
     once: Annotated[bool, typer.Option("--once", help="Look once and return, as from cron.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Keep refreshing and syncing, and run your `notify` command once for each stop, reset and question."""
+    """Keep syncing, and notify you. Your `notify` command runs once for each stop, reset and question."""
     if once:
         refuse_unused(context, "with --once", "--interval")
     pause, known = max(1, parse_duration(interval, "--interval")), set[str]()

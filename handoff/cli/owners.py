@@ -124,7 +124,7 @@ def resume(
     run: Annotated[bool, typer.Option("--run", help="Run the command instead of only printing it.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Print the original client's command that continues a session. It works only on the session's own host."""
+    """Print the command that continues a session in its own client. It works only on the session's own host."""
     found = api.resume(ref)
     answer(found, as_json, command_line(found["command"], found["cwd"], found["env"]))
     warn(found["warnings"])

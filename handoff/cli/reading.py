@@ -92,7 +92,7 @@ def check(
     offline: Offline = False,
     as_json: Json = False,
 ) -> None:
-    """Answer GO (exit 0) or HOLD (exit 1): can this agent take work now?"""
+    """Say whether an agent can take work now. GO exits 0 and HOLD exits 1."""
     require_first(agents, first)
     found = api.check_first(
         agents, account=account, model=model, max_age=max_age, if_unknown=if_unknown, max_used=max_used, offline=offline

@@ -62,5 +62,5 @@ def retire(
     undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Leave a machine's snapshots out of every answer, until it publishes again."""
+    """Leave a machine out of every answer until it publishes again."""
     answer(api.retire(host, undo=undo), as_json, f"{'Brought back' if undo else 'Retired'} {host}.")

@@ -85,7 +85,7 @@ def dismiss(
     undo: Annotated[bool, typer.Option("--undo", help="List it again.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Retire an entry, from any host. A later stop of that session shows again."""
+    """Drop a stop from the list, on every machine. A later stop of that session shows again."""
     result = api.dismiss(ref, undo=undo)
     answer(result, as_json, f"{'Restored' if undo else 'Dismissed'} {result['agent']}/{result['host']}/{result['id']}.")
 

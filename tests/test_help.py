@@ -1,0 +1,46 @@
+"""`--help` is grouped and whole, and its examples are real."""
+
+import re
+import shlex
+
+import pytest
+from typer.main import get_command
+
+from handoff.cli.app import build_app
+from handoff.cli.commands import COMMANDS, EXAMPLES, GROUPS
+
+
+@pytest.fixture
+def help_of(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    top = get_command(build_app())
+
+    def read(*words):
+        top.main([*words, "--help"], prog_name="handoff", standalone_mode=False)
+        return capsys.readouterr().out
+
+    return read
+
+
+def test_every_command_is_under_its_heading(help_of):
+    sections = {part.partition(":")[0]: part for part in help_of().split("\n\n")}
+    for heading, commands in GROUPS.items():
+        assert re.findall(r"^  (\S+)", sections[heading], re.MULTILINE) == list(commands)
+
+
+def test_no_line_is_cut_short_or_too_wide(help_of):
+    for text in help_of(), *map(help_of, COMMANDS):
+        assert [line for line in text.splitlines() if len(line) > 80 or re.search(r"[a-z,]\.\.\.$", line)] == []
+
+
+def test_each_example_is_shown_and_parses(help_of):
+    top = get_command(build_app())
+    for name, lines in EXAMPLES.items():
+        shown = help_of(name).partition("Examples:\n")[2]
+        assert [line.strip() for line in shown.splitlines()] == lines
+        for line in lines:
+            command, (program, *words) = top, shlex.split(line)
+            assert (program, words[0]) == ("handoff", name)
+            while hasattr(command, "commands"):
+                command = command.commands[words.pop(0)]
+            assert command.make_context(name, words).args == []
