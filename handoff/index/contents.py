@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from handoff import __version__
 from handoff.base.times import CLOCK_SLACK, epoch
@@ -20,9 +20,17 @@ if TYPE_CHECKING:
     from handoff.formats.results import Problem
     from handoff.index.store import Store
 
+    class Loaded(TypedDict):
+        """One file of the index, as it is cached."""
+
+        blob: list[int | str]  # its mode and id
+        values: list[Any]  # its valid documents, of the type that its path implies
+        problems: list[Problem]
+        seen_at: float
+
 
 class IndexState:
-    def __init__(self, head: str | None, entries: dict[str, Any]) -> None:
+    def __init__(self, head: str | None, entries: dict[str, Loaded]) -> None:
         self.head = head
         self.snapshots: dict[tuple[str, str], Snapshot] = {}
         self.skews: dict[tuple[str, str], float] = {}  # how far a snapshot was ahead of our clock when it arrived
@@ -77,14 +85,16 @@ def read_index(config: Config) -> IndexState:
         failure = HandoffError("INDEX_BROKEN", f"The index cannot be read: {error.strerror}.")
     except HandoffError as error:
         failure = error
-    return IndexState(None, {"": {"problems": [problem(config.store, failure)]}})
+    empty = IndexState(None, {})
+    empty.problems.append(problem(config.store, failure))
+    return empty
 
 
 def index_at(store: Store, commit: str) -> IndexState:
     return IndexState(commit, load_entries(store, commit, "view", lambda path: kind_of(path) not in (None, "event")))
 
 
-def load_entries(store: Store, commit: str, cache: str, wanted: Callable[[str], bool]) -> dict[str, Any]:
+def load_entries(store: Store, commit: str, cache: str, wanted: Callable[[str], bool]) -> dict[str, Loaded]:
     """The wanted files of a commit, validated. Only those that are not in the named cache are read."""
     config, entries = store.config, {}
     known = (cached := _cached(config, cache)).get("entries", {})
@@ -103,16 +113,18 @@ def _cached(config: Config, cache: str = "view") -> dict[str, Any]:
     return cached if cached.get("version") == __version__ else {}
 
 
-def _load(store: Store, kind: str, path: str, entry: Entry) -> dict[str, Any]:
+def _load(store: Store, kind: str, path: str, entry: Entry) -> Loaded:
     """One bad file is one problem, and one bad line costs only that line."""
     from handoff.formats.load import documents, load, not_a_file
 
-    values, failures = [], []
-    data = store.blob(entry) if stat.S_ISREG(entry.mode) else None
-    for where, document in documents(data, path) if data is not None else ():
+    loaded: Loaded = {"blob": list(entry), "values": [], "problems": [], "seen_at": store.config.now}
+    if not stat.S_ISREG(entry.mode):
+        return {**loaded, "problems": [problem(path, not_a_file())]}
+    for where, document in documents(store.blob(entry), path):
         try:
-            values.append(load(kind, document, path))
+            loaded["values"].append(load(kind, document, path))
         except HandoffError as error:
-            failures.append(HandoffError(error.code, f"{where}: {error}" if where else error.message, error.hint))
-    problems = [problem(path, error) for error in ([not_a_file()] if data is None else failures[:1])]
-    return {"blob": list(entry), "values": values, "problems": problems, "seen_at": store.config.now}
+            if not loaded["problems"]:
+                message = f"{where}: {error}" if where else error.message
+                loaded["problems"].append(problem(path, HandoffError(error.code, message, error.hint)))
+    return loaded
