@@ -38,7 +38,9 @@ def rows(board: Board, width: int) -> Iterator[tuple[str | None, Text]]:
 def _card(card: BoardCard, now: float, width: int) -> Text:
     progress = f"{card['steps_done']}/{card['steps']} steps" if card["steps"] else "no steps"
     agent, _, session = card["owner"].partition(":")
-    who = (card["owner"] if agent == "human" and session else agent) + (f" on {card['host']}" if card["host"] else "")
+    who = card["owner"] if agent == "human" and session else agent
+    if card["host"]:
+        who += f" on {card['host']}"
     elsewhere = "" if card["host"] in (None, card["project_host"]) else f"{card['project_host']}:"
     lines = [
         _line(f"{card['id']}: {card['goal']}", Text(progress), width),

@@ -51,10 +51,8 @@ def history(
         print_json(found)
         return
     if not found["blockages"]:
-        say(
-            "No blockages in this period."
-            + ("" if backfill else " `--backfill` looks for earlier ones in your transcripts.")
-        )
+        advice = "" if backfill else " `--backfill` looks for earlier ones in your transcripts."
+        say(f"No blockages in this period.{advice}")
     elif html is None:
         say("\n\n".join(_sections(found)))
     warn_of(found["problems"])
@@ -78,12 +76,10 @@ def _sections(found: History) -> Iterator[str]:
     for name, tallies in ("AGENT", totals["by_agent"]), ("PROJECT", totals["by_project"]):
         lines = [(key, str(tally["stops"]), f"{tally['hours_lost']:.1f}") for key, tally in tallies.items()]
         yield columns((name, "STOPS", "HOURS LOST"), lines, shrink=(0,))
-    wait = (
-        ""
-        if totals["median_wait_hours"] is None
-        else f"; the median wait was {span(totals['median_wait_hours'] * HOUR)}"
-    )
-    yield f"{count(totals['stops'], 'stop')} and {totals['hours_lost']:.1f} hours lost{wait}."
+    summary = f"{count(totals['stops'], 'stop')} and {totals['hours_lost']:.1f} hours lost"
+    if (median := totals["median_wait_hours"]) is not None:
+        summary += f"; the median wait was {span(median * HOUR)}"
+    yield f"{summary}."
 
 
 def _timeline(found: History) -> str:

@@ -57,15 +57,17 @@ def status(agents: Agents = None, as_json: Json = False) -> None:
 
 
 def _describe(state: HookState) -> str:
-    if state["problem"] or not state["installed"]:
-        return state["problem"] or ("not installed" if state["found"] else "not found")
-    facts = [
-        f"installed in {state['path']}",
-        "" if state["up_to_date"] else "out of date",
-        {True: "trusted", False: "not trusted", None: ""}[state["trusted"]],
-        f"last ran at {state['last_run']}" if state["last_run"] else "never ran",
-    ]
-    return ", ".join(filter(None, facts))
+    if state["problem"]:
+        return state["problem"]
+    if not state["installed"]:
+        return "not installed" if state["found"] else "not found"
+    facts = [f"installed in {state['path']}"]
+    if not state["up_to_date"]:
+        facts.append("out of date")
+    if state["trusted"] is not None:
+        facts.append("trusted" if state["trusted"] else "not trusted")
+    facts.append(f"last ran at {state['last_run']}" if state["last_run"] else "never ran")
+    return ", ".join(facts)
 
 
 def doctor(as_json: Json = False) -> None:

@@ -18,12 +18,10 @@ _GAP = "  "
 
 def fit(text: str, width: int, keep_end: bool = False) -> str:
     text = one_line(text)
-    if cell_len(text) > width:
-        text = (
-            "…" + set_cell_size(text[::-1], width - 1)[::-1]
-            if keep_end
-            else set_cell_size(text, width - 1).rstrip() + "…"
-        )
+    if cell_len(text) > width and keep_end:
+        text = "…" + set_cell_size(text[::-1], width - 1)[::-1]
+    elif cell_len(text) > width:
+        text = set_cell_size(text, width - 1).rstrip() + "…"
     return text + " " * (width - cell_len(text))
 
 

@@ -40,8 +40,9 @@ def load(kind: str, data: bytes, name: str) -> Any:
         flaws = rule_flaws(kind, accepted, name)
     if flaws:
         raise HandoffError("INVALID", str(flaws[0]), flaws[0].fix)
-    for session in accepted["sessions"] if kind == "snapshot" else ():
-        session["title"] = headline(session["title"]) or session["id"]
+    if kind == "snapshot":
+        for session in accepted["sessions"]:
+            session["title"] = headline(session["title"]) or session["id"]
     return accepted
 
 

@@ -160,10 +160,9 @@ class Store:
         try:
             return refs.set_if_equals(name, ObjectID(old.encode()), target) if old else refs.add_if_new(name, target)
         except FileLocked as error:
+            stale_after = _AFTER_CRASH if self._crashed else STALE_LOCK
             with suppress(FileNotFoundError):
-                if abs(time.time() - os.path.getmtime(error.lockfilename)) > (
-                    _AFTER_CRASH if self._crashed else STALE_LOCK
-                ):
+                if abs(time.time() - os.path.getmtime(error.lockfilename)) > stale_after:
                     os.unlink(error.lockfilename)
         except FileNotFoundError:
             self._close()

@@ -47,8 +47,9 @@ def publish(config: Config, data: bytes, name: str) -> Published:
     def edit(store: Store, index: IndexState) -> Change | None:
         if old := index.snapshots.get(key):
             result["snapshot"] = snapshots.with_reports_of(snapshot, old)
-            older = snapshot["generated_at"] < old["generated_at"] and "scanner" not in old
-            result["warnings"] = [f"It replaced a newer snapshot, of {old['generated_at']}."] * older
+            result["warnings"] = []
+            if snapshot["generated_at"] < old["generated_at"] and "scanner" not in old:
+                result["warnings"].append(f"It replaced a newer snapshot, of {old['generated_at']}.")
         if old == result["snapshot"]:
             return None
         return snapshot_change(store, seen._replace(index=index), [result["snapshot"]], "Publish")

@@ -72,16 +72,21 @@ def spoken(verdict: Verdict) -> list[str]:
     return [one_line(line) for line in (first, *verdict["notes"], *free)]
 
 
-def _for_agent(fleet: Fleet, question: Question) -> Finding:
-    mine = fleet.labels(question.agent)
+def _evidence_by_account(fleet: Fleet, agent: str) -> dict[str, list[Evidence]]:
     evidence: dict[str, list[Evidence]] = {}
     for snapshot in fleet.snapshots:
-        if snapshot["agent"] == question.agent:
-            for account in accounts_of(snapshot, mine[0] if snapshot["host"] == fleet.host else snapshot["host"]):
-                if not snapshot.get("accounts") or any(map(account.get, _EVIDENCE)):
-                    evidence.setdefault(account["account"], []).append(
-                        Evidence(snapshot, _by_our_clock(account, fleet.skew(snapshot)))
-                    )
+        if snapshot["agent"] != agent:
+            continue
+        default_label = fleet.labels(agent)[0] if snapshot["host"] == fleet.host else snapshot["host"]
+        for account in accounts_of(snapshot, default_label):
+            if not snapshot.get("accounts") or any(map(account.get, _EVIDENCE)):
+                found = Evidence(snapshot, _by_our_clock(account, fleet.skew(snapshot)))
+                evidence.setdefault(account["account"], []).append(found)
+    return evidence
+
+
+def _for_agent(fleet: Fleet, question: Question) -> Finding:
+    mine, evidence = fleet.labels(question.agent), _evidence_by_account(fleet, question.agent)
     findings = {label: _for_account(fleet, question, label, found) for label, found in sorted(evidence.items())}
     published_here = [
         label for label, found in evidence.items() if any(e.snapshot["host"] == fleet.host for e in found)
@@ -100,9 +105,12 @@ def _for_agent(fleet: Fleet, question: Question) -> Finding:
         found = found._replace(notes=(*found.notes, f"You have no account with it here; this is {found.account}'s."))
     else:
         found = Finding("no_evidence", None, "the index has no request by it, on any host.")
-    unread = [
-        p for p in fleet.problems if p["path"].startswith(f"agents/{question.agent}/") and p["code"] != "CLOCK_SKEW"
-    ]
+    return _with_unread_files(fleet, question.agent, found)
+
+
+def _with_unread_files(fleet: Fleet, agent: str, found: Finding) -> Finding:
+    """Files of the index that could not be read make a finding `scan_failed`, or add a note to it."""
+    unread = [p for p in fleet.problems if p["path"].startswith(f"agents/{agent}/") and p["code"] != "CLOCK_SKEW"]
     damaged = [p for p in fleet.problems if p["code"] == "INDEX_BROKEN"]
     if (damaged and found.reason == "clear") or ((unread or damaged) and found.reason in UNKNOWN_REASONS):
         return Finding("scan_failed", found.account, f"{(damaged or unread)[0]['path']} could not be read.")
@@ -114,14 +122,19 @@ def _by_our_clock(account: Account, skew: float) -> Account:
 
     Limits stay as they are: a reset comes from the vendor's clock, and a stop that seems late only holds longer.
     """
-    for field in ("last_success_at", "cleared_at") if skew else ():
-        if isinstance(at := account.get(field), str):
-            account = {**account, field: stamp(max(0, epoch(at) - skew))}  # type: ignore[misc]
-    if skew and "model_successes" in account:
-        account = {
-            **account,
-            "model_successes": {m: stamp(max(0, epoch(at) - skew)) for m, at in account["model_successes"].items()},
-        }
+    if not skew:
+        return account
+
+    def corrected(at: str) -> str:
+        return stamp(max(0, epoch(at) - skew))
+
+    account = account.copy()
+    if success := account.get("last_success_at"):
+        account["last_success_at"] = corrected(success)
+    if cleared := account.get("cleared_at"):
+        account["cleared_at"] = corrected(cleared)
+    if "model_successes" in account:
+        account["model_successes"] = {model: corrected(at) for model, at in account["model_successes"].items()}
     return account
 
 

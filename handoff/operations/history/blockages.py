@@ -59,7 +59,8 @@ def lost(blockage: Blockage, now: float) -> Interval:
     """While the quota kept the work from going on. Time after the reset was not the quota's doing."""
     start = epoch(blockage["stopped_at"])
     reset = epoch(blockage["resets_at"]) if blockage["resets_at"] else start + LAPSE
-    return start, max(start, min(reset, epoch(blockage["ended_at"]) if blockage["ended_at"] else now))
+    end = epoch(blockage["ended_at"]) if blockage["ended_at"] else now
+    return start, max(start, min(reset, end))
 
 
 def overlaid(intervals: Iterable[Interval]) -> list[Interval]:

@@ -39,8 +39,9 @@ def logged(config: Config, since: float) -> tuple[list[Logged], list[Mark], list
 
     with Store(config) as store:
         for ref, cache in (MAIN, "history"), (LOCAL, "local-history"):
-            commit = read_ref(config.store, ref)
-            for path, entry in load_entries(store, commit, cache, wanted).items() if commit else ():
+            if not (commit := read_ref(config.store, ref)):
+                continue
+            for path, entry in load_entries(store, commit, cache, wanted).items():
                 problems += entry["problems"]
                 if kind_of(path) == "mark":
                     marks += entry["values"]

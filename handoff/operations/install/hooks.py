@@ -103,13 +103,18 @@ def approval_note(agent: str) -> str:
     return installation.approval_note if isinstance(installation, SettingsHooks) else ""
 
 
+def _write(edit: Edit) -> None:
+    try:
+        edit.apply()
+    except OSError as error:
+        message = f"{edit.path} could not be written: {error.strerror}."
+        raise HandoffError("WRITE_FAILED", message, "Mend the cause and run this again.") from None
+
+
 def _apply(edits: list[Edit], notes: list[str], dry_run: bool) -> HooksChanged:
-    for edit in () if dry_run else edits:
-        try:
-            edit.apply()
-        except OSError as error:
-            message = f"{edit.path} could not be written: {error.strerror}."
-            raise HandoffError("WRITE_FAILED", message, "Mend the cause and run this again.") from None
+    if not dry_run:
+        for edit in edits:
+            _write(edit)
     changed = dict.fromkeys(edit.agent for edit in edits if edit.agent in REGISTRY and not edit.path.endswith(".md"))
     return {
         "dry_run": dry_run,

@@ -38,11 +38,16 @@ class SettingsFile:
     def entries(self) -> Iterator[HookEntry]:
         """Only ours."""
         for event, groups in (self._json.get(["hooks"]) or {}).items():
-            for number in range(len(groups)) if isinstance(groups, list) else ():
-                group = self._json.get(["hooks", event, number, "hooks"])
-                for index, entry in enumerate(group) if isinstance(group, list) else ():
-                    if isinstance(entry, dict) and commands.is_ours(entry.get("command"), self._agent):
-                        yield HookEntry(event, number, index, entry)
+            if isinstance(groups, list):
+                for number in range(len(groups)):
+                    yield from self._entries_in(event, number)
+
+    def _entries_in(self, event: str, number: int) -> Iterator[HookEntry]:
+        group = self._json.get(["hooks", event, number, "hooks"])
+        if isinstance(group, list):
+            for index, entry in enumerate(group):
+                if isinstance(entry, dict) and commands.is_ours(entry.get("command"), self._agent):
+                    yield HookEntry(event, number, index, entry)
 
     def has_status_line(self) -> bool:
         return commands.is_ours(self._json.get([_STATUS_LINE, "command"]), self._agent)

@@ -149,11 +149,13 @@ def _current_cards(store: Store, ours: str, theirs: str | None, with_history: bo
             parties = (
                 named(name, None)[:2] for name in (card["owner"], *(former["actor"] for former in card["former"]))
             )
-            cards += [card] if card["status"] not in ENDED or stopped.intersection(parties) else []
+            if card["status"] not in ENDED or stopped.intersection(parties):
+                cards.append(card)
         elif card["status"] not in ENDED and not earlier:
             message = f"The open task {card['id']} is in an excluded folder, and a shared index shares every task."
             raise HandoffError("EXCLUDED", message, "Finish or stop it first.")
-    for card in index_at(store, ours).cards if with_history else cards:
+    outgoing = index.cards if with_history else cards
+    for card in outgoing:
         if theirs and card_path(card["id"]) in store.files(theirs) and card_path(card["id"]) not in earlier:
             message = f"The remote has a task {card['id']} too, and a task cannot have two owners."
             raise HandoffError(
@@ -164,15 +166,16 @@ def _current_cards(store: Store, ours: str, theirs: str | None, with_history: bo
 
 def _statement(shared: list[Snapshot], cards: list[str], with_history: bool) -> list[str]:
     labels = sorted({account["account"] for snapshot in shared for account in snapshot.get("accounts", ())})
+    past = "Earlier commits and events are not shared; they stay readable on this machine"
+    if with_history:
+        past = "Every earlier commit and event, those from before an `exclude` was set too"
     return [
         *(f"{s['agent']} on {s['host']}: {count(len(s['sessions']), 'stopped session')}" for s in shared),
         "For each stopped session, now and later: its title, folder, file paths, branch, remote and times, the start "
         "of its first and latest request, its to-dos, and commands whose outcome is in doubt",
         f"{count(len(cards), 'task')}, and later ones: goal, steps, file names and effects",
         f"Your limits and usage, under your account label{': ' + ', '.join(labels) if labels else ''}",
-        "Every earlier commit and event, those from before an `exclude` was set too"
-        if with_history
-        else "Earlier commits and events are not shared; they stay readable on this machine",
+        past,
     ]
 
 
