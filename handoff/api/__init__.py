@@ -303,17 +303,16 @@ def history(
     env: Env = None,
 ) -> History:
     """Each blockage from stop to outcome, the newest first, with totals."""
-    from handoff.operations.history.read import history as read
-    from handoff.operations.history.read import require_outcome
+    from handoff.operations.history import read
 
-    require_outcome(outcome)
+    read.require_outcome(outcome)
     config = config_of(env, offline)
     start = parse_since(since, config.now)
     fleet = _refresh.observe(config).fleet()
     if agent is not None:
         agent, problems = agent_names.filter_of(config, agent)
         fleet.problems.extend(problems)
-    return read(config, fleet, start, {"agent": agent, "host": host, "project": project, "outcome": outcome})
+    return read.history(config, fleet, start, read.Filters(agent, host, project, outcome))
 
 
 def backfill(*, progress: _Progress = nullcontext, env: Env = None) -> int:

@@ -10,12 +10,11 @@ from handoff.formats.results import Board, FirstFree, Verdict
 from handoff.operations import queries
 from handoff.operations.scan.refresh import observe
 from handoff.rules.gate import Question, first_free
+from handoff.rules.overview import build_board
 
 
 def board(*, offline: bool = False, env: Env = None) -> Board:
     """The open tasks by what they need, the blocked sessions that nobody has taken, and each agent's verdict."""
-    from handoff.rules.overview import build_board
-
     return build_board(observe(config_of(env, offline)).fleet())
 
 

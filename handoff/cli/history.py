@@ -15,6 +15,7 @@ from handoff.cli.table import columns
 from handoff.errors import HandoffError
 from handoff.formats.results import History
 from handoff.operations.history.blockages import by_day, lost
+from handoff.operations.history.page import page
 from handoff.operations.history.read import Outcome
 from handoff.rules.markdown import count
 
@@ -40,8 +41,6 @@ def history(
         note(f"Added {count(added, 'earlier stop')}.")
     found = api.history(agent=agent, host=host, project=project, outcome=outcome, since=since, offline=offline)
     if html is not None:
-        from handoff.operations.history.page import page
-
         try:
             Path(html).write_text(page(found), encoding="utf-8")
         except OSError as error:

@@ -8,6 +8,7 @@ from handoff import api
 from handoff.base.text import one_line
 from handoff.cli.output import As, Json, answer, needs, note
 from handoff.formats.results import HooksChanged, HookState
+from handoff.operations.install import own_files
 
 hooks = typer.Typer(help="Install the hooks that publish stops and brief new sessions.", no_args_is_help=True)
 
@@ -84,8 +85,6 @@ def doctor(as_json: Json = False) -> None:
 
 def skill(as_json: Json = False) -> None:
     """Print SKILL.md, to import into any agent that supports skills."""
-    from handoff.operations.install import own_files
-
     answer({"skill": (text := own_files.skill().decode())}, as_json, text.rstrip())
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Mapping
 from functools import cached_property
@@ -66,6 +67,8 @@ class Config(Places):
     def _cached_settings(self) -> Settings:
         """Cached, because a hook cannot afford a YAML parser."""
         path, strays = self.path("config.yaml"), misnamed(self)
+        if not strays and not os.path.lexists(path):
+            return {}
         key = [__version__, int(time.time() / HOUR), strays, *map(state.fingerprint, (path, *strays))]
         cached = state.load_cache(self.path("cache", "settings.json"))
         if cached.get("key") == key:

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 from handoff.base.system import split_command
 from handoff.base.text import headline
 from handoff.errors import HandoffError
+from handoff.formats.load import load
+from handoff.formats.parse import read_input
+from handoff.formats.typos import cure_for_partial_path, indented_exclude, typo_in
 
 if TYPE_CHECKING:
     from handoff.formats.model import Settings
@@ -18,8 +21,6 @@ def read_settings(path: str) -> Settings:
     """Any doubt is an error, because a misread `exclude` would publish what it should keep out."""
     if not os.path.lexists(path):
         return {}
-    from handoff.formats.typos import cure_for_partial_path
-
     settings = _load(path)
     for holder in settings, *(settings.get("agents") or {}).values():
         _clean_label(holder)
@@ -42,10 +43,6 @@ def read_settings(path: str) -> Settings:
 
 
 def _load(path: str) -> Settings:
-    from handoff.formats.load import load
-    from handoff.formats.parse import read_input
-    from handoff.formats.typos import indented_exclude, typo_in
-
     data = b""
     try:
         data = read_input(path)
@@ -71,8 +68,6 @@ def refuse_misnamed(strays: list[str], path: str, settings: Settings) -> None:
 
 
 def _may_exclude_more(stray: str, path: str, settings: Settings) -> bool:
-    from handoff.formats.parse import read_input
-
     try:
         return not set(read_settings(stray).get("exclude") or ()) <= set(settings.get("exclude") or ())
     except HandoffError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from handoff.base.text import scrub
 from handoff.base.times import DAY, bad_value, stamp
@@ -18,10 +18,20 @@ from handoff.rules.fleet import Fleet, in_force
 
 if TYPE_CHECKING:
     from handoff.formats.model import Event, Mark
-    from handoff.formats.results import History, Problem
+    from handoff.formats.results import Blockage, History, Problem
 
 Outcome = Literal["resumed", "taken_over", "dismissed", "expired", "open"]
 Logged = tuple[str, str, "Event"]  # agent, host, event
+
+
+class Filters(NamedTuple):
+    agent: str | None
+    host: str | None
+    project: str | None
+    outcome: str | None
+
+    def admit(self, blockage: Blockage) -> bool:
+        return all(wanted in (None, blockage.get(field)) for field, wanted in self._asdict().items())
 
 
 def require_outcome(outcome: str | None) -> None:
@@ -51,7 +61,7 @@ def logged(config: Config, since: float) -> tuple[list[Logged], list[Mark], list
     return events, in_force(marks), problems
 
 
-def history(config: Config, fleet: Fleet, since: float, filters: dict[str, str | None]) -> History:
+def history(config: Config, fleet: Fleet, since: float, filters: Filters) -> History:
     events, marks, problems = logged(config, since)
     sessions: dict[tuple[str, str, str], list[Event]] = {}
     for agent, host, event in [*events, *_current(fleet), *_takeovers(fleet)]:
@@ -61,7 +71,7 @@ def history(config: Config, fleet: Fleet, since: float, filters: dict[str, str |
     found = [b for (agent, host, _), steps in sessions.items() for b in fold(agent, host, steps, config.now)]
     start = stamp(since)
     found = [b for b in found if b["stopped_at"] >= start and not config.excludes(b["cwd"])]
-    found = [b for b in found if all(wanted in (None, b.get(field)) for field, wanted in filters.items())]
+    found = [b for b in found if filters.admit(b)]
     return {
         "generated_at": stamp(config.now),
         "blockages": sorted(found, key=lambda blockage: blockage["stopped_at"], reverse=True),

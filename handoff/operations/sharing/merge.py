@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from handoff.agents.shared.jsonl import record
 from handoff.errors import HandoffError
+from handoff.formats.load import load
 from handoff.index.layout import Entry, is_safe, kind_of, writer_of
 from handoff.index.store import Store
 from handoff.index.writing import snapshot_files
@@ -56,8 +57,6 @@ def union(first: bytes, second: bytes) -> bytes:
 
 
 def load_snapshot(store: Store, commit: str, path: str) -> Snapshot | None:
-    from handoff.formats.load import load
-
     try:
         snapshot: Snapshot = load("snapshot", store.read(commit, path), path)
     except HandoffError:

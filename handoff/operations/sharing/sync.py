@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from handoff.base.redact import without_credentials
 from handoff.errors import HandoffError
+from handoff.formats.load import load
 from handoff.home import identity
 from handoff.home.config import Config
 from handoff.index.contents import index_at
@@ -114,8 +115,6 @@ def track(config: Config, commit: str) -> None:
 
 
 def require_index(store: Store, commit: str | None) -> None:
-    from handoff.formats.load import load
-
     try:
         load("index", store.read(commit, INFO) if commit else b"", INFO)
     except HandoffError as error:
