@@ -19,7 +19,7 @@ def remotes(path: str) -> dict[str, str]:
 
 
 def read_ref(store: str, ref: str) -> str | None:
-    """Without dulwich, whose import costs more than a whole warm scan."""
+    """A ref's commit, read without dulwich, whose import costs more than a whole warm scan."""
     for name in ref, "packed-refs":
         try:
             with open(os.path.join(store, name), encoding="ascii", errors="replace") as file:

@@ -123,7 +123,7 @@ def is_read_only(error: OSError) -> bool:
 
 
 def replace_file(path: str, data: bytes, mode: int = 0o600, sync: bool = False) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Writes a file atomically, and creates its folder."""
     folder, name = os.path.split(path)
     os.makedirs(folder, 0o700, exist_ok=True)
     partial = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
@@ -200,7 +200,7 @@ def own_process() -> None:
 
 
 def may_fork() -> bool:
-    """A copy of a process with other threads could wait for ever on a lock that one of them held."""
+    """Whether this is our own process and has one thread. A fork could inherit another thread's held lock."""
     threading = sys.modules.get("threading")
     return _own_process and sys.platform != "win32" and (not threading or threading.active_count() == 1)
 
@@ -232,13 +232,13 @@ def fork(job: Callable[[], bytes]) -> Callable[[], bytes]:
 
 
 def keep_owner(path: str, before: os.stat_result) -> None:
-    """Under sudo, a replaced file would otherwise become root's."""
+    """Gives a replaced file back to its owner when we run as root."""
     if sys.platform != "win32" and os.geteuid() == 0:
         os.chown(path, before.st_uid, before.st_gid)
 
 
 def is_mine(found: os.stat_result) -> bool:
-    """On Windows the temp folder is already the user's own."""
+    """Whether the user owns the file. On Windows, where the temp folder is the user's own, always."""
     return sys.platform == "win32" or found.st_uid == os.getuid()
 
 

@@ -29,7 +29,7 @@ def cut(text: str, limit: int) -> str:
 
 
 def publishable(text: str, limit: int = MAX_TEXT) -> str:
-    """Redacts before it cuts, so that a cut cannot leave half a secret unrecognised."""
+    """Inert, redacted and cut to `limit`. It redacts first, so that a cut cannot hide half a secret from it."""
     return _publishable(text[: 4 * MAX_TEXT], limit)
 
 

@@ -36,7 +36,7 @@ def _top(
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    """Typer prepares every registered command on each run, so a run registers just the one that it needs."""
+    """The app with all commands, or with `only` one, which spares typer preparing the others."""
     app = typer.Typer(
         name="handoff",
         cls=TopGroup,

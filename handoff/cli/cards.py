@@ -73,7 +73,7 @@ def _line(left: str, right: Text, width: int, style: str = "") -> Text:
 
 
 def _barred(id: str, lines: list[Text], width: int) -> Text:
-    """The colour follows from the id, so it is the same on every machine and in every group."""
+    """Wraps the lines behind a bar whose colour follows from the id, and so is the same everywhere."""
     bar, console = Text("▌ ", _COLOURS[zlib.crc32(id.encode()) % len(_COLOURS)]), Console()
     return Text("\n").join(Text.assemble(bar, part) for line in lines for part in line.wrap(console, max(8, width - 2)))
 

@@ -50,7 +50,7 @@ def answer(value: object, as_json: bool, text: str) -> None:
 
 
 def actor(given: str | None) -> str | None:
-    """Someone at a terminal, outside any agent, is a person."""
+    """Who acts: `given`, or a person if this is a terminal outside any agent. None leaves it to detection."""
     return HUMAN if given is None and not detect(os.environ) and sys.stdin.isatty() else given
 
 
@@ -61,7 +61,7 @@ def needs(module: str, extra: str) -> None:
 
 
 def named(ref: str | None) -> str:
-    """For actions that are too grave to imply their task."""
+    """The REF of a command that never implies its task. Raises TASK_REQUIRED without one."""
     if ref is None:
         raise HandoffError("TASK_REQUIRED", "No task was named.", "See `handoff task list`.")
     return ref

@@ -34,7 +34,7 @@ class Config(Places):
         self._rules: list[Rule] | None = None
 
     def account(self, agent: str) -> str:
-        """The label that one person's machines share and teammates do not."""
+        """The user's account label for an agent: from config.yaml, else git's email, else the host's name."""
         own = (self.settings.get("agents") or {}).get(agent, {}).get("account")
         return own or self.settings.get("account") or self._email or self.host
 

@@ -47,7 +47,7 @@ def _holds_host_names(value: object) -> bool:
 
 
 def _fingerprint(places: Places) -> str:
-    """A name from the environment may be meant for a series of throwaway machines, so only its folder counts."""
+    """Identifies this copy of the home. With HANDOFF_HOST only the folder counts, for throwaway machines."""
     machine = ""
     if not places.env.get("HANDOFF_HOST") and os.access("/etc/machine-id", os.R_OK):
         with open("/etc/machine-id", encoding="ascii", errors="replace") as file:
@@ -70,7 +70,7 @@ def _given_name(places: Places) -> str:
 
 
 def _store_name(places: Places) -> bool:
-    """Of several first runs at once, one writes and all read the same name."""
+    """Stores a new host name, unless another run just did. False if the home cannot be written."""
     try:
         with Lock(places.path("host.lock"), wait=2):
             if not os.path.exists(places.path("host")):

@@ -37,7 +37,7 @@ class Places:
         return f"~{os.sep}{path[len(top) :]}" if path.startswith(top) else path
 
     def make_home(self) -> None:
-        """Failure is left to whoever needs to write: reading works without a home."""
+        """Creates the home for its owner alone. A failure is ignored, because reading works without a home."""
         try:
             os.makedirs(self.home, 0o700, exist_ok=True)
             # A folder that the user made for the config is ours to close; one with other things in it is not.

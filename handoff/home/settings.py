@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def read_settings(path: str) -> Settings:
-    """Any doubt is an error, because a misread `exclude` would publish what it should keep out."""
+    """The checked settings. Raises CONFIG_INVALID on any flaw, since a misread `exclude` would publish too much."""
     if not os.path.lexists(path):
         return {}
     settings = _load(path)
@@ -76,6 +76,6 @@ def _may_exclude_more(stray: str, path: str, settings: Settings) -> bool:
 
 
 def _clean_label(holder: object) -> None:
-    """A label is compared with its published form."""
+    """Gives an account label the form in which it is published, so that the two compare equal."""
     if isinstance(holder, dict) and holder.get("account"):
         holder["account"] = headline(holder["account"])

@@ -53,7 +53,7 @@ def is_awaited(places: Places, session: str) -> bool:
 
 
 def is_fenced(places: Places, session: str) -> bool:
-    """Only an id from the index can be on the list, so one that is on it is safe as a file's name."""
+    """Whether the session is on the fence's list. Such an id comes from the index, and is safe as a file's name."""
     return _is_listed(places, "fenced", session)
 
 

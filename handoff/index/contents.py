@@ -58,7 +58,7 @@ class IndexState:
         return [snapshot for snapshot in self.snapshots.values() if snapshot["host"] == host]
 
     def require_writable(self) -> None:
-        """A newer format may have rules that this version would break."""
+        """Raises INDEX_TOO_NEW if the index has a newer format."""
         for found in self.problems:
             if found["path"] == INFO and found["code"] == "INDEX_TOO_NEW":
                 raise HandoffError(
@@ -114,7 +114,7 @@ def _cached(config: Config, cache: str = "view") -> dict[str, Any]:
 
 
 def _load(store: Store, kind: str, path: str, entry: Entry) -> Loaded:
-    """One bad file is one problem, and one bad line costs only that line."""
+    """The valid documents of one file, and a problem for the first invalid one."""
     from handoff.formats.load import documents, load, not_a_file
 
     loaded: Loaded = {"blob": list(entry), "values": [], "problems": [], "seen_at": store.config.now}

@@ -90,7 +90,7 @@ def remote_url(store: str) -> str | None:
 
 
 def needs_packing(store: str) -> bool:
-    """Estimated as git does it, from one of the 256 folders of loose objects."""
+    """Whether `git gc` is due, estimated as git does from one of the 256 folders of loose objects."""
     counts = [
         len(os.listdir(path)) if os.path.isdir(path := os.path.join(store, "objects", name)) else 0
         for name in ("17", "pack")

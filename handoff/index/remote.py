@@ -19,7 +19,7 @@ _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "nev
 
 
 def in_store(config: Config, *arguments: str, timeout: float = 60, env: dict[str, str] | None = None) -> git.Done:
-    """Neither the user's global hooks nor git's own housekeeping belong in the middle of our work."""
+    """Runs git in the index, without the user's global hooks and without git's housekeeping."""
     settings = ("core.hooksPath=" + os.devnull, "maintenance.auto=false", "gc.auto=0", "push.gpgSign=false")
     options = [word for setting in settings for word in ("-c", setting)]
     child_env = {**config.env, "GIT_TERMINAL_PROMPT": "0", **(env or {})}
@@ -63,7 +63,7 @@ class Remote:
         return tip
 
     def push(self, commit: str, ref: str = MAIN) -> HandoffError | None:
-        """Never forced. A failure is returned and not raised: only a fetch can tell what became of the push."""
+        """Pushes without force. It returns a failure, because only a fetch can tell whether the push landed."""
         try:
             done = self._run("push", "--porcelain", "--no-follow-tags", "--", self.url, f"{commit}:{ref}")
         except HandoffError as error:
@@ -92,7 +92,7 @@ class Remote:
 
 
 def pack(config: Config) -> None:
-    """`git gc` keeps unreachable objects for two weeks, which is what makes it safe beside writers."""
+    """Runs `git gc`. It keeps unreachable objects for two weeks, so it is safe beside writers."""
     with suppress(OSError):
         if os.path.getmtime(left := os.path.join(config.store, "packed-refs.lock")) < time.time() - 600:
             os.unlink(left)

@@ -99,7 +99,7 @@ class Store:
             raise write_error(self.config, error) from error
 
     def update(self, decide: Callable[[str], Change | None], wait: float = 60) -> str | None:
-        """Commits what `decide` makes of the head, and returns the commit. A loser reads and decides again."""
+        """Commits what `decide` makes of the head, and returns the commit. If main moved, it decides again."""
         with self.locked(wait):
             while True:
                 if not (head := self.head()):
@@ -121,7 +121,7 @@ class Store:
         return False
 
     def point(self, ref: str, commit: str | None) -> None:
-        """For the refs that only we move, under the lock."""
+        """Sets a ref that only we move, or with None deletes it. The caller holds the lock."""
         if commit:
             self.move(ref, read_ref(self.config.store, ref), commit)
         elif read_ref(self.config.store, ref):
@@ -133,7 +133,7 @@ class Store:
         return found.message.decode(errors="replace").partition("\n")[0], [parent.decode() for parent in found.parents]
 
     def set_remote(self, url: str | None) -> None:
-        """With no refspec, so that git moves none of our refs by itself."""
+        """Sets or removes `origin`. It gets no refspec, so that git moves none of our refs by itself."""
         settings = self._repo().get_config()
         if url:
             settings.set((b"remote", b"origin"), b"url", url.encode())
@@ -198,12 +198,12 @@ class Store:
         return name
 
     def _sweep(self) -> None:
-        """Only we lock objects, and `git gc` never removes such a lock."""
+        """Removes the object locks that a killed run left, which `git gc` never does."""
         for left in glob.glob(os.path.join(glob.escape(self.config.store), "objects", "??", "*.lock")):
             os.unlink(left)
 
     def _create(self) -> None:
-        """Built beside its place and renamed, so that a killed run leaves no half of an index."""
+        """Builds a new index beside its place and renames it, so that a killed run leaves no half of one."""
         partial = self.config.store + ".new"
         shutil.rmtree(partial, ignore_errors=True)
         with Repo.init_bare(partial, mkdir=True, config=StackedConfig([]), default_branch=b"main") as repo:

@@ -23,7 +23,7 @@ _TIMEOUT = 30
 
 
 def news(config: Config, board: Board) -> Iterator[Notice]:
-    """A notice is recorded before it is yielded, so neither a crash nor a second watcher repeats it."""
+    """The notices not yet given. Each is recorded first, so neither a crash nor a second watcher repeats it."""
     while notice := _claim(config, board):
         yield notice
 
@@ -53,7 +53,7 @@ def _told(stored: dict[str, object]) -> dict[str, float]:
 
 
 def deliver(config: Config, notice: Notice) -> str | None:
-    """Returns what went wrong. No shell is involved, so the text is only ever data."""
+    """Runs the `notify` command, without a shell, and returns what went wrong."""
     if not (words := config.settings.get("notify")):
         return None
     name = config.expand(words[0]) if words[0].startswith("~") else words[0]

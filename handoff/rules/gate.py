@@ -1,4 +1,4 @@
-"""Pure: snapshots and the time give GO or HOLD. In doubt it holds."""
+"""Pure: decides GO or HOLD from the snapshots and the time. Missing or stale evidence gives HOLD."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ def first_free(verdicts: list[Verdict]) -> FirstFree:
 
 
 def spoken(verdict: Verdict) -> list[str]:
-    """The first line can stand alone."""
+    """A verdict as lines of text. The first has the verdict and its reason."""
     whose = f" ({verdict['account']})" if verdict["account"] else ""
     first = f"{verdict['verdict']} {verdict['agent']}{whose}: {verdict['message']} [{verdict['reason']}]"
     free = [f"Free now: {', '.join(verdict['alternatives'])}"] if verdict["alternatives"] else []
@@ -118,7 +118,7 @@ def _with_unread_files(fleet: Fleet, agent: str, found: Finding) -> Finding:
 
 
 def _by_our_clock(account: Account, skew: float) -> Account:
-    """Otherwise a success on a host whose clock is ahead would end limits that were met after it.
+    """Moves an account's successes back by `skew`, so that a fast clock cannot end a limit that was met later.
 
     Limits stay as they are: a reset comes from the vendor's clock, and a stop that seems late only holds longer.
     """

@@ -32,7 +32,7 @@ def code(text: str) -> str:
 
 
 def status(session: Session) -> str:
-    """With absolute times, because a file is read long after it is written."""
+    """A session's state and reset. Times are absolute, because a file is read long after it is written."""
     stopped = f"{session['state']} ({code(session['reason'])}) since {session['stopped_at']}"
     if session["resets_at"]:
         return f"{stopped}; {'the limit reset' if session.get('reset_passed') else 'resets'} at {session['resets_at']}"
@@ -40,7 +40,7 @@ def status(session: Session) -> str:
 
 
 def quoted(text: str, limit: int) -> str:
-    """For a hook's text. Clients wrap that in tags, which a value must not be able to close."""
+    """A JSON string for a hook's text, in which no value can close the tag that the client puts around it."""
     return json.dumps(cut(text, limit), ensure_ascii=False).replace("<", "\\u003c").replace("`", "'")
 
 

@@ -59,7 +59,7 @@ def _summary(card: Card) -> BoardCard:
 
 
 def notices(board: Board, resets_since: str) -> Iterator[tuple[str, Notice]]:
-    """Each under a key that stays the same for as long as it is the same news.
+    """The board's stops, resets and questions, each with a key that is the same on every run.
 
     A message begins with a word of ours, so that no program takes it for an option.
     """

@@ -56,7 +56,7 @@ def _opened(agent: str, host: str, event: Event) -> Blockage:
 
 
 def lost(blockage: Blockage, now: float) -> Interval:
-    """While the quota kept the work from going on. Time after the reset was not the quota's doing."""
+    """The time from the stop to the blockage's end or its reset, whichever came first."""
     start = epoch(blockage["stopped_at"])
     reset = epoch(blockage["resets_at"]) if blockage["resets_at"] else start + LAPSE
     end = epoch(blockage["ended_at"]) if blockage["ended_at"] else now
@@ -64,7 +64,7 @@ def lost(blockage: Blockage, now: float) -> Interval:
 
 
 def overlaid(intervals: Iterable[Interval]) -> list[Interval]:
-    """Overlapping stops count once."""
+    """The same time, with overlapping intervals joined."""
     joined: list[Interval] = []
     for start, end in sorted(intervals):
         if joined and start <= joined[-1][1]:
@@ -75,7 +75,7 @@ def overlaid(intervals: Iterable[Interval]) -> list[Interval]:
 
 
 def by_day(intervals: Iterable[Interval]) -> dict[str, list[Interval]]:
-    """Cut at local midnight."""
+    """The intervals of each local day, cut at midnight."""
     days: dict[str, list[Interval]] = {}
     for start, end in overlaid(intervals):
         while start < end:

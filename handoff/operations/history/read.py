@@ -81,7 +81,7 @@ def history(config: Config, fleet: Fleet, since: float, filters: Filters) -> His
 
 
 def _current(fleet: Fleet) -> Iterator[Logged]:
-    """A writer with only git keeps no log, but what it has blocked now is known."""
+    """A stop event for each blocked session, since a writer with only git keeps no log."""
     for snapshot in fleet.snapshots:
         yield from ((snapshot["agent"], snapshot["host"], event) for event in stop_events(snapshot["sessions"]))
 

@@ -17,13 +17,13 @@ _CHAIN = 'in=$(cat); printf "%s\\n" "$in" | "$@" >/dev/null 2>&1; printf "%s\\n"
 
 
 def program(places: Places, agent: str, event: str) -> list[str]:
-    """`-P` keeps a project's own `handoff` folder or `json.py` from being imported."""
+    """The words that start handoff. `-P` keeps a project's own `handoff` or `json.py` from being imported."""
     home = [places.home] if places.env.get("HANDOFF_HOME") else []
     return [sys.executable, "-P", "-m", "handoff", "hook", agent, event, *home]
 
 
 def hook_command(places: Places, agent: str, event: str, brings_shell: bool = True) -> str:
-    """`sh -c` makes it mean the same in whichever shell the client uses."""
+    """The line that a client runs for an event. `sh -c` makes it mean the same in every shell."""
     if not brings_shell and (line := system.shell_less_line(program(places, agent, event))):
         return line
     script = _MAY_REFUSE if event == "prompt" else _OPEN
@@ -43,5 +43,5 @@ def chained(command: str) -> str | None:
 
 
 def is_ours(command: object, agent: str) -> bool:
-    """By its command, because clients drop keys that they do not know."""
+    """Whether we wrote this command. No marker key is used, because clients drop keys that they do not know."""
     return isinstance(command, str) and re.search(rf" -m handoff hook {re.escape(agent)} \w", command) is not None

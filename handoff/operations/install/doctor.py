@@ -96,7 +96,7 @@ def _session_folders(seen: Observation) -> list[Sequence[str]]:
 
 
 def _exclusion(config: Config, rule: Rule, sessions: list[Sequence[str]]) -> Check:
-    """No match is a note and not a fault, because one config may serve several machines."""
+    """Says what an `exclude` entry covers. No match is only a note, since a config may serve several machines."""
     hidden = [folders for folders in sessions if any(rule.covers(forms_of(folder)) for folder in folders)]
     kept_out = f"keeps out {count(len(hidden), 'stopped session')}"
     paths = covered(rule, config.user_home, {folder for folders in hidden for folder in folders})

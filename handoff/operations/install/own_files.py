@@ -20,7 +20,7 @@ def plugin(config: Config, agent: str, name: str) -> bytes:
 
 
 def is_ours(path: str, content: bytes) -> bool:
-    """By its first two lines, which every version keeps."""
+    """Whether the file begins with our two lines, which every version keeps."""
     return (read(path) or b"").splitlines()[:2] == content.splitlines()[:2]
 
 

@@ -1,4 +1,4 @@
-"""Edits are planned in full before any is made, so a dry run is exact and a refusal changes nothing."""
+"""A planned edit of another program's file, and the functions that read and rewrite such files."""
 
 import os
 import stat

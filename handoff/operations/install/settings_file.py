@@ -36,7 +36,7 @@ class SettingsFile:
             self._was = {} if text.strip() else {"file": blank_file}
 
     def entries(self) -> Iterator[HookEntry]:
-        """Only ours."""
+        """Our hook entries in the file."""
         for event, groups in (self._json.get(["hooks"]) or {}).items():
             if isinstance(groups, list):
                 for number in range(len(groups)):
@@ -148,7 +148,7 @@ class SettingsFile:
 
 
 def _is_sound(was: object) -> bool:
-    """What was noted of a file is written back into it, so damaged notes must never be used."""
+    """Whether a note of the file's earlier state is intact, and so safe to write back into it."""
     return isinstance(was, dict) and all(_may_have_been(part, source) for part, source in was.items())
 
 

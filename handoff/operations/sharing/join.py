@@ -1,4 +1,4 @@
-"""Joins a shared index. What is pushed cannot be recalled, so by default only the current state goes out."""
+"""Creates the index or joins a shared one. By default it pushes the current state and no earlier commit."""
 
 from __future__ import annotations
 
@@ -124,7 +124,7 @@ def _full_url(config: Config, url: str) -> str:
 
 
 def _current_snapshots(store: Store, index: IndexState) -> list[Snapshot]:
-    """Those written here, after `exclude`. What came from an earlier remote is not ours to pass on."""
+    """The snapshots written here, after `exclude`, without those that came from an earlier remote."""
     config = store.config
     earlier = index_at(store, tip).snapshots if (tip := read_ref(config.store, TRACKING)) else {}
     return [

@@ -1,4 +1,4 @@
-"""Merges two trees of the index. Each path has one writer, so there are rules and no conflicts."""
+"""Merges two trees of the index. Each kind of path has a rule, so a merge never conflicts."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ def load_snapshot(store: Store, commit: str, path: str) -> Snapshot | None:
 
 
 def _both(mine: Snapshot | None, other: Snapshot | None, own: bool, changed_here: bool) -> Snapshot | None:
-    """None keeps theirs. Two machines wrote one snapshot, as when both were given it to `publish`."""
+    """Joins two machines' versions of one snapshot, as when both published it. None keeps the remote's."""
     if not mine or not other:
         return mine
     if not changed_here:

@@ -1,4 +1,4 @@
-"""Fetch, merge, push; and again, after a random pause, if another machine got there first."""
+"""Fetches, merges and pushes, and repeats that after a random pause if another machine pushed first."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class Race:
             raise HandoffError("REMOTE_REFUSED", "Other machines kept pushing first.", "Run it again.")
 
     def lost(self, tip: str | None, failure: HandoffError) -> None:
-        """The pause grows with the losses and with how slow a round is, since both grow with the crowd."""
+        """Notes a failed push. After a refusal it pauses, the longer the more losses and the slower the round."""
         self._losses.append((tip, failure))
         if failure.code == "REMOTE_REFUSED":
             spent = time.monotonic() - self._round_began
@@ -150,7 +150,7 @@ def integrate(store: Store, theirs: str, notes: list[str], joining: bool = False
 
 
 def _without_lost_merge(store: Store, ours: str, theirs: str) -> str:
-    """A merge whose push lost is replaced rather than built upon, which keeps `git log` readable."""
+    """The commit to merge: `ours`, or its own side if `ours` is a merge whose push lost."""
     subject, parents = store.describe(ours)
     lost = subject == f"{_MERGE} {store.config.host}" and len(parents) == 2 and not contains(store.config, theirs, ours)
     return parents[1] if lost and contains(store.config, theirs, parents[0]) else ours
