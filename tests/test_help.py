@@ -7,7 +7,8 @@ import pytest
 from typer.main import get_command
 
 from handoff.cli.app import build_app
-from handoff.cli.commands import COMMANDS, EXAMPLES, GROUPS
+from handoff.cli.commands import COMMANDS, GROUPS
+from handoff.cli.examples import EXAMPLES
 
 
 @pytest.fixture

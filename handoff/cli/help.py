@@ -5,7 +5,8 @@ from typing import Any
 
 from typer.core import TyperGroup
 
-from handoff.cli.commands import EXAMPLES, GROUPS
+from handoff.cli.commands import GROUPS
+from handoff.cli.examples import EXAMPLES
 
 
 class Group(TyperGroup):

@@ -11,7 +11,12 @@ from support import ROOT, SESSION, at, limit, prompt, seconds
 from handoff.agents import REGISTRY
 
 PACKAGE = ROOT / "handoff"
-MAY_NAME_ANY = {PACKAGE / "agents" / "__init__.py", PACKAGE / "cli/samples.py", PACKAGE / "cli" / "demo.py"}
+MAY_NAME_ANY = {
+    PACKAGE / "agents" / "__init__.py",
+    PACKAGE / "cli/samples.py",
+    PACKAGE / "cli" / "demo.py",
+    PACKAGE / "cli" / "examples.py",
+}
 
 
 @pytest.fixture

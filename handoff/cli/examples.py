@@ -1,0 +1,28 @@
+"""The examples that end the help of the everyday commands."""
+
+EXAMPLES = {
+    "list": ["handoff list --all-agents", "handoff list --unfinished --since 3d"],
+    "show": ["handoff show 7c1e4b52"],
+    "check": ["handoff check codex", "handoff check claude-code codex gemini --first"],
+    "board": ["handoff board", "handoff board --once"],
+    "history": ["handoff history --since 7d", "handoff history --backfill --html limits.html"],
+    "take": ["handoff take 7c1e4b52", "handoff take 7c1e4b52 --launch codex"],
+    "resume": ["handoff resume 7c1e4b52 --run"],
+    "wait": ["handoff wait codex --timeout 6h", "handoff wait claude-code codex --first"],
+    "hand-back": ['handoff hand-back 7c1e4b52 --note "The tests pass now"'],
+    "carry": ["handoff carry 7c1e4b52", "handoff carry 7c1e4b52 --apply"],
+    "task": [
+        'handoff task new release --goal "Release 2.4" --step build --step tag',
+        "handoff task checkpoint release build --artifact dist",
+        "handoff task verify release",
+    ],
+    "dismiss": ["handoff dismiss 7c1e4b52"],
+    "init": ["handoff init --remote git@example.com:me/handoff-index.git --dry-run"],
+    "sync": ["handoff sync"],
+    "report": [
+        'handoff report --agent doubao --title "Draft the post" --resets-at 3h',
+        "handoff report --agent doubao --clear",
+    ],
+    "watch": ["handoff watch --interval 1m"],
+    "hooks": ["handoff hooks install --dry-run", "handoff hooks install claude-code --status-line"],
+}
