@@ -28,6 +28,18 @@ def cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
+def cut_start(text: str, limit: int) -> str:
+    return text if len(text) <= limit else "…" + text[len(text) - limit + 1 :].lstrip()
+
+
+def cut_middle(text: str, limit: int) -> str:
+    """Keeps both ends: a long message often has its point, or its question, last."""
+    if len(text) <= limit:
+        return text
+    end = limit // 3
+    return f"{text[: limit - end - 3].rstrip()} … {text[len(text) - end :].lstrip()}"
+
+
 def publishable(text: str, limit: int = MAX_TEXT) -> str:
     """Inert, redacted and cut to `limit`. It redacts first, so that a cut cannot hide half a secret from it."""
     return _publishable(text[: 4 * MAX_TEXT], limit)

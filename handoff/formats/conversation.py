@@ -7,6 +7,8 @@ class Request(NamedTuple):
     """What a person typed, also in mid-turn. A slash command is given as typed. Injected text is no request."""
 
     text: str
+    about: str = ""  # the question of a tool that it answers, or the call that it refuses
+    at: float = 0
 
 
 class Reply(NamedTuple):

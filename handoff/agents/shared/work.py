@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from handoff.base.commands import is_test, writes_outside
 from handoff.base.text import headline
 
 if TYPE_CHECKING:
@@ -14,19 +14,6 @@ if TYPE_CHECKING:
 
 RECORDS = 80  # how far back tool calls are read
 NO_RESULT, TIMED_OUT, CUT_SHORT, RUNNING = "no result", "timed out", "interrupted", "still running"
-
-_OUTSIDE = (
-    r"(?<![a-z])(?:push|publish|deploy|migrate|migration|send|sendmail|upload|release|scp|rsync|ssh|psql|mysql)"
-    r"(?![a-z])"
-    r"|\b(?:terraform|tofu|kubectl|helm|pulumi|alembic)\b.{0,80}\b(?:apply|destroy|delete|install|upgrade|up)\b"
-    r"|\bcurl\b.{0,300} (?:-x ?(?:post|put|patch|delete)|-[dt] |--data|--json|--form)"
-    r"|\bgh \w+ (?:create|merge|comment|close|edit)|\b(?:s3|gsutil) (?:cp|sync|rm|mv)"
-    r"|^mcp__.{0,80}(?:create|post|update|delete|write|merge|reply|comment)"
-)
-_CHECK = (
-    r"(?:^|[ /])(?:pytest|tox|mypy|ruff|jest|vitest|tsc|rspec|ctest)(?: |$)"
-    r"|\b(?:npm|pnpm|yarn|go|cargo|make|mvn|gradle|dotnet) (?:run )?(?:test|check|lint)\b"
-)
 
 
 class Call(NamedTuple):
@@ -42,7 +29,7 @@ def describe(goal: str, latest: str, todos: Iterable[str], files: Iterable[str],
     unverified: list[model.Call] = [
         {"call": headline(call.text, 160), "doubt": call.doubt or "", "outside": _is_outside(call)} for call in doubtful
     ]
-    checks = (c.text for c in calls if len(c.text) <= 120 and not c.edits_file and re.search(_CHECK, c.text))
+    checks = (c.text for c in calls if len(c.text) <= 120 and not c.edits_file and is_test(c.text))
     return {
         "goal": headline(goal, 300),
         "latest_request": headline(latest, 300),
@@ -54,4 +41,4 @@ def describe(goal: str, latest: str, todos: Iterable[str], files: Iterable[str],
 
 
 def _is_outside(call: Call) -> bool:
-    return not call.edits_file and re.search(_OUTSIDE, call.text[:2000].lower()) is not None
+    return not call.edits_file and writes_outside(call.text)

@@ -1,0 +1,72 @@
+"""What is kept of a whole conversation. Its size is bounded and its text is redacted.
+
+It holds replies and tool output, so it is not published unless the user asks. It is stored as JSON.
+"""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+
+class Asked(TypedDict):
+    """What the person typed, and the end of what the agent had said just before."""
+
+    text: str
+    after: str
+    aside: bool  # it answers a tool's question or refuses a call, and `after` is that question or call
+
+
+class Attempt(TypedDict):
+    """A tool call. `outcome` is a result's, or "no result"."""
+
+    call: str
+    outcome: str
+    outside: bool
+
+
+class Check(TypedDict):
+    """A test or a build."""
+
+    call: str
+    outcome: str
+    output: str  # its last lines
+    edited_since: bool
+
+
+class Moment(TypedDict):
+    kind: Literal["request", "reply", "call"]
+    text: str
+    outcome: str  # empty except for a call
+
+
+class WorkTree(TypedDict):
+    """What git says about the session's folder. Paths are absolute."""
+
+    uncommitted: list[str]  # whoever changed them, the latest first
+    more_uncommitted: int
+    committed: list[str]  # edited by the session, and committed since it began
+    unchanged: list[str]  # edited by the session, with no trace of that left
+
+
+class Digest(TypedDict):
+    """A text that was cut has an ellipsis at the cut."""
+
+    requests: list[Asked]  # in order
+    requests_left_out: int  # after the first
+    last_words: list[str]  # the last few replies, in order
+    is_answered: bool  # whether the agent has said anything since the latest request
+    recent: list[Moment]  # the end of the conversation, in order
+    summary: str
+    plan: str
+    todos: list[str]
+    todos_done: list[str]
+    files: list[str]  # that the agent's edit tools wrote, the latest first
+    files_left_out: int
+    doubts: list[Attempt]  # outside writes first, then the latest first
+    outside_writes: list[Attempt]  # that ran to their end, in order
+    outside_writes_left_out: int
+    check: Check | None
+    short_check: str  # the last test command that is short enough to publish
+    folder: str  # where it last worked; empty if its client does not say
+    began_at: float  # 0 if its client does not say
+    work_tree: NotRequired[WorkTree]
