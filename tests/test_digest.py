@@ -109,6 +109,22 @@ def test_which_commands_write_outside(command, outside):
     assert writes_outside(command) == outside
 
 
+@pytest.mark.parametrize(
+    ("command", "passed"),
+    [("pytest -q 2>&1 | tail", False), ("npm test || true", False), ("cd a; go test ./... && echo fine", True)],
+)
+def test_a_test_whose_status_is_hidden_is_not_said_to_have_passed(command, passed):
+    assert (fold(ran(command))["check"]["outcome"] == "ok") == passed
+
+
+def test_a_greeting_is_no_goal():
+    assert published_work(fold([Request("hi"), Request("Add coupons"), Request("go on")]))["goal"] == "Add coupons"
+
+
+def test_a_result_may_be_written_before_its_call():
+    assert doubts(*reversed(ran("git push"))) == []
+
+
 def test_a_test_that_is_only_mentioned_is_no_check():
     commands = ["cd app && go build ./...", "git commit -m 'Make npm test pass'", "grep pytest setup.cfg"]
     assert list(map(is_test_or_build, commands)) == [True, False, False]

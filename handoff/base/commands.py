@@ -43,6 +43,13 @@ def is_test_or_build(call: str) -> bool:
     return any(re.search(f"{_TEST}|{_BUILD}", command.partition("\n")[0]) for command in _commands(call))
 
 
+def hides_status(call: str) -> bool:
+    """Whether the shell reports the status of something that follows a test or a build, as in `pytest | tail`."""
+    text = call[:_LONGEST].replace("2>&1", "")
+    found = re.search(f"{_TEST}|{_BUILD}", text)
+    return bool(found and re.search(r"[|;]|(?<!\\)\n", text[found.end() :].rstrip()) and "pipefail" not in text)
+
+
 def _commands(call: str) -> list[str]:
     found = (match[0].strip() for match in re.finditer(_SIMPLE_COMMAND, call[:_LONGEST].replace("\\\n", " ")))
     return [command for command in found if not re.match(_LOCAL, command) or re.search(r"\$\((?!cat )", command)]

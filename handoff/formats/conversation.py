@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+Outcome = Literal["ok", "failed", "refused", "timed out", "interrupted", "still running"]  # refused: it never ran
+
 
 class Request(NamedTuple):
     """What a person typed, also in mid-turn. A slash command is given as typed. Injected text is no request."""
@@ -30,7 +32,7 @@ class ToolResult(NamedTuple):
     """A later result for the same call replaces an earlier one, as when a background command ends."""
 
     id: str
-    outcome: Literal["ok", "failed", "refused", "timed out", "interrupted", "still running"]  # refused: it never ran
+    outcome: Outcome
     output: str = ""  # only its end
 
 

@@ -20,6 +20,7 @@ class Attempt(TypedDict):
     """A tool call. `outcome` is a result's, or "no result"."""
 
     call: str
+    published: str  # the same, but of a tool that is no shell and no editor only the name
     outcome: str
     outside: bool
 
@@ -53,7 +54,7 @@ class Digest(TypedDict):
 
     requests: list[Asked]  # in order
     requests_left_out: int  # after the first
-    last_words: list[str]  # the last few replies, in order
+    last_words: list[str]  # the last few replies to one request, in order
     is_answered: bool  # whether the agent has said anything since the latest request
     recent: list[Moment]  # the end of the conversation, in order
     summary: str
@@ -70,3 +71,10 @@ class Digest(TypedDict):
     folder: str  # where it last worked; empty if its client does not say
     began_at: float  # 0 if its client does not say
     work_tree: NotRequired[WorkTree]
+
+
+class Travelling(TypedDict):
+    """A digest as it is shared or carried."""
+
+    stop: str
+    digest: Digest

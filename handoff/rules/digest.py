@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from handoff.base.commands import is_test, is_test_or_build, writes_outside
+from handoff.base.commands import hides_status, is_test, is_test_or_build, writes_outside
 from handoff.base.redact import redact
 from handoff.base.text import cut, cut_middle, cut_start, headline, inert, publishable
 from handoff.formats.conversation import Event, Folder, Plan, Reply, Request, Summary, Todos, ToolCall, ToolResult
@@ -87,16 +87,21 @@ def published_work(digest: Digest) -> Work:
     """The part of a digest that the index holds by default. It has no reply and no tool's output."""
     typed = [asked["text"] for asked in digest["requests"] if not asked["aside"]] or [""]
     return {
-        "goal": headline(typed[0], 300),
+        "goal": headline(next(filter(states_goal, typed), typed[0]), 300),
         "latest_request": headline(typed[-1], 300),
         "todos": [headline(todo, 100) for todo in digest["todos"][:8]],
         "files_changed": [headline(path) for path in digest["files"][:12]],
         "unverified": [
-            {"call": headline(doubt["call"], 160), "doubt": doubt["outcome"], "outside": doubt["outside"]}
+            {"call": doubt["published"], "doubt": doubt["outcome"], "outside": doubt["outside"]}
             for doubt in digest["doubts"][:5]
         ],
         "check": digest["short_check"] or None,
     }
+
+
+def states_goal(request: str) -> bool:
+    """An opening as short as "hi" or "continue" does not."""
+    return len(request.encode()) > len("continue") or request.startswith("/")
 
 
 def fair_share(lengths: Iterable[int], room: int) -> int:
@@ -122,6 +127,8 @@ class _Talk:
     def add(self, said: Request | Reply) -> Request | Reply:
         said = said._replace(text=cut_middle(said.text.strip(), _LONGEST + 3 * _MARGIN))
         if isinstance(said, Reply):
+            if not self.is_answered:
+                self.replies.clear()
             self.replies.append(said.text)
             self.is_answered = True
             return said
@@ -156,6 +163,7 @@ class _Calls:
     def __init__(self) -> None:
         self._open: deque[_Call] = deque()
         self._by_id: dict[str, list[_Call]] = {}
+        self._early: deque[ToolResult] = deque(maxlen=20)  # a result can be written before its call
         self._count = 0
         self.files: dict[str, None] = {}  # the latest last
         self.doubts: dict[str, _Call] = {}  # by text, the latest last
@@ -167,10 +175,13 @@ class _Calls:
     def begin(self, event: ToolCall) -> _Call:
         self._count += event.kind != "harmless"
         text = event.text[: 2 * _MARGIN]
-        outside = event.kind in ("shell", "other") and writes_outside(text)
+        outside = event.kind in ("shell", "other") and writes_outside(_public(event.kind, text))
         call = _Call(event.id, event.kind, text, event.paths, self._count, outside)
         self._open.append(call)
         self._by_id.setdefault(call.id, []).append(call)
+        if early := next((result for result in self._early if result.id == call.id), None):
+            self._early.remove(early)
+            self.end(early)
         if len(self._open) > _OPEN_CALLS:
             self._retire()
         return call
@@ -182,7 +193,9 @@ class _Calls:
             call.outcome, call.output = result.outcome, result.output[-2 * _MARGIN :] if call.kind == "shell" else ""
         elif late := next((call for call in self.doubts.values() if call.id == result.id), None):
             late.outcome = result.outcome
-            self._note(self.doubts.pop(late.text))
+            self._note(late)
+        else:
+            self._early.append(result)
 
     def close(self) -> None:
         while self._open:
@@ -224,6 +237,11 @@ class _Calls:
                 self.files_left_out += 1
 
 
+def _public(kind: str, text: str) -> str:
+    """The argument of an arbitrary tool is the agent's prose: it says nothing sure, and is not published."""
+    return text.partition(" ")[0] if kind == "other" else text
+
+
 def _weight(doubt: _Call) -> tuple[bool, int]:
     return doubt.outside, doubt.number
 
@@ -250,12 +268,14 @@ def _command(call: _Call) -> str:
 
 
 def _attempt(call: _Call) -> Attempt:
-    return {"call": _command(call), "outcome": call.outcome, "outside": call.outside}
+    published = headline(_public(call.kind, call.text), 160)
+    return {"call": _command(call), "published": published, "outcome": call.outcome, "outside": call.outside}
 
 
 def _check(call: _Call, last_edit: int) -> Check:
     output = _ending(call.output, 1500)
-    return {"call": _command(call), "outcome": call.outcome, "output": output, "edited_since": last_edit > call.number}
+    outcome = "ran, but its exit status is hidden" if call.outcome == "ok" and hides_status(call.text) else call.outcome
+    return {"call": _command(call), "outcome": outcome, "output": output, "edited_since": last_edit > call.number}
 
 
 def _moment(event: Request | Reply | _Call) -> Moment:
