@@ -2,10 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
+from itertools import chain, takewhile
 
 from handoff.agents.claude_code.failures import classify
+from handoff.agents.claude_code.requests import (
+    INTERRUPTED,
+    NOT_PROMPTS,
+    command_in,
+    request_in,
+    text_in,
+    without_injected,
+)
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure
 from handoff.agents.shared.jsonl import Record, Transcript, blocks, mapping, record, records_with, string, text_of
@@ -19,11 +27,7 @@ _KNOWN_TYPES = frozenset(
      "api-request-route", "cost-state", "pr-link", "tag", "bridge-session", "worktree-state")
 )  # fmt: skip
 _TURN_ENDS = ("turn_duration", "stop_hook_summary")
-# The client writes these as user records, though nobody asked the model anything.
-_NOT_PROMPTS = ("<command-", "<local-command-", "<bash-", "<task-notification", "<user-memory-input", "Caveat: The ")
-_INTERRUPTED = "[Request interrupted by user"
 _may_be_message = re.compile(rb'"(?:assistant|user)"').search
-_INJECTED = r"(?s)<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)"
 
 
 def read_ending(path: str) -> Facts:
@@ -108,35 +112,40 @@ def _goes_on(reply: Record) -> bool:
 
 
 def _is_interruption(entry: Record) -> bool:
-    return entry["type"] == "user" and text_of(_content(entry)).startswith(_INTERRUPTED)
+    return entry["type"] == "user" and text_of(_content(entry)).startswith(INTERRUPTED)
 
 
 def _awaits_reply(entry: Record) -> bool:
     if any(block.get("type") == "tool_result" for block in blocks(_content(entry))):
         return True
-    return _is_interruption(entry) or bool(prompt(entry))
+    return _is_interruption(entry) or _is_prompt(entry)
 
 
-def prompt(entry: Record) -> str:
-    """What the user asked in this record, if anything."""
-    if entry.get("type") != "user" or entry.get("isMeta") or entry.get("isCompactSummary") or entry.get("isSidechain"):
-        return ""
-    text = text_of(_content(entry)).strip()
-    if text.startswith((*_NOT_PROMPTS, _INTERRUPTED)):
-        return ""
-    return re.sub(_INJECTED, "", text).strip() if "<" in text else text
+def _is_prompt(entry: Record) -> bool:
+    """Whether the record starts a turn, whoever wrote it."""
+    if entry.get("isMeta") or entry.get("isCompactSummary"):
+        return False
+    return not (text := text_in(entry)).startswith(NOT_PROMPTS) and bool(without_injected(text))
+
+
+def first_request(entries: Iterable[Record]) -> str:
+    """A slash command counts if the model answered it."""
+    command = ""
+    for entry in entries:
+        if command and entry.get("type") == "assistant":
+            break
+        if request := request_in(entry):
+            return request
+        command = command_in(entry) or command
+    return command
 
 
 def read_about(path: str, root: str) -> About:
     with Transcript(path) as transcript:
         ends = transcript.ends()
-        first: Record = {}
-        request = command = ""
-        for entry in (record(line) for line in transcript.forward() if b'"cwd"' in line):
-            first = first or entry
-            command = command or _slash_command(entry)
-            if (request := prompt(entry)) or (command and entry.get("type") == "assistant"):
-                break
+        opening = (record(line) for line in transcript.forward() if b'"cwd"' in line)
+        first = next(filter(None, opening), {})
+        request = first_request(chain([first], opening))
         last = next((entry for entry in _conversation(transcript) if entry.get("cwd")), first)
     started, ended = string(first.get("cwd")), string(last.get("cwd"))
     # A `cd` moves the recorded folder within the project; only a resume elsewhere moves the project.
@@ -147,18 +156,12 @@ def read_about(path: str, root: str) -> About:
     )
     named = _title(ends, "custom-title", "customTitle")
     return About(
-        title=headline(named or _title(ends, "ai-title", "aiTitle") or _summary(ends))
-        or headline(request or command, 120),
+        title=headline(named or _title(ends, "ai-title", "aiTitle") or _summary(ends)) or headline(request, 120),
         folders=list(dict.fromkeys(filter(None, folders))),
         plans=plans_among([own_plan if os.path.isfile(own_plan) else "", *_markdown_touched(ends)]),
         named=bool(named),
         branch=string(last.get("gitBranch")) or None,
     )
-
-
-def _slash_command(entry: Record) -> str:
-    text = text_of(_content(entry))
-    return " ".join(re.findall("<command-(?:name|args)>([^<]*)", text)) if text.startswith("<command-message>") else ""
 
 
 def _title(ends: bytes, kind: str, field: str) -> str:

@@ -1,4 +1,4 @@
-"""What a Claude Code session was in the middle of."""
+"""A first, quick reading of what a Claude Code session was in the middle of, from its transcript's two ends."""
 
 from __future__ import annotations
 
@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from handoff.agents.claude_code.transcript import prompt
+from handoff.agents.claude_code.calls import EDITORS, HARMLESS, outcome_of
+from handoff.agents.claude_code.requests import command_in, request_in
+from handoff.agents.claude_code.transcript import first_request
 from handoff.agents.scan import File, Scan
 from handoff.agents.shared import work
 from handoff.agents.shared.jsonl import (
+    WINDOW,
     Record,
     Transcript,
     blocks,
@@ -19,25 +22,11 @@ from handoff.agents.shared.jsonl import (
     record,
     records_with,
     string,
-    text_of,
 )
 from handoff.agents.shared.projects import with_tasks
 
 if TYPE_CHECKING:
     from handoff.formats.model import Work
-
-_EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-_HARMLESS = (
-    "Read",
-    "Glob",
-    "Grep",
-    "WebFetch",
-    "WebSearch",
-    "ToolSearch",
-    "TodoWrite",
-    "AskUserQuestion",
-    "ExitPlanMode",
-)
 
 
 def read(scan: Scan, session: str, file: File) -> Work | None:
@@ -47,16 +36,18 @@ def read(scan: Scan, session: str, file: File) -> Work | None:
 def _read(path: str) -> Work:
     with Transcript(path) as transcript:
         ends = transcript.ends()
-    lines = io.BytesIO(ends).readlines()
-    goal, latest = _first_prompt(lines), _first_prompt(reversed(lines))
+    # A call at the start may have its result in the middle, and a later request may be there too.
+    end = ends if len(ends) <= 2 * WINDOW else ends[-WINDOW:]
+    goal = first_request(record(line) for line in io.BytesIO(ends) if b'"tool_use_id"' not in line)
+    latest = _first_prompt(reversed(io.BytesIO(end).readlines()))
     edits = (block for key in (b'Edit"', b'"Write"') for block in _uses(islice(records_with(ends, key), 30)))
-    files = (_path(block) for block in edits if block.get("name") in _EDITORS)
-    return work.describe(goal, latest, _todos(ends), files, list(islice(_calls(ends), work.RECORDS)))
+    files = (_path(block) for block in edits if block.get("name") in EDITORS)
+    return work.describe(goal, latest, _todos(end), files, list(islice(_calls(end), work.RECORDS)))
 
 
 def _first_prompt(lines: Iterable[bytes]) -> str:
-    asked = (prompt(record(line)) for line in lines if b'"tool_use_id"' not in line and b'"user"' in line)
-    return next(filter(None, asked), "")
+    entries = (record(line) for line in lines if b'"tool_use_id"' not in line and b'"user"' in line)
+    return next(filter(None, (request_in(entry) or command_in(entry) for entry in entries)), "")
 
 
 def _blocks(entry: Record) -> list[Record]:
@@ -85,9 +76,9 @@ def _calls(ends: bytes) -> Iterator[work.Call]:
     lines = list(islice(lines_with(ends, b'"tool_use'), work.RECORDS))
     for number, line in enumerate(lines):
         for use in reversed(list(_uses([record(line)]))) if b'"tool_use"' in line else ():
-            if (name := string(use.get("name"))) not in _HARMLESS:
+            if (name := string(use.get("name"))) not in HARMLESS:
                 text = string(mapping(use.get("input")).get("command")) or f"{name} {_path(use)}".strip()
-                yield work.Call(text, _outcome(string(use.get("id")), reversed(lines[:number])), name in _EDITORS)
+                yield work.Call(text, _outcome(string(use.get("id")), reversed(lines[:number])), name in EDITORS)
 
 
 def _outcome(call: str, later: Iterable[bytes]) -> str | None:
@@ -96,16 +87,6 @@ def _outcome(call: str, later: Iterable[bytes]) -> str | None:
     for entry in (record(line) for line in later if key in line):
         for block in _blocks(entry):
             if block.get("type") == "tool_result" and block.get("tool_use_id") == call:
-                return _doubt(entry, block)
+                outcome = outcome_of(entry, block)
+                return None if outcome in ("ok", "failed", "refused") else outcome
     return work.NO_RESULT
-
-
-def _doubt(entry: Record, result: Record) -> str | None:
-    details = mapping(entry.get("toolUseResult"))
-    if details.get("timedOutAfterMs") or (
-        result.get("is_error") and "timed out" in text_of(result.get("content"))[:300]
-    ):
-        return work.TIMED_OUT
-    if details.get("interrupted") is True or entry.get("toolCallEnded") == "stopped_during_run":
-        return work.CUT_SHORT
-    return work.RUNNING if details.get("backgroundTaskId") else None
