@@ -67,6 +67,14 @@ def is_copy_of(folder: str, original: str) -> bool:
     return os.path.realpath(theirs[1]) in sources
 
 
+def main_work_tree(folder: str) -> str | None:
+    """The top of the work tree, or for a linked one the top of the work tree that it was added to."""
+    found = _git_folders(folder)
+    if found and os.path.normpath(found[0]) != (common := os.path.normpath(found[1])):
+        return os.path.dirname(common)
+    return work_tree(folder)
+
+
 def repository(folder: str) -> str | None:
     """The URL of `origin`, else of the first remote."""
     remotes = git_config.remotes(os.path.join(found[1], "config")) if (found := _git_folders(folder)) else {}

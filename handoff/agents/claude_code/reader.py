@@ -1,8 +1,11 @@
 """Joins Claude Code's transcripts to Claude Desktop's records, so that a session appears once."""
 
 import os
+from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
+from handoff.agents import project
 from handoff.agents.claude_code import status_line, work
 from handoff.agents.claude_code.desktop import read_desktop
 from handoff.agents.claude_code.transcript import read_about, read_ending, read_timeline
@@ -12,6 +15,9 @@ from handoff.agents.shared.jsonl import string
 from handoff.base.text import headline
 from handoff.formats.vocabulary import BLOCKING_REASONS
 from handoff.home import state
+
+if TYPE_CHECKING:
+    from handoff.formats.conversation import Event
 
 
 def scan(scan: Scan) -> None:
@@ -42,8 +48,24 @@ def about(scan: Scan, session: str, file: File) -> About:
     if not file.path.endswith(".jsonl"):
         return About(file.facts["title"], [file.facts["cwd"]], resumable=False)
     found = About(*(scan.more(file, "about", partial(read_about, root=scan.root)) or ("", ())))
+    found = found._replace(folders=_worktree_first(list(found.folders)))
     named = string(state.load(os.path.join(file.path[:-6], "custom-title.json")).get("customTitle"))
     return found._replace(title=headline(named), named=True) if named.strip() else found
 
 
-READER = Reader(scan, about, work.read, read_timeline, divisible=True)
+def _worktree_first(folders: list[str]) -> list[str]:
+    """The client makes its worktrees inside the project, but the work is then no longer in the project's own tree."""
+    if len(folders) == 2 and folders[1].startswith(folders[0]):
+        top = project.work_tree(folders[1])
+        if top and top != project.work_tree(folders[0]) and project.main_work_tree(top) != top:
+            return list(dict.fromkeys([top, *folders]))
+    return folders
+
+
+def _events(scan: Scan, session: str, file: File) -> Iterator["Event"]:
+    from handoff.agents.claude_code import conversation
+
+    return conversation.read(scan, session, file)
+
+
+READER = Reader(scan, about, work.read, read_timeline, divisible=True, events=_events)

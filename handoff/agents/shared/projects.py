@@ -60,12 +60,16 @@ def stops(
 
 
 def with_tasks(scan: Scan, session: str, work: Work | None) -> Work | None:
-    """The client's own list of tasks is more current than any in the transcript."""
+    todos = own_tasks(scan, session)
+    return {**work, "todos": [headline(todo, 100) for todo in todos[:8]]} if work and todos else work
+
+
+def own_tasks(scan: Scan, session: str) -> list[str]:
+    """The client's own list of open tasks is more current than any in the transcript."""
     paths = (
         os.path.join(scan.root, *place) for place in (("tasks", session), ("todos", f"{session}-agent-{session}.json"))
     )
-    todos = [todo for path in paths if os.path.exists(path) for todo in open_tasks(scan, path)]
-    return {**work, "todos": [headline(todo, 100) for todo in todos[:8]]} if work and todos else work
+    return [todo for path in paths if os.path.exists(path) for todo in open_tasks(scan, path)]
 
 
 def _last_event(file: File) -> float:
