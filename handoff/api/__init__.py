@@ -68,8 +68,6 @@ from handoff.formats.results import (
 from handoff.operations import agent_names, queries
 from handoff.operations.scan import refresh as _refresh
 from handoff.operations.scan.observation import look
-from handoff.rules.brief import brief
-from handoff.rules.refs import resolve
 
 __all__ = [
     "Board",
@@ -188,20 +186,18 @@ def check(
     )["verdicts"][0]
 
 
-def show(ref: str, *, offline: bool = False, env: Env = None) -> Shown:
-    """The brief for whoever continues a session's or a task's work."""
-    fleet = _refresh.observe(config_of(env, offline), since=0).fleet()
-    session, card = resolve(fleet, ref)
-    return {
-        "session": session,
-        "task": card,
-        "brief": brief(session or (card.get("session") if card else None), card, fleet),
-    }
+def show(ref: str, *, full: bool = False, offline: bool = False, env: Env = None) -> Shown:
+    """The brief for whoever continues a session's or a task's work. `full` adds its long form as `digest`."""
+    from handoff.operations import briefs
+
+    return briefs.show(config_of(env, offline), ref, full)
 
 
 def refresh(*, dry_run: bool = False, env: Env = None) -> Refreshed:
     """Scan this machine and commit what changed. `files` holds what was, or would be, committed."""
-    result = _refresh.refresh(seen := look(config_of(env, dry_run=dry_run)), dry_run)
+    from handoff.operations import briefs
+
+    result = briefs.refresh_whole(seen := briefs.look_whole(config_of(env, dry_run=dry_run)), dry_run)
     if not dry_run:
         tidy(seen)
     return result

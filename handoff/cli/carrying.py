@@ -44,7 +44,11 @@ def carry(
         warn(undone["warnings"])
     elif ref is None:
         setting = api.carry_always(always)
-        where = f"goes to {setting['destination']} at every stop" if always else "is no longer carried"
+        where = (
+            f"goes to {setting['destination']} at every stop, with a digest of the conversation"
+            if always
+            else "is no longer carried"
+        )
         answer(setting, as_json, f"Uncommitted code in {setting['project']} {where}.")
     elif apply:
         restored = api.apply_carried(ref, with_commits=with_commits)
@@ -87,6 +91,8 @@ def carried_lines(done: Carried) -> Iterator[str]:
         yield f"Carried {amount} from {done['project']} to {done['destination']}."
     else:
         yield f"Captured {amount}, but could not send that to {done['destination']}."
+    if done["conversation"]:
+        yield "A redacted digest of the conversation, with replies and the last test's output, goes with it."
     if done["replaced"] and done["sent"]:
         yield f"It builds on, and replaces, the earlier capture {', '.join(done['replaced'])}."
     yield from (f"Left out: {one_line(item)}" for item in done["left_out"])

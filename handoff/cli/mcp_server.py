@@ -63,9 +63,9 @@ def build_server(given: str | None) -> MCPServer:
         return _answer(lambda: api.check(agent))
 
     @tool
-    def show(ref: str) -> CallToolResult:
-        """The brief of a session or task."""
-        return _answer(lambda: api.show(ref)["brief"])
+    def show(ref: str, full: bool = False) -> CallToolResult:
+        """The brief of a session or task. full: its long form."""
+        return _answer(lambda: api.show(ref, full=True)["digest"] if full else api.show(ref)["brief"])
 
     @tool
     def take(ref: str, context: Context[Any, Any]) -> CallToolResult:

@@ -75,10 +75,17 @@ def _print_table(listing: Listing, kind: str) -> None:
     warn_of(listing["problems"])
 
 
-def show(ref: Ref, offline: Offline = False, as_json: Json = False) -> None:
+def show(
+    ref: Ref,
+    full: Annotated[
+        bool, typer.Option("--full", help="The long form: every request, the summary, the plan, all files.")
+    ] = False,
+    offline: Offline = False,
+    as_json: Json = False,
+) -> None:
     """Print the brief for whoever continues a session's work."""
-    shown = api.show(ref, offline=offline)
-    answer(shown, as_json, shown["brief"].rstrip())
+    shown = api.show(ref, full=full, offline=offline)
+    answer(shown, as_json, shown.get("digest", shown["brief"]).rstrip())
 
 
 def check(

@@ -178,6 +178,7 @@ class Carried(TypedDict):
     bytes: Count
     plans: list[str]
     left_out: list[str]
+    conversation: NotRequired[str]
 
 
 @_open
@@ -360,6 +361,7 @@ class Settings(TypedDict, total=False):
     exclude: list[Text] | None
     agents: dict[str, AgentSettings] | None
     notify: Text | list[str] | None
+    share: Literal["clues", "conversation"] | None
 
 
 FORMATS: dict[str, type] = {

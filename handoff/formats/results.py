@@ -71,6 +71,7 @@ class Shown(TypedDict):
     session: ListedSession | None
     task: Card | None
     brief: str
+    digest: NotRequired[str]  # the long form, if it was asked for
 
 
 class Refreshed(TypedDict):
@@ -292,6 +293,7 @@ class Carried(TypedDict):
     warnings: list[str]
     project: str
     capture: str | None  # None if there was nothing to carry
+    conversation: bool  # whether the session's digest goes with it
     sent: bool  # False while the remote does not have it
     replaced: list[str]
     waiting: list[str]  # earlier captures that it was not built on

@@ -42,6 +42,9 @@ class Config(Places):
     def _email(self) -> str | None:
         return git_email(self)
 
+    def shares_conversations(self) -> bool:
+        return self.settings.get("share") == "conversation"
+
     def exclude_rules(self) -> list[Rule]:
         """One for each entry of `exclude`. They look at the disk, so they are made on first need and never cached."""
         if self._rules is None:

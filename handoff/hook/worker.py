@@ -12,9 +12,9 @@ from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.index.layout import needs_packing, read_ref, remote_url
 from handoff.index.remote import Remote, pack
+from handoff.operations.briefs import publish_stops
 from handoff.operations.carry.upkeep import upkeep
 from handoff.operations.scan import freshness
-from handoff.operations.scan.refresh import refresh_if_due
 
 # Seconds after a stop hook at which to look again. Claude Code's record came 0.3 s late, and Codex's within 3 s.
 _LOOK_AGAIN = (1, 2, 3.5, 6)
@@ -48,7 +48,7 @@ def _serve(places: Places) -> None:
             # A worker that hangs would keep the lock, and no hook could start another.
             faulthandler.dump_traceback_later(_HUNG, exit=True)
             head = read_ref(places.store)
-            _attempt(places, "refresh", refresh_if_due)
+            _attempt(places, "refresh", publish_stops)
             wanted = wanted or head != read_ref(places.store) or not started
         elif planned or wanted or talker.is_alive():
             time.sleep(0.05)

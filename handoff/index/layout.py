@@ -28,6 +28,14 @@ def snapshot_path(agent: str, host: str, ending: str = "json") -> str:
     return f"agents/{agent}/{host}/snapshot.{ending}"
 
 
+def digest_path(agent: str, host: str, session: str) -> str:
+    return f"agents/{agent}/{host}/digest-{session.replace(':', '+')}.json"
+
+
+def is_digest(path: str) -> bool:
+    return path.startswith("agents/") and path.rpartition("/")[2].startswith("digest-")
+
+
 def marks_path(host: str) -> str:
     return f"marks/{host}.jsonl"
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations import queries
+from handoff.operations import briefs, queries
 from handoff.operations.carry import restore
 from handoff.operations.carry.operations import carry
 from handoff.operations.scan.observation import Observation, look
@@ -67,8 +67,19 @@ def give_back(config: Config, failed: Launch) -> Card:
 
 
 def _take(seen: Observation, ref: str, actor: Actor, terms: Terms) -> Taken:
+    seen = briefs.with_ref_read(seen, ref)
+
     def claim(restored: Restored | None) -> Taken:
-        return owners.take(seen, ref, actor, to=terms.to, keep=terms.keep, force=terms.force, restored=restored)
+        return owners.take(
+            seen,
+            ref,
+            actor,
+            to=terms.to,
+            keep=terms.keep,
+            force=terms.force,
+            restored=restored,
+            write_brief=briefs.brief_for,
+        )
 
     if not terms.apply:
         return claim(None)

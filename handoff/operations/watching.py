@@ -10,8 +10,10 @@ from handoff.base.times import epoch, parse_duration
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations import agent_names, queries
+from handoff.operations.briefs import share_digests
 from handoff.operations.carry.upkeep import upkeep
 from handoff.operations.notify import deliver, news
+from handoff.operations.scan.conversation import with_stops_read
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.sharing.join import sync_now
 from handoff.rules.gate import Question, first_free
@@ -50,6 +52,8 @@ def sleep_until(moment: float) -> None:
 
 def sync_all(seen: Observation, timeout: float) -> Synced:
     """Exchanges commits and carried work with the remote."""
+    seen = with_stops_read(seen)
+    share_digests(seen)
     result = sync_now(seen, timeout)
     moved, result["unsent"] = upkeep(seen.config, seen, unattended=False)
     if moved:

@@ -19,7 +19,7 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change, remote_url
 from handoff.index.store import Store
-from handoff.operations.carry import disk, lineage, plans, shelf
+from handoff.operations.carry import digests, disk, lineage, plans, shelf
 from handoff.operations.carry.capture import Capture, capture
 from handoff.operations.carry.checkout import Checkout, Holding, opened
 from handoff.operations.carry.scratch import Scratch
@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from handoff.formats.results import Carried, CarrySetting, ListedSession
 
 _MAX_FOLLOWS, _MAX_ANCESTORS = 20, 100
+# The first release carried only code, so `--always` sends a conversation only where it was asked for since.
+_WITH_CONVERSATION = ("state", "carry-conversations.json")
 
 
 class Subject(NamedTuple):
@@ -49,6 +51,7 @@ class Subject(NamedTuple):
     folder: str
     session: ListedSession | None
     card: Card | None
+    with_conversation: bool = True
 
 
 def destination(config: Config) -> str:
@@ -62,6 +65,7 @@ def set_always(config: Config, on: bool) -> CarrySetting:
     others = {folder: since for folder, since in state.load(config.path(CARRY_ALWAYS)).items() if folder != top}
     if not state.save(config.path(CARRY_ALWAYS), others | ({top: stamp(config.now)} if on else {})):
         raise HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.")
+    state.save(path := config.path(*_WITH_CONVERSATION), state.load(path) | {top: on})
     return {"project": top, "always": on, "destination": destination(config)}
 
 
@@ -86,6 +90,7 @@ def carry(seen: Observation, ref: str, include: Sequence[str] = ()) -> Carried:
         "project": project.work_tree(subject.folder) or subject.folder,
         "capture": mark["mark"] if is_stored else None,
         "sent": not failure,
+        "conversation": is_stored and "conversation" in carried,
         "replaced": [old["mark"] for old in earlier if old["mark"] in carried["builds_on"] and is_stored],
         "waiting": [old["mark"] for old in waiting],
         "problem": failure,
@@ -118,6 +123,8 @@ def _capture(seen: Observation, subject: Subject, include: Sequence[str], unatte
     """The mark, and whether it was stored. A capture of nothing is not, while other work waits."""
     config, earlier = seen.config, captures_of(seen.fleet(), subject.session, subject.card)
     config.require_included(subject.folder, project.work_tree(subject.folder) or "")
+    session = subject.session or (subject.card.get("session") if subject.card else None)
+    digest = digests.digest_for(seen, session, subject.card) if session and subject.with_conversation else None
     with opened(config, subject.folder) as checkout:
         git = checkout.git
         if checkout.standing.unfinished:
@@ -136,6 +143,9 @@ def _capture(seen: Observation, subject: Subject, include: Sequence[str], unatte
         taken = taken._replace(left_out=taken.left_out | refused)
         mark = _mark(config, subject, _description(checkout, taken, parcel, built_on, earlier))
         carried = mark["carried"]
+        if session and digest:
+            parcel = parcel._replace(conversation=digests.packed(session, digest))
+            carried["conversation"] = digests.stop_name(session)
         if _is_empty(carried) and earlier and not any(old["mark"] in carried["builds_on"] for old in earlier):
             return mark, False
         checkout.keep_pack(mark["mark"], taken.pack)
@@ -239,10 +249,13 @@ def carry_new_stops(seen: Observation, unattended: bool) -> None:
         if m["type"] == "carry"
     }
     for session in all_sessions(fleet) if always else ():
-        since = always.get(os.path.realpath(project.work_tree(session["cwd"]) or os.devnull))
+        tops = project.work_tree(session["cwd"]), project.main_work_tree(session["cwd"])
+        top = next((real for real in map(os.path.realpath, filter(None, tops)) if real in always), "")
+        since = always.get(top)
         if session["host"] != config.host or not since or session["stopped_at"] < since:
             continue
         card = resolve(fleet, session["ref"])[1]
         carried_at = max(latest.get((config.host, name), "") for name in (session["id"], session.get("task")))
         if carried_at < session["stopped_at"] and not is_taken(session) and not (card and card["status"] in ENDED):
-            _capture(seen, Subject(session["cwd"], session, card), (), unattended)
+            agreed = state.load(config.path(*_WITH_CONVERSATION)).get(top) is True
+            _capture(seen, Subject(session["cwd"], session, card, agreed), (), unattended)

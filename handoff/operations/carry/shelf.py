@@ -26,11 +26,13 @@ class Parcel(NamedTuple):
     plans: dict[str, str]
     unknown: list[str]
     pack: bytes
+    conversation: str = ""  # the session's digest, packed
 
 
 def put(store: Store, id: str, parcel: Parcel) -> None:
     """One file: a line of JSON, then a git pack. The id in it keeps two captures from sharing an object."""
-    content = json.dumps({"plans": parcel.plans, "unknown": parcel.unknown, "id": id}).encode() + b"\n" + parcel.pack
+    header = {"plans": parcel.plans, "unknown": parcel.unknown, "id": id, "conversation": parcel.conversation}
+    content = json.dumps(header).encode() + b"\n" + parcel.pack
     store.point(f"{CARRY_REFS}/{id}", store.write([], Change(f"Capture {id}", {_FILE: content})))
 
 
@@ -46,10 +48,10 @@ def send(config: Config, id: str, unattended: bool) -> None:
         state.save(record, {**dict(list(sent.items())[-200:]), id: True})
 
 
-def get(config: Config, id: str, unattended: bool = False) -> Parcel:
+def get(config: Config, id: str, unattended: bool = False, timeout: float = _TIMEOUT) -> Parcel:
     """Fetched only now, and not kept: the index must not grow with captures."""
     own = read_ref(config.store, f"{CARRY_REFS}/{id}")
-    remote = remote_of(config, _TIMEOUT, unattended)
+    remote = remote_of(config, timeout, unattended)
     if not (commit := own or (remote and remote.fetch(f"{CARRY_REFS}/{id}"))):
         hint = "Run `handoff sync` on the machine that captured it, or take the task without --apply."
         raise HandoffError("NOTHING_CARRIED", f"The capture {id} has not reached the remote.", hint)
@@ -61,7 +63,9 @@ def get(config: Config, id: str, unattended: bool = False) -> Parcel:
     try:
         fields = json.loads(header)
         plans = {name: text for name, text in fields.get("plans", {}).items() if isinstance(text, str)}
-        return Parcel(plans, [str(path) for path in fields.get("unknown", ())], pack)
+        return Parcel(
+            plans, [str(path) for path in fields.get("unknown", ())], pack, str(fields.get("conversation", ""))
+        )
     except (ValueError, AttributeError, TypeError):
         raise HandoffError("CAPTURE_INVALID", "The carried work is damaged.", "Carry it again.") from None
 

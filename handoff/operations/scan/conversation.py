@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 import time
 from contextlib import suppress
@@ -12,9 +13,11 @@ from handoff.agents import agent_named
 from handoff.agents.cache import VERSION
 from handoff.agents.scan import File, Scan
 from handoff.home import hook_log, state
+from handoff.home.config import Config
+from handoff.operations.scan.local import WHOLE_WORK
 from handoff.operations.scan.observation import Observation
-from handoff.rules.digest import fold
-from handoff.rules.snapshots import RECENT
+from handoff.rules.digest import fold, published_work
+from handoff.rules.snapshots import RECENT, is_recent
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Digest
@@ -29,8 +32,7 @@ def digest_of(seen: Observation, agent: str, session_id: str) -> Digest | None:
     about = reader.about(scan, session_id, file)
     if about and any(map(seen.config.excludes, about.folders)):
         return None
-    name = hashlib.sha256(os.fsencode(f"{agent}/{session_id}")).hexdigest()[:32]
-    path = seen.config.path("cache", "digests", f"{name}.json")
+    path = cache_path(seen.config, f"{agent}/{session_id}")
     key = [VERSION, file.path, file.size, file.modified]
     if (cached := state.load_cache(path)).get("key") != key:
         try:
@@ -38,10 +40,43 @@ def digest_of(seen: Observation, agent: str, session_id: str) -> Digest | None:
         except Exception as error:  # the brief then has what the scan found, and says so
             hook_log.log_traceback(seen.config, agent, "conversation", error)
             return None
-        _forget_old(os.path.dirname(path))
-        state.save_cache(path, cached)
+        if not seen.config.dry_run:
+            _forget_old(os.path.dirname(path))
+            state.save_cache(path, cached)
     digest: Digest = cached["digest"]
     return digest if digest["requests"] or digest["recent"] or digest["summary"] else None
+
+
+def cache_path(config: Config, name: str) -> str:
+    return config.path("cache", "digests", f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json")
+
+
+def with_whole_work(seen: Observation, sessions: list[tuple[str, str]]) -> Observation:
+    """The same scan, in which these sessions, each an agent and an id, have the `work` of a whole reading."""
+    is_changed = False
+    for agent, session_id in sessions:
+        if found := _transcript(seen, agent, session_id):
+            scan, file = found
+            work = published_work(digest) if (digest := digest_of(seen, agent, session_id)) else {}
+            is_changed |= file.facts.get(WHOLE_WORK) != work
+            scan.remember(file, WHOLE_WORK, work)
+    if not is_changed:
+        return seen
+    if not seen.config.dry_run:
+        seen.local.save_cache()
+    return seen._replace(local=seen.local.joined_to(seen.index))
+
+
+def with_stops_read(seen: Observation, room: float = math.inf) -> Observation:
+    """Reads the recent stops that have had no whole reading, as far as their transcripts fit in `room` bytes."""
+    unread = []
+    for agent, snapshot in seen.local.snapshots.items():
+        for session in snapshot["sessions"]:
+            found = _transcript(seen, agent, session["id"]) if is_recent(session, seen.config.now) else None
+            if found and WHOLE_WORK not in found[1].facts and found[1].size <= room:
+                unread.append((agent, session["id"]))
+                room -= found[1].size
+    return with_whole_work(seen, unread)
 
 
 def _transcript(seen: Observation, agent: str, session_id: str) -> tuple[Scan, File] | None:

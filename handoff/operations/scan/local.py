@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from handoff.formats.model import Account, Limit, Session, Snapshot, Usage, Work
     from handoff.formats.results import Problem, Scanned
 
+WHOLE_WORK = "whole work"  # among a file's facts, once its conversation has been read
 _PAST = ("last_success_at", "cleared_at")
 
 
@@ -142,7 +143,7 @@ class LocalScan:
         if not (agent.resume and stop.about.resumable):
             session["access"] = {**session["access"], "resume": False}
         if not self._blocked_only and (self.since == 0 or snapshots.is_recent(session, self.config.now)):
-            _add_work(session, agent.reader().work(scan, stop.id, scan.files[stop.id]), stop, before)
+            _add_work(session, _best_work(agent, scan, stop, before), stop, before)
         return session
 
     def _kept(self, previous: Snapshot | None, problems: list[Problem]) -> Iterator[Session]:
@@ -200,6 +201,13 @@ def _oldest_to_brief(previous: Snapshot | None, now: float) -> float:
         return -math.inf
     listed = [session["stopped_at"] for session in previous["sessions"] if snapshots.is_recent(session, now)]
     return min(min(now, time.time()) - snapshots.RECENT, *map(epoch, [previous["generated_at"], *listed])) - DAY
+
+
+def _best_work(agent: Agent, scan: Scan, stop: Stop, before: Session | None) -> Work | None:
+    """A quick reading never replaces what is published of the same stop, which may come from a whole one."""
+    reader, file = agent.reader(), scan.files[stop.id]
+    published = before.get("work") if before and reader.events else None
+    return file.facts.get(WHOLE_WORK) or published or reader.work(scan, stop.id, file)
 
 
 def _add_work(session: Session, work: Work | None, stop: Stop, before: Session | None) -> None:

@@ -16,7 +16,17 @@ from handoff.home import wakeup
 from handoff.home.config import Config
 from handoff.index.contents import IndexState, index_at
 from handoff.index.export import export, is_exported
-from handoff.index.layout import Change, log_path, needs_packing, read_ref, remote_url, snapshot_path
+from handoff.index.layout import (
+    Change,
+    digest_path,
+    is_digest,
+    log_path,
+    needs_packing,
+    read_ref,
+    remote_url,
+    snapshot_path,
+    writer_of,
+)
 from handoff.operations.scan.freshness import Fetch, has_unsent
 from handoff.operations.scan.headstart import head_start
 from handoff.operations.scan.observation import Observation, has_fetched, look
@@ -25,6 +35,7 @@ from handoff.rules import snapshots
 from handoff.rules.custody import ENDED
 from handoff.rules.listing import build_listing
 from handoff.rules.markdown import listing_markdown
+from handoff.rules.snapshots import is_recent
 
 if TYPE_CHECKING:
     from handoff.formats.model import Snapshot
@@ -44,26 +55,23 @@ class Recorded(NamedTuple):
     scan: Change | None  # what was committed of the scan
 
 
-def observe(config: Config, since: float | None = None) -> Observation:
-    """A look with what a short fetch brings, published on the way where that is possible."""
+def observe(
+    config: Config, since: float | None = None, refine: Callable[[Observation], Observation] | None = None
+) -> Observation:
+    """A look with what a short fetch brings, and what `refine` adds, published on the way where that is possible."""
     deadline, fetch = time.monotonic() + _FETCH_WAIT, Fetch(config)
     seen = look(config, since, head_start(config, since))
     if has_fetched(config, fetch, deadline):
         seen = seen.at_head()
+    seen = refine(seen) if refine else seen
     try:
-        return _record_if_due(seen, _READER_WAIT)
+        return record_if_due(seen, _READER_WAIT)
     except HandoffError as error:
         is_known = error.code in [known["code"] for known in seen.fleet().problems]
         return seen if is_known else seen._replace(problems=(problem(config.home, error),))
 
 
-def refresh_if_due(config: Config) -> None:
-    """For the worker, which does its own pushing."""
-    config.offline = True
-    _record_if_due(look(config), wait=60)
-
-
-def _record_if_due(seen: Observation, wait: float) -> Observation:
+def record_if_due(seen: Observation, wait: float) -> Observation:
     if seen.due() or any(signs(seen.local, seen.index.cards)) or not is_exported(seen.config, seen.index.head):
         return record(seen, wait=wait).seen
     seen.local.save_cache()
@@ -176,7 +184,7 @@ def snapshot_change(store: Store | None, seen: Observation, new: list[Snapshot],
     from handoff.index.writing import snapshot_files
     from handoff.operations.scan.events import events_between, log_files
 
-    files: dict[str, bytes] = {}
+    files: dict[str, bytes | None] = {**withdrawn_digests(store, seen, new)} if store else {}
     summaries = []
     for snapshot in new:
         agent, host = key = snapshot["agent"], snapshot["host"]
@@ -188,6 +196,20 @@ def snapshot_change(store: Store | None, seen: Observation, new: list[Snapshot],
         told = ", ".join(f"{number} {kind.replace('_', ' ')}" for kind, number in news.items())
         summaries.append(f"{agent} has {snapshot['blocked_count']} blocked" + (f" ({told})" if told else ""))
     return Change(f"{verb} on {host}: {', '.join(summaries)}", files)
+
+
+def withdrawn_digests(store: Store, seen: Observation, new: list[Snapshot]) -> dict[str, None]:
+    """This host's digests on main that it no longer shares, once the `new` snapshots are there."""
+    config, head = seen.config, seen.index.head
+    own = {s["agent"]: s for s in [*seen.index.of_host(config.host), *new] if s["host"] == config.host}
+    shared = {
+        digest_path(agent, config.host, session["id"])
+        for agent, snapshot in (own.items() if config.shares_conversations() else ())
+        for session in snapshot["sessions"]
+        if is_recent(session, config.now)
+    }
+    paths = store.files(head) if head else ()
+    return dict.fromkeys(p for p in paths if is_digest(p) and writer_of(p) == config.host and p not in shared)
 
 
 def _write_latest(seen: Observation) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from handoff.base.text import headline
@@ -20,7 +21,6 @@ from handoff.operations.tasks.files import project_of
 from handoff.operations.tasks.ledger import Decision, Ledger, require_welcome
 from handoff.rules import custody, gate
 from handoff.rules.actors import HUMAN, Actor
-from handoff.rules.brief import brief
 from handoff.rules.fleet import Fleet, in_force, revoked
 from handoff.rules.listing import all_sessions, captures_of, party, unsent_marks, waiting_captures
 from handoff.rules.refs import resolve, task_of
@@ -30,11 +30,21 @@ if TYPE_CHECKING:
     from handoff.formats.model import Card, StoppedSession
     from handoff.formats.results import HandedBack, ListedSession, Restored, Revoked, Taken
 
+    BriefWriter = Callable[[Observation, StoppedSession | None, Card, Restored | None], str]
+
 _READERS_OWN = ("ref", "task", "owner", "reset_passed")
 
 
 def take(
-    seen: Observation, ref: str, actor: Actor, *, to: Actor | None, keep: bool, force: bool, restored: Restored | None
+    seen: Observation,
+    ref: str,
+    actor: Actor,
+    *,
+    to: Actor | None,
+    keep: bool,
+    force: bool,
+    restored: Restored | None,
+    write_brief: BriefWriter,
 ) -> Taken:
     def decide(fleet: Fleet) -> Decision:
         if to:
@@ -52,7 +62,7 @@ def take(
         "task": card["id"],
         "owner": card["owner"],
         "epoch": card["epoch"],
-        "brief": brief(session, card, fleet, restored),
+        "brief": write_brief(ledger.seen, session, card, restored),
         "warnings": [] if restored else _waiting_work(fleet, card),
     }
 

@@ -1,0 +1,127 @@
+"""Briefs from whole conversations, and the publishing of what such a reading has found."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from handoff.agents import REGISTRY, agent_named
+from handoff.errors import HandoffError
+from handoff.home.config import Config
+from handoff.index.layout import Change, digest_path
+from handoff.index.store import Store
+from handoff.operations.carry.digests import digest_for, own_digest, packed, stop_name
+from handoff.operations.scan.conversation import with_stops_read, with_whole_work
+from handoff.operations.scan.observation import Observation, look
+from handoff.operations.scan.refresh import observe, record, record_if_due, refresh, withdrawn_digests
+from handoff.rules.brief import brief
+from handoff.rules.long_brief import long_brief
+from handoff.rules.refs import resolve
+from handoff.rules.snapshots import SCAN, is_recent
+
+if TYPE_CHECKING:
+    from handoff.formats.digest import Digest
+    from handoff.formats.model import Card, StoppedSession
+    from handoff.formats.results import Refreshed, Restored, Shown
+
+_QUICKLY_READ = 32 << 20  # bytes of transcripts that may delay the news of a stop
+
+
+def show(config: Config, ref: str, full: bool) -> Shown:
+    seen = observe(config, since=0, refine=lambda seen: with_ref_read(seen, ref))
+    listed, card = resolve(seen.fleet(), ref)
+    session = listed or (card.get("session") if card else None)
+    digest = digest_for(seen, session, card) if session else None
+    shown: Shown = {"session": listed, "task": card, "brief": _brief(seen, session, card, None, digest)}
+    if full:
+        shown["digest"] = long_brief(session, digest) if session and digest else shown["brief"]
+    if listed and listed["host"] == config.host:
+        with suppress(HandoffError):  # as where the index is read-only: the brief is still good
+            share_digests(seen, again=listed["id"], wait=2)
+    return shown
+
+
+def brief_for(seen: Observation, session: StoppedSession | None, card: Card, restored: Restored | None) -> str:
+    return _brief(seen, session, card, restored, digest_for(seen, session, card) if session else None)
+
+
+def _brief(
+    seen: Observation,
+    session: StoppedSession | None,
+    card: Card | None,
+    restored: Restored | None,
+    digest: Digest | None,
+) -> str:
+    is_missing = bool(session and not digest and _has_conversation(session))
+    return brief(session, card, seen.fleet(), restored, digest, is_missing)
+
+
+def _has_conversation(session: StoppedSession) -> bool:
+    is_scanned = session.get("recorded_by") == SCAN and session["agent"] in REGISTRY
+    return (
+        is_scanned
+        and bool(agent_named(session["agent"]).folders)
+        and bool(agent_named(session["agent"]).reader().events)
+    )
+
+
+def with_ref_read(seen: Observation, ref: str) -> Observation:
+    """With the `work` of a whole reading for the session that REF names, if that is on this host."""
+    try:
+        session, _ = resolve(seen.fleet(), ref)
+    except HandoffError:  # the caller says so, unless a fetch brings it
+        return seen
+    is_here = session and session["host"] == seen.config.host
+    return with_whole_work(seen, [(session["agent"], session["id"])]) if session and is_here else seen
+
+
+def publish_stops(config: Config) -> None:
+    """For the worker, which does its own pushing. A huge transcript is read after its stop has been committed."""
+    config.offline = True
+    seen = record_if_due(with_stops_read(look(config), _QUICKLY_READ), wait=60)
+    if (read := with_stops_read(seen, math.inf)) is not seen:
+        seen = record_if_due(read, wait=60)
+    share_digests(seen)
+
+
+def look_whole(config: Config) -> Observation:
+    return with_stops_read(look(config))
+
+
+def refresh_whole(seen: Observation, dry_run: bool) -> Refreshed:
+    """A refresh that also commits, or shows, the digests that are shared."""
+    result = refresh(seen, dry_run)
+    files = _digest_changes(seen, None) if dry_run else share_digests(seen.at_head())
+    result["files"] |= {path: data.decode() for path, data in files.items() if data}
+    return result
+
+
+def share_digests(seen: Observation, again: str | None = None, wait: float = 60) -> dict[str, bytes | None]:
+    """Makes the index agree with `share`. A stop's digest is published once, and that of session `again` anew."""
+    if files := _digest_changes(seen, again):
+        record(seen, lambda *_: Change(f"Update the conversations that {seen.config.host} shares", files), wait)
+    return files
+
+
+def _digest_changes(seen: Observation, again: str | None) -> dict[str, bytes | None]:
+    head = seen.index.head
+    with Store(seen.config) as store:
+        files: dict[str, bytes | None] = {**withdrawn_digests(store, seen, [])}
+        for session in _to_share(seen):
+            path = digest_path(session["agent"], session["host"], session["id"])
+            old = store.read(head, path) if head else b""
+            is_due = session["id"] == again or stop_name(session).encode() not in old
+            if is_due and (digest := own_digest(seen, session)) and (new := packed(session, digest).encode()) != old:
+                files[path] = new
+    return files
+
+
+def _to_share(seen: Observation) -> list[StoppedSession]:
+    config = seen.config
+    return [
+        {**session, "agent": agent, "host": config.host}
+        for agent, snapshot in (seen.local.snapshots.items() if config.shares_conversations() else ())
+        for session in snapshot["sessions"]
+        if session.get("recorded_by") == SCAN and is_recent(session, config.now)
+    ]

@@ -1,0 +1,102 @@
+"""Finds the digest of a stopped session: read on its own host, or as that host has shared or carried it."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from handoff.base.times import DAY, epoch
+from handoff.errors import HandoffError
+from handoff.home import state
+from handoff.home.config import Config
+from handoff.index.layout import digest_path
+from handoff.index.store import Store
+from handoff.operations.carry import shelf
+from handoff.operations.scan.conversation import cache_path, digest_of
+from handoff.operations.scan.observation import Observation
+from handoff.operations.scan.work_tree import work_tree_of
+from handoff.rules.listing import captures_of
+
+if TYPE_CHECKING:
+    from handoff.formats.digest import Digest
+    from handoff.formats.model import Card, StoppedSession
+
+_FETCH_WAIT = 30
+
+
+def stop_name(session: StoppedSession) -> str:
+    """A digest that travels names its stop, so that it is never taken for that of a later one."""
+    return f"{session['agent']}/{session['host']}/{session['id']} at {session['stopped_at']}"
+
+
+def digest_for(seen: Observation, session: StoppedSession, card: Card | None) -> Digest | None:
+    return own_digest(seen, session) or _shared(seen, session) or _carried(seen, session, card)
+
+
+def own_digest(seen: Observation, session: StoppedSession) -> Digest | None:
+    """Of a session on this host, with what git says of its folder now."""
+    config = seen.config
+    if session["host"] != config.host or not (digest := digest_of(seen, session["agent"], session["id"])):
+        return None
+    digest = _without_excluded(config, digest)
+    since = digest["began_at"] or epoch(session["stopped_at"]) - DAY
+    tree = work_tree_of(config, session["cwd"], digest["files"], since)
+    return {**digest, "work_tree": tree} if tree else digest
+
+
+def _without_excluded(config: Config, digest: Digest) -> Digest:
+    """The name of an excluded file is private too."""
+
+    def names_one(call: str) -> bool:
+        words = [call.partition(" ")[2], *call.split()]
+        return any(os.path.isabs(word) and config.excludes(word) for word in words)
+
+    return {
+        **digest,
+        "files": [path for path in digest["files"] if not config.excludes(path)],
+        "recent": [moment for moment in digest["recent"] if moment["kind"] != "call" or not names_one(moment["text"])],
+    }
+
+
+def packed(session: StoppedSession, digest: Digest) -> str:
+    return json.dumps({"stop": stop_name(session), "digest": digest}, ensure_ascii=False)
+
+
+def _unpacked(text: str | bytes, session: StoppedSession) -> Digest | None:
+    """Another machine wrote it, so it may be anything."""
+    from pydantic import TypeAdapter
+
+    from handoff.formats.digest import Travelling
+
+    with suppress(ValueError):
+        if (found := TypeAdapter(Travelling).validate_json(text))["stop"] == stop_name(session):
+            return found["digest"]
+    return None
+
+
+def _shared(seen: Observation, session: StoppedSession) -> Digest | None:
+    if not seen.index.head:
+        return None
+    with Store(seen.config) as store:
+        data = store.read(seen.index.head, digest_path(session["agent"], session["host"], session["id"]))
+    return _unpacked(data, session) if data else None
+
+
+def _carried(seen: Observation, session: StoppedSession, card: Card | None) -> Digest | None:
+    """From the latest capture that has it. That is fetched once."""
+    config, marks = seen.config, captures_of(seen.fleet(), session, card)
+    holders = [mark["mark"] for mark in marks if mark["carried"].get("conversation") == stop_name(session)]
+    if not holders:
+        return None
+    path = cache_path(config, holders[-1])
+    if not (text := state.load_cache(path).get("packed")):
+        if config.offline and holders[-1] not in shelf.held(config):
+            return None
+        try:
+            text = shelf.get(config, holders[-1], timeout=_FETCH_WAIT).conversation
+        except HandoffError:
+            return None
+        state.save_cache(path, {"packed": text})
+    return _unpacked(text, session)
