@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -154,12 +155,10 @@ def _file_lines(digest: Digest, files: Files, room: float) -> Iterator[str]:
 
 def _paths(paths: list[str], left_out: int, room: int) -> str:
     """In full where they fit, and otherwise with each folder named once."""
-    shown, text = paths[: room // 8 + 1], "; ".join(map(code, paths))
-    if len(text) <= room:
-        shown = paths
-    else:
-        while len(text := _by_folder(shown)) > room and len(shown) > 1:
-            shown = shown[:-1]
+    shown, text = paths, "; ".join(map(code, paths))
+    if len(text) > room:
+        fitting = bisect_right(range(1, len(paths) + 1), room, key=lambda number: len(_by_folder(paths[:number])))
+        text = _by_folder(shown := paths[: max(1, fitting)])
     more = len(paths) - len(shown) + left_out
     return f"{text} and {more} more" if more else text
 
