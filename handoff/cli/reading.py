@@ -12,6 +12,7 @@ from handoff.cli.verdicts import Account, Agents, First, IfUnknown, MaxAge, MaxU
 from handoff.errors import HandoffError
 from handoff.formats.results import Listing
 from handoff.rules.fleet import describe_remote
+from handoff.rules.listing import is_waiting
 from handoff.rules.markdown import count, listing_markdown
 
 
@@ -49,9 +50,9 @@ def _print_table(listing: Listing, kind: str) -> None:
         from handoff.cli.table import session_table
 
         typer.echo(session_table(listing["sessions"], now))
-        note(
-            f"\n{listing['blocked_count']} blocked. To see where to start: handoff show {listing['sessions'][0]['ref']}"
-        )
+        first = next(filter(is_waiting, listing["sessions"]), None)
+        start = f" To see where to start: handoff show {first['ref']}" if first else ""
+        note(f"\n{listing['blocked_count']} blocked.{start}")
     else:
         say(f"No {kind} sessions{' among those that could be read' if listing['problems'] else ''}.")
         for scanned in (scanned for scanned in listing["scanned"] if scanned["roots"]):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.times import epoch, span
 from handoff.rules.fleet import Fleet, describe_remote
-from handoff.rules.listing import build_listing, is_taken
+from handoff.rules.listing import build_listing, is_waiting
 from handoff.rules.markdown import quoted
 
 if TYPE_CHECKING:
@@ -42,11 +42,7 @@ def address(url: str) -> str:
 
 def briefing(fleet: Fleet, project: Project, own_id: object = None) -> str:
     """Empty when nothing is waiting."""
-    waiting = [
-        s
-        for s in build_listing(fleet)["sessions"]
-        if s["id"] != own_id and not s.get("continued_in") and not is_taken(s)
-    ]
+    waiting = [s for s in build_listing(fleet)["sessions"] if s["id"] != own_id and is_waiting(s)]
     lines = [" ".join(filter(None, (_OPENING, describe_remote(fleet.remote, fleet.now))))]
     for session in filter(project.holds, waiting):
         line = _line(session, fleet.now)

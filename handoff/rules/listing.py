@@ -77,6 +77,11 @@ def is_taken(session: ListedSession) -> bool:
     return session.get("owner", str(party(session))) != str(party(session))
 
 
+def is_waiting(session: ListedSession) -> bool:
+    """Whether nobody has gone on with its work, by taking it over or in a fork."""
+    return not is_taken(session) and not session.get("continued_in")
+
+
 def all_sessions(fleet: Fleet) -> list[ListedSession]:
     """Dismissed ones too, each as this reader sees it."""
     now = stamp(fleet.now)
