@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from handoff.base.text import headline
 from handoff.errors import HandoffError
 from handoff.rules.actors import Actor
-from handoff.rules.custody import ENDED, involves, owns
+from handoff.rules.custody import ENDED, involves, owner_of, owns
 from handoff.rules.fleet import Fleet
 from handoff.rules.listing import all_sessions, card_of, find, party
 
@@ -38,6 +38,18 @@ def resolve(fleet: Fleet, ref: str) -> tuple[ListedSession | None, Card | None]:
         raise _ambiguous(ref, [card["id"] for card in cards])
     stops = [s for s in sessions if involves(cards[0], party(s)) and s.get("task") == cards[0]["id"]]
     return max(stops, key=lambda session: session["stopped_at"], default=None), cards[0]
+
+
+def session_to_resume(fleet: Fleet, ref: str) -> tuple[Actor | None, Card | None]:
+    """A task stands for its owner's session, stopped or not. Where the owner has none, for its latest stop."""
+    listed, card = resolve(fleet, ref)
+    stops = [stop for stop in (listed, card.get("session") if card else None) if stop]
+    if card and card["id"].startswith(ref.strip()):
+        if (owner := owner_of(card)).session and not owner.is_person:
+            return owner, card
+    else:
+        stops = [stop for stop in stops if stop["id"].startswith(ref.strip().rpartition("/")[2])]
+    return party(stops[0]) if stops else None, card
 
 
 def _by_prefix(fleet: Fleet, ref: str) -> list[Card]:

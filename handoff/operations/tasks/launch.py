@@ -17,8 +17,7 @@ from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import files
 from handoff.rules import custody
 from handoff.rules.fleet import Fleet
-from handoff.rules.listing import party
-from handoff.rules.refs import resolve
+from handoff.rules.refs import resolve, session_to_resume
 
 if TYPE_CHECKING:
     from handoff.formats.results import Resumable, Taken
@@ -31,21 +30,21 @@ class Command(NamedTuple):
 
 
 def resume(seen: Observation, ref: str) -> Resumable:
-    listed, card = resolve(seen.fleet(), ref)
-    if not (session := listed or (card.get("session") if card else None)):
+    session, card = session_to_resume(seen.fleet(), ref)
+    if not session or not session.session:
         raise HandoffError(
             "NOT_RESUMABLE", "That task has no stopped session.", f"`handoff take {ref}` continues its work."
         )
-    agent, id = session["agent"], session["id"]
-    hint = f"`handoff take {id}` continues its work in a new session."
-    if session["host"] != seen.config.host:
-        message = f"Only {agent} on {session['host']} can resume that session, because its conversation is there."
+    agent, id = session.agent, session.session
+    hint = f"`handoff take {card['id'] if card else id}` continues its work in a new session."
+    if session.host not in (None, seen.config.host):
+        message = f"Only {agent} on {session.host} can resume that session, because its conversation is there."
         raise HandoffError("NOT_RESUMABLE", message, hint)
     for scan in seen.local.scans.get(agent, ()):
         client = agent_named(agent)
         about = client.reader().about(scan, id, scan.files[id]) if id in scan.files else None
         if client.resume and about and about.resumable:
-            refused = custody.refusal(card, party(session)) if card else None
+            refused = custody.refusal(card, session) if card else None
             return {
                 "command": [*client.resume, id],
                 "cwd": about.folders[0] if about.folders else os.getcwd(),
