@@ -11,6 +11,7 @@ from handoff.formats.vocabulary import FORMAT_VERSION
 from handoff.rules.actors import Actor
 from handoff.rules.custody import ENDED, involves, owns
 from handoff.rules.fleet import Fleet, dismissals
+from handoff.rules.launching import without_launch_prompt
 from handoff.rules.snapshots import RECENT, in_order
 
 if TYPE_CHECKING:
@@ -91,7 +92,8 @@ def all_sessions(fleet: Fleet) -> list[ListedSession]:
     sessions = []
     for snapshot in fleet.snapshots:
         agent, host = snapshot["agent"], snapshot["host"]
-        for stored in snapshot["sessions"]:
+        for published in snapshot["sessions"]:
+            stored = without_launch_prompt(published, fleet.cards)  # version 0.1.0 publishes that prompt
             ref = refs[stored["id"]] or f"{agent}/{host}/{stored['id']}"
             session = cast("ListedSession", {**stored, "agent": agent, "host": host, "ref": ref})
             session["reset_passed"] = session["resets_at"] <= now if session["resets_at"] else None

@@ -22,6 +22,7 @@ from handoff.base.times import CLOCK_SLACK, DAY, epoch, stamp, stamp_or_none
 from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.rules import snapshots
+from handoff.rules.launching import without_launch_prompt
 from handoff.rules.snapshots import SCAN, covers
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class LocalScan:
 
     def _join(self, index: IndexState) -> None:
         config = self.config
-        self.host = config.host
+        self.host, self._cards = config.host, index.cards
         self.snapshots: dict[str, Snapshot] = {}
         # A folder that is excluded later is also withdrawn from the snapshots that no scan replaces.
         for own in index.of_host(config.host):
@@ -144,7 +145,7 @@ class LocalScan:
             session["access"] = {**session["access"], "resume": False}
         if not self._blocked_only and (self.since == 0 or snapshots.is_recent(session, self.config.now)):
             _add_work(session, _best_work(agent, scan, stop, before), stop, before)
-        return session
+        return without_launch_prompt(session, self._cards)
 
     def _kept(self, previous: Snapshot | None, problems: list[Problem]) -> Iterator[Session]:
         """Entries that no scan would find again: reported ones, and those whose file cannot be read just now."""
@@ -177,7 +178,7 @@ class LocalScan:
         if stop.continued_in:
             session["continued_in"] = _safe_id(stop.continued_in)
             session["next_action"] = f"Look at its fork, {session['continued_in']}, which went on with the work."
-        return session
+        return without_launch_prompt(session, self._cards)
 
 
 def _scanned(agent: str, scans: list[Scan]) -> Scanned:

@@ -1,36 +1,63 @@
-"""What this machine can tell about the sessions that own tasks: that they are still at work, or have ended."""
+"""What this machine can tell about the sessions that own tasks: which they are, and whether they still work."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
+from heapq import nlargest
+from itertools import islice
 from typing import TYPE_CHECKING
 
+from handoff.agents import agent_named
 from handoff.base.times import MINUTE, epoch
+from handoff.formats.vocabulary import SESSION_ID
 from handoff.operations.scan.local import LocalScan
-from handoff.rules.custody import ENDED, owner_of
+from handoff.rules.actors import Actor
+from handoff.rules.custody import ENDED, involves, owner_of
+from handoff.rules.launching import launched_owner
 from handoff.rules.progress import new_entry
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, LogEntry
 
 _RENEW_AFTER = 20 * MINUTE
+_LATEST = 20  # how many of an agent's sessions are searched for the one that was launched
 
 
 def signs(local: LocalScan, cards: list[Card]) -> Iterator[tuple[Card, LogEntry]]:
-    config = local.config
     for card in cards:
         owner = owner_of(card)
-        if card["status"] in ENDED or owner.host != config.host or owner.is_person or not owner.session:
+        if card["status"] in ENDED or owner.is_person:
             continue
-        file = local.files(owner.agent).get(owner.session)
-        replied = min(file.facts.get("replied", 0), config.now) if file else 0
-        active, ended = epoch(card["active_at"]), _ended_at(config.path("state", "ended", owner.session))
-        if ended >= max(active, int(replied)):
-            if not card.get("owner_ended"):
-                yield card, new_entry(card, "ended", owner, ended)
-        elif replied - active > (1 if card.get("owner_ended") else _RENEW_AFTER):
-            yield card, new_entry(card, "active", owner, replied)
+        if owner.session and owner.host == local.host:
+            yield from ((card, entry) for entry in _sign_of_life(local, card, owner.session))
+        elif not owner.session and owner.host in (None, local.host):
+            yield from ((card, entry) for entry in islice(_launched(local, card), 1))
+
+
+def _sign_of_life(local: LocalScan, card: Card, session: str) -> Iterator[LogEntry]:
+    config, owner = local.config, owner_of(card)
+    file = local.files(owner.agent).get(session)
+    replied = min(file.facts.get("replied", 0), config.now) if file else 0
+    active, ended = epoch(card["active_at"]), _ended_at(config.path("state", "ended", session))
+    if ended >= max(active, int(replied)):
+        if not card.get("owner_ended"):
+            yield new_entry(card, "ended", owner, ended)
+    elif replied - active > (1 if card.get("owner_ended") else _RENEW_AFTER):
+        yield new_entry(card, "active", owner, replied)
+
+
+def _launched(local: LocalScan, card: Card) -> Iterator[LogEntry]:
+    """Ties the task to the session that was started on it, and that went to work without claiming it."""
+    agent = owner_of(card).agent
+    for scan in local.scans.get(agent, ()):
+        for id, file in nlargest(_LATEST, scan.files.items(), key=lambda item: item[1].modified):
+            session, replied = Actor(agent, id, local.host), file.facts.get("replied")
+            if replied and re.fullmatch(SESSION_ID, id) and not involves(card, session):
+                work = agent_named(agent).reader().work(scan, id, file) or {}
+                if launched_owner(work.get("goal", ""), card):
+                    yield new_entry(card, "active", session, min(replied, local.config.now))
 
 
 def _ended_at(marker: str) -> float:

@@ -17,6 +17,7 @@ from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import files
 from handoff.rules import custody
 from handoff.rules.fleet import Fleet
+from handoff.rules.launching import launch_prompt
 from handoff.rules.refs import resolve, session_to_resume
 
 if TYPE_CHECKING:
@@ -86,10 +87,4 @@ def require_program(config: Config, name: str) -> str:
 
 
 def launch_command(agent: str, taken: Taken) -> list[str]:
-    task = taken["task"]
-    prompt = (
-        f"Continue the work described below; it is yours now. First run `handoff take {task}`, which ties it to this "
-        f"session, and `handoff task verify {task}`. Record progress with `handoff task checkpoint {task} STEP`, and "
-        f"finish with `handoff task done {task}`.\n\n{taken['brief']}"
-    )
-    return [*agent_named(agent).launch, prompt]
+    return [*agent_named(agent).launch, launch_prompt(taken)]
