@@ -7,6 +7,7 @@ import pytest
 from handoff.base.commands import is_test_or_build, writes_outside
 from handoff.formats.conversation import Reply, Request, Summary, ToolCall, ToolResult
 from handoff.rules.digest import fold, published_work
+from handoff.rules.launching import launch_prompt
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
@@ -128,3 +129,26 @@ def test_a_result_may_be_written_before_its_call():
 def test_a_test_that_is_only_mentioned_is_no_check():
     commands = ["cd app && go build ./...", "git commit -m 'Make npm test pass'", "grep pytest setup.cfg"]
     assert list(map(is_test_or_build, commands)) == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("command", "in_doubt"),
+    [
+        ("handoff hand-back --note 'push it; then deploy'", False),
+        ("cd shop && uv run handoff task run report upload -- scp a b: 2>&1 | tail", False),
+        ("git push && handoff hand-back", True),
+        ("./handoff-deploy.sh", True),
+    ],
+)
+def test_a_call_to_handoff_is_no_doubt(command, in_doubt):
+    assert bool(fold([ToolCall("1", "shell", command)])["doubts"]) == in_doubt
+
+
+def test_the_launch_prompt_is_no_request():
+    ours = launch_prompt({"task": "coupons", "epoch": 2, "brief": "# Add coupons"})
+    assert [asked["text"] for asked in fold([Request(ours), Request("Never stack")])["requests"]] == ["Never stack"]
+
+
+def test_an_outside_write_that_is_left_in_doubt_again_is_a_further_attempt():
+    push = [ToolCall(id, "shell", "git push") for id in "123"]
+    assert [doubt["attempt"] for doubt in fold([*push[:2], ToolResult("2", "ok"), push[2]])["doubts"]] == [2]

@@ -17,9 +17,10 @@ _TEST = (
     r"(?:(?:--filter|-[FC]) \S+ )?(?:run )?(?:test|check|lint|typecheck|vet|clippy)\b"
 )
 _BUILD = r"\b(?:npm|pnpm|yarn|bun|go|cargo|make|just|mise|gradlew?|dotnet|swift) (?:run )?build\b|^(?:make|xcodebuild)$"
-# These only read, or write in the project, whatever words their arguments hold.
+_HANDOFF = r"(?:\w+=\S* |timeout \S+ |uvx |(?:uv|pipx) run )*(?:\S*/)?(?:python[\d.]* -m )?handoff"
+# These only read, or write in the project, whatever words their arguments hold. Handoff records its own effects.
 _LOCAL = (
-    r"(?:cd|ls|cat|echo|printf|grep|rg|head|tail|wc|sed|mkdir|touch|diff|gofmt|#"
+    rf"(?:{_HANDOFF}|cd|ls|cat|echo|printf|grep|rg|head|tail|wc|sed|mkdir|touch|diff|gofmt|#"
     r"|git (?:-C \S+ )?(?:add|commit|diff|log|show|status|grep|checkout|switch|branch|stash|blame)"
     r"|gh \w+ (?:view|list|diff|checks|status))(?:\s|$)"
 )
@@ -33,6 +34,11 @@ def writes_outside(call: str) -> bool:
         _api_call_writes(command) if re.search(r"\bgh api\b", command) else re.search(_OUTSIDE, command.lower())
         for command in _commands(call)
     )
+
+
+def only_runs_handoff(call: str) -> bool:
+    """Whether it runs handoff, and besides that nothing which could matter. It may be the call that is asking."""
+    return not _commands(call) and any(re.match(rf"{_HANDOFF}(?:\s|$)", command) for command in _split(call))
 
 
 def is_test(call: str) -> bool:
@@ -51,8 +57,13 @@ def hides_status(call: str) -> bool:
 
 
 def _commands(call: str) -> list[str]:
-    found = (match[0].strip() for match in re.finditer(_SIMPLE_COMMAND, call[:_LONGEST].replace("\\\n", " ")))
-    return [command for command in found if not re.match(_LOCAL, command) or re.search(r"\$\((?!cat )", command)]
+    return [command for command in _split(call) if not re.match(_LOCAL, command) or re.search(r"\$\((?!cat )", command)]
+
+
+def _split(call: str) -> list[str]:
+    """Without the redirection `2>&1`, whose `&` ends no command."""
+    text = call[:_LONGEST].replace("\\\n", " ").replace("2>&1", "")
+    return list(filter(None, (match[0].strip() for match in re.finditer(_SIMPLE_COMMAND, text))))
 
 
 def _api_call_writes(command: str) -> bool:

@@ -23,6 +23,7 @@ class Attempt(TypedDict):
     published: str  # the same, but of a tool that is no shell and no editor only the name
     outcome: str
     outside: bool
+    attempt: int  # 2 for an outside write that the session had left in doubt once before, and so on
 
 
 class Check(TypedDict):

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from handoff.base.commands import hides_status, is_test, is_test_or_build, writes_outside
+from handoff.base.commands import hides_status, is_test, is_test_or_build, only_runs_handoff, writes_outside
 from handoff.base.redact import redact
 from handoff.base.text import cut, cut_middle, cut_start, headline, inert, publishable
 from handoff.formats.conversation import Event, Folder, Plan, Reply, Request, Summary, Todos, ToolCall, ToolResult
+from handoff.rules.launching import is_launch_prompt
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Asked, Attempt, Check, Digest, Moment
@@ -37,6 +38,7 @@ class _Call:
     outside: bool
     outcome: str = NO_RESULT
     output: str = ""
+    attempt: int = 1
 
 
 def fold(events: Iterable[Event]) -> Digest:
@@ -46,6 +48,8 @@ def fold(events: Iterable[Event]) -> Digest:
     summary, plan, folder, todos = "", "", "", Todos(())
     for event in events:
         match event:
+            case Request() if is_launch_prompt(event.text):
+                pass
             case Request() | Reply() if event.text.strip():
                 recent.append(talk.add(event))
             case ToolCall():
@@ -167,6 +171,7 @@ class _Calls:
         self._count = 0
         self.files: dict[str, None] = {}  # the latest last
         self.doubts: dict[str, _Call] = {}  # by text, the latest last
+        self._attempts: Counter[int] = Counter()  # how often each outside write, by its hash, was left in doubt
         self.writes: deque[_Call] = deque(maxlen=_MAX_WRITES)
         self.check: _Call | None = None
         self.short_check = ""
@@ -222,7 +227,9 @@ class _Calls:
         if call.outcome not in _IN_DOUBT:
             self.write_count += call.outside
             self.writes.extend([call] if call.outside else ())
-        elif call.outside or self._count - call.number < _LOCAL_DOUBT:
+        elif call.outside or (self._count - call.number < _LOCAL_DOUBT and not only_runs_handoff(call.text)):
+            self._attempts[hash(call.text)] += call.outside
+            call.attempt = self._attempts[hash(call.text)] or 1
             self.doubts[call.text] = call
             if len(self.doubts) > _MAX_DOUBTS:
                 del self.doubts[min(self.doubts.values(), key=_weight).text]
@@ -268,8 +275,13 @@ def _command(call: _Call) -> str:
 
 
 def _attempt(call: _Call) -> Attempt:
-    published = headline(_public(call.kind, call.text), 160)
-    return {"call": _command(call), "published": published, "outcome": call.outcome, "outside": call.outside}
+    return {
+        "call": _command(call),
+        "published": headline(_public(call.kind, call.text), 160),
+        "outcome": call.outcome,
+        "outside": call.outside,
+        "attempt": call.attempt,
+    }
 
 
 def _check(call: _Call, last_edit: int) -> Check:

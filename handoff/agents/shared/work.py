@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.base.commands import is_test, writes_outside
+from handoff.base.commands import is_test, only_runs_handoff, writes_outside
 from handoff.base.text import headline
 
 if TYPE_CHECKING:
@@ -25,7 +25,8 @@ class Call(NamedTuple):
 def describe(goal: str, latest: str, todos: Iterable[str], files: Iterable[str], calls: list[Call]) -> model.Work:
     """`files` and `calls` come last first."""
     # Only the last attempt at a command says whether it is still in doubt.
-    doubtful = [call for call in {call.text: call for call in reversed(calls)}.values() if call.doubt][::-1]
+    last = {call.text: call for call in reversed(calls)}.values()
+    doubtful = [call for call in last if call.doubt and not only_runs_handoff(call.text)][::-1]
     unverified: list[model.Call] = [
         {"call": headline(call.text, 160), "doubt": call.doubt or "", "outside": _is_outside(call)} for call in doubtful
     ]
