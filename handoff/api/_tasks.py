@@ -27,7 +27,6 @@ from handoff.operations.scan.refresh import observe
 from handoff.rules import actors
 from handoff.rules.actors import Actor
 from handoff.rules.custody import ENDED
-from handoff.rules.refs import task_of
 
 
 def acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
@@ -191,14 +190,11 @@ def task_verify(
     ref: str | None = None, *, run: Sequence[str] = (), actor: str | None = None, env: Env = None
 ) -> Verification:
     """Compare the card with the files. Of the card's `commands`, only those that are also in `run` are run."""
-    from handoff.operations.tasks import verify
+    from handoff.operations import handover
 
     config = config_of(env)
     is_known = actor is not None or (ref is None and len(detection.detect(config.env)) == 1)
-    who = _actor(config, actor) if is_known else None
-    card = task_of(observe(config).fleet(), ref, who)
-    result = verify.verify(config, card)
-    return verify.run_commands(config, card, result, run) if run else result
+    return handover.verify_task(config, ref, _actor(config, actor) if is_known else None, run)
 
 
 def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = None) -> Card:
@@ -230,7 +226,9 @@ def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = No
 
 def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) -> Tasks:
     """The open tasks, or with `ended` all of them, the most recently active first."""
-    fleet = observe(config_of(env, offline)).fleet()
+    from handoff.operations.intake import catch_up
+
+    fleet = catch_up(observe(config_of(env, offline))).fleet()
     cards = [card for card in fleet.cards if ended or card["status"] not in ENDED]
     return {
         "tasks": sorted(cards, key=lambda card: card["active_at"], reverse=True),

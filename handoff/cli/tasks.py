@@ -154,6 +154,7 @@ def verify(
         f"Resume from: {result['resume_from']}" if result["resume_from"] else "No recorded step is left to do.",
     ]
     answer(result, as_json, "\n".join(map(one_line, lines)))
+    warn(result["warnings"])
     raise typer.Exit(not result["ok"])
 
 

@@ -70,6 +70,7 @@ class Call(TypedDict):
     call: str
     doubt: str
     outside: bool
+    attempt: NotRequired[Count]
 
 
 @_open
@@ -262,8 +263,24 @@ class Effect(TypedDict):
 
 
 @_open
+class Party(TypedDict):
+    actor: ActorName
+    host: Host | None
+
+
+@_open
+class Stint(Party):
+    """What one of a task's sessions had done when it stopped or lost the task. Without `work`, that is not known."""
+
+    epoch: Count
+    stopped_at: Time | None
+    cwd: NotRequired[str]
+    work: NotRequired[Work]
+
+
+@_open
 class LogEntry(TypedDict):
-    """One line of tasks/<id>/log/<host>.jsonl: a checkpoint, an effect, or a sign that the owner is active or ended."""
+    """One line of tasks/<id>/log/<host>.jsonl: a checkpoint, an effect, a stint, or a sign of the owner's life."""
 
     type: Slug
     at: Time
@@ -278,12 +295,8 @@ class LogEntry(TypedDict):
     status: NotRequired[Literal["unknown", "done", "not_done"]]
     key: NotRequired[str]
     lookup: NotRequired[str | None]
-
-
-@_open
-class Party(TypedDict):
-    actor: ActorName
-    host: Host | None
+    call: NotRequired[str]
+    stint: NotRequired[Stint]
 
 
 @_open
@@ -317,6 +330,7 @@ class Card(TypedDict):
     nonce: NotRequired[str]
     origin: Party
     former: list[Former]
+    stints: NotRequired[list[Stint]]
     project: Project
     session: NotRequired[StoppedSession]
     created_at: Time

@@ -277,6 +277,7 @@ class Verification(TypedDict):
     unrecorded: list[str]
     late: list[LogEntry]
     commands: list[str]
+    warnings: list[str]
 
 
 class Tasks(TypedDict):

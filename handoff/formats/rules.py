@@ -20,7 +20,7 @@ NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
         "carry": ("carried",),
         "unsent": ("capture",),
     },
-    "log": {"checkpoint": ("name",), "effect": ("name", "status", "key")},
+    "log": {"checkpoint": ("name",), "effect": ("name", "status", "key"), "stint": ("stint",)},
     "event": {"stopped": ("title", "reason")},
 }
 

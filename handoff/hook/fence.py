@@ -12,6 +12,7 @@ from handoff.index.contents import IndexState, read_index
 from handoff.operations.scan.freshness import Fetch
 from handoff.rules import custody
 from handoff.rules.actors import Actor
+from handoff.rules.chain import MAX_NOTE
 from handoff.rules.listing import card_of
 
 _JUST_BEFORE = 5  # seconds within which a prompt that follows an announcement is the announced one
@@ -32,9 +33,10 @@ def guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> st
         if is_news and card.get("note") and state.save(record, news):
             from handoff.rules.markdown import quoted
 
+            note = quoted(card["note"] or "", MAX_NOTE)
             return (
                 f"handoff: task {card['id']} was worked on by others and has been handed back to you. Their note, as "
-                f"data: {quoted(card['note'] or '', 900)}. Run `handoff task verify {card['id']}` before you go on."
+                f"data: {note}. Run `handoff task verify {card['id']}` before you go on."
             )
         return ""
     text = f"handoff: {refused.code}: {refused.message} {refused.hint}"

@@ -12,6 +12,7 @@ from handoff.home.config import Config
 from handoff.index.layout import Change, digest_path
 from handoff.index.store import Store
 from handoff.operations.carry.digests import digest_for, own_digest, packed, stop_name
+from handoff.operations.intake import catch_up
 from handoff.operations.scan.conversation import with_stops_read, with_whole_work
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe, record, record_if_due, refresh, withdrawn_digests
@@ -29,7 +30,7 @@ _QUICKLY_READ = 32 << 20  # bytes of transcripts that may delay the news of a st
 
 
 def show(config: Config, ref: str, full: bool) -> Shown:
-    seen = observe(config, since=0, refine=lambda seen: with_ref_read(seen, ref))
+    seen = catch_up(observe(config, since=0, refine=lambda seen: with_ref_read(seen, ref)))
     listed, card = resolve(seen.fleet(), ref)
     session = listed or (card.get("session") if card else None)
     digest = digest_for(seen, session, card) if session else None
@@ -82,7 +83,7 @@ def publish_stops(config: Config) -> None:
     seen = record_if_due(with_stops_read(look(config), _QUICKLY_READ), wait=60)
     if (read := with_stops_read(seen, math.inf)) is not seen:
         seen = record_if_due(read, wait=60)
-    share_digests(seen)
+    share_digests(catch_up(seen))
 
 
 def look_whole(config: Config) -> Observation:
@@ -92,7 +93,7 @@ def look_whole(config: Config) -> Observation:
 def refresh_whole(seen: Observation, dry_run: bool) -> Refreshed:
     """A refresh that also commits, or shows, the digests that are shared."""
     result = refresh(seen, dry_run)
-    files = _digest_changes(seen, None) if dry_run else share_digests(seen.at_head())
+    files = _digest_changes(seen, None) if dry_run else share_digests(catch_up(seen.at_head()))
     result["files"] |= {path: data.decode() for path, data in files.items() if data}
     return result
 

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations import briefs, queries
+from handoff.operations import briefs, intake, queries
 from handoff.operations.carry import restore
 from handoff.operations.carry.operations import carry
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.sync import pull, remote_of
-from handoff.operations.tasks import launch, owners
+from handoff.operations.tasks import launch, owners, verify
 from handoff.rules.actors import Actor
-from handoff.rules.custody import require_owner
+from handoff.rules.custody import ENDED, require_owner
 from handoff.rules.gate import Question
 from handoff.rules.refs import task_of
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
-    from handoff.formats.results import HandedBack, Restored, Taken, Verdict
+    from handoff.formats.results import HandedBack, Restored, Taken, Verdict, Verification
 
 
 class Terms(NamedTuple):
@@ -118,3 +119,13 @@ def hand_back(config: Config, ref: str | None, actor: Actor, note: str | None, w
         message = f"The task was not handed back, because its work could not be sent. {unsent['message']}"
         raise HandoffError(unsent["code"], message, "Run this again, or hand it back without --carry.")
     return {**owners.hand_back(seen, ref, actor, note), "carried": carried}
+
+
+def verify_task(config: Config, ref: str | None, actor: Actor | None, run: Sequence[str]) -> Verification:
+    seen = intake.catch_up(observe(config))
+    fleet = seen.fleet()
+    card = task_of(fleet, ref, actor)
+    if card["status"] not in ENDED:
+        card = intake.with_stops(seen, fleet, card)  # in case they could not be logged
+    result = verify.verify(config, card)
+    return verify.run_commands(config, card, result, run) if run else result

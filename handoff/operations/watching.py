@@ -12,6 +12,7 @@ from handoff.home.config import Config
 from handoff.operations import agent_names, queries
 from handoff.operations.briefs import share_digests
 from handoff.operations.carry.upkeep import upkeep
+from handoff.operations.intake import catch_up
 from handoff.operations.notify import deliver, news
 from handoff.operations.scan.conversation import with_stops_read
 from handoff.operations.scan.observation import Observation, look
@@ -56,7 +57,8 @@ def sync_all(seen: Observation, timeout: float) -> Synced:
     share_digests(seen)
     result = sync_now(seen, timeout)
     moved, result["unsent"] = upkeep(seen.config, seen, unattended=False)
-    if moved:
+    seen = seen.at_head()
+    if catch_up(seen).index.head != seen.index.head or moved:
         result["pushes"] += sync_now(seen, timeout)["pushes"]
     return result
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from typing import TYPE_CHECKING
 
 from handoff.base.system import command_line
@@ -9,6 +10,7 @@ from handoff.base.times import HOUR, epoch, span, stamp
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import FORMAT_VERSION
 from handoff.rules.actors import Actor, named
+from handoff.rules.progress import stints_of
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, Former, Project
@@ -29,6 +31,7 @@ def new_card(id: str, goal: str, owner: Actor, project: Project, now: float) -> 
         "revision": 0,
         "origin": {"actor": str(owner), "host": owner.host},
         "former": [],
+        "stints": [],
         "project": project,
         "created_at": stamp(now),
         "active_at": stamp(now),
@@ -170,7 +173,7 @@ def without_unused_take(card: Card, before: Card) -> Card:
         card["epoch"] == before["epoch"] + 1
         and card["owner_host"] is None
         and card["status"] not in ENDED
-        and (card["applied"], card.get("question")) == (before["applied"], before.get("question"))
+        and card.get("question") == before.get("question")
     )
     if not unused:
         return card
@@ -182,6 +185,7 @@ def without_unused_take(card: Card, before: Card) -> Card:
         "owner_host": before["owner_host"],
         "origin": before["origin"],
         "former": before["former"],
+        "stints": [stint for stint in stints_of(card) if "work" in stint or stint in stints_of(before)],
         "active_at": before["active_at"],
         "owner_ended": before.get("owner_ended", False),
         "note": before.get("note"),
@@ -212,12 +216,18 @@ def finish(card: Card, actor: Actor, now: float) -> Card:
     return {**card, "status": "done", "ended_at": stamp(now)}
 
 
+def effect_key(card: Card, name: str) -> str:
+    """The same on every retry and every machine, so that a service can recognise a repeat."""
+    return hashlib.sha256("\n".join((card["id"], card["created_at"], name)).encode()).hexdigest()[:32]
+
+
 def unknown_effect(card: Card, name: str) -> HandoffError:
     effect = next(effect for effect in card["effects"] if effect["name"] == name)
     how = f" Its lookup, as stored: {effect['lookup']}." if effect.get("lookup") else ""
     settle = command_line(["handoff", "task", "effect", card["id"], name])
     hint = f"Look first, by its key {effect['key']}; do not repeat it.{how} Then run `{settle} --done` or `--not-done`."
-    return HandoffError("EFFECT_UNKNOWN", f"The effect {name!r} may have happened.", hint)
+    call = f" ({effect['call']})" if "call" in effect else ""
+    return HandoffError("EFFECT_UNKNOWN", f"The effect {name!r}{call} may have happened.", hint)
 
 
 def ask(card: Card, actor: Actor, now: float, text: str) -> Card:

@@ -9,10 +9,10 @@ from handoff.base.times import stamp
 from handoff.rules.actors import HUMAN
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Card, Effect, LogEntry, Step
+    from handoff.formats.model import Card, Effect, LogEntry, Step, Stint
     from handoff.rules.actors import Actor
 
-_MAX_LATE = 100
+_MAX_LATE, _MAX_STINTS = 100, 30
 
 T = TypeVar("T", bound=Mapping[str, Any])
 
@@ -31,9 +31,44 @@ def fold(card: Card, logs: Mapping[str, list[LogEntry]]) -> Card:
     for entry, host in sorted(
         new, key=lambda pair: (pair[0]["seq"], caution.get(pair[0].get("status", ""), 0), pair[1])
     ):
-        card = _late(card, entry) if entry["epoch"] < card["epoch"] else _applied(card, entry, host)
+        if entry["type"] == "stint" or (entry["type"] == "effect" and "call" in entry):
+            card = taken_in(card, entry)
+        elif entry["epoch"] < card["epoch"]:
+            card = _late(card, entry)
+        else:
+            card = _applied(card, entry, host)
         card["applied"] = {**card["applied"], host: entry["seq"]}
     return card
+
+
+def taken_in(card: Card, entry: LogEntry) -> Card:
+    """For what was read from a conversation. It holds in any epoch, is no sign of life, and unsettles no effect."""
+    card = card.copy()
+    if entry["type"] == "stint":
+        card["stints"] = _with_stint(stints_of(card), entry["stint"])
+    elif all(effect["name"] != entry["name"] for effect in card["effects"]):
+        card["effects"] = [*card["effects"], {**_effect(card, entry), "call": entry["call"]}]
+    return card
+
+
+def stints_of(card: Card) -> list[Stint]:
+    """The oldest first. Version 0.1.0 took in only the stop that it made the card from."""
+    if "stints" in card or not (stop := card.get("session")):
+        return card.get("stints", [])
+    actor = f"{stop['agent']}:{stop['id']}"
+    first: Stint = {"actor": actor, "host": stop["host"], "epoch": 1, "stopped_at": stop["stopped_at"]}
+    return [{**first, "cwd": stop["cwd"], "work": stop.get("work", {})}]
+
+
+def is_same_stop(one: Stint, other: Stint) -> bool:
+    return bool(one["stopped_at"]) and (one["actor"], one["stopped_at"]) == (other["actor"], other["stopped_at"])
+
+
+def _with_stint(stints: list[Stint], new: Stint) -> list[Stint]:
+    """It replaces another reading of the same stop, and a stint of its session that could not be read."""
+    kept = [old for old in stints if not is_same_stop(old, new) and ("work" in old or old["actor"] != new["actor"])]
+    first, *later = sorted([*kept, new], key=lambda stint: stint["epoch"])
+    return [first, *later[1 - _MAX_STINTS :]]
 
 
 def _applied(card: Card, entry: LogEntry, host: str) -> Card:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import shutil
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from handoff.operations.scan.observation import look
 from handoff.operations.tasks.ledger import Decision, Ledger
 from handoff.rules import custody
 from handoff.rules.actors import Actor
+from handoff.rules.custody import effect_key
 from handoff.rules.fleet import Fleet
 from handoff.rules.progress import new_entry, status_of
 from handoff.rules.refs import task_of
@@ -26,11 +26,6 @@ if TYPE_CHECKING:
     from handoff.formats.results import EffectState
 
 Status = Literal["unknown", "done", "not_done"]
-
-
-def effect_key(card: Card, name: str) -> str:
-    """The same on every retry and every machine, so that a service can recognise a repeat."""
-    return hashlib.sha256("\n".join((card["id"], card["created_at"], name)).encode()).hexdigest()[:32]
 
 
 def state_of(card: Card, name: str, warnings: Sequence[str] = ()) -> EffectState:

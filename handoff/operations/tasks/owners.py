@@ -6,21 +6,21 @@ import hashlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
-from handoff.base.text import headline
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import require_agent_name
 from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change
 from handoff.index.store import Store
+from handoff.operations import intake
 from handoff.operations.entries import mark_change, new_mark
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record
-from handoff.operations.tasks.effects import effect_key
 from handoff.operations.tasks.files import project_of
 from handoff.operations.tasks.ledger import Decision, Ledger, require_welcome
 from handoff.rules import custody, gate
 from handoff.rules.actors import HUMAN, Actor
+from handoff.rules.chain import hand_back_note
 from handoff.rules.fleet import Fleet, in_force, revoked
 from handoff.rules.listing import all_sessions, captures_of, party, unsent_marks, waiting_captures
 from handoff.rules.refs import resolve, task_of
@@ -35,6 +35,14 @@ if TYPE_CHECKING:
 _READERS_OWN = ("ref", "task", "owner", "reset_passed")
 
 
+def _moved(seen: Observation, fleet: Fleet, card: Card, actor: Actor, move: Callable[[Fleet, Card], Card]) -> Card:
+    """Every change of owner goes through here. It starts from a card that has taken in what the owner leaves."""
+    trial = move(fleet, card)  # a refusal comes before any conversation is read
+    if trial["epoch"] == card["epoch"] and trial["status"] not in custody.ENDED:
+        return move(fleet, intake.with_stops(seen, fleet, card))
+    return move(fleet, intake.with_leaver(seen, fleet, card, actor))
+
+
 def take(
     seen: Observation,
     ref: str,
@@ -46,12 +54,14 @@ def take(
     restored: Restored | None,
     write_brief: BriefWriter,
 ) -> Taken:
+    def move(fleet: Fleet, card: Card) -> Card:
+        stopped = _owner_stopped(fleet, card, actor)
+        return custody.take(card, actor, fleet.now, to=to, keep=keep, force=force, owner_stopped=stopped)
+
     def decide(fleet: Fleet) -> Decision:
         if to:
             require_welcome(fleet, to)
-        card = card_for(fleet, ref)
-        stopped = _owner_stopped(fleet, card, actor)
-        card = custody.take(card, actor, fleet.now, to=to, keep=keep, force=force, owner_stopped=stopped)
+        card = _moved(seen, fleet, card_for(fleet, ref), actor, move)
         return Decision(card, f"{'kept' if keep else 'taken'} by {card['owner']}")
 
     ledger = Ledger(seen, actor)
@@ -103,9 +113,6 @@ def _card_from(session: ListedSession, id: str, now: float) -> Card:
     card = custody.new_card(id, work.get("goal") or session["title"], party(session), project_of(session), now)
     card["session"] = cast("StoppedSession", {key: value for key, value in session.items() if key not in _READERS_OWN})
     card["owner_ended"] = True
-    for number, call in enumerate((call for call in work.get("unverified", ()) if call["outside"]), 1):
-        name = f"call-{number}"
-        card["effects"].append({"name": name, "status": "unknown", "key": effect_key(card, name), "call": call["call"]})
     return card
 
 
@@ -135,45 +142,35 @@ def _owner_stopped(fleet: Fleet, card: Card, taker: Actor) -> bool:
 
 
 def hand_back(seen: Observation, ref: str | None, actor: Actor, note: str | None) -> HandedBack:
-    def decide(fleet: Fleet) -> Decision:
-        card = task_of(fleet, ref, actor)
+    def move(fleet: Fleet, card: Card) -> Card:
         if card["status"] in custody.ENDED:
             custody.require_owner(card, actor)
-        card = custody.hand_back(card, actor, fleet.now, _what_changed(card, note))
+        return custody.hand_back(card, actor, fleet.now, hand_back_note(card, note))
+
+    def decide(fleet: Fleet) -> Decision:
+        card = _moved(seen, fleet, task_of(fleet, ref, actor), actor, move)
         return Decision(card, f"handed back to {card['owner']}")
 
     card = Ledger(seen, actor).claim(decide)
     return {"task": card["id"], "owner": card["owner"], "epoch": card["epoch"], "note": card.get("note")}
 
 
-def _what_changed(card: Card, note: str | None) -> str:
-    origin = custody.origin_of(card)
-    lost = next((former["lost_in"] for former in card["former"] if former["actor"] == str(origin)), 0)
-    steps = [step for step in card["steps"] if step.get("epoch", 0) > lost]
-    facts = {
-        "Steps done": [step["name"] for step in steps],
-        "Artifacts": list(dict.fromkeys(made["path"] for step in steps for made in step.get("artifacts", ()))),
-        "Effects": [
-            f"{e['name']} ({e['status']})"
-            for e in card["effects"]
-            if e.get("epoch", 0) > lost or e["status"] == "unknown"
-        ],
-    }
-    told = [f"{label}: {', '.join(values)}." for label, values in facts.items() if values]
-    parts = [headline(note or "", 400), f"{card['owner']} had it.", *(told or ["It recorded no progress."])]
-    return headline(" ".join(parts), 900)
-
-
 def stop(seen: Observation, ref: str, actor: Actor) -> Card:
+    def move(fleet: Fleet, card: Card) -> Card:
+        return custody.stop(card, actor, fleet.now, _owner_stopped(fleet, card, actor))
+
     def decide(fleet: Fleet) -> Decision:
-        card = card_for(fleet, ref)
-        return Decision(custody.stop(card, actor, fleet.now, _owner_stopped(fleet, card, actor)), f"stopped by {actor}")
+        return Decision(_moved(seen, fleet, card_for(fleet, ref), actor, move), f"stopped by {actor}")
 
     return Ledger(seen, actor).claim(decide)
 
 
 def finish(seen: Observation, ref: str | None, actor: Actor) -> Card:
-    return Ledger(seen, actor).claim(lambda p: Decision(custody.finish(task_of(p, ref, actor), actor, p.now), "done"))
+    def decide(fleet: Fleet) -> Decision:
+        card = intake.with_stops(seen, fleet, task_of(fleet, ref, actor))
+        return Decision(custody.finish(card, actor, fleet.now), "done")
+
+    return Ledger(intake.catch_up(seen), actor).claim(decide)
 
 
 def ask(config: Config, ref: str, actor: Actor, question: str) -> Card:

@@ -1,4 +1,4 @@
-"""The record guides, the files prove: inputs first, then artifacts, then where to resume."""
+"""Compares a card with the files: inputs first, then artifacts, then where to resume."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from handoff.home.config import Config
 from handoff.operations.tasks import files
 from handoff.rules import custody
+from handoff.rules.chain import not_known, unread
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
@@ -43,6 +44,7 @@ def verify(config: Config, card: Card) -> Verification:
         "unrecorded": list(dict.fromkeys(_unrecorded(card, top)))[:_MAX_UNRECORDED],
         "late": card["late"],
         "commands": [*card["checks"], *filter(None, (effect.get("lookup") for effect in unknown))],
+        "warnings": [not_known(stint) for stint in unread(card)],
     }
 
 

@@ -1,0 +1,146 @@
+"""Takes into a task what its sessions changed, were told and may have done outside.
+
+A session on this machine is read from its conversation, and any other from the stop that its host published.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, cast
+
+from handoff.agents import agent_named
+from handoff.base.commands import only_runs_handoff
+from handoff.base.text import publishable, scrub
+from handoff.errors import HandoffError
+from handoff.index.contents import IndexState
+from handoff.index.layout import Change, log_path
+from handoff.operations.scan.conversation import digest_of
+from handoff.operations.scan.observation import Observation
+from handoff.operations.scan.refresh import record
+from handoff.rules import chain
+from handoff.rules.actors import Actor
+from handoff.rules.custody import ENDED, owner_of, owns
+from handoff.rules.digest import published_work
+from handoff.rules.fleet import Fleet
+from handoff.rules.launching import with_goal
+from handoff.rules.listing import all_sessions, party
+from handoff.rules.progress import fold, stints_of, taken_in
+
+if TYPE_CHECKING:
+    from handoff.formats.digest import Digest
+    from handoff.formats.model import Card, LogEntry, Stint, Work
+    from handoff.formats.results import ListedSession
+    from handoff.index.store import Store
+
+
+def with_stops(seen: Observation, fleet: Fleet, card: Card) -> Card:
+    """The card with every stop of its sessions that it lacks."""
+    for stint in _stints_due(seen, all_sessions(fleet), card):
+        card = _with(card, stint, fleet.now)
+    return card
+
+
+def with_leaver(seen: Observation, fleet: Fleet, card: Card, actor: Actor) -> Card:
+    """The same, and with all that its owner leaves behind, whether that session has stopped or not."""
+    card, owner = with_stops(seen, fleet, card), owner_of(card)
+    stops = all_sessions(fleet)
+    if owner.is_person or _stop_of(stops, owner):
+        return card
+    session = actor if not owner.session and owns(card, actor) else owner
+    return _with(card, _stint(seen, _stop_of(stops, session), card, session, card["epoch"]), fleet.now)
+
+
+def catch_up(seen: Observation) -> Observation:
+    """Logs the stops that open tasks lack, so that their doubts count before anyone takes the task."""
+
+    def edit(store: Store, index: IndexState) -> Change | None:
+        if not (news := _news(seen._replace(index=index))):
+            return None
+        files = {path: store.appended(index.head or "", path, entries) for path, entries in news.items()}
+        return Change(f"Take in what the sessions of tasks did, on {seen.config.host}", files)
+
+    if _news(seen):
+        with suppress(HandoffError):  # a home that cannot be written must not cost a reader its answer
+            return record(seen, edit).seen
+    return seen
+
+
+def _news(seen: Observation) -> dict[str, list[LogEntry]]:
+    """New lines, by the path of their log."""
+    host = seen.config.host
+    news: dict[str, list[LogEntry]] = {}
+    cards = [card for card in seen.index.cards if card["status"] not in ENDED]
+    stops = all_sessions(seen.fleet()) if cards else []
+    for card in cards:
+        for stint in _stints_due(seen, stops, card):
+            if entries := chain.entries_for(card, stint, seen.config.now):
+                news.setdefault(log_path(card["id"], host), []).extend(entries)
+                card = fold(card, {host: entries})
+    return news
+
+
+def _with(card: Card, stint: Stint, now: float) -> Card:
+    for entry in chain.entries_for(card, stint, now):
+        card = taken_in(card, entry)
+    return card
+
+
+def _stints_due(seen: Observation, stops: list[ListedSession], card: Card) -> Iterator[Stint]:
+    """A session's own host reads it even if another has been first, because it sees more."""
+    known = {(stint["actor"], stint["stopped_at"]) for stint in stints_of(card)}
+    unread = {stint["actor"] for stint in chain.unread(card)}
+    for holder, epoch in chain.holders(card):
+        stop, is_here = _stop_of(stops, holder), _is_here(seen, holder)
+        is_new = stop and (str(holder), stop["stopped_at"]) not in known
+        if is_new or (is_here and (stop or str(holder) in unread)):
+            stint = _stint(seen, stop, card, holder, epoch)
+            if "work" in stint:
+                yield stint
+
+
+def _stop_of(stops: list[ListedSession], session: Actor) -> ListedSession | None:
+    own = (stop for stop in stops if party(stop).is_exactly(session) and session.host in (None, stop["host"]))
+    return max(own, key=lambda stop: stop["stopped_at"], default=None)
+
+
+def _is_here(seen: Observation, session: Actor) -> bool:
+    scans = seen.local.scans.get(session.agent, ())
+    return session.host in (None, seen.config.host) and any(session.session in scan.files for scan in scans)
+
+
+def _stint(seen: Observation, stop: ListedSession | None, card: Card, session: Actor, epoch: int) -> Stint:
+    stint: Stint = {"actor": str(session), "host": session.host, "epoch": epoch, "stopped_at": None}
+    if stop:
+        stint |= {"stopped_at": stop["stopped_at"], "cwd": stop["cwd"], "work": stop.get("work", {})}
+    if _is_here(seen, session) and (read := _read(seen, session)):
+        stint["cwd"], stint["work"] = read
+    if "work" in stint:
+        stint["work"] = _cleaned(stint["work"], card["goal"])
+    return cast("Stint", scrub(stint))
+
+
+def _read(seen: Observation, session: Actor) -> tuple[str, Work] | None:
+    """Its folder and its work. None if it is excluded or unreadable."""
+    id, reader = session.session or "", agent_named(session.agent).reader()
+    scan = max((s for s in seen.local.scans[session.agent] if id in s.files), key=lambda s: s.files[id].modified)
+    about = reader.about(scan, id, scan.files[id])
+    if not about or any(map(seen.config.excludes, about.folders)):
+        return None
+    digest = digest_of(seen, session.agent, id)
+    work = _with_attempts(digest) if digest else reader.work(scan, id, scan.files[id])
+    return (publishable(next(iter(about.folders), "")), work) if work else None
+
+
+def _with_attempts(digest: Digest) -> Work:
+    work = published_work(digest)
+    for call, doubt in zip(work["unverified"], digest["doubts"], strict=False):
+        if doubt["attempt"] > 1:
+            call["attempt"] = doubt["attempt"]
+    return work
+
+
+def _cleaned(work: Work, goal: str) -> Work:
+    """Without what is handoff's own: the prompt that started the session, and its calls to handoff."""
+    calls = [call for call in work.get("unverified", ()) if not only_runs_handoff(call["call"])]
+    return {**with_goal(work, goal), "unverified": calls}

@@ -1,0 +1,122 @@
+"""Pure: what a task takes in from each session that held it, and the note for the one that gets it back."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from handoff.base.text import cut, headline
+from handoff.rules.actors import Actor, named
+from handoff.rules.custody import effect_key, origin_of
+from handoff.rules.progress import is_same_stop, new_entry, stints_of
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Call, Card, LogEntry, Stint
+
+MAX_NOTE = 3000
+_MAX_FACT = 700
+
+
+def entries_for(card: Card, stint: Stint, now: float) -> list[LogEntry]:
+    """The stint, and an unknown effect for each of its outside writes that the card lacks. None if it has them all."""
+    if _is_known(card, stint):
+        return []
+    first = new_entry(card, "stint", named(stint["actor"], stint["host"]), now)
+    first |= {"epoch": stint["epoch"], "at": stint["stopped_at"] or first["at"]}
+    entries: list[LogEntry] = [{**first, "stint": stint}]
+    for number, call in enumerate(_new_doubts(card, stint), 1):
+        name = f"call-{number}" if card["revision"] == 0 and not card["effects"] else _name_of(stint, call)
+        effect: LogEntry = {**first, "type": "effect", "seq": first["seq"] + number, "call": call["call"]}
+        entries.append({**effect, "name": name, "status": "unknown", "key": effect_key(card, name)})
+    return entries
+
+
+def _is_known(card: Card, stint: Stint) -> bool:
+    return stint in stints_of(card) or any(
+        is_same_stop(known, stint) and known.get("work") == stint.get("work") for known in stints_of(card)
+    )
+
+
+def _new_doubts(card: Card, stint: Stint) -> Iterator[Call]:
+    """A call stays in its conversation, so it is met again at every later stop. Only a further attempt is new."""
+    own = [known for known in stints_of(card) if known["actor"] == stint["actor"]]
+    for call in _outside(stint):
+        met = [(known, old) for known in own for old in _outside(known) if old["call"] == call["call"]]
+        if not any(is_same_stop(known, stint) or old.get("attempt", 1) >= call.get("attempt", 1) for known, old in met):
+            yield call
+
+
+def _outside(stint: Stint) -> list[Call]:
+    return [call for call in stint.get("work", {}).get("unverified", ()) if call["outside"]]
+
+
+def _name_of(stint: Stint, call: Call) -> str:
+    """The same on every machine, so that two which take in one stop make one effect."""
+    identity = "\n".join((stint["actor"], call["call"], str(call.get("attempt", 1))))
+    return f"call-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
+
+
+def holders(card: Card) -> list[tuple[Actor, int]]:
+    """The agents' sessions that own the task or have owned it, each with the last epoch in which it did."""
+    former = [(named(each["actor"], each["host"]), each["lost_in"]) for each in card["former"]]
+    everyone = [*former, (named(card["owner"], card["owner_host"]), card["epoch"])]
+    return [(actor, epoch) for actor, epoch in everyone if actor.session and not actor.is_person]
+
+
+def unread(card: Card) -> list[Stint]:
+    """The stints of which nothing is known, because the conversation was out of reach."""
+    return [stint for stint in stints_of(card) if "work" not in stint]
+
+
+def not_known(stint: Stint) -> str:
+    place = f" on {stint['host']}" if stint["host"] else ""
+    return f"What {stint['actor']}{place} did is not known: its conversation was not read. Look at the files."
+
+
+def requests_in(card: Card, stints: Iterable[Stint]) -> list[str]:
+    """What they were told besides the goal, the newest first."""
+    works = (stint.get("work", {}) for stint in stints)
+    asked = [text for work in works for text in (work.get("goal"), work.get("latest_request")) if text]
+    return [text for text in dict.fromkeys(reversed(asked)) if text != headline(card["goal"], 300)]
+
+
+def files_in(stints: Iterable[Stint]) -> list[str]:
+    """The latest first, and relative to the session's folder, so that they hold on another machine."""
+    paths = (
+        within(stint.get("cwd", ""), path)
+        for stint in reversed(list(stints))
+        for path in stint.get("work", {}).get("files_changed", ())
+    )
+    return list(dict.fromkeys(paths))
+
+
+def within(folder: str, path: str) -> str:
+    top = folder.rstrip("/\\")
+    return path[len(top) + 1 :] if top and path.startswith((f"{top}/", f"{top}\\")) else path
+
+
+def hand_back_note(card: Card, typed: str | None) -> str:
+    """What happened since the original owner lost the task. `card` is as its last borrower leaves it."""
+    lost = next((former["lost_in"] for former in card["former"] if former["actor"] == str(origin_of(card))), 0)
+    steps = [step for step in card["steps"] if step.get("epoch", 0) > lost]
+    stints = [stint for stint in stints_of(card) if stint["epoch"] > lost]
+    effects = [effect for effect in card["effects"] if effect.get("epoch", 0) > lost or effect["status"] == "unknown"]
+    todos = [stint["work"].get("todos", []) for stint in stints if "work" in stint]
+    facts = {
+        "Effects": [
+            f"{effect['name']} ({': '.join(filter(None, (effect['status'], effect.get('call'))))})"
+            for effect in sorted(effects, key=lambda effect: effect["status"] != "unknown")
+        ],
+        "Was told": [f'"{text}"' for text in requests_in(card, stints)],
+        "Steps done": [step["name"] for step in steps],
+        "Artifacts": list(dict.fromkeys(made["path"] for step in steps for made in step.get("artifacts", ()))),
+        "Files changed": files_in(stints),
+        "Open to-dos": todos[-1] if todos else [],
+    }
+    told = [f"{label}: {cut(', '.join(values), _MAX_FACT)}." for label, values in facts.items() if values]
+    gaps = [not_known(stint) for stint in unread(card) if stint in stints]
+    borrowers = [former["actor"] for former in card["former"] if former["lost_in"] > lost]
+    had_it = f"{', then '.join([*borrowers, card['owner']])} had it."
+    parts = [headline(typed or "", 400), had_it, *dict.fromkeys(gaps), *(told or ["It recorded no progress."])]
+    return headline(" ".join(parts), MAX_NOTE)
