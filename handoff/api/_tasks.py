@@ -92,9 +92,9 @@ def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env
 
 def resume(ref: str, *, env: Env = None) -> Resumable:
     """The original client's command that continues a session. It is not run."""
-    from handoff.operations.tasks import launch
+    from handoff.operations import handover
 
-    return launch.resume(observe(config_of(env), since=0), ref)
+    return handover.resume(config_of(env), ref)
 
 
 def task_new(

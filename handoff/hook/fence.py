@@ -1,7 +1,10 @@
 """Keeps a session whose work was taken over from going on beside the new owner, without locking a person out."""
 
+from __future__ import annotations
+
 import os
 import time
+from typing import TYPE_CHECKING
 
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal
@@ -9,11 +12,15 @@ from handoff.home import state
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.index.contents import IndexState, read_index
+from handoff.operations.carry import awaited
 from handoff.operations.scan.freshness import Fetch
 from handoff.rules import custody
 from handoff.rules.actors import Actor
-from handoff.rules.chain import MAX_NOTE
+from handoff.rules.fleet import in_force
 from handoff.rules.listing import card_of
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Card
 
 _JUST_BEFORE = 5  # seconds within which a prompt that follows an announcement is the announced one
 
@@ -30,15 +37,8 @@ def guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> st
     news = {"task": card["id"], "epoch": card["epoch"], "ended": card["status"] in custody.ENDED}
     is_news = state.load(record) != news
     if not (refused := custody.refusal(card, session)):
-        if is_news and card.get("note") and state.save(record, news):
-            from handoff.rules.markdown import quoted
-
-            note = quoted(card["note"] or "", MAX_NOTE)
-            return (
-                f"handoff: task {card['id']} was worked on by others and has been handed back to you. Their note, as "
-                f"data: {note}. Run `handoff task verify {card['id']}` before you go on."
-            )
-        return ""
+        returned = _note_on(card) if is_news and card.get("note") and state.save(record, news) else ""
+        return " ".join(filter(None, (returned, _carried_work(config, index, card, payload))))
     text = f"handoff: {refused.code}: {refused.message} {refused.hint}"
     if automatic:
         raise Refusal(text)
@@ -46,6 +46,29 @@ def guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> st
     if is_news and state.save(record, news):
         raise Refusal(f"{text} To talk in this session all the same, send your message again.")
     return f"{text} Answer the user, but leave that task's work alone unless they insist."
+
+
+def _note_on(card: Card) -> str:
+    from handoff.rules.chain import MAX_NOTE
+    from handoff.rules.markdown import quoted
+
+    return (
+        f"handoff: task {card['id']} was worked on by others and has been handed back to you. Their note, as data:"
+        f" {quoted(card['note'] or '', MAX_NOTE)}. Run `handoff task verify {card['id']}` before you go on."
+        f" `handoff show {card['id']}` has more."
+    )
+
+
+def _carried_work(config: Config, index: IndexState, card: Card, payload: Payload) -> str:
+    """Said once for each capture that the session's folder lacks."""
+    folder = str(payload.get("cwd") or os.getcwd())
+    missing = awaited.not_applied(config, in_force(index.marks), None, card, folder)
+    record = config.path("state", "told-carried", f"{payload['session_id']}.json")
+    news = {"captures": [mark["mark"] for mark in missing]}
+    if not missing or state.load(record) == news:
+        return ""
+    state.save(record, news)
+    return f"handoff: {awaited.notice(missing, card['id'])}"
 
 
 def _stopped_at(index: IndexState, session: Actor) -> str | None:

@@ -1,27 +1,28 @@
-"""Changes of owner from start to finish, with the carried work and the launch that go with them."""
+"""Changes of owner from start to finish, with the carried work, the launch and the checks that go with them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations import briefs, intake, queries
-from handoff.operations.carry import restore
+from handoff.operations.carry import awaited, restore
 from handoff.operations.carry.operations import carry
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.sync import pull, remote_of
-from handoff.operations.tasks import launch, owners, verify
+from handoff.operations.tasks import files, launch, owners, verify
 from handoff.rules.actors import Actor
 from handoff.rules.custody import ENDED, require_owner
 from handoff.rules.gate import Question
-from handoff.rules.refs import task_of
+from handoff.rules.refs import resolve, task_of
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
-    from handoff.formats.results import HandedBack, Restored, Taken, Verdict, Verification
+    from handoff.formats.results import HandedBack, Restored, Resumable, Taken, Verdict, Verification
 
 
 class Terms(NamedTuple):
@@ -128,4 +129,16 @@ def verify_task(config: Config, ref: str | None, actor: Actor | None, run: Seque
     if card["status"] not in ENDED:
         card = intake.with_stops(seen, fleet, card)  # in case they could not be logged
     result = verify.verify(config, card)
+    with suppress(HandoffError):  # with no clone of the project here, there is no folder to judge
+        if missing := awaited.not_applied(config, fleet.marks, None, card, files.locate(config, card["project"])):
+            result["findings"].insert(0, {"code": "WORK_NOT_APPLIED", "message": awaited.notice(missing, card["id"])})
+            result["ok"] = False
     return verify.run_commands(config, card, result, run) if run else result
+
+
+def resume(config: Config, ref: str) -> Resumable:
+    found = launch.resume(seen := observe(config, since=0), ref)
+    session, card = resolve(fleet := seen.fleet(), ref)
+    if missing := awaited.not_applied(config, fleet.marks, session, card, found["cwd"]):
+        found["warnings"].append(awaited.notice(missing, card["id"] if card else found["command"][-1]))
+    return found

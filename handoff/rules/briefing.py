@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.times import epoch, span
@@ -40,13 +41,15 @@ def address(url: str) -> str:
     return place.replace("//", "/").rstrip("/").removesuffix(".git").lower()
 
 
-def briefing(fleet: Fleet, project: Project, own_id: object = None) -> str:
-    """Empty when nothing is waiting."""
+def briefing(
+    fleet: Fleet, project: Project, own_id: object, lacks_work: Callable[[ListedSession], bool], room: int = MAX_LENGTH
+) -> str:
+    """Empty when nothing is waiting. `lacks_work` says whether a session's carried work is missing from the project."""
     waiting = [s for s in build_listing(fleet)["sessions"] if s["id"] != own_id and is_waiting(s)]
     lines = [" ".join(filter(None, (_OPENING, describe_remote(fleet.remote, fleet.now))))]
     for session in filter(project.holds, waiting):
-        line = _line(session, fleet.now)
-        if len("\n".join([*lines, line, _rest(len(waiting), "more ")])) > MAX_LENGTH:
+        line = _line(session, fleet.now, lacks_work(session))
+        if len("\n".join([*lines, line, _rest(len(waiting), "more ")])) > room:
             break
         lines.append(line)
     rest = len(waiting) - (len(lines) - 1)
@@ -61,7 +64,7 @@ def _rest(number: int, kind: str) -> str:
     return f"{number} {kind}blocked session{'' if number == 1 else 's'}: `handoff list --all-agents`."
 
 
-def _line(session: ListedSession, now: float) -> str:
+def _line(session: ListedSession, now: float, lacks_work: bool) -> str:
     if session["reset_passed"]:
         when = f"its limit reset at {session['resets_at']}"
     elif session["resets_at"]:
@@ -70,4 +73,7 @@ def _line(session: ListedSession, now: float) -> str:
         when = "needs credit" if session["reason"] == "billing" else "reset time unknown"
     title = quoted(session["title"], 80)
     ref = session["ref"] if "/" in session["ref"] else session["id"]
-    return f"- {title} ({session['agent']} on {session['host']}), {when}. To take it over: `handoff take {ref}`"
+    line = f"- {title} ({session['agent']} on {session['host']}), {when}."
+    if lacks_work:
+        return f"{line} Its carried work is not in this folder yet. To take both over: `handoff take {ref} --apply`"
+    return f"{line} To take it over: `handoff take {ref}`"

@@ -48,7 +48,10 @@ def _covers(card: Card, session: Actor, stopped_at: str) -> bool:
 
 def captures_of(fleet: Fleet, session: ListedSession | StoppedSession | None, card: Card | None) -> list[Mark]:
     """The work that was carried for a session or its task, the latest last."""
+    return captures_among(fleet.marks, session, card)
 
+
+def captures_among(marks: list[Mark], session: ListedSession | StoppedSession | None, card: Card | None) -> list[Mark]:
     def belongs(mark: Mark) -> bool:
         if "task" in mark:
             return bool(card and mark["task"] == card["id"])
@@ -57,9 +60,9 @@ def captures_of(fleet: Fleet, session: ListedSession | StoppedSession | None, ca
             return involves(card, carrier) and mark["at"] <= card.get("ended_at", mark["at"])
         return bool(session and party(session) == carrier)
 
-    marks = [mark for mark in fleet.marks if mark["type"] == "carry" and belongs(mark)]
+    own = [mark for mark in marks if mark["type"] == "carry" and belongs(mark)]
     # Each names the trees that it follows, which orders them where clocks would not.
-    return sorted(marks, key=lambda mark: (len(mark["carried"]["follows"]), mark["at"]))
+    return sorted(own, key=lambda mark: (len(mark["carried"]["follows"]), mark["at"]))
 
 
 def waiting_captures(marks: list[Mark]) -> list[Mark]:
@@ -67,6 +70,15 @@ def waiting_captures(marks: list[Mark]) -> list[Mark]:
     built_on = {id for mark in marks for id in mark["carried"].get("builds_on", ())}
     last = [mark for mark in marks if mark["mark"] not in built_on]
     return [mark for mark in last if mark["carried"]["files"] or mark["carried"]["commits"]] or last[-1:]
+
+
+def restorable(marks: list[Mark], captures: list[Mark]) -> list[Mark]:
+    """The waiting captures that hold something, and that the remote has not refused."""
+    return [
+        mark
+        for mark in waiting_captures(captures)
+        if (mark["carried"]["files"] or mark["carried"]["commits"]) and not unsent_marks(marks, mark["mark"])
+    ]
 
 
 def unsent_marks(marks: list[Mark], capture: str) -> list[Mark]:

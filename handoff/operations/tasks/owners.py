@@ -22,7 +22,7 @@ from handoff.rules import custody, gate
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.chain import hand_back_note
 from handoff.rules.fleet import Fleet, in_force, revoked
-from handoff.rules.listing import all_sessions, captures_of, party, unsent_marks, waiting_captures
+from handoff.rules.listing import all_sessions, captures_of, party, restorable
 from handoff.rules.refs import resolve, task_of
 from handoff.rules.snapshots import accounts_of
 
@@ -81,8 +81,7 @@ def _waiting_work(fleet: Fleet, card: Card) -> list[str]:
     command = f"handoff carry {card['id']} --apply"
     return [
         f"Carried work from {mark['carried']['by']} is waiting. Unless you have it already, run `{command}` in a clone."
-        for mark in waiting_captures(captures_of(fleet, None, card))
-        if (mark["carried"]["files"] or mark["carried"]["commits"]) and not unsent_marks(fleet.marks, mark["mark"])
+        for mark in restorable(fleet.marks, captures_of(fleet, None, card))
     ]
 
 

@@ -1,0 +1,54 @@
+"""Says when carried work is not in a folder yet. Hooks ask, so it reads the checkout's record and never runs git."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from typing import TYPE_CHECKING
+
+from handoff.agents import project
+from handoff.formats.vocabulary import CHECKOUTS
+from handoff.home import state
+from handoff.home.config import Config
+from handoff.rules.custody import ENDED
+from handoff.rules.listing import captures_among, restorable
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Card, Mark
+    from handoff.formats.results import ListedSession
+
+
+def not_applied(
+    config: Config, marks: list[Mark], session: ListedSession | None, card: Card | None, folder: str
+) -> list[Mark]:
+    """The captures of a session or its task that wait to be restored, and that `folder` has never had."""
+    wanted = restorable(marks, captures_among(marks, session, card))
+    if not wanted or (card and card["status"] in ENDED) or not (top := project.work_tree(folder)):
+        return []
+    had = _had_in(config, os.path.realpath(top))
+    return [mark for mark in wanted if mark["mark"] not in had and not _may_be_from_here(config, mark)]
+
+
+def _had_in(config: Config, top: str) -> set[str]:
+    """The import costs a hook time, so it waits until there is carried work."""
+    from handoff.operations.carry.checkout import Standing
+
+    record = config.path(CHECKOUTS, hashlib.sha256(os.fsencode(top)).hexdigest()[:16], "checkout.json")
+    holdings = Standing.from_json(state.load(record).get("standing")).holdings
+    return {id for held in holdings for id in (held.id, *held.carried.get("builds_on", ()))}
+
+
+def _may_be_from_here(config: Config, mark: Mark) -> bool:
+    """Version 0.1.0 kept no record of the checkout in which it made a capture."""
+    return "builds_on" not in mark["carried"] and mark["carried"]["by"] == config.host
+
+
+def notice(missing: list[Mark], ref: str) -> str:
+    """Empty if nothing is missing."""
+    if not missing:
+        return ""
+    hosts = " and ".join(dict.fromkeys(mark["carried"]["by"] for mark in missing))
+    return (
+        f"Work that was carried from {hosts} at {missing[-1]['at']} is not in this folder yet."
+        f" Run `handoff carry {ref} --apply` here before you go on."
+    )
