@@ -129,7 +129,10 @@ def _read(seen: Observation, session: Actor) -> tuple[str, Work] | None:
         return None
     digest = digest_of(seen, session.agent, id)
     work = _with_attempts(digest) if digest else reader.work(scan, id, scan.files[id])
-    return (publishable(next(iter(about.folders), "")), work) if work else None
+    if not work:
+        return None
+    files = [path for path in work.get("files_changed", ()) if not seen.config.excludes(path)]
+    return publishable(next(iter(about.folders), "")), {**work, "files_changed": files}
 
 
 def _with_attempts(digest: Digest) -> Work:

@@ -12,7 +12,7 @@ from handoff.rules.custody import effect_key, origin_of
 from handoff.rules.progress import is_same_stop, new_entry, stints_of
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Call, Card, LogEntry, Stint
+    from handoff.formats.model import Call, Card, LogEntry, Mark, Stint
 
 MAX_NOTE = 3000
 _MAX_FACT = 700
@@ -96,9 +96,21 @@ def within(folder: str, path: str) -> str:
     return path[len(top) + 1 :] if top and path.startswith((f"{top}/", f"{top}\\")) else path
 
 
-def hand_back_note(card: Card, typed: str | None) -> str:
+def _left_behind(card: Card, stints: list[Stint], captures: list[Mark], since: str) -> Iterator[str]:
+    """Where files were changed in another folder than the original one, and not carried from there."""
+    project = card["project"]
+    carriers = {mark["carried"]["by"] for mark in captures if "task" in mark and mark["at"] >= since}
+    for stint in stints:
+        host, folder = stint["host"] or project["host"], stint.get("cwd", "")
+        is_at_home = host == project["host"] and within(project["folder"], f"{folder}/") != f"{folder}/"
+        if files_in([stint]) and not is_at_home and host not in carriers:
+            yield f"Its changes in {folder} on {host} were not carried: `handoff carry {card['id']}` there sends them."
+
+
+def hand_back_note(card: Card, captures: list[Mark], typed: str | None) -> str:
     """What happened since the original owner lost the task. `card` is as its last borrower leaves it."""
-    lost = next((former["lost_in"] for former in card["former"] if former["actor"] == str(origin_of(card))), 0)
+    losses = ((each["lost_in"], each["lost_at"]) for each in card["former"] if each["actor"] == str(origin_of(card)))
+    lost, lost_at = next(losses, (0, ""))
     steps = [step for step in card["steps"] if step.get("epoch", 0) > lost]
     stints = [stint for stint in stints_of(card) if stint["epoch"] > lost]
     effects = [effect for effect in card["effects"] if effect.get("epoch", 0) > lost or effect["status"] == "unknown"]
@@ -116,6 +128,7 @@ def hand_back_note(card: Card, typed: str | None) -> str:
     }
     told = [f"{label}: {cut(', '.join(values), _MAX_FACT)}." for label, values in facts.items() if values]
     gaps = [not_known(stint) for stint in unread(card) if stint in stints]
+    gaps += _left_behind(card, stints, captures, lost_at)
     borrowers = [former["actor"] for former in card["former"] if former["lost_in"] > lost]
     had_it = f"{', then '.join([*borrowers, card['owner']])} had it."
     parts = [headline(typed or "", 400), had_it, *dict.fromkeys(gaps), *(told or ["It recorded no progress."])]

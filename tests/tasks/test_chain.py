@@ -110,6 +110,20 @@ def test_a_session_that_was_out_of_reach_is_read_by_its_own_host_later(home, mac
     assert (card(home)["status"], card(home)["late"]) == ("handed_back", [])
 
 
+def test_a_stop_on_another_machine_comes_back_with_word_that_its_files_did_not(home, machine, bare):
+    desktop = machine("desktop")
+    home.claude(prompt(), limit())
+    home.join(bare), desktop.join(bare)
+    task = api.take(SESSION, actor=BORROWER, env=desktop.env)["task"]
+    desktop.claude(*borrowed(limit(-1)), id=OTHER)
+    desktop.sync()
+    note = api.hand_back(task, actor="human", env=home.env)["note"]
+    facts = "never stack", "discount.py", MIGRATE, "in /work/shop on desktop were not carried"
+    assert [fact for fact in facts if fact not in note] == []
+    desktop.sync()
+    assert [effect["call"] for effect in card(desktop)["effects"]] == [MIGRATE]
+
+
 def test_a_session_on_another_machine_is_taken_in_from_what_that_published(home):
     own = {"call": "handoff take s1 --to deploy", "doubt": "no result", "outside": True}
     work = {"goal": "Add coupons", "unverified": [own, {**own, "call": MIGRATE}]}

@@ -144,7 +144,7 @@ def hand_back(seen: Observation, ref: str | None, actor: Actor, note: str | None
     def move(fleet: Fleet, card: Card) -> Card:
         if card["status"] in custody.ENDED:
             custody.require_owner(card, actor)
-        return custody.hand_back(card, actor, fleet.now, hand_back_note(card, note))
+        return custody.hand_back(card, actor, fleet.now, hand_back_note(card, captures_of(fleet, None, card), note))
 
     def decide(fleet: Fleet) -> Decision:
         card = _moved(seen, fleet, task_of(fleet, ref, actor), actor, move)
