@@ -12,11 +12,12 @@ from handoff.home.config import Config
 from handoff.index.layout import Change, digest_path
 from handoff.index.store import Store
 from handoff.operations.carry.digests import digest_for, own_digest, packed, stop_name
-from handoff.operations.intake import catch_up
+from handoff.operations.intake import catch_up, conversations
 from handoff.operations.scan.conversation import with_stops_read, with_whole_work
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe, record, record_if_due, refresh, withdrawn_digests
 from handoff.rules.brief import brief
+from handoff.rules.earlier import earlier_owners
 from handoff.rules.long_brief import long_brief
 from handoff.rules.refs import resolve
 from handoff.rules.snapshots import SCAN, is_recent
@@ -55,7 +56,8 @@ def _brief(
     digest: Digest | None,
 ) -> str:
     is_missing = bool(session and not digest and _has_conversation(session))
-    return brief(session, card, seen.fleet(), restored, digest, is_missing)
+    earlier = earlier_owners(card, session, conversations(seen, card)) if card else ""
+    return brief(session, card, seen.fleet(), restored, digest, is_missing, earlier)
 
 
 def _has_conversation(session: StoppedSession) -> bool:

@@ -66,6 +66,13 @@ def catch_up(seen: Observation) -> Observation:
     return seen
 
 
+def conversations(seen: Observation, card: Card) -> dict[str, Digest]:
+    """By actor, the digests of the task's sessions that are on this machine. They are not published."""
+    sessions = (session for session, _ in chain.holders(card) if _is_here(seen, session))
+    found = {str(session): digest_of(seen, session.agent, session.session or "") for session in sessions}
+    return {actor: digest for actor, digest in found.items() if digest}
+
+
 def _news(seen: Observation) -> dict[str, list[LogEntry]]:
     """New lines, by the path of their log."""
     host = seen.config.host

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 from handoff.base.text import cut, one_line
 from handoff.rules import story
 from handoff.rules.custody import ENDED, is_awaiting
+from handoff.rules.earlier import earlier_owners
 from handoff.rules.fleet import Fleet
 from handoff.rules.listing import captures_of, unsent_marks, waiting_captures
 from handoff.rules.markdown import code, count, escape, place_line, status
+from handoff.rules.progress import stints_of
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Digest
@@ -30,10 +32,14 @@ def brief(
     restored: Restored | None = None,
     digest: Digest | None = None,
     is_missing: bool = False,
+    earlier: str = "",
 ) -> str:
-    """Lists are shortened until it fits the budget. `is_missing` says that there should be a digest."""
+    """Lists are shortened until it fits the budget. `is_missing` says that there should be a digest.
+
+    `earlier` has the lines about the task's other sessions, which have room of their own.
+    """
     ref = card["id"] if card else session["id"] if session else ""
-    carried = _carried(fleet, captures_of(fleet, session, card), ref, restored)
+    carried = earlier + _carried(fleet, captures_of(fleet, session, card), ref, restored)
     if session and is_missing:
         carried += f"\n{_missing(session, ref, fleet.host)}"
     if digest:
@@ -42,7 +48,8 @@ def brief(
     else:
         tries = [(items, 300 if items > 2 else 140, 1, BUDGET) for items in range(8, 0, -1)]
     for items, length, scale, budget in tries:
-        if len(text := _render(session, card, fleet.host, items, length, carried, digest, scale)) <= budget:
+        text = _render(session, card, fleet.host, items, length, carried, digest, scale)
+        if len(text) <= min(LIMIT, budget + len(earlier)):
             break
     if len(text) <= LIMIT:
         return text
@@ -62,7 +69,8 @@ def _missing(session: StoppedSession, ref: str, here: str) -> str:
 
 def card_markdown(card: Card) -> str:
     later = f"Revision {card['revision']}. The files in `log/` may hold later checkpoints and effects.\n"
-    return f"{_render(card.get('session'), card, None, 1000, 4096)}\n{later}"
+    earlier = earlier_owners(card, card.get("session"), {}).rstrip()
+    return f"{_render(card.get('session'), card, None, 1000, 4096, earlier)}\n{later}"
 
 
 def _render(
@@ -185,7 +193,7 @@ def _doubts(session: Session | None, card: Card | None, digest: Digest | None) -
             lookup = f"; to look it up: {code(cut(how, 200))}" if (how := effect.get("lookup")) else ""
             what = f" ({code(cut(text, 160))})" if (text := effect.get("call")) else ""
             yield f"- Effect {code(effect['name'])}{what} may have happened. Key {code(effect['key'])}{lookup}"
-    own = card and session and card.get("session", {}).get("stopped_at") == session["stopped_at"]
+    own = card and session and any(stint["stopped_at"] == session["stopped_at"] for stint in stints_of(card))
     effects = {effect.get("call") for effect in card["effects"]} if card and own else set()
     for call, published in _calls_in_doubt(session, digest):
         if not (call["outside"] and published in effects):

@@ -96,6 +96,29 @@ def test_a_session_that_stops_again_adds_its_doubt_once_with_no_change_of_owner(
     assert (api.task_verify(task, env=home.env)["ok"], home.commits()) == (True, commits)
 
 
+def test_a_command_that_is_left_in_doubt_again_is_a_new_effect(home, task):
+    home.claude(*borrowed(limit(-10)), id=OTHER)
+    api.task_effect(task, doubts(home)[MIGRATE], "not_done", actor=BORROWER, env=home.env)
+    home.claude(*borrowed(limit(-10), tool_call(minutes=-5, id="retry", command=MIGRATE), limit(-4)), id=OTHER)
+    api.hand_back(task, actor="human", env=home.env)
+    assert [effect["status"] for effect in card(home)["effects"]] == ["not_done", "unknown"]
+
+
+def test_the_next_owner_has_the_goal_the_instructions_and_the_progress(home, machine, bare):
+    home.claude(prompt(), prompt("Keep the old API", -55), prompt("Prices are in cents", -50), limit())
+    home.join(bare)
+    task = api.take(SESSION, actor=BORROWER, env=home.env)["task"]
+    home.claude(*borrowed(prompt("ok go on", -12), limit(-10)), id=OTHER)
+    published, local = ["Add coupons", "in cents", "discount.py", "ok go on", MIGRATE], ["old API", "never stack"]
+    taken = api.take(task, actor="gemini:three", env=home.env)["brief"]
+    for brief in taken, api.show(SESSION, env=home.env)["brief"]:
+        assert [fact for fact in published + local if fact not in brief] == []
+    home.sync()
+    (desktop := machine("desktop")).join(bare)
+    assert [fact for fact in published + local if fact in api.show(task, env=desktop.env)["brief"]] == published
+    assert [fact for fact in local if fact in home.git("log", "-p", "main")] == []
+
+
 def test_a_session_that_was_out_of_reach_is_read_by_its_own_host_later(home, machine, bare):
     desktop = machine("desktop")
     home.claude(prompt(), limit())
