@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from handoff.base.text import cut, headline
 from handoff.rules.actors import Actor, named
-from handoff.rules.custody import effect_key, origin_of
+from handoff.rules.custody import effect_key
 from handoff.rules.progress import is_same_stop, new_entry, stints_of
 
 if TYPE_CHECKING:
@@ -107,9 +107,9 @@ def _left_behind(card: Card, stints: list[Stint], captures: list[Mark], since: s
             yield f"Its changes in {folder} on {host} were not carried: `handoff carry {card['id']}` there sends them."
 
 
-def hand_back_note(card: Card, captures: list[Mark], typed: str | None) -> str:
-    """What happened since the original owner lost the task. `card` is as its last borrower leaves it."""
-    losses = ((each["lost_in"], each["lost_at"]) for each in card["former"] if each["actor"] == str(origin_of(card)))
+def hand_back_note(card: Card, to: str, captures: list[Mark], typed: str | None) -> str:
+    """What happened since the actor `to` lost the task. `card` is as its last owner leaves it."""
+    losses = ((each["lost_in"], each["lost_at"]) for each in card["former"] if each["actor"] == to)
     lost, lost_at = next(losses, (0, ""))
     steps = [step for step in card["steps"] if step.get("epoch", 0) > lost]
     stints = [stint for stint in stints_of(card) if stint["epoch"] > lost]

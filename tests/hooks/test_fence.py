@@ -49,6 +49,12 @@ def test_after_a_hand_back_it_goes_on_and_hears_once_what_changed(home, task):
     assert passes(home, AUTOMATIC) == ""
 
 
+def test_it_hears_the_same_when_the_task_is_passed_to_it(home, task):
+    api.task_checkpoint(task, "endpoint", actor="codex:new", env=home.env)
+    api.take(task, actor="human", to=f"claude-code:{SESSION}", env=home.env)
+    assert "Steps done: endpoint" in passes(home, AUTOMATIC)
+
+
 def test_a_finished_task_fences_only_the_stop_that_it_was_made_from(home, task):
     api.task_done(task, actor="codex:new", env=home.env)
     assert "TASK_ENDED" in refused(home, AUTOMATIC)

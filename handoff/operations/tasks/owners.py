@@ -56,7 +56,11 @@ def take(
 ) -> Taken:
     def move(fleet: Fleet, card: Card) -> Card:
         stopped = _owner_stopped(fleet, card, actor)
-        return custody.take(card, actor, fleet.now, to=to, keep=keep, force=force, owner_stopped=stopped)
+        taken = custody.take(card, actor, fleet.now, to=to, keep=keep, force=force, owner_stopped=stopped)
+        had_it = any(former["actor"] == taken["owner"] for former in card["former"])
+        if had_it and custody.owner_of(taken).session and taken["epoch"] != card["epoch"]:
+            taken["note"] = hand_back_note(card, taken["owner"], captures_of(fleet, None, card), None)
+        return taken
 
     def decide(fleet: Fleet) -> Decision:
         if to:
@@ -144,7 +148,8 @@ def hand_back(seen: Observation, ref: str | None, actor: Actor, note: str | None
     def move(fleet: Fleet, card: Card) -> Card:
         if card["status"] in custody.ENDED:
             custody.require_owner(card, actor)
-        return custody.hand_back(card, actor, fleet.now, hand_back_note(card, captures_of(fleet, None, card), note))
+        told = hand_back_note(card, card["origin"]["actor"], captures_of(fleet, None, card), note)
+        return custody.hand_back(card, actor, fleet.now, told)
 
     def decide(fleet: Fleet) -> Decision:
         card = _moved(seen, fleet, task_of(fleet, ref, actor), actor, move)
