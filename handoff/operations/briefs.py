@@ -18,6 +18,7 @@ from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe, record, record_if_due, refresh, withdrawn_digests
 from handoff.rules.brief import brief
 from handoff.rules.earlier import earlier_owners
+from handoff.rules.listing import all_sessions, party
 from handoff.rules.long_brief import long_brief
 from handoff.rules.refs import resolve
 from handoff.rules.snapshots import SCAN, is_recent
@@ -56,8 +57,20 @@ def _brief(
     digest: Digest | None,
 ) -> str:
     is_missing = bool(session and not digest and _has_conversation(session))
-    earlier = earlier_owners(card, session, conversations(seen, card)) if card else ""
+    earlier = earlier_owners(card, session, _digests_of_task(seen, card, session, digest)) if card else ""
     return brief(session, card, seen.fleet(), restored, digest, is_missing, earlier)
+
+
+def _digests_of_task(
+    seen: Observation, card: Card, shown: StoppedSession | None, digest: Digest | None
+) -> dict[str, Digest]:
+    """By actor: those of its sessions that are on this host, or that were shared or carried."""
+    found = conversations(seen, card) | ({str(party(shown)): digest} if shown and digest else {})
+    stops: list[StoppedSession] = [stop for stop in all_sessions(seen.fleet()) if stop.get("task") == card["id"]]
+    for stop in stops:
+        if (actor := str(party(stop))) not in found and stop != shown and (sent := digest_for(seen, stop, card)):
+            found[actor] = sent
+    return found
 
 
 def _has_conversation(session: StoppedSession) -> bool:

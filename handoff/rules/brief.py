@@ -226,7 +226,14 @@ def _rights(session: ListedSession | StoppedSession | None, card: Card | None, h
         yield f"- Take over: {code(f'handoff take {ref}')} lets a new session continue from this brief."
     if not session:
         yield "- Resume: only the original client, on its own host, can continue a session."
+    elif card and card["status"] in ("handed_back", "running") and _is_borrower(session, card):
+        yield f"- Resume: {code('handoff resume ' + ref)} continues its owner's session, on that session's host."
     elif session["host"] == here and session.get("access", {}).get("resume"):
         yield f"- Resume: {code('handoff resume ' + session['id'])} continues the original session."
     else:
         yield f"- Resume: only {code(session['agent'])} on {code(session['host'])} can; the paths above are there."
+
+
+def _is_borrower(session: StoppedSession, card: Card) -> bool:
+    """Whether the task came from another session than this one."""
+    return "session" in card and card["session"]["id"] != session["id"]

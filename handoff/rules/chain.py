@@ -104,7 +104,7 @@ def _left_behind(card: Card, stints: list[Stint], captures: list[Mark], since: s
         host, folder = stint["host"] or project["host"], stint.get("cwd", "")
         is_at_home = host == project["host"] and within(project["folder"], f"{folder}/") != f"{folder}/"
         if files_in([stint]) and not is_at_home and host not in carriers:
-            yield f"Its changes in {folder} on {host} were not carried: `handoff carry {card['id']}` there sends them."
+            yield f"The changes in {folder} on {host} were not carried: `handoff carry {card['id']}` there sends them."
 
 
 def hand_back_note(card: Card, to: str, captures: list[Mark], typed: str | None) -> str:

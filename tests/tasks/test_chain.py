@@ -15,7 +15,7 @@ MIGRATE = "./manage.py migrate"
 def borrowed(*more):
     """A conversation that edits a file, is given a rule, and starts a migration which never answers."""
     return [
-        prompt("Carry on", -20),
+        prompt("Write the discount module next", -20),
         tool_call("Edit", -19, id="edit", file_path="/work/shop/discount.py", new_string="CONTENT-OF-A-FILE"),
         tool_result(-18, id="edit", content="OUTPUT-OF-A-TOOL"),
         prompt("Coupons must never stack", -17),
@@ -64,7 +64,7 @@ def test_the_call_that_hands_back_is_no_doubt(home, task, command):
     assert [call["call"] for call in card(home)["stints"][-1]["work"]["unverified"]] == [MIGRATE]
     assert note == (
         f"{BORROWER} had it. Effects: {doubts(home)[MIGRATE]} (unknown: {MIGRATE})."
-        ' Was told: "Coupons must never stack", "Carry on". Files changed: discount.py.'
+        ' Was told: "Coupons must never stack", "Write the discount module next". Files changed: discount.py.'
     )
     assert api.hand_back(task, actor=BORROWER, env=home.env)["note"] == note
 
@@ -117,6 +117,9 @@ def test_the_next_owner_has_the_goal_the_instructions_and_the_progress(home, mac
     (desktop := machine("desktop")).join(bare)
     assert [fact for fact in published + local if fact in api.show(task, env=desktop.env)["brief"]] == published
     assert [fact for fact in local if fact in home.git("log", "-p", "main")] == []
+    home.configure("share: conversation")
+    home.sync(), desktop.sync()
+    assert [fact for fact in published + local if fact not in api.show(task, env=desktop.env)["brief"]] == []
 
 
 def test_a_session_that_was_out_of_reach_is_read_by_its_own_host_later(home, machine, bare):

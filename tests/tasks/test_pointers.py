@@ -25,5 +25,6 @@ def test_a_task_resumes_its_owner_and_a_session_itself(home):
     home.codex(*turn(), failed(minutes=-5), id=OTHER)
     api.hand_back(task, actor="human", env=home.env)
     assert (resumed(task), resumed(OTHER)) == (SESSION, OTHER)
+    assert f"`handoff resume {task}`" in api.show(task, env=home.env)["brief"]
     home.claude(prompt(), limit(), reply(-1))
     assert (resumed(task), resumed(SESSION[:8])) == (SESSION, SESSION)
