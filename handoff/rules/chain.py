@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from handoff.base.text import cut, headline
 from handoff.rules.actors import Actor, named
-from handoff.rules.custody import effect_key
 from handoff.rules.progress import is_same_stop, new_entry, stints_of
 
 if TYPE_CHECKING:
@@ -55,6 +54,11 @@ def _name_of(stint: Stint, call: Call) -> str:
     """The same on every machine, so that two which take in one stop make one effect."""
     identity = "\n".join((stint["actor"], call["call"], str(call.get("attempt", 1))))
     return f"call-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
+
+
+def effect_key(card: Card, name: str) -> str:
+    """The same on every retry and every machine, so that a service can recognise a repeat."""
+    return hashlib.sha256("\n".join((card["id"], card["created_at"], name)).encode()).hexdigest()[:32]
 
 
 def holders(card: Card) -> list[tuple[Actor, int]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from typing import TYPE_CHECKING
 
 from handoff.base.system import command_line
@@ -214,11 +213,6 @@ def finish(card: Card, actor: Actor, now: float) -> Card:
             raise unknown_effect(card, effect["name"])
     require_settled(card)
     return {**card, "status": "done", "ended_at": stamp(now)}
-
-
-def effect_key(card: Card, name: str) -> str:
-    """The same on every retry and every machine, so that a service can recognise a repeat."""
-    return hashlib.sha256("\n".join((card["id"], card["created_at"], name)).encode()).hexdigest()[:32]
 
 
 def unknown_effect(card: Card, name: str) -> HandoffError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from typing import TYPE_CHECKING
 
@@ -30,7 +29,9 @@ def not_applied(
 
 
 def _had_in(config: Config, top: str) -> set[str]:
-    """The import costs a hook time, so it waits until there is carried work."""
+    """The imports cost a hook time, so they wait until there is carried work."""
+    import hashlib
+
     from handoff.operations.carry.checkout import Standing
 
     record = config.path(CHECKOUTS, hashlib.sha256(os.fsencode(top)).hexdigest()[:16], "checkout.json")

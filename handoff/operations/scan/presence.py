@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from heapq import nlargest
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -52,7 +51,7 @@ def _launched(local: LocalScan, card: Card) -> Iterator[LogEntry]:
     """Ties the task to the session that was started on it, and that went to work without claiming it."""
     agent = owner_of(card).agent
     for scan in local.scans.get(agent, ()):
-        for id, file in nlargest(_LATEST, scan.files.items(), key=lambda item: item[1].modified):
+        for id, file in sorted(scan.files.items(), key=lambda item: -item[1].modified)[:_LATEST]:
             session, replied = Actor(agent, id, local.host), file.facts.get("replied")
             if replied and re.fullmatch(SESSION_ID, id) and not involves(card, session):
                 work = agent_named(agent).reader().work(scan, id, file) or {}

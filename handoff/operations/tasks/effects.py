@@ -16,7 +16,7 @@ from handoff.operations.scan.observation import look
 from handoff.operations.tasks.ledger import Decision, Ledger
 from handoff.rules import custody
 from handoff.rules.actors import Actor
-from handoff.rules.custody import effect_key
+from handoff.rules.chain import effect_key
 from handoff.rules.fleet import Fleet
 from handoff.rules.progress import new_entry, status_of
 from handoff.rules.refs import task_of
