@@ -11,7 +11,15 @@ INJECTED = re.compile(
     r"|user-prompt-submit-hook)\b[^>]*>.*?</\1>|\[Image[^\]\n]*\]",
     re.S,
 )
-NOT_TYPED = ("[Request interrupted", "This session is being continued", "Caveat: The messages", '{"task_id"')
+NOT_TYPED = (
+    "[Request interrupted",
+    "This session is being continued",
+    "Caveat: The messages",
+    '{"task_id"',
+    "Read the output file to retrieve the result",  # these two follow a task's notification
+    "Full transcript available at",
+    "The user wants to clarify these questions",
+)
 NOT_PROJECT = re.compile(r"/\.claude/(plans|projects)/|^(/private)?/(tmp|var/folders)/")
 STARTED = re.compile(r"(?:background\w* .{0,30}?ID: |Async agent launched.*?agentId: )([\w-]+)", re.S)
 ENDED = re.compile(r"<status>(completed|failed|killed)")
