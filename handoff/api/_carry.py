@@ -17,20 +17,20 @@ def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried
 
     `include` names files that travel although they would be left out. Only a person may name them.
     """
-    from handoff.operations.carry import operations
+    from handoff.operations.carry import sending
 
     config = config_of(env)
     if include and detect(config.env):
         hint = "Ask a person to run it in a terminal of their own."
         raise HandoffError("PERSON_REQUIRED", "Only a person may send a file that would be left out.", hint)
-    return operations.carry(look(config, since=0), ref, texts(include))
+    return sending.carry(look(config, since=0), ref, texts(include))
 
 
 def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
     """Capture at every stop in the current project, or no longer."""
-    from handoff.operations.carry import operations
+    from handoff.operations.carry import sending
 
-    return operations.set_always(config_of(env), on)
+    return sending.set_always(config_of(env), on)
 
 
 def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> Restored:

@@ -10,7 +10,7 @@ from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations import briefs, intake, queries
 from handoff.operations.carry import awaited, restore
-from handoff.operations.carry.operations import carry
+from handoff.operations.carry.sending import carry
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.sync import pull, remote_of
