@@ -28,9 +28,9 @@ def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried
 
 def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
     """Capture at every stop in the current project, or no longer."""
-    from handoff.operations.carry import sending
+    from handoff.operations.carry import always
 
-    return sending.set_always(config_of(env), on)
+    return always.set_always(config_of(env), on)
 
 
 def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> Restored:

@@ -24,7 +24,7 @@ def upkeep(config: Config, seen: Observation | None, unattended: bool) -> tuple[
     traces = config.path(CARRY_ALWAYS), config.path(CHECKOUTS), os.path.join(config.store, CARRY_REFS)
     if not any(map(os.path.exists, traces)) and all(mark["type"] != "carry" for mark in index.marks):
         return False, []
-    from handoff.operations.carry.sending import carry_new_stops
+    from handoff.operations.carry.always import carry_new_stops
     from handoff.operations.carry.tending import tend
 
     seen = seen.at(index) if seen else look(config)
