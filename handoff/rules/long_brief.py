@@ -129,4 +129,5 @@ def _item(label: str, text: str) -> str:
     if "\n" not in text:
         return " ".join(filter(None, ("-", label, code(text))))
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"- {label}\n" * bool(label) + f"{fence}\n{text}\n{fence}"
+    block = f"{fence}\n{text}\n{fence}"
+    return f"- {label}\n{block}" if label else block

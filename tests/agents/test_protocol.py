@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,7 @@ def test_a_new_agent_is_launched_and_detected(home, acme):
     assert (home.path / "started").read_text().startswith(f"{acme} [] --ask Continue the work")
 
 
+@cache
 def code_of(path):
     """Without comments, docstrings and the help of options, which may give a client as an example."""
     tree = ast.parse(path.read_text(encoding="utf-8"))

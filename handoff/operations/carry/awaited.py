@@ -6,8 +6,6 @@ import os
 from typing import TYPE_CHECKING
 
 from handoff.agents import project
-from handoff.formats.vocabulary import CHECKOUTS
-from handoff.home import state
 from handoff.home.config import Config
 from handoff.rules.custody import ENDED
 from handoff.rules.listing import captures_among, restorable
@@ -29,13 +27,10 @@ def not_applied(
 
 
 def _had_in(config: Config, top: str) -> set[str]:
-    """The imports cost a hook time, so they wait until there is carried work."""
-    import hashlib
+    """The import costs a hook time, so it waits until there is carried work."""
+    from handoff.operations.carry.checkout import standing_of
 
-    from handoff.operations.carry.checkout import Standing
-
-    record = config.path(CHECKOUTS, hashlib.sha256(os.fsencode(top)).hexdigest()[:16], "checkout.json")
-    holdings = Standing.from_json(state.load(record).get("standing")).holdings
+    holdings = standing_of(config, top).holdings
     return {id for held in holdings for id in (held.id, *held.carried.get("builds_on", ()))}
 
 

@@ -95,7 +95,7 @@ def opened(config: Config, folder: str) -> Iterator[Checkout]:
     """The checkout that holds `folder`, locked against every other handoff process."""
     try:
         with Scratch(folder, config.env) as git:
-            own = config.path(CHECKOUTS, hashlib.sha256(os.fsencode(git.top)).hexdigest()[:16])
+            own = _folder_of(config, git.top)
             for path in os.path.dirname(own), own:
                 os.makedirs(path, 0o700, exist_ok=True)
             with system.Lock(os.path.join(own, "lock"), wait=120):
@@ -128,6 +128,15 @@ def expire(config: Config, waiting: set[str]) -> None:
 def operation_stem(time: float) -> str:
     """Operations are named so that they sort by age."""
     return f"{time:012.0f}"
+
+
+def standing_of(config: Config, top: str) -> Standing:
+    """Read without the lock, and without git."""
+    return _standing_in(_folder_of(config, top))
+
+
+def _folder_of(config: Config, top: str) -> str:
+    return config.path(CHECKOUTS, hashlib.sha256(os.fsencode(top)).hexdigest()[:16])
 
 
 def _standing_in(folder: str) -> Standing:

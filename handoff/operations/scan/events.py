@@ -64,8 +64,9 @@ def events_between(config: Config, old: Snapshot | None, new: Snapshot, files: d
 def _read_on(agent: str, session: Session, file: File) -> list[Event]:
     since, replied = epoch(session["stopped_at"]), file.facts.get("replied", 0)
     timeline = agent_named(agent).reader().timeline
+    later_reply = [replied] if replied >= since + 1 else []
     try:
-        found = timeline(file.path, since) if timeline else [replied] * (replied >= since + 1)
+        found = timeline(file.path, since) if timeline else later_reply
     except Exception:  # the scan reports a file that cannot be read, and history must not stop the commit
         return []
     # The stop's time is a whole second, in which the last reply before it may also lie.
