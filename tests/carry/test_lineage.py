@@ -68,9 +68,10 @@ def test_a_conflict_is_refused_and_its_remedy_works(first, second, carried):
     assert [line for line in ("<<<<<<<", DAY, "another way") if line not in first.read("cart")] == []
 
 
-def test_of_two_captures_that_conflict_each_can_be_restored_alone(clones, first, second, carried):
+@pytest.mark.parametrize("path", ["cart", "new/now-a-folder"])
+def test_of_two_captures_that_conflict_each_can_be_restored_alone(clones, first, second, carried, path):
     second.take()
-    second.write(cart="another way\n")
+    second.write(**{path: "another way\n"})
     second.carry()
     third = clones("third")
     error = json.loads(third.run("carry", third.ref, "--apply", "--json", status=3).stdout)["error"]

@@ -60,8 +60,8 @@ class Blend:
             # An untouched file holds no work to merge, and one that was left out says nothing about earlier work.
             plain = untouched | {path for path in offered if _is_unknown(path, carried, parcel)}
             result = merge(git, edited(ancestor, {path: committed.get(path) for path in plain}), ours, theirs)
-        if result.conflicts:
-            return result.conflicts
+        if conflicts := result.conflicts or _files_inside_files(edited({}, self._edits | result.edits)):
+            return conflicts
         self._edits |= result.edits
         self.merged |= {path for path, entry in result.edits.items() if entry != theirs.get(path)}
         self.kept |= (differing(committed, theirs) & differing(ours, theirs)) - result.edits.keys()
@@ -155,6 +155,12 @@ def _is_unknown(path: str, carried: Carried, parcel: Parcel) -> bool:
     if not lineage.is_unchecked(carried):
         return path in parcel.unknown
     return any(item.startswith(f"{path} (") or item.endswith(" more") for item in carried["left_out"])
+
+
+def _files_inside_files(files: Files) -> list[str]:
+    """As when one capture has a file where another has a folder."""
+    pairs = ((folder, path) for path in files for folder in disk.parents(path) if folder in files)
+    return sorted({path for pair in pairs for path in pair})
 
 
 def _submodules(files: Files) -> Files:
