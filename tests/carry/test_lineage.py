@@ -108,6 +108,18 @@ def test_nor_is_it_once_the_same_file_is_edited_anew(first, second, away):
     assert (first.read("cart"), first.read("old")) == (LINES.replace("line 1\n", "hotfix\n") + DAY, DAY)
 
 
+@pytest.mark.parametrize("reset", ["before", "after"])
+def test_only_a_reset_after_the_restore_puts_a_rewritten_file_in_doubt(first, second, reset):
+    first.write(old=DAY)
+    first.carry()
+    if reset == "before":  # dated ahead, as if in the same second as the restore
+        second.sh("GIT_COMMITTER_DATE='@4000000000 +0000' git reset -q --hard")
+    second.take(apply=True)
+    second.sh("git reset -q --hard" if reset == "after" else "true")
+    second.write(old="written anew\n")
+    assert bool(second.carry()["replaced"]) == (reset == "before")
+
+
 def test_many_captures_meanwhile_cause_no_conflict(first, second, carried):
     second.take(apply=True)
     second.write(new="finished\n")

@@ -14,6 +14,7 @@ from handoff import api
 
 NAMES = ["cart", "old", "new", "docs/guide", "docs/new", "place", "place/inner", "build.log", ".env"]
 REFUSALS = {"TREE_DIRTY", "NOTHING_CARRIED", "NOTHING_TO_UNDO", "BRANCH_DIVERGED", "BASE_NOT_CHECKED_OUT"}
+REFUSALS.add("PROJECT_NOT_FOUND")  # a session that nobody has taken can be carried only on its own host
 STEPS = ["edit"] * 8 + ["apply"] * 5 + ["carry", "take", "hand_back"] * 3 + ["undo"] * 2
 STEPS += ["delete", "stage", "commit", "stash"]
 

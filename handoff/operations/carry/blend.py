@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
@@ -67,7 +66,7 @@ class Blend:
         self.kept |= (differing(committed, theirs) & differing(ours, theirs)) - result.edits.keys()
         self.submodules |= differing(_submodules(git.files(commit)), _submodules(git.files(carried["tree"])))
         placed = self._place_plans(id, parcel, shared)
-        self.holdings.append(Holding(id, carried, commit, int(time.time()), placed, parcel.unknown))
+        self.holdings.append(lineage.dated(git, Holding(id, carried, commit, 0, placed, parcel.unknown)))
         self.contained.update(lineage.ancestry(self.holdings))
         return []
 

@@ -35,6 +35,7 @@ class Holding(NamedTuple):
     plans: dict[str, str]  # the digests of its plans that lie here, by path
     unknown: list[str]  # the paths that it left out, so that its tree says nothing about them
     included: Sequence[str] = ()  # the paths that a person asked for
+    resets: int = 0  # how many `git reset`s came just before it, in the second of `since`
 
 
 class Standing(NamedTuple):

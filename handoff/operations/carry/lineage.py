@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,18 @@ def tip(carried: Carried) -> str | None:
 def ancestry(holdings: Iterable[Holding]) -> list[str]:
     """The ids of these captures and of all that they build on, each once."""
     return list(dict.fromkeys(id for held in holdings for id in (held.id, *held.carried.get("builds_on", ()))))
+
+
+def dated(git: Scratch, holding: Holding) -> Holding:
+    """The holding as of now. Git's log of HEAD has only whole seconds, so what is already in it is counted."""
+    now = int(time.time())
+    return holding._replace(since=now, resets=_resets_since(git, now))
+
+
+def _resets_since(git: Scratch, since: int) -> int:
+    """`git stash` and `git worktree add` reset too."""
+    options = "--walk-reflogs", "--grep-reflog=^reset", "--format=%H", f"--max-age={since}"
+    return len(git.attempt("log", *options, "HEAD", "--").text.split())
 
 
 def still_here(checkout: Checkout, work: Work) -> list[Holding]:
@@ -53,7 +66,9 @@ def _is_here(git: Scratch, holding: Holding, work: Work) -> bool:
     stashes = git.attempt("log", "--walk-reflogs", "--format=%H", "refs/stash", "--").text.split()
     if unseen & _paths_in(git, "rev-list", since, "--branches", *stashes, "--not", *filter(None, [work.head])):
         return False
-    return unseen != changed or _was_rewritten(git, changed, old, now, work, since)
+    if unseen != changed:
+        return True
+    return _resets_since(git, holding.since) <= holding.resets and _was_rewritten(git, changed, old, now, work, since)
 
 
 def _shows(git: Scratch, path: str, old: Files, held: Files, now: Files) -> bool:
@@ -70,10 +85,8 @@ def _shows(git: Scratch, path: str, old: Files, held: Files, now: Files) -> bool
 
 def _was_rewritten(git: Scratch, changed: set[str], old: Files, now: Files, work: Work, since: str) -> bool:
     """With no line of a capture left: whether its files were edited on, as against thrown away and then edited."""
-    reflog = "log", "--walk-reflogs", "--format=%H", since, "HEAD"
-    if git.attempt(*reflog, "--grep-reflog=^reset", "--").text:
-        return False
-    edited_here = differing(git.files(work.head), now) | _paths_in(git, *reflog, "--grep-reflog=^commit", "--")
+    own_commits = "log", "--walk-reflogs", "--grep-reflog=^commit", "--format=%H", since, "HEAD", "--"
+    edited_here = differing(git.files(work.head), now) | _paths_in(git, *own_commits)
     rewritten = changed & edited_here & differing(old, now)
     if rewritten == changed:
         return True

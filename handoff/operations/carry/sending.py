@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -154,9 +153,8 @@ def _pack(
     parcel = Parcel(texts, taken.unknown, taken.pack)
     carried = describe(checkout, taken._replace(left_out=taken.left_out | refused), parcel, built_on, earlier)
     included = sorted({*judge.included, *(path for held in built_on for path in held.included)})
-    return Packed(
-        parcel, Holding("", carried, work.head, int(time.time()), plans_here, taken.unknown, included), built_on
-    )
+    holding = Holding("", carried, work.head, 0, plans_here, taken.unknown, included)
+    return Packed(parcel, lineage.dated(git, holding), built_on)
 
 
 def _included(top: str, given: str) -> str:
@@ -183,7 +181,7 @@ def _adopted(checkout: Checkout, work: Work, earlier: list[Mark], known: list[st
                 if carried["tree"] == work.tree or lineage.shows_in(git, carried["base"], carried["tree"], work.tree):
                     checkout.keep_pack(id, pack)
                     start = git.merge_base(lineage.tip(carried), work.head)
-                    adopted.append(Holding(id, carried, start, int(time.time()), {}, []))
+                    adopted.append(lineage.dated(git, Holding(id, carried, start, 0, {}, [])))
     return adopted
 
 
