@@ -1,11 +1,14 @@
 """What one of Claude Code's tool calls does, and how it ended."""
 
-import os
-import re
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from handoff.agents.claude_code.requests import INTERRUPTED
-from handoff.agents.shared.jsonl import Record, mapping, string, text_of
-from handoff.formats.conversation import Outcome, ToolCall
+from handoff.agents.shared.jsonl import Record, mapping, text_of
+
+if TYPE_CHECKING:
+    from handoff.formats.conversation import Outcome
 
 EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 HARMLESS = frozenset(
@@ -13,21 +16,8 @@ HARMLESS = frozenset(
      "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet",
      "TaskOutput", "BashOutput")
 )  # fmt: skip
-_ARGUMENTS = ("file_path", "notebook_path", "pattern", "url", "query", "title", "subject", "description", "skill")
 REFUSED = "The user doesn't want to"
 _NEVER_RAN = (REFUSED, "<tool_use_error>", "Permission to use ", "Permission for this ", "PreToolUse:")
-
-
-def call_of(use: Record, folder: str) -> ToolCall:
-    id, name, given = string(use.get("id")), string(use.get("name")), mapping(use.get("input"))
-    if name in ("Bash", "PowerShell"):
-        return ToolCall(id, "shell", string(given.get("command")) or name)
-    argument = next(filter(None, (string(given.get(key)) for key in (*_ARGUMENTS, "command"))), "")
-    text = f"{name} {argument}".strip()
-    if name not in EDITORS:
-        return ToolCall(id, "harmless" if name in HARMLESS else "other", text)
-    is_absolute = re.match(r"[/\\]|[A-Za-z]:|$", argument)  # also as another system writes it
-    return ToolCall(id, "edit", text, (argument if is_absolute else os.path.join(folder, argument),))
 
 
 def outcome_of(entry: Record, result: Record) -> Outcome:

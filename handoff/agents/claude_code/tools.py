@@ -1,9 +1,10 @@
 """Follows Claude Code's tool calls to their results, and to the plans, to-dos and answers that they bring."""
 
+import os
 import re
 from collections.abc import Iterator
 
-from handoff.agents.claude_code.calls import REFUSED, call_of, outcome_of
+from handoff.agents.claude_code.calls import EDITORS, HARMLESS, REFUSED, outcome_of
 from handoff.agents.claude_code.requests import typed
 from handoff.agents.shared.jsonl import Record, blocks, mapping, string, text_of
 from handoff.base.commands import writes_outside
@@ -13,6 +14,8 @@ _FEEDBACK = r"(?s)the user said:\n(?!The user wants to clarify)(.*?)(?:\n\nNote:
 _OUTPUT = 8000
 _MAX_WAITING = 500
 
+_ARGUMENTS = ("file_path", "notebook_path", "pattern", "url", "query", "title", "subject", "description", "skill")
+
 
 class Tools:
     def __init__(self) -> None:
@@ -21,7 +24,7 @@ class Tools:
         self._tasks: dict[str, tuple[str, str]] = {}  # by id: subject and status
 
     def called(self, use: Record, folder: str) -> Iterator[Event]:
-        call = call_of(use, folder)
+        call = _call_of(use, folder)
         given = mapping(use.get("input"))
         self._waiting[call.id] = use if call.kind != "edit" else {**use, "input": {"file_path": call.paths[0]}}
         if len(self._waiting) > _MAX_WAITING:
@@ -41,11 +44,11 @@ class Tools:
         outcome = outcome_of(entry, result)
         yield ToolResult(id, outcome, text[-_OUTPUT:])
         if task := string(details.get("backgroundTaskId")):
-            self._background[task] = call_of(use, "")._replace(id=id)
+            self._background[task] = _call_of(use, "")._replace(id=id)
         if outcome == "ok":
             yield from self._effects(string(use.get("name")), mapping(use.get("input")), details)
         elif text.startswith(REFUSED) and (said := re.search(_FEEDBACK, text)):
-            refused = "a plan" if use.get("name") == "ExitPlanMode" else call_of(use, "").text
+            refused = "a plan" if use.get("name") == "ExitPlanMode" else _call_of(use, "").text
             yield Request(typed(said[1]), about=f"Refused: {refused[:2000]}")
 
     def notified(self, text: str) -> Iterator[Event]:
@@ -95,3 +98,15 @@ def _todos(items: list[tuple[str, str]]) -> Todos:
         tuple(subject for subject, status in items if status not in ("completed", "deleted")),
         tuple(subject for subject, status in items if status == "completed"),
     )
+
+
+def _call_of(use: Record, folder: str) -> ToolCall:
+    id, name, given = string(use.get("id")), string(use.get("name")), mapping(use.get("input"))
+    if name in ("Bash", "PowerShell"):
+        return ToolCall(id, "shell", string(given.get("command")) or name)
+    argument = next(filter(None, (string(given.get(key)) for key in (*_ARGUMENTS, "command"))), "")
+    text = f"{name} {argument}".strip()
+    if name not in EDITORS:
+        return ToolCall(id, "harmless" if name in HARMLESS else "other", text)
+    is_absolute = re.match(r"[/\\]|[A-Za-z]:|$", argument)  # also as another system writes it
+    return ToolCall(id, "edit", text, (argument if is_absolute else os.path.join(folder, argument),))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import errno
 import math
 import os
@@ -66,6 +65,8 @@ class LocalScan:
 
     def joined_to(self, index: IndexState) -> LocalScan:
         """What the same files give with another commit. None is read again."""
+        import copy  # a plain listing never needs it
+
         other = copy.copy(self)
         other._join(index)
         return other
