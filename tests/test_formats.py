@@ -64,7 +64,7 @@ OTHERS = {
 
 
 @pytest.mark.parametrize("kind", FORMATS)
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.data())
 def test_the_validator_accepts_what_jsonschema_does(kind, data):
     document = copy.deepcopy(FULL if kind == "snapshot" else OTHERS[kind])

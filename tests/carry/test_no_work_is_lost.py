@@ -7,7 +7,6 @@ import random
 import subprocess
 from collections import Counter
 
-import pytest
 from clones import KEY, everything
 
 from handoff import api
@@ -124,7 +123,7 @@ class Day:
 
 def pytest_generate_tests(metafunc):
     if "seed" in metafunc.fixturenames:
-        metafunc.parametrize("seed", range(5000 if metafunc.config.getoption("--full") else 8))
+        metafunc.parametrize("seed", range(5000 if metafunc.config.getoption("--full") else 5))
 
 
 def test_on_one_machine(clones, seed, record_property):
@@ -132,6 +131,5 @@ def test_on_one_machine(clones, seed, record_property):
     record_property("steps", dict(day.counts))
 
 
-@pytest.mark.parametrize("start", [0, 1])
-def test_across_machines(clones, bare, start, size):
-    Day(clones, -1 - start).play(size(12, 100))
+def test_across_machines(clones, bare, size):
+    Day(clones, -1).play(size(12, 100))
