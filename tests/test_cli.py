@@ -166,7 +166,7 @@ def test_every_command_and_error_code_is_documented():
     codes = set(re.findall(r'(?:HandoffError\(\s*|"code": |code, cause = )"([A-Z_]+)"', source))
     assert len(codes) > 10
     assert [name for name in [*COMMANDS, *codes] if f"`{name}" not in manual] == []
-    assert [name for name in api.__all__ if f"`{name}" not in (ROOT / "docs" / "api.md").read_text()] == []
+    assert [name for name in api.__all__ if f"`{name}" not in manual] == []
 
 
 def test_the_page_of_options_is_current():
@@ -177,6 +177,6 @@ def test_the_examples_in_the_manual_run(home):
     def example(page, language):
         return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)[1]
 
-    assert "# Draft the launch post" in home.run(program=[sys.executable, "-c", example("api.md", "python")]).stdout
-    assert api.publish(example("joining.md", "json").encode(), env=home.env)["commit"]
+    assert "# Draft the launch post" in home.run(program=[sys.executable, "-c", example("commands.md", "python")]).stdout
+    assert api.publish(example("agents.md", "json").encode(), env=home.env)["commit"]
     assert api.validate([home.write("config.yaml", example("configuration.md", "yaml"))])["errors"] == []
