@@ -50,6 +50,8 @@ def carry(
             else "is no longer carried"
         )
         answer(setting, as_json, f"Uncommitted code in {setting['project']} {where}.")
+        if always:
+            note("For a stop that has already happened, run `handoff carry REF`.")
     elif apply:
         restored = api.apply_carried(ref, with_commits=with_commits)
         answer(restored, as_json, "\n".join(restored_lines(restored)))

@@ -202,7 +202,8 @@ def test_it_is_off_until_asked_for_and_then_a_hook_is_enough(home, desktop, proj
 
     home.write(project / "cart.py", "half done")
     assert (stop(1), "not carried" in api.show(SESSION, env=home.env)["brief"]) == ([], True)
-    assert str(bare) in home.run("carry", "--always", cwd=project).stdout
+    said = home.run("carry", "--always", cwd=project)
+    assert str(bare) in said.stdout and "`handoff carry REF`" in said.stderr
     assert len(first := stop(2)) == 1
     assert stop(2) == first
     home.run("carry", "--never", cwd=project)
