@@ -4,10 +4,12 @@ import math
 import os
 import stat
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from zlib import crc32
 
 from handoff.agents.cache import Cache, plain
+from handoff.agents.settled import Settled
 from handoff.agents.shared.jsonl import UnknownFormat
 from handoff.base.times import CLOCK_SLACK, MINUTE, epoch
 from handoff.formats.vocabulary import ANY_PROVIDER, BLOCKING_REASONS
@@ -125,13 +127,16 @@ class Scan:
     def __init__(
         self, places: Places, root: str, now: float, horizon: float, cache: Cache, oldest: float, share: Share | None
     ) -> None:
-        self.root, self.now, self._horizon, self._cache = root, now, horizon, cache
+        self.root, self.now, self._cache = root, now, cache
+        self.horizon = horizon  # an unfinished session that stopped before this is not listed
         self.places, self._share = places, share
         self.oldest = oldest  # a transcript that was last written before this need not be read
         # This machine's stops in the index, for those whose evidence the client or the system deletes.
         self.published: Sequence[Session] = ()
         self.earlier: dict[str, File] = {}  # by session, a transcript that a later one has superseded
-        self.files: dict[str, File] = {}  # by session, the transcript that holds its state
+        self.found: dict[str, File] = {}  # by session, the transcript that holds its state
+        self.involved: set[str] = set()  # sessions that bear on the result by more than their last reply
+        self._passed = Settled()
         self.working: set[tuple[str, float]] = set()  # the path and time of each file whose open turn goes on
         self.stops: list[Stop] = []
         self.limits: list[Failure] = []  # with the refusals that may be limits
@@ -145,6 +150,24 @@ class Scan:
         self.listed: dict[str, str] = {}  # by folder, the prefix of the names that count there
         self.uncached: list[str] = []  # files that were asked for, and have no facts of their own
 
+    @cached_property
+    def files(self) -> dict[str, File]:
+        """`found`, and the settled sessions that the scan passed over. Only a `divisible` reader has those."""
+        if not self._passed.ids:
+            return self.found
+        entries = self._passed.entries()
+        return {id: File(path, size, time / 1e9, facts) for id, path, (size, time, facts) in entries} | self.found
+
+    def file_of(self, session: str) -> File | None:
+        return self.files[session] if session in self._passed.ids else self.found.get(session)
+
+    def count_sessions(self) -> int:
+        return len(self.found) + len(self._passed.ids)
+
+    def pass_over(self, settled: Settled) -> None:
+        self._passed = settled
+        self.successes |= settled.successes
+
     def is_mine(self, folder: str) -> bool:
         """Whether to read the transcripts in a folder, and not leave them to another process."""
         return not self._share or crc32(os.fsencode(folder)) % self._share.of == self._share.number
@@ -156,7 +179,8 @@ class Scan:
             self.listed[folder] = ""
         try:
             with os.scandir(folder) as found:
-                return list(found)
+                passed = self._passed.stamps
+                return [entry for entry in found if entry.path not in passed]
         except FileNotFoundError:
             return []
         except OSError as error:
@@ -180,7 +204,7 @@ class Scan:
                     self.uncached.append(path)
                     return None
                 entry = [found.st_size, found.st_mtime_ns, plain(reader(path))]
-                cache.changed = True
+                cache.note_change(path)
         except Exception as error:
             self.uncached.append(path)
             if os.path.lexists(path):
@@ -204,11 +228,13 @@ class Scan:
 
     def stamps(self) -> "Iterator[tuple[str, tuple[int, int]]]":
         """The size and time at which each of the agent's files was read."""
-        return ((path, (entry[0], entry[1])) for path, entry in self._cache.new.items())
+        yield from self._cache.settled.get(self.root, self._passed).stamps.items()
+        yield from ((path, (entry[0], entry[1])) for path, entry in self._cache.new.items())
 
     def remember(self, file: File, key: str, value: object) -> None:
         if file.facts.get(key) != (value := plain(value)):
-            file.facts[key], self._cache.changed = value, True
+            file.facts[key] = value
+            self._cache.note_change(file.path)
 
     def cannot_read(self, path: str, cause: str) -> None:
         self.failed(path, UnknownFormat(cause), self.now)
@@ -221,7 +247,7 @@ class Scan:
             except Exception as error:
                 self.failed(file.path, error, 0)
                 return None
-            self._cache.changed = True
+            self._cache.note_change(file.path)
         return file.facts[key]
 
     def attempt(self, file: File, read: Callable[[], _Result]) -> _Result | None:
@@ -272,12 +298,12 @@ class Scan:
         return None
 
     def wants(self, failure: Failure) -> bool:
-        return failure.reason in BLOCKING_REASONS or failure.at >= self._horizon
+        return failure.reason in BLOCKING_REASONS or failure.at >= self.horizon
 
     def open_tasks(self, file: File, has_open: Callable[[str], bool]) -> Failure | None:
         """For a session that ended well, but with to-dos open. Until it has gone quiet, its user may yet reply."""
         replied = file.facts.get("replied")
-        if not replied or replied < self._horizon or self.now - file.modified < QUIET:
+        if not replied or replied < self.horizon or self.now - file.modified < QUIET:
             return None
         return Failure("open_tasks", replied) if self.more(file, "has open tasks", has_open) else None
 
@@ -315,7 +341,8 @@ class Reader(NamedTuple):
     work: Callable[[Scan, str, File], "Work | None"]
     # A transcript's limits and replies after a time, in order. Without it, history has only what scans have seen.
     timeline: Callable[[str, float], Timeline] | None = None
-    divisible: bool = False  # whether `scan` asks `Scan.is_mine`, so that two processes can share its work
+    # Whether `scan` asks `Scan.is_mine` and fills `Scan.involved`, so that it can be given only some of the sessions.
+    divisible: bool = False
     # A session's whole conversation, streamed. It is never read for `list`, `check` or a hook's answer.
     events: Callable[[Scan, str, File], "Iterator[Event]"] | None = None
     # For backfill where no one file holds a session's limits: after `scan`, the whole timeline of each session.

@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 def scan(scan: Scan) -> None:
     stops = {stop.id: stop for stop in projects.stops(scan, read_ending, about, "uuid")}
     desktop = read_desktop(scan)
+    scan.involved.update(id for id, record in desktop.records.items() if "stop" in record.facts)
     for id, record in desktop.records.items():
         if "stop" in record.facts and _error_stands(scan, id, failure := Failure(*record.facts["stop"])):
-            file = scan.files.setdefault(id, record)
+            file = scan.found.setdefault(id, record)
             scan.witness({"limit" if failure.reason in BLOCKING_REASONS else "stop": failure})
             if scan.wants(failure):
                 stops[id] = Stop(id, failure, about(scan, id, file), file.path)
@@ -39,7 +40,7 @@ def scan(scan: Scan) -> None:
 
 def _error_stands(scan: Scan, id: str, failure: Failure) -> bool:
     """It is not known when the app clears its error, so it counts only where the transcript has no answer."""
-    if not (file := scan.files.get(id)):
+    if not (file := scan.found.get(id)):
         return scan.root == scan.places.expand("~/.claude")
     return bool(file.facts.get("open")) and failure.at >= file.facts["stop"][1]
 

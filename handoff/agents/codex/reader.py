@@ -19,25 +19,27 @@ _MAX_DEPTH = 4
 
 
 def scan(scan: Scan) -> None:
-    threads = scan.files
+    threads = scan.found
     archived: set[str] = set()
     for folder in "sessions", "archived_sessions":
         for thread, file in _rollouts(scan, os.path.join(scan.root, folder)):
             scan.witness(file.facts)
             # A reverted thread has several files, and the one written last holds its state.
-            twin = threads.setdefault(thread, file)
-            if twin is not file and _order(file) > _order(twin):
-                threads[thread] = file
+            if (twin := threads.setdefault(thread, file)) is not file:
+                threads[thread] = max(twin, file, key=_order)
+                scan.involved.add(thread)
             if folder == "archived_sessions":
                 archived.add(file.path)
     # The newest thread may not have had a reply yet, so the ones before it are asked too.
-    for file in sorted(threads.values(), key=lambda file: file.facts["last"])[-3:]:
-        scan.windows += (Window(*window) for window in scan.more(file, "windows", read_windows) or ())
+    newest = sorted(threads, key=lambda thread: threads[thread].facts["last"])[-3:]
+    for thread in newest:
+        scan.windows += (Window(*window) for window in scan.more(threads[thread], "windows", read_windows) or ())
     forks = [
         (thread, file.facts["fork"])
         for thread, file in threads.items()
         if "fork" in file.facts and "replied" in file.facts
     ]
+    scan.involved.update(newest, (thread for thread, _ in forks))
     for thread, file in threads.items():
         failure = None if file.path in archived else _failure(scan, thread, file)
         if failure and (found := about(scan, thread, file)):

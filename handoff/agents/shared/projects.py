@@ -26,7 +26,7 @@ def stops(
     scan: Scan, read_ending: Callable[[str], Facts], about: Callable[[Scan, str, File], About], id_field: str
 ) -> Iterator[Stop]:
     """`id_field` names a record, in a session and in its forks alike."""
-    sessions = scan.files
+    sessions = scan.found
     projects: dict[str, dict[str, File]] = {}
     for project in scan.entries(os.path.join(scan.root, "projects")):
         siblings = projects[project.path] = {}
@@ -40,6 +40,7 @@ def stops(
                     if (twin := sessions.setdefault(name, file)) is not file:
                         scan.earlier[name], sessions[name] = sorted((twin, file), key=_last_event)
     alive, task_lists = _processes(scan), _task_lists(scan)
+    scan.involved.update(task_lists, scan.earlier)
     forks_in = cache(lambda folder: Forks(scan, projects[folder], id_field))
     for session, file in sessions.items():
         facts = file.facts

@@ -84,7 +84,7 @@ def with_stops_read(seen: Observation, room: float = math.inf) -> Observation:
 
 def transcript_of(seen: Observation, agent: str, session_id: str) -> tuple[Scan, File] | None:
     """Of copies in several folders of an agent, the last that was written."""
-    found = [(scan, scan.files[session_id]) for scan in seen.local.scans.get(agent, ()) if session_id in scan.files]
+    found = [(scan, file) for scan in seen.local.scans.get(agent, ()) if (file := scan.file_of(session_id))]
     return max(found, key=lambda pair: pair[1].modified, default=None)
 
 

@@ -58,7 +58,7 @@ def _start(config: Config, caches: list[Cache], since: float | None, helpers: in
     def read_shares() -> None:
         while number := os.read(numbers, 1):
             agent, share = divmod(number[0], _SHARES)
-            LocalScan(config, IndexState(None, {}), since, caches=[caches[agent]], share=Share(share, _SHARES))
+            LocalScan(config, IndexState(None, {}), since, caches=[caches[agent]], share=Share(share, _SHARES)).settle()
 
     def job() -> bytes:
         read_shares()

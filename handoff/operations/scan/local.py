@@ -7,7 +7,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff import __version__
@@ -126,7 +126,16 @@ class LocalScan:
     def files(self, agent: str) -> dict[str, File]:
         return {id: file for scan in self.scans.get(agent, ()) for id, file in scan.files.items()}
 
+    def file_of(self, agent: str, session: str) -> File | None:
+        return next(filter(None, (scan.file_of(session) for scan in reversed(self.scans.get(agent, ())))), None)
+
+    def settle(self) -> None:
+        for cache in self._caches:
+            if agent_named(cache.agent).reader().divisible:
+                cache.settle(self.scans[cache.agent])
+
     def save_cache(self) -> None:
+        self.settle()
         for cache in self._caches:
             cache.save()
 
@@ -140,13 +149,18 @@ class LocalScan:
         else:
             horizon = min(config.now - snapshots.KEEP_UNFINISHED, config.now if self.since is None else self.since)
             horizon, oldest = min([horizon, *self._carried_stops(previous)]), -math.inf
-        found = [(root, Scan(config, root.path, config.now, horizon, cache, oldest, share)) for root in roots]
-        for root, scan in found:
+
+        def new_scan(root: Root) -> Scan:
+            scan = Scan(config, root.path, config.now, horizon, cache, oldest, share)
             scan.published = previous["sessions"] if previous else ()
             scan.focus = self._narrowing[agent.name].focus if agent.name in self._narrowing else None
-            with users_rows(config.settings):
-                _scan(agent, root, scan)
-        return found
+            return scan
+
+        cache.settled = {root.path: cache.settled[root.path] for root in roots if root.path in cache.settled}
+        with users_rows(config.settings):
+            if share:
+                return [(root, _scan(agent, root, new_scan(root))) for root in roots]
+            return [(root, _scan_past_settled(agent, root, cache, new_scan)) for root in roots]
 
     def _carried_stops(self, previous: Snapshot | None) -> list[float]:
         """From when to look for the published stops that have a capture, which would be deleted without them."""
@@ -243,18 +257,30 @@ def stored_caches(config: Config) -> Iterator[Cache]:
 
 
 def _scanned(agent: str, scans: list[Scan]) -> Scanned:
-    sessions = sum(len(scan.files) for scan in scans)
+    sessions = sum(scan.count_sessions() for scan in scans)
     return {"agent": agent, "roots": [inert(scan.root) for scan in scans], "sessions": sessions}
 
 
-def _scan(agent: Agent, root: Root, scan: Scan) -> None:
+def _scan_past_settled(agent: Agent, root: Root, cache: Cache, new_scan: Callable[[Root], Scan]) -> Scan:
+    """If anything bears on the settled sessions, all are scanned."""
+    scan, settled = new_scan(root), cache.settled.get(root.path)
+    if settled and settled.may_be_passed_by(scan):
+        scan.pass_over(settled)
+        if settled.were_not_missed_by(_scan(agent, root, scan)):
+            return scan
+    cache.unsettle(root.path)
+    return _scan(agent, root, new_scan(root))
+
+
+def _scan(agent: Agent, root: Root, scan: Scan) -> Scan:
     if not os.path.isdir(root.path) and (root.configured or os.path.lexists(root.path)):
         scan.failed(root.path, NotADirectoryError(errno.ENOTDIR, "it is not a folder"), scan.now)
-        return
+        return scan
     try:
         agent.reader().scan(scan)
     except Exception as error:
         scan.failed(root.path, error, scan.now)
+    return scan
 
 
 def _oldest_to_brief(previous: Snapshot | None, now: float) -> float:
@@ -267,7 +293,7 @@ def _oldest_to_brief(previous: Snapshot | None, now: float) -> float:
 
 def _best_work(agent: Agent, scan: Scan, stop: Stop, before: Session | None) -> Work | None:
     """A quick reading never replaces what is published of the same stop, which may come from a whole one."""
-    reader, file = agent.reader(), scan.files[stop.id]
+    reader, file = agent.reader(), scan.found[stop.id]
     published = before.get("work") if before and reader.events else None
     return file.facts.get(WHOLE_WORK) or published or reader.work(scan, stop.id, file)
 

@@ -39,7 +39,7 @@ def signs(local: LocalScan, cards: list[Card]) -> Iterator[tuple[Card, LogEntry]
 
 def _sign_of_life(local: LocalScan, card: Card, session: str) -> Iterator[LogEntry]:
     config, owner = local.config, owner_of(card)
-    file = local.files(owner.agent).get(session)
+    file = local.file_of(owner.agent, session)
     replied = min(file.facts.get("replied", 0), config.now) if file else 0
     active, ended = epoch(card["active_at"]), _ended_at(config.path("state", "ended", session))
     if ended >= max(active, int(replied)):
@@ -83,7 +83,7 @@ def _ended_at(marker: str) -> float:
 def working_in(local: LocalScan, checkout: str, since: float = 0) -> Iterator[Actor]:
     """The sessions that are in the middle of a turn there, and have written since then. A subagent is none."""
     for agent, scans in local.scans.items():
-        for scan, id, file in [(each, *item) for each in scans if each.working for item in each.files.items()]:
+        for scan, id, file in [(each, *item) for each in scans if each.working for item in each.found.items()]:
             if (file.path, file.modified) in scan.working and file.modified >= since:
                 about = agent_named(agent).reader().about(scan, id, file)
                 if about and any(_is_checkout(checkout, folder) for folder in about.folders):
