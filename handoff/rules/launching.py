@@ -15,6 +15,7 @@ _OPENING = "Continue the work described below; it is yours now"
 # Version 0.1.0 named no epoch, and asked for a take. In a title the prompt may be cut anywhere, even within the id.
 _NAMES = r"(?:, in epoch (?P<epoch>\d+))?\. (?:It is task `|First run `handoff take )(?P<task>[\w.-]+)(?P<whole>`)?"
 _RESUMED = "This session was resumed by handoff. Go on with the work from where it stopped."
+_OWN_PROMPTS = _OPENING, _RESUMED, f'"{_OPENING}', f'"{_RESUMED}'  # see `_unquoted`
 _ALONE = (
     "Nobody is there to answer or to approve. Do what you are allowed to, repeat no outside write that may have "
     "happened, and end by saying what is done and what is left. Do not mark the task as done: a person does that."
@@ -72,7 +73,7 @@ def is_launch_prompt(text: str) -> bool:
 
 def is_own_prompt(text: str) -> bool:
     """Whether handoff wrote it, to start a session or to resume one."""
-    return _unquoted(text).startswith((_OPENING, _RESUMED))
+    return text.startswith(_OWN_PROMPTS)
 
 
 def _unquoted(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, cast
 
 from handoff.base.text import scrub
@@ -17,7 +17,7 @@ from handoff.rules.projects import project_name
 from handoff.rules.snapshots import KEEP_UNFINISHED, RECENT, in_order
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Card, Mark, StoppedSession
+    from handoff.formats.model import Card, Mark, Session, StoppedSession
     from handoff.formats.results import ListedSession, Listing, Matter
 
 MAX_AGE = DAY
@@ -107,7 +107,7 @@ def is_waiting(session: ListedSession) -> bool:
     return not is_taken(session) and not session.get("continued_in")
 
 
-def all_sessions(fleet: Fleet) -> list[ListedSession]:
+def all_sessions(fleet: Fleet, only: Callable[[Session], bool] | None = None) -> list[ListedSession]:
     """Dismissed ones too, each as this reader sees it."""
     now = stamp(fleet.now)
     refs = _short_refs([session["id"] for snapshot in fleet.snapshots for session in snapshot["sessions"]])
@@ -115,7 +115,7 @@ def all_sessions(fleet: Fleet) -> list[ListedSession]:
     sessions = []
     for snapshot in fleet.snapshots:
         agent, host = snapshot["agent"], snapshot["host"]
-        for published in snapshot["sessions"]:
+        for published in filter(only, snapshot["sessions"]):
             stored = without_launch_prompt(published, fleet.cards)  # version 0.1.0 publishes that prompt
             ref = refs[stored["id"]] or f"{agent}/{host}/{stored['id']}"
             session = cast("ListedSession", {**stored, "agent": agent, "host": host, "ref": ref})
@@ -210,13 +210,15 @@ def build_listing(
     def is_shown(session: ListedSession) -> bool:
         return session["stopped_at"] >= oldest or session["reset_passed"] is False
 
+    def may_count(session: Session) -> bool:
+        is_late = session["stopped_at"] >= oldest or bool(session["resets_at"])
+        return session["state"] == "blocked" or (unfinished and is_late)
+
     oldest, findings = stamp(max(0, fleet.now - RECENT) if since is None else since), fleet.findings()
     anywhere = [
         session
-        for session in standing(fleet, all_sessions(fleet))
-        if agent in (None, session["agent"])
-        and (unfinished or session["state"] == "blocked")
-        and (project is None or is_in_project(session, project))
+        for session in standing(fleet, all_sessions(fleet, may_count))
+        if agent in (None, session["agent"]) and (project is None or is_in_project(session, project))
     ]
     wanted = [session for session in anywhere if in_scope(session["agent"], session["host"])]
     sessions: list[ListedSession] = in_order(s for s in wanted if is_shown(s))

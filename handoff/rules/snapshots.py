@@ -150,7 +150,9 @@ def with_reports_of(snapshot: Snapshot, other: Snapshot) -> Snapshot:
 
 def is_recent(session: Session, now: float) -> bool:
     """Whether it is in the default listing. Only such a session is published with what it was working on."""
-    return epoch(session["stopped_at"]) >= int(now) - RECENT or (session["resets_at"] or "") > stamp(now)
+    if epoch(session["stopped_at"]) >= int(now) - RECENT:
+        return True
+    return (resets_at := session["resets_at"]) is not None and epoch(resets_at) > now
 
 
 def _bare(session: Session) -> Session:

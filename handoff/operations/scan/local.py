@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import functools
 import math
 import os
 import re
@@ -18,7 +19,7 @@ from handoff.agents.roots import Root, absent_agents, roots_of
 from handoff.agents.scan import File, Scan, Share, Stop
 from handoff.agents.shared.wording import users_rows
 from handoff.base.text import headline, inert, publishable
-from handoff.base.times import DAY, epoch, stamp
+from handoff.base.times import DAY, epoch
 from handoff.home import state
 from handoff.home.config import Config
 from handoff.home.forgotten import forgotten_here
@@ -30,7 +31,7 @@ from handoff.rules.snapshots import SCAN
 
 if TYPE_CHECKING:
     from handoff.agents.focus import Focus
-    from handoff.formats.model import Session, Snapshot, Work
+    from handoff.formats.model import Clues, Session, Snapshot, Work
     from handoff.formats.results import Problem, Scanned
 
 WHOLE_WORK = "whole work"  # among a file's facts, once its conversation has been read
@@ -67,7 +68,9 @@ class LocalScan:
         self.config, self.host, self.since = config, config.host, since
         self._blocked_only = blocked_only
         self._found: dict[str, list[tuple[Root, Scan]]] = {}
-        self._folders: dict[str, tuple[list[str], str | None]] = {}
+        # Many stops share a folder.
+        self._plans_in, self._repository_of = functools.cache(project.plans_in), functools.cache(project.repository)
+        self._head_in, self._place = functools.cache(project.head), functools.cache(self._clues_of_place)
         self._caches: list[Cache] = []
         self._closed, self._marks = closed_stops(config), index.marks
         absent = absent_agents(config)
@@ -185,24 +188,31 @@ class LocalScan:
 
     def _stopped_sessions(self, agent: Agent, previous: Snapshot | None) -> Iterator[Session]:
         """The oldest stop first. One that cannot be described is a problem, and costs no other."""
-        known = {_identity(session): session for session in previous["sessions"]} if previous else {}
+        known = {session["id"]: session for session in previous["sessions"]} if previous else {}
         stops = [(root, scan, stop) for root, scan in self._found[agent.name] for stop in scan.stops]
         for root, scan, stop in sorted(stops, key=lambda found: found[2].failure.at):
             try:
                 if not any(map(self.config.excludes, stop.about.folders)):
-                    before = known.get((stop.id, stamp(stop.failure.at), stop.failure.reason, stop.continued_in))
+                    before = published if (published := known.get(stop.id)) and _is_of(published, stop) else None
                     yield {**self._described(agent, scan, stop, before), "account": root.account}
             except Exception as error:
                 if all(problem["path"] != stop.transcript for problem in scan.problems):  # as at an earlier join
                     scan.failed(stop.transcript, error, scan.now)
 
     def _described(self, agent: Agent, scan: Scan, stop: Stop, before: Session | None) -> Session:
-        session = before if before and self._blocked_only else self.session(stop)
+        session = before if before and self._blocked_only else self._session(stop, before)
         if not (agent.resume and stop.about.resumable):
             session["access"] = {**session["access"], "resume": False}
         if not self._blocked_only and (self.since == 0 or snapshots.is_recent(session, self.config.now)):
-            _add_work(session, _best_work(agent, scan, stop, before), stop, before)
+            if work := _best_work(agent, scan, stop, before):
+                session["work"] = work
+            session["clues"]["head"] = self._head(session["cwd"], stop, before)
         return without_launch_prompt(session, self._cards)
+
+    def _head(self, cwd: str, stop: Stop, before: Session | None) -> str | None:
+        """It is read when the stop is first seen. Later commits are not the session's, and are no reason to publish."""
+        head = (before and before.get("clues", {}).get("head")) or self._head_in(cwd, stop.about.branch)
+        return head or publishable(stop.about.head or "", 64) or None
 
     def _kept(self, previous: Snapshot | None, problems: list[Problem]) -> Iterator[Session]:
         """Entries that no scan would find again: reported ones, and those whose file cannot be read just now."""
@@ -216,22 +226,17 @@ class LocalScan:
                 yield session
 
     def session(self, stop: Stop) -> Session:
-        """The fields named here are all that a scan publishes."""
+        return without_launch_prompt(self._session(stop, None), self._cards)
+
+    def _session(self, stop: Stop, before: Session | None) -> Session:
+        """The fields named here are all that a scan publishes. A path that is published already needs no search."""
         about, failure = stop.about, stop.failure
         cwd = about.folders[0] if about.folders else ""
-        if cwd not in self._folders:
-            self._folders[cwd] = project.plans_in(cwd), project.repository(cwd)
-        plans, repository = self._folders[cwd]
-        specs = [path for path in dict.fromkeys([*about.plans, *plans]) if not self.config.excludes(path)]
-        id = _safe_id(stop.id)
+        id, place = _safe_id(stop.id), self._place(cwd, tuple(about.plans), about.branch, about.repository)
         title = about.title or f"Untitled session {id[:8]}"
         session = snapshots.new_session(id, title, publishable(cwd), *failure[:3], self.config.now)
-        session["clues"] = {
-            "transcript": publishable(stop.transcript),
-            "specs": [publishable(path) for path in specs[: project.MAX_SPECS]],
-            "branch": publishable(about.branch or "", 200) or None,
-            "repository": publishable(about.repository or repository or "", 500) or None,
-        }
+        is_known = before and before.get("clues", {}).get("transcript") == stop.transcript
+        session["clues"] = {"transcript": stop.transcript if is_known else publishable(stop.transcript), **place}
         session["access"] = {"observe": True, "take_over": True, "resume": True}
         session["recorded_by"] = SCAN
         if failure.window:
@@ -244,7 +249,15 @@ class LocalScan:
         if stop.continued_in:
             session["continued_in"] = _safe_id(stop.continued_in)
             session["next_action"] = f"Look at its fork, {session['continued_in']}, which went on with the work."
-        return without_launch_prompt(session, self._cards)
+        return session
+
+    def _clues_of_place(self, cwd: str, plans: tuple[str, ...], branch: str | None, repository: str | None) -> Clues:
+        specs = [path for path in dict.fromkeys([*plans, *self._plans_in(cwd)]) if not self.config.excludes(path)]
+        return {
+            "specs": [publishable(path) for path in specs[: project.MAX_SPECS]],
+            "branch": publishable(branch or "", 200) or None,
+            "repository": publishable(repository or self._repository_of(cwd) or "", 500) or None,
+        }
 
 
 def closed_stops(config: Config) -> dict[str, str]:
@@ -298,18 +311,10 @@ def _best_work(agent: Agent, scan: Scan, stop: Stop, before: Session | None) -> 
     return file.facts.get(WHOLE_WORK) or published or reader.work(scan, stop.id, file)
 
 
-def _add_work(session: Session, work: Work | None, stop: Stop, before: Session | None) -> None:
-    if work:
-        session["work"] = work
-    # HEAD is read when the stop is first seen. Later commits are not the session's, and are no reason to publish.
-    head = before and before.get("clues", {}).get("head")
-    session["clues"]["head"] = (
-        head or project.head(session["cwd"], stop.about.branch) or publishable(stop.about.head or "", 64) or None
-    )
-
-
-def _identity(session: Session) -> tuple[str, str, str, str | None]:
-    return session["id"], session["stopped_at"], session["reason"], session.get("continued_in")
+def _is_of(session: Session, stop: Stop) -> bool:
+    """Whether it tells of that very stop, not another of the same session."""
+    is_same_time = epoch(session["stopped_at"]) == int(stop.failure.at)
+    return is_same_time and (session["reason"], session.get("continued_in")) == (stop.failure.reason, stop.continued_in)
 
 
 def _safe_id(name: str) -> str:
