@@ -45,7 +45,7 @@ def _with_checksum(body: bytes) -> bytes:
 
 def _parse(data: bytes) -> dict[str, Any]:
     try:
-        value = json.loads(data)
+        value = json.loads(data) if data else None
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from handoff.agents.codex import work
@@ -34,17 +35,24 @@ def scan(scan: Scan) -> None:
     newest = sorted(threads, key=lambda thread: threads[thread].facts["last"])[-3:]
     for thread in newest:
         scan.windows += (Window(*window) for window in scan.more(threads[thread], "windows", read_windows) or ())
-    forks = [
-        (thread, file.facts["fork"])
-        for thread, file in threads.items()
-        if "fork" in file.facts and "replied" in file.facts
-    ]
-    scan.involved.update(newest, (thread for thread, _ in forks))
+    forks = _forks_by_parent(threads)
+    scan.involved.update(newest, (fork for own in forks.values() for fork in own))
+    names = cache(partial(_names, scan))
     for thread, file in threads.items():
         failure = None if file.path in archived else _failure(scan, thread, file)
-        if failure and (found := about(scan, thread, file)):
-            fork = next((fork for fork, (parent, at) in forks if parent == thread and at >= failure.at), None)
-            scan.stops.append(Stop(thread, failure, found, file.path, fork))
+        if failure and (found := _about(scan, file, names().get(thread))):
+            later = [fork for fork, at in forks[thread].items() if at >= failure.at] if thread in forks else []
+            scan.stops.append(Stop(thread, failure, found, file.path, later[0] if later else None))
+
+
+def _forks_by_parent(threads: dict[str, File]) -> dict[str, dict[str, float]]:
+    """Those that have had a reply, each with the time at which it was made."""
+    forks: dict[str, dict[str, float]] = {}
+    for thread, file in threads.items():
+        if "fork" in file.facts and "replied" in file.facts:
+            parent, at = file.facts["fork"]
+            forks.setdefault(parent, {})[thread] = at
+    return forks
 
 
 def _failure(scan: Scan, thread: str, file: File) -> Failure | None:
@@ -56,11 +64,20 @@ def _failure(scan: Scan, thread: str, file: File) -> Failure | None:
 
 
 def about(scan: Scan, thread: str, file: File) -> About | None:
+    return _about(scan, file, _names(scan).get(thread))
+
+
+def _about(scan: Scan, file: File, name: str | None) -> About | None:
     if (stored := scan.more(file, "about", read_about)) == []:
         return None
     found = About(*(stored or ("", ())))
+    return found._replace(title=headline(name)) if name and name.strip() else found
+
+
+def _names(scan: Scan) -> Facts:
+    """By thread, the last name that it was given."""
     index = scan.read(os.path.join(scan.root, "session_index.jsonl"), _read_names)
-    return found._replace(title=headline(name)) if index and (name := index.facts.get(thread, "").strip()) else found
+    return index.facts if index else {}
 
 
 def _rollouts(scan: Scan, top: str) -> Iterator[tuple[str, File]]:
