@@ -90,6 +90,16 @@ def test_commits_land_on_their_own_branch_or_nowhere(first, second):
     assert second.sh("git status --short --branch") == "## feat/coupons\n M cart\n"
 
 
+def test_the_advice_for_a_pushed_branch_leads_to_a_branch_that_can_be_pushed(first, second):
+    first.sh("git switch -qc coupons; git commit -q --allow-empty -m New; git push -q origin coupons")
+    first.write(cart="half done\n")
+    first.carry()
+    second.git("fetch -q")
+    second.git(second.run("carry", second.ref, "--apply", status=3).stderr.partition("`git ")[2].partition("`")[0])
+    second.apply()
+    assert second.sh("git status --short --branch") == "## coupons...origin/coupons\n M cart\n"
+
+
 def test_commits_on_no_branch_move_none(first, second):
     tip = first.sh("git switch -q --detach; git commit -q --allow-empty -m Loose; git rev-parse HEAD")
     first.carry()

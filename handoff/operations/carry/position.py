@@ -78,7 +78,8 @@ def switch_command(git: Scratch, branch: str | None, commit: str) -> str:
     if branch and git.resolve(f"refs/heads/{branch}") == commit:
         return command_line(["git", "switch", branch])
     name = branch if branch and not git.resolve(f"refs/heads/{branch}") else f"taken-over-{commit[:7]}"
-    return command_line(["git", "switch", "-c", name, commit[:12]])
+    is_pushed = git.resolve(f"refs/remotes/origin/{name}") == commit
+    return command_line(["git", "switch", "-c", name, *(["--track", f"origin/{name}"] if is_pushed else [commit[:12]])])
 
 
 def is_branch_name(git: Scratch, name: str) -> bool:
