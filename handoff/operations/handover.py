@@ -97,6 +97,7 @@ def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[
             restored=restored,
             write_brief=briefs.brief_for,
             expected=terms.expected,
+            present=() if restored else awaited.had_in(seen.config, os.path.abspath(terms.folder)),
         )
         if not seen.config.dry_run:
             taken["warnings"] += runs.end_outdated(seen.config, card)

@@ -209,3 +209,14 @@ def test_an_agent_that_resumes_only_in_a_terminal_gets_a_new_session_headless(ho
     assert go(home, shop, "--dry-run")["command"] == ["cline", "--id", case["session_id"]]
     headless = go(home, shop, "--dry-run", "--headless")
     assert (headless["action"], headless["command"][:3]) == ("take_over", ["cline", "--auto-approve", "false"])
+
+
+def test_carried_work_is_said_to_wait_only_where_it_is_missing(home, shop):
+    (shop / "coupons.py").write_text("RATE = 1\n")
+    home.run("carry", SESSION, cwd=shop)
+    install(home, "codex")
+    planned = go(home, shop, "--dry-run")
+    assert (planned["action"], planned["warnings"]) == ("take_over", [])
+    take = "take", SESSION, "--as", "human"
+    assert "is waiting" not in home.run(*take, cwd=shop).stderr
+    assert "Carried work from laptop is waiting" in home.run(*take, cwd=home.repository("other")).stderr

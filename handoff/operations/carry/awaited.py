@@ -20,17 +20,18 @@ def not_applied(
 ) -> list[Mark]:
     """The captures of a session or its task that wait to be restored, and that `folder` has never had."""
     wanted = restorable(marks, captures_among(marks, session, card))
-    if not wanted or (card and card["status"] in ENDED) or not (top := project.work_tree(folder)):
+    if not wanted or (card and card["status"] in ENDED) or not project.work_tree(folder):
         return []
-    had = _had_in(config, os.path.realpath(top))
+    had = had_in(config, folder)
     return [mark for mark in wanted if mark["mark"] not in had and not _may_be_from_here(config, mark)]
 
 
-def _had_in(config: Config, top: str) -> set[str]:
-    """The import costs a hook time, so it waits until there is carried work."""
-    from handoff.operations.carry.checkout import standing_of
+def had_in(config: Config, folder: str) -> set[str]:
+    """The ids of the captures that were made or restored in the checkout around `folder`."""
+    from handoff.operations.carry.checkout import standing_of  # a hook needs it only once there is carried work
 
-    holdings = standing_of(config, top).holdings
+    top = project.work_tree(folder)
+    holdings = standing_of(config, os.path.realpath(top)).holdings if top else ()
     return {id for held in holdings for id in (held.id, *held.carried.get("builds_on", ()))}
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, cast
 
 from handoff.base.times import epoch
@@ -57,8 +57,12 @@ def take(
     restored: Restored | None,
     write_brief: BriefWriter,
     expected: Card | None = None,
+    present: Container[str] = (),
 ) -> tuple[Card, Taken]:
-    """With `expected`, only if the card has not been written since it was that. A dry run writes nothing."""
+    """With `expected`, only if the card has not been written since it was that. A dry run writes nothing.
+
+    `present` are the captures that the taker's checkout has already.
+    """
 
     def move(fleet: Fleet, card: Card) -> Card:
         stopped = _owner_stopped(fleet, card, actor)
@@ -86,15 +90,16 @@ def take(
         "owner": card["owner"],
         "epoch": card["epoch"],
         "brief": write_brief(ledger.seen, session, card, restored),
-        "warnings": [] if restored else _waiting_work(fleet, card),
+        "warnings": [] if restored else _waiting_work(fleet, card, present),
     }
 
 
-def _waiting_work(fleet: Fleet, card: Card) -> list[str]:
+def _waiting_work(fleet: Fleet, card: Card, present: Container[str]) -> list[str]:
     command = f"handoff carry {card['id']} --apply"
     return [
         f"Carried work from {mark['carried']['by']} is waiting. Unless you have it already, run `{command}` in a clone."
         for mark in restorable(fleet.marks, captures_of(fleet, None, card))
+        if mark["mark"] not in present
     ]
 
 
