@@ -17,7 +17,7 @@ def shown(doing: str, may_prompt: bool = False) -> Iterator[None]:
     """Counts the seconds from the first. A step that `may_prompt` is named at once, and then left the line."""
     global _is_showing
     is_ours = system.is_own_process() and sys.stderr is not None and sys.stderr is sys.__stderr__
-    if _is_showing or not is_ours or not system.takes_escapes(sys.stderr):
+    if _is_showing or not is_ours or not system.is_terminal(sys.stderr, for_escapes=True):
         yield
         return
     from threading import Event, Thread

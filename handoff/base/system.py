@@ -323,26 +323,15 @@ def is_mine(found: os.stat_result) -> bool:
     return sys.platform == "win32" or found.st_uid == os.getuid()
 
 
-def is_terminal(stream: TextIO) -> bool:
-    """On Windows `isatty` is true of NUL too."""
-    if sys.platform == "win32" and stream.isatty():
-        import ctypes
-
-        handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno())), ctypes.c_ulong()
-        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode)))
-    return stream.isatty()
-
-
-def takes_escapes(stream: TextIO) -> bool:
-    """Whether it is a terminal that understands ANSI sequences. A Windows console does once it is asked to."""
+def is_terminal(stream: TextIO, for_escapes: bool = False) -> bool:
+    """On Windows `isatty` is true of NUL too, and a console understands ANSI sequences only once it is asked to."""
     if sys.platform == "win32" and stream.isatty():
         import ctypes
 
         handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno())), ctypes.c_ulong()
         console = ctypes.windll.kernel32
-        return bool(
-            console.GetConsoleMode(handle, ctypes.byref(mode)) and console.SetConsoleMode(handle, mode.value | 4)
-        )
+        is_console = console.GetConsoleMode(handle, ctypes.byref(mode))
+        return bool(is_console and (not for_escapes or console.SetConsoleMode(handle, mode.value | 4)))
     return stream.isatty()
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, set_cell_size
 
-from handoff.base.system import takes_escapes
+from handoff.base.system import is_terminal
 from handoff.base.text import one_line
 from handoff.base.times import ago, epoch, span
 from handoff.home.places import Places
@@ -33,7 +33,7 @@ def fit(text: str, width: int, keep_end: bool = False) -> str:
 
 
 def style(text: str, colour: str | None = None, dim: bool = False) -> str:
-    if not (colour or dim) or os.environ.get("NO_COLOR") or not takes_escapes(sys.stdout):
+    if not (colour or dim) or os.environ.get("NO_COLOR") or not is_terminal(sys.stdout, for_escapes=True):
         return text
     return f"\x1b[{_COLOURS[colour] if colour else 2}m{text}\x1b[0m"
 
