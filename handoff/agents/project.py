@@ -65,8 +65,8 @@ def is_copy_of(folder: str, original: str) -> bool:
     """Whether `folder` is in another work tree of the repository that holds `original`, or in a clone made from it."""
     if not (ours := _git_folders(folder)) or not (theirs := _git_folders(original)):
         return False
-    sources = os.path.realpath(ours[1]), os.path.realpath(os.path.join(repository(folder) or os.devnull, ".git"))
-    return os.path.realpath(theirs[1]) in sources
+    sources = [ours[1], os.path.join(origin, ".git")] if (origin := repository(folder)) else [ours[1]]
+    return os.path.realpath(theirs[1]) in map(os.path.realpath, sources)
 
 
 def main_work_tree(folder: str) -> str | None:
