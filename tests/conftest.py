@@ -5,12 +5,14 @@ import subprocess
 import sys
 import tarfile
 import time
+from pathlib import Path
 
 import pytest
 import warm
 from git_server import GitServer
 from hypothesis import HealthCheck, settings
-from support import ROOT, WINDOWS, Home
+from support import ROOT, Home
+from systems import TOOLS, WINDOWS, windows_variables
 
 FIRST_RELEASE = "68eca6a"
 
@@ -82,9 +84,21 @@ def bare(home):
 
 
 @pytest.fixture
-def server(bare):
+def server(home, bare):
+    if not list(Path(home.git("--exec-path", cwd=bare).strip()).glob("git-http-backend*")):
+        pytest.skip("this git was built without HTTP")
     with GitServer(bare) as running:
         yield running
+
+
+@pytest.fixture
+def read_only(home):
+    """The words that run a command which cannot write below the home, as in a client's sandbox."""
+    script = 'mount --bind "$HOME" "$HOME" && mount -o remount,bind,ro "$HOME" && exec "$@"'
+    words = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    if "unshare" not in TOOLS or subprocess.run([*words, "true"], env=home.env).returncode:
+        pytest.skip("needs mount namespaces")
+    return words
 
 
 @pytest.fixture
@@ -108,8 +122,8 @@ def local_zone(monkeypatch):
 def released(tmp_path_factory):
     """The command that runs the first release, taken from this repository's history."""
     folder = tmp_path_factory.mktemp("released")
-    env = {"PATH": os.defpath, "HOME": str(folder)}
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, env=env, capture_output=True)
+    env = {"PATH": os.defpath, "HOME": str(folder)} | (windows_variables(folder) if WINDOWS else {})
+    archive = subprocess.run([TOOLS["git"], "archive", FIRST_RELEASE], cwd=ROOT, env=env, capture_output=True)
     if archive.returncode:
         pytest.skip("this clone lacks the first release's commit")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import sysconfig
 import time
 import uuid
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import warm
+from systems import TOOLS, WINDOWS, in_shell, make_program, windows_variables
 
 from handoff import api
 from handoff.base import system
@@ -21,12 +21,7 @@ from handoff.home.places import Places
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
-WINDOWS = sys.platform == "win32"
 HANDOFF = str(Path(sysconfig.get_path("scripts"), "handoff.exe" if WINDOWS else "handoff"))
-_NAMES = "git sh bash cat dirname basename date mkdir sleep env uname sed grep ssh unshare mount true tmux mktemp rm ln"
-_TOOLS = {name: path for name in _NAMES.split() if (path := shutil.which(name))}
-# Without these, Windows starts no program.
-_SYSTEM = {name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT") if WINDOWS}
 NOW = datetime(2026, 12, 25, 12, tzinfo=UTC)
 SESSION = "11111111-1111-4111-8111-111111111111"
 OTHER = "22222222-2222-4222-8222-222222222222"
@@ -48,12 +43,14 @@ def refusal(function, *arguments, **options):
     return caught.value.code
 
 
-def _on_windows(home):
-    """A link needs a privilege there, so the folders of git and of its shell are on the PATH."""
-    tools = [Path(tool).parent for name in ("git", "sh") if (tool := _TOOLS.get(name))]
-    folders = {"USERPROFILE": "", "TEMP": "tmp", "TMP": "tmp", "APPDATA": "AppData/Roaming"}
-    paths = {name: str(home / folder) for name, folder in (folders | {"LOCALAPPDATA": "AppData/Local"}).items()}
-    return _SYSTEM | paths | {"PATH": os.pathsep.join(map(str, [home / "bin", *tools]))}
+def noting(*variables):
+    """A stand-in that writes to `~/started` its folder and these variables, and on the next line its arguments."""
+    return f"""#!python -IS
+import os, sys
+with open(os.environ["HOME"] + "/started", "w", encoding="utf-8") as file:
+    print(os.getcwd(), "".join(os.environ.get(name, "") for name in {variables}), file=file)
+    print(*sys.argv[1:], file=file)
+"""
 
 
 class Home:
@@ -62,7 +59,7 @@ class Home:
         (path / "tmp").mkdir(parents=True)
         # Only these are on the PATH, so that no test can start an agent that is installed on this machine.
         (path / "bin").mkdir()
-        for name, program in () if WINDOWS else _TOOLS.items():
+        for name, program in () if WINDOWS else TOOLS.items():
             (path / "bin" / name).symlink_to(program)
         self.handoff = path / ".handoff"
         self.env = {
@@ -76,14 +73,14 @@ class Home:
             "HANDOFF_NOW": at(0),
         }
         if WINDOWS:
-            self.env |= _on_windows(path)
+            self.env |= windows_variables(path)
 
     def set_time(self, minutes):
         self.env["HANDOFF_NOW"] = at(minutes)
 
     def run(self, *arguments, status=0, input=None, cwd=None, program=None):
         """Runs `program`, or else `handoff` from a warm start. `program=[HANDOFF]` starts it cold, with pipes."""
-        command = [*(program or [HANDOFF]), *map(str, arguments)]
+        command = program if isinstance(program, str) else [*(program or [HANDOFF]), *map(str, arguments)]
         given = {"env": self.env, "cwd": cwd or self.path, "input": input or ""}
         if program is None and warm.suits(self.env):
             done = warm.run(command, **given)
@@ -93,6 +90,19 @@ class Home:
             done = subprocess.run(command, **given, **text, timeout=warm.TIMEOUT, start_new_session=True)
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
+
+    def run_line(self, line, shell="powershell", **options):
+        """Runs a line of handoff's in sh. On Windows `shell` runs it, and lines to paste are for PowerShell."""
+        return self.run(program=in_shell(line, shell), **options)
+
+    def program(self, name, script):
+        """Puts a stand-in on the PATH, unless `name` has a folder. Its first line is `#!/bin/sh` or `#!python`."""
+        path = self.path / (name if "/" in name else f"bin/{name}")
+        path.unlink(missing_ok=True)  # it may be a link to the real one
+        return make_program(self.write(path, script))
+
+    def remove_program(self, name):
+        (self.path / "bin" / (f"{name}.exe" if WINDOWS else name)).unlink()
 
     def json(self, *arguments, status=0, input=None):
         return json.loads(self.run(*arguments, "--json", status=status, input=input).stdout)
@@ -109,8 +119,7 @@ class Home:
     def join(self, remote, **options):
         """`remote` is a path, or a GitServer, for which this machine gets a credential program."""
         if hasattr(remote, "url"):
-            helper = self.write("bin/git-credential-test", "#!/bin/sh\necho username=dev; echo password=sesame\n")
-            helper.chmod(0o755)
+            self.program("git-credential-test", "#!/bin/sh\necho username=dev; echo password=sesame\n")
             self.git("config", "--global", "credential.helper", "test", cwd=self.path)
         return api.init(remote=getattr(remote, "url", str(remote)), env=self.env, **options)
 

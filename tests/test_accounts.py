@@ -77,7 +77,7 @@ def test_a_report_names_its_account(two):
 
 def stand_in(home):
     """Returns the file to which the stand-in for Claude Code writes its folder."""
-    home.write("bin/claude", '#!/bin/sh\necho "${CLAUDE_CONFIG_DIR-usual}" > "$HOME/started"\n').chmod(0o755)
+    home.program("claude", '#!/bin/sh\necho "${CLAUDE_CONFIG_DIR-usual}" > "$HOME/started"\n')
     return home.path / "started"
 
 

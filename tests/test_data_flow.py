@@ -30,7 +30,7 @@ JOBS = [
 def test_each_job_scans_once(home, bare, shared, monkeypatch):
     project = home.repository("shop")
     home.write(project / "cart.py", "half done")
-    home.write("bin/codex", "#!/bin/sh\n").chmod(0o755)
+    home.program("codex", "#!/bin/sh\n")
     home.codex(*turn(), *answer(), id="other")
     if shared:
         home.join(bare)

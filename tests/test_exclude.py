@@ -5,6 +5,7 @@ import time
 
 import pytest
 from support import limit, prompt
+from systems import link
 
 from handoff import __version__, api
 from handoff.home.config import Config
@@ -111,7 +112,7 @@ def test_another_spelling_of_a_name_excludes_it(home, entry, name):
 )
 def test_a_link_excludes_the_folder_that_it_leads_to(home, entry):
     make(home, "work", "disk/acme")
-    (home.path / "work/link").symlink_to(home.path / "disk/acme")
+    link(home.path / "work/link", home.path / "disk/acme")
     home.configure(f"exclude:\n  - {entry}\n")
     assert excluded(home, "disk/acme/api", "disk") == ["disk/acme/api"]
 
@@ -183,7 +184,7 @@ def test_a_backup_is_left_alone(home, name):
 
 def test_a_link_to_a_missing_config_is_refused_despite_the_cache(home):
     assert excluded(home, "acme") == []
-    (home.handoff / "config.yaml").symlink_to("unmounted/config.yaml")
+    link(home.handoff / "config.yaml", "unmounted/config.yaml")
     assert "cannot be read" in refused(home)
 
 
@@ -259,7 +260,7 @@ def diagnosis(home, *entries):
 
 def test_doctor_shows_what_each_entry_matches(home):
     make(home, "acme/api", "shop/secrets", "blog/secrets")
-    (home.path / "link").symlink_to("acme")
+    link(home.path / "link", "acme")
     for id in "one", "two":
         home.claude(prompt(cwd=str(home.path / "acme/api")), limit(cwd=str(home.path / "acme/api")), id=id)
     home.claude(prompt(), limit())

@@ -2,6 +2,7 @@
 
 import pytest
 from support import refusal
+from systems import TOOLS
 
 from handoff.home import git_email
 from handoff.home.config import Config
@@ -16,9 +17,7 @@ def account(home):
 
 
 def delay_git(home, seconds):
-    real = (home.path / "bin" / "git").resolve()
-    (home.path / "bin" / "git").unlink()
-    home.write("bin/git", f'#!/bin/sh\nsleep {seconds}\nexec {real} "$@"\n').chmod(0o755)
+    home.program("git", f'#!/bin/sh\nsleep {seconds}\nexec "{TOOLS["git"]}" "$@"\n')
 
 
 def test_the_first_answer_is_waited_for(home, account):

@@ -10,6 +10,7 @@ from support import answer, prompt, reply, turn
 CASES = ("claude-code/limit-forked", "codex/usage-limit", "codebuddy/limit-window", "gemini/usage-limit")
 LIST = ("list", "--all-agents", "--unfinished", "--since", "all", "--json")
 COMMAND_LINE = "from handoff.__main__ import main; main()"
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it forks on Linux only")
 
 
 @pytest.fixture

@@ -25,8 +25,8 @@ def test_all_that_any_release_installed_goes_and_the_printed_command_ends_it(hom
     names = "code/it's 网站", "moved", "../outside", "../worked-in", "../fired-in"
     own, moved, outside, worked_in, fired_in = map(home.repository, names)
     home.write(own / ".git/hooks/post-merge", "#!/usr/bin/env python3\n").chmod(0o755)
-    home.write("bin/systemctl", '#!/bin/sh\necho "$*" >>"$HOME/calls"\n').chmod(0o755)
-    shutil.copy(home.path / "bin/systemctl", home.path / "bin/launchctl")
+    for manager in "systemctl", "launchctl", "schtasks":
+        home.program(manager, '#!/bin/sh\necho "$*" >>"$HOME/calls"\n')
     for root in ".claude", "second":
         home.write(f"{root}/settings.json", SETTINGS)
     home.claude(prompt(), limit(cwd=str(worked_in.resolve())))
@@ -36,7 +36,7 @@ def test_all_that_any_release_installed_goes_and_the_printed_command_ends_it(hom
     home.configure("{}")
     for project in worked_in, fired_in:
         home.run("hooks", "install", "git", cwd=project, program=released)
-    home.run(program=[fired_in / ".git/hooks/post-merge"], cwd=fired_in)
+    home.run(program=["sh", fired_in / ".git/hooks/post-merge"], cwd=fired_in)
     for project in moved, outside:
         home.run("hooks", "install", "git", cwd=project)
     api.install_hooks(["opencode", "codex"], skill=True, env=home.env | {"XDG_CONFIG_HOME": str(home.path / "xdg")})
@@ -49,7 +49,7 @@ def test_all_that_any_release_installed_goes_and_the_printed_command_ends_it(hom
     done = home.json("hooks", "uninstall", "--all")
     (home.path / "new-name").rename(moved)
     assert (files_below(tmp_path), done["files"], kinds(done)) == (before, planned["files"], ["home", "program"])
-    home.run(done["left"][0]["remedy"], program=["sh", "-c"])
+    home.run_line(done["left"][0]["remedy"])
     assert kinds(home.json("hooks", "uninstall", "--all")) == ["program"]
     assert not home.handoff.exists()
 
@@ -80,7 +80,7 @@ def test_what_cannot_be_removed_is_named_and_the_rest_goes(home, monkeypatch):
     done = home.json("hooks", "uninstall", "--all", status=3)
     assert [problem["path"] for problem in done["problems"]] == [str(broken), str(damaged)]
     assert (done["left"][0]["path"], (home.path / ".codex/hooks.json").exists()) == (str(by_hand), False)
-    home.run(done["left"][1]["remedy"], program=["sh", "-c"])
+    home.run_line(done["left"][1]["remedy"])
     assert by_hand.exists() and not (home.path / "state").exists()
     monkeypatch.setattr(repositories, "MAX_FOLDERS", 2)
     assert "stopped after" in api.uninstall_hooks(everything=True, env=home.env)["notes"][0]

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support import OTHER, limit, prompt, session, snapshot
+from systems import link
 
 from handoff import api
 from handoff.base.redact import redact
@@ -87,7 +88,7 @@ def test_lengths_are_capped(home):
 
 def test_an_excluded_folder_stays_out_but_its_limit_holds(home):
     (home.path / "acme").mkdir()
-    (home.path / "shortcut").symlink_to("acme")
+    link(home.path / "shortcut", "acme")
     home.configure("exclude:\n  - ~/acme/\n  - 'C:\\Clients'\n  - '*/private-*'\n")
     hidden = [str(home.path / "acme/api"), str(home.path / "shortcut"), "c:\\clients\\x", "/work/private-1/src"]
     for number, cwd in enumerate(hidden):

@@ -109,7 +109,7 @@ def test_its_hooks_brief_and_fence_in_its_own_form_and_leave_no_trace(home):
     def fire(event, session):
         command = json.loads(settings.read_text())["hooks"][event][-1]["hooks"][0]["command"]
         payload = {"hook_event_name": event, "session_id": session, "cwd": "/home/dev/work/shop-api"}
-        return json.loads(home.run(command, program=["sh", "-c"], input=json.dumps(payload)).stdout)
+        return json.loads(home.run_line(command, input=json.dumps(payload)).stdout)
 
     session = home.load_case("copilot/weekly-limit")["session_id"]
     original = '{"hooks":{"SessionStart":[{"type":"command","bash":"true"}]} }'

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import pytest
 from support import SESSION, failed, limit, prompt, rollout, turn
@@ -72,7 +73,7 @@ def test_codexs_last_turn_counts(home, sandbox, approval, permission):
     assert asked(home, "codex") == (permission, None)
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/stat"), reason="it reads a process's start from /proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads a process's start from /proc")
 @pytest.mark.parametrize(
     ("after", "standby"), [([], None), ([ARMED], "waiting"), ([ARMED, CANCELLED], None), ([prompt("Hm")], "in_use")]
 )

@@ -23,7 +23,7 @@ def fire(home, event, session, status=0):
     hooks = tomllib.loads((home.path / SETTINGS).read_text())["hooks"]
     [command] = [hook["command"] for hook in hooks if hook["event"] == event]
     payload = {"hook_event_name": event, "session_id": session, "cwd": "/home/dev/work/shop-api"}
-    done = home.run(command, program=["sh", "-c"], input=json.dumps(payload), status=status)
+    done = home.run_line(command, "cmd", input=json.dumps(payload), status=status)
     return done.stdout + done.stderr
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from support import OTHER, SESSION, at, limit, prompt, reply, seconds
+from systems import posix_only
 
 from handoff import api
 from handoff.agents.shared.database import read_only
@@ -90,6 +91,7 @@ def test_gemini_gives_a_report_only_to_the_chat_that_made_the_request(home):
     assert {s["id"] == failed: s["reason"] for s in home.sessions()} == {True: "usage_limit", False: "interrupted"}
 
 
+@posix_only("there each user has a temp folder of their own")
 def test_gemini_passes_over_another_users_report(home, monkeypatch):
     home.load_case("gemini/usage-limit")
     monkeypatch.setattr(os, "getuid", lambda: os.geteuid() + 1)

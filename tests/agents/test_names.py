@@ -60,7 +60,7 @@ def test_writing_commands_store_the_registered_name(home):
 def test_launch_takes_an_alias_and_answers_a_slip(home):
     home.claude(prompt(), limit(cwd=str(home.repository("shop"))))
     home.codex(*turn(), *answer(), id=OTHER)
-    home.write("bin/codex", "#!/bin/sh\n").chmod(0o755)
+    home.program("codex", "#!/bin/sh\n")
     command = "take", SESSION, "--as", "human", "--launch"
     assert "Did you mean codex?" in home.run(*command, "codx", status=1).stdout
     assert "Did you mean codex?" in home.run(*command, "codx", "--if-unknown", "go", status=2).stderr

@@ -103,7 +103,7 @@ def test_kilo_is_not_taken_for_the_client_that_it_imitates():
 
 @pytest.mark.parametrize("version", ["1.19.5", "opencode v2.2.5"])
 def test_a_headless_run_is_held_to_its_rights_in_the_way_of_its_release(home, version):
-    home.write("bin/opencode", f"#!/bin/sh\necho {version}\n").chmod(0o755)
+    home.program("opencode", f"#!/bin/sh\necho {version}\n")
     agent, env = agent_named("opencode"), home.env | {"OPENCODE_CONFIG_CONTENT": '{"model": "own"}'}
     denied = {"bash": "deny", "webfetch": "deny"}
     options, variables = agent.for_installed_release(env, [], agent.permission_variables("edit"))

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from support import ROOT, SESSION, at, limit, prompt, seconds
+from support import ROOT, SESSION, at, limit, noting, prompt, seconds
 
 from handoff.agents import REGISTRY, agent_named, signs_of
 from handoff.agents.agent import Agent
@@ -28,7 +28,7 @@ def acme(home):
     """Registers the made-up agent in every process that the test starts, and gives it a stand-in program."""
     home.write("site/sitecustomize.py", Path(__file__).with_name("made_up_agent.py").read_bytes())
     home.env["PYTHONPATH"] = str(home.path / "site")
-    home.write("bin/acme", '#!/bin/sh\necho "$PWD [$ACME_CHAT] $*" > "$HOME/started"\n').chmod(0o755)
+    home.program("acme", noting("ACME_CHAT"))
     return home.repository("shop")
 
 
@@ -82,7 +82,7 @@ def test_a_new_agent_is_launched_and_detected(home, acme):
     home.env["ACME_CHAT"] = "c1"
     assert home.json("task", "new", "shed", "--goal", "Paint")["owner"] == "acme:c1"
     assert home.json("take", SESSION, "--launch", "acme")["owner"] == "acme"
-    assert (home.path / "started").read_text().startswith(f"{acme} [] --ask Continue the work")
+    assert (home.path / "started").read_text("utf-8").startswith(f"{acme} \n--ask Continue the work")
 
 
 @cache

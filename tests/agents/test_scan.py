@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import OTHER, SESSION, failed, limit, prompt, reply, turn
+from systems import posix_only
 
 from handoff.agents.cache import Cache
 from handoff.agents.scan import Scan
@@ -51,6 +52,7 @@ def test_an_unknown_format_is_a_problem_and_hides_nothing(home, content):
     assert "could not be read" in home.git("show", "main:agents/codex/laptop/snapshot.md")
 
 
+@posix_only("a folder holds no pipes there")
 def test_a_pipe_a_dead_link_and_a_file_for_a_folder_are_problems(home):
     folder = home.claude(prompt(), limit()).parent
     os.mkfifo(folder / "pipe.jsonl")

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from clones import LINES
-from support import WINDOWS
+from systems import WINDOWS
 
 from handoff import api
 from handoff.base import system
@@ -72,6 +72,8 @@ def test_an_ignored_file_two_folders_deep_is_not_overwritten(first, second):
 
 
 def test_a_path_too_long_for_plain_windows_is_carried_and_no_copy_is_left(first, second):
+    if WINDOWS and ".windows." not in first.home.git("--version", cwd=first.path):
+        pytest.skip("only Git for Windows has core.longpaths")
     path = "/".join(["a-long-folder-name" * 3] * 5) + "/file"
     system.replace_file(system.long_path(str(first.path / path)), b"deep\n")
     first.carry()

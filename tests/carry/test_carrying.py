@@ -5,6 +5,7 @@ import random
 import pytest
 from clones import KEY
 from support import SESSION, limit, prompt, refusal, reply
+from systems import WINDOWS
 
 from handoff import api
 from handoff.operations.carry import travel
@@ -71,7 +72,8 @@ def test_work_restores_to_an_identical_tree_and_neither_repository_is_touched(ho
     home.write(project / "cart.py", "staged")
     home.git("add", "cart.py", cwd=project)
     home.write(project / "cart.py", "changed again")
-    (project / "link").symlink_to("cart.py")
+    if not WINDOWS:  # where git makes no links by default
+        (project / "link").symlink_to("cart.py")
     (project / "run.sh").chmod(0o755)
     for name in "old.py", "becomes-a-folder":
         (project / name).unlink()

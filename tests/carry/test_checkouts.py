@@ -5,6 +5,7 @@ import json
 import pytest
 from clones import KEY, Clone
 from support import refusal
+from systems import link
 
 from handoff import api
 from handoff.operations.carry.travel import is_denied
@@ -23,7 +24,7 @@ def test_an_ignored_file_in_the_way_is_never_removed(first, second, mine):
 def test_nothing_is_written_through_a_link(first, second):
     first.write(**{"shared/new": "new\n"})
     first.carry()
-    (second.path / "shared").symlink_to(second.home.path / "tmp")
+    link(second.path / "shared", second.home.path / "tmp")
     assert (second.refuses(), (second.home.path / "tmp/new").exists()) == ("TREE_DIRTY", False)
 
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 from clones import KEY, LINES, Clone
-from support import WINDOWS
+from systems import WINDOWS
 
 from handoff import api
 

@@ -3,27 +3,28 @@
 import errno
 import os
 import shutil
-import signal
 import sys
 
 import pytest
 from clones import everything
 from support import refusal
+from systems import KILLED, WINDOWS, is_private
 
 from handoff import api
 from handoff.operations.carry import disk
 
 # Runs the command line, and dies without a word just before its n-th change to the project.
 DYING = """
-import os, signal, sys
+import os, sys
 from handoff.__main__ import main
 left, top = int(sys.argv.pop(1)), os.getcwd()
 def count(event, arguments):
     global left
-    is_file = event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir") and str(arguments[0]).startswith(top + "/")
-    is_git = event == "subprocess.Popen" and arguments[1][1] in ("update-index", "update-ref", "symbolic-ref")
+    is_file = event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir") and str(arguments[0]).startswith(top + os.sep)
+    words = event == "subprocess.Popen" and (arguments[1].split() if os.name == "nt" else arguments[1])
+    is_git = words and not {"update-index", "update-ref", "symbolic-ref"}.isdisjoint(words)
     if (is_file or is_git) and (left := left - 1) < 0:
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)
 sys.addaudithook(count)
 main()
 """
@@ -34,7 +35,8 @@ def messy(first, second):
     """The second clone, with work of its own, while a capture with every kind of change waits."""
     first.sh("git switch -qc feature; echo committed >old; git commit -qam One; rm -r docs; echo file >docs")
     first.write(**{"deep/er/new": "new\n", "cart": first.read("cart") + "last\n"})
-    (first.path / "link").symlink_to("cart")
+    if not WINDOWS:  # where git makes no links by default
+        (first.path / "link").symlink_to("cart")
     first.carry()
     second.sh("echo staged >old; git add old; echo old >old; echo mine >mine; echo ignored >build.log")
     second.write(cart="first\n" + second.read("cart"))
@@ -48,7 +50,7 @@ def test_undo_puts_back_files_permissions_staged_content_and_branches(messy, wit
     before = messy.state()
     done = messy.run("take", messy.ref, "--as", "codex", "--apply", *["--with-commits"] * with_commits)
     assert "handoff carry --undo" in done.stderr
-    assert (messy.read("docs"), (messy.path / "cart").stat().st_mode & 0o777) == ("file\n", 0o640)
+    assert (messy.read("docs"), (messy.path / "cart").stat().st_mode & 0o777) == ("file\n", 0o666 if WINDOWS else 0o640)
     messy.sh("git prune --expire=now")
     messy.run("carry", "--undo")
     assert (messy.state(), messy.sh("git show :old")) == (before, "staged\n")
@@ -112,7 +114,7 @@ def test_a_restore_that_is_killed_at_any_step_can_be_finished_or_undone(messy, t
     messy.undo()
     for step in range(then == "undo", 100, size(4, 1)):
         command = [sys.executable, "-c", DYING, str(step), "carry", messy.ref, "--apply", "--with-commits"]
-        if messy.home.run(program=command, cwd=messy.path, status=None).returncode != -signal.SIGKILL:
+        if messy.home.run(program=command, cwd=messy.path, status=None).returncode != KILLED:
             break
         if then == "finish":
             messy.apply(with_commits=True)
@@ -126,7 +128,7 @@ def test_a_restore_that_is_killed_at_any_step_can_be_finished_or_undone(messy, t
 def test_half_restored_work_is_not_carried_and_an_edit_to_it_is_not_overwritten(messy):
     messy.take()
     command = [sys.executable, "-c", DYING, "4", "carry", messy.ref, "--apply"]
-    messy.home.run(program=command, cwd=messy.path, status=-signal.SIGKILL)
+    messy.home.run(program=command, cwd=messy.path, status=KILLED)
     assert refusal(messy.carry) == "RESTORE_UNFINISHED"
     messy.write(old="edited meanwhile\n")
     assert messy.refuses() == "RESTORE_UNFINISHED"
@@ -157,8 +159,8 @@ def test_a_full_disk_is_reported_and_loses_nothing(messy, monkeypatch, full):
 def test_copies_are_private_and_go_after_thirty_days(messy):
     messy.apply()
     copies = messy.home.handoff / "checkouts"
-    assert {mode & 0o077 for content, mode in everything(copies).values() if content} == {0}
-    assert copies.stat().st_mode & 0o077 == 0
+    assert {is_private(mode) for content, mode in everything(copies).values() if content} == {True}
+    assert is_private(copies.stat().st_mode)
     for days, kept in (29, True), (31, False):
         messy.home.set_time(days * 24 * 60)
         messy.home.sync()

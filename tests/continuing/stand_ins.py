@@ -1,21 +1,21 @@
 """Programs that stand in for the clients: they log how they were started, and write what the test says."""
 
 import json
-import sys
 import time
 
 from support import OTHER, SESSION, limit, prompt, rollout
+from systems import WINDOWS
 
 PROMPT = "<the prompt>"
-_SCRIPT = """#!{python} -IS
+_SCRIPT = """#!python -IS
 import json, os, sys, time
 if sys.argv[1:] == ["--version"]:
     sys.exit(print("1.0.0"))
 call = {{"name": {name!r}, "args": sys.argv[1:], "cwd": os.getcwd(), "env": dict(os.environ), "pid": os.getpid()}}
-call["parent"] = os.getppid()
+call |= {{"parent": os.name == "posix" and os.getppid(), "began": time.time()}}
 for path, text in {writes!r}.items():
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(path, "a") as file:
+    with open(path, "a", encoding="utf-8", newline="") as file:
         file.write(text.replace({marker!r}, json.dumps(sys.argv[-1])[1:-1]))
 with open({log!r}, "a") as log:
     log.write(json.dumps(call) + "\\n")
@@ -31,15 +31,22 @@ def install(home, name, writes=None, status=0, stays=0):
         str(path): content if isinstance(content, str) else "".join(json.dumps(record) + "\n" for record in content)
         for path, content in (writes or {}).items()
     }
-    values = {"log": str(home.path / "calls"), "python": sys.executable, "marker": PROMPT}
-    home.write(f"bin/{name}", _SCRIPT.format(name=name, writes=texts, status=status, stays=stays, **values)).chmod(
-        0o755
-    )
+    values = {"log": str(home.path / "calls"), "marker": PROMPT}
+    home.program(name, _SCRIPT.format(name=name, writes=texts, status=status, stays=stays, **values))
 
 
 def calls(home):
     log = home.path / "calls"
     return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+
+
+def supervisor_of(call):
+    """The process that started it. On Windows launchers stand between the two."""
+    if not WINDOWS:
+        return call["parent"]
+    import psutil
+
+    return next(each.pid for each in psutil.Process(call["pid"]).parents() if "hook" in each.cmdline())
 
 
 def started(home):

@@ -9,8 +9,10 @@ import time
 import pytest
 from stand_ins import PROMPT, calls, codex_session, install, started, stop_claude, until
 from support import CASES, HANDOFF, OTHER, SESSION, answer, at, failed, limit, prompt, reply, turn, usage
+from systems import is_private
 
 from handoff import api
+from handoff.base import system
 from handoff.home import runs
 from handoff.home.places import Places
 
@@ -120,7 +122,7 @@ def test_a_task_that_an_agent_is_working_on_is_not_taken_from_it(home, shop):
 
 
 def test_with_no_agent_to_start_nothing_is_taken(home, shop):
-    (home.path / "bin/claude").unlink()
+    home.remove_program("claude")
     assert go(home, shop, status=3)["error"]["code"] == "PROGRAM_NOT_FOUND"
     assert go(home, shop, "--with", "codx", status=2)["error"]["code"] == "BAD_USAGE"
     assert api.task_list(env=home.env)["tasks"] == []
@@ -181,7 +183,7 @@ def test_a_headless_run_is_recorded_and_is_not_called_done(home, shop):
     assert "Last words: Done." in told
     assert (task(home)["status"], task(home)["owner"]) == ("taken_over", f"codex:{OTHER}")
     [run] = runs.for_board(Places(home.env))
-    assert os.stat(run["log"]).st_mode & 0o077 == 0
+    assert is_private(os.stat(run["log"]).st_mode)
     [event] = map(json.loads, home.git("show", "main:history/codex/laptop/2026-12.jsonl").splitlines())
     assert (event["type"], event["reason"], event["session_id"]) == ("run", "ended", OTHER)
 
@@ -193,7 +195,7 @@ def test_a_person_cancels_a_headless_run_and_is_told(home, shop, command):
         [call] = until(lambda: calls(home))
         assert go(home, shop)["action"] == "none"
         assert "cancelled a headless run of codex" in home.run(command, SESSION, "--as", "human").stderr
-        assert not os.path.exists(f"/proc/{call['pid']}")
+        assert not system.is_same_process(call["pid"], None, call["began"])
     assert running.returncode == 3
     assert runs.for_board(Places(home.env))[0]["outcome"] == "cancelled"
 

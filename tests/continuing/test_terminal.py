@@ -8,6 +8,9 @@ from contextlib import contextmanager
 import pytest
 from stand_ins import calls, install, stop_claude, until
 from support import HANDOFF, OTHER, SESSION
+from systems import posix_only
+
+pytestmark = posix_only("it needs a pseudo-terminal")
 
 
 class Screen:

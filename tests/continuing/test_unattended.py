@@ -3,12 +3,11 @@
 import json
 import os
 import random
-import signal
 import subprocess
 import time
 
 import pytest
-from stand_ins import PROMPT, calls, codex_session, install, started, stop_claude, until
+from stand_ins import PROMPT, calls, codex_session, install, started, stop_claude, supervisor_of, until
 from support import HANDOFF, OTHER, SESSION, answer, api_error, failed, limit, prompt, tool_call, turn, usage
 
 from handoff import api
@@ -94,7 +93,7 @@ def test_an_empty_list_only_resumes_and_args_are_passed(home, shop):
 
 def test_a_reset_that_is_not_stated_is_not_waited_for(home, shop):
     stop_claude(home, shop, ending=api_error("You've hit your limit", error="rate_limit", cwd=str(shop)))
-    (home.path / "bin/codex").unlink()
+    home.remove_program("codex")
     home.set_time(3000)
     assert home.verdict("claude-code")[0] == "GO"
     assert "does not go on by itself" in watch(home)
@@ -116,7 +115,7 @@ def test_a_write_in_doubt_waits_for_a_person(home, shop, verb, expected):
 
 def test_a_billing_stop_with_no_other_agent_is_resumed_only_after_approval(home, shop):
     stop_claude(home, shop, ending=api_error("Credit balance is too low", error="billing_error", cwd=str(shop)))
-    (home.path / "bin/codex").unlink()
+    home.remove_program("codex")
     watch(home)
     [card] = board(home)["awaiting_approval"]
     home.run("task", "approve", card["id"], "--as", "human")
@@ -177,7 +176,7 @@ def test_a_run_whose_supervisor_is_killed_is_ended_and_not_started_again(home, s
     install(home, "codex", stays=100)
     home.run("watch", "--once")
     [call] = until(lambda: calls(home))
-    os.kill(call["parent"], signal.SIGKILL)
+    os.kill(supervisor_of(call), 9)
     settle(home)
     assert "codex was lost" in watch(home)
     until(lambda: not runs.is_alive(runs.every(Places(home.env))[0]))
@@ -193,7 +192,7 @@ def test_with_two_watchers_that_are_killed_at_random_each_stop_starts_once(home,
         with subprocess.Popen(command, **quiet) as first, subprocess.Popen(command, **quiet) as second:
             for watcher in first, second:
                 time.sleep(chance.uniform(0, size(0.8, 1.5)))
-                os.killpg(watcher.pid, signal.SIGKILL)
+                watcher.kill()
     settle(home)
     while board(home)["blocked"]:
         watch(home)

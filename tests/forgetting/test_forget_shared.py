@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from support import SESSION, limit, prompt, refusal
+from systems import KILLED, delete
 from traces import TEXT, assert_sound, in_objects, on_machine
 
 from handoff import api
@@ -78,7 +79,7 @@ def test_nothing_holds_it_though_one_machine_was_offline_and_one_was_killed(home
     unsent(desktop, bare, lambda: desktop.report("Kept"))
     home.run("forget", "--text", "--yes", input=TEXT)
     assert not in_objects(bare)
-    assert die_at(desktop, 25).returncode == -9
+    assert die_at(desktop, 25).returncode == KILLED
     assert faults(desktop) and on_machine(desktop)
     home.report("Later"), home.sync()
     offline.set_time(30 * 24 * 60)
@@ -107,7 +108,7 @@ def test_a_kill_at_any_step_loses_nothing_and_the_next_run_finishes(home, deskto
     print(steps := int(die_at(dying, 0, *arguments).stdout), "steps")
     for step in range(1, steps):
         for folder, copy in folders.items():
-            shutil.rmtree(folder), shutil.copytree(copy, folder)
+            delete(folder), shutil.copytree(copy, folder)
         die_at(dying, step, *arguments)
         if not home.git("ls-tree", "main", "forgotten", cwd=bare):
             api.forget(text=TEXT, env=home.env)
@@ -205,7 +206,7 @@ def test_a_rewind_heals_before_and_after(home, desktop, bare):
     assert "rewound" in desktop.sync()["notes"][0]
     home.sync()
     assert (titles(home), api.show("ship", env=home.env)["task"]["goal"]) == (["Bill", "Lost"], "Ship it")
-    shutil.rmtree(bare), home.git("init", "-q", "--bare", bare, cwd=home.path)
+    delete(bare), home.git("init", "-q", "--bare", bare, cwd=home.path)
     home.sync(), desktop.sync()
     assert (titles(desktop), in_objects(bare), faults(desktop)) == (["Bill", "Lost"], False, [])
 
@@ -216,7 +217,7 @@ def test_its_return_is_reported_and_can_be_removed_again(home, desktop, machine,
     shutil.copytree(bare, tmp_path / "backup")
     api.forget(text=TEXT, env=home.env)
     if source == "backup":
-        shutil.rmtree(bare), shutil.copytree(tmp_path / "backup", bare)
+        delete(bare), shutil.copytree(tmp_path / "backup", bare)
     else:
         old.run("report", "--agent", "doubao", "--title", "Old", program=released), old.settle()
         old.run("sync", program=released), old.settle()

@@ -116,7 +116,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(home, overlapping):
         lambda tag, attributes: tags.append((tag, dict(attributes))),
         text.append,
     )
-    parser.feed((home.path / "page.html").read_text())
+    parser.feed((home.path / "page.html").read_text("utf-8"))
     assert [tag for tag, attributes in tags if tag == "script" or {"src", "href"} & attributes.keys()] == []
     assert "<script>alert(1)</script> 优惠券" in "".join(text)
     assert sum(attributes.get("class") == "waited" and "title" in attributes for _, attributes in tags) == 3

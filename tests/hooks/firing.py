@@ -1,10 +1,13 @@
 """Fires the commands that `hooks install` wrote, as a client would."""
 
 import json
+import sys
 from pathlib import Path
 
 PAYLOADS = Path(__file__).parent / "payloads"
 FILES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"}
+PYTHON = json.dumps(sys.executable)[1:-1]  # as it stands in the settings
+SHELLS = {"claude-code": "sh", "codex": "cmd"}  # on Windows
 
 
 def recorded(name):
@@ -22,7 +25,7 @@ def fire(home, agent, event, payload=None, status=0, **fields):
     entry = installed[event] if event == "statusLine" else installed["hooks"][event][-1]["hooks"][0]
     if not isinstance(payload, str):
         payload = json.dumps({"session_id": "new", "cwd": "/work/shop", **(payload or {}), **fields})
-    return home.run(entry["command"], program=["sh", "-c"], input=payload, status=status)
+    return home.run_line(entry["command"], SHELLS[agent], input=payload, status=status)
 
 
 def context(home, agent, event, payload=None, **fields):

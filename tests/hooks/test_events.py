@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from firing import FILES, context, fire, recorded, settings
+from firing import FILES, PYTHON, context, fire, recorded, settings
 from support import (
     OTHER,
     SESSION,
@@ -22,6 +22,7 @@ from support import (
     turn,
     usage,
 )
+from systems import posix_only
 
 from handoff import api
 from handoff.agents.payload import parse_object
@@ -156,9 +157,9 @@ def test_a_whole_recorded_session_runs_silently(home):
     assert "".join(done.stdout + done.stderr for done in outputs) + log(home) == ""
 
 
+@posix_only("there a lock cannot be handed down, so the spare workers start and then leave")
 def test_a_burst_of_hooks_starts_one_worker(home):
-    python = home.write("python", f'#!/bin/sh\necho "$5" >> "$HOME/started"\nexec "{sys.executable}" "$@"\n')
-    python.chmod(0o755)
+    python = home.program("./python", f'#!/bin/sh\necho "$5" >> "$HOME/started"\nexec "{sys.executable}" "$@"\n')
     hook = f"import sys; sys.executable = {str(python)!r}; from handoff.__main__ import main; main()"
     api.init(env=home.env)
     home.claude(prompt(), limit())
@@ -233,7 +234,7 @@ def test_a_hook_that_hangs_gives_up_by_itself(home):
 @pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit"])
 def test_a_program_that_has_gone_passes_and_doctor_says_so(home, event):
     path = home.path / FILES["claude-code"]
-    path.write_text(path.read_text().replace(sys.executable, "/moved/python"))
+    path.write_text(path.read_text().replace(PYTHON, "/moved/python"))
     assert fire(home, "claude-code", event).stdout == ""
     faults = [c for c in api.doctor(env=home.env)["checks"] if c["status"] == "fault" and c["subject"] == "claude-code"]
     assert "/moved/python exited with status 127" in faults[-1]["message"]
@@ -289,6 +290,7 @@ def test_a_payload_is_read_on_a_python_whose_scanner_wants_other_options(monkeyp
     assert [parse_object(data) for data in (b'\xef\xbb\xbf{"a": [1]}\n', b"[]", b"{")] == [{"a": [1]}, None, None]
 
 
+@posix_only("there is no posix_spawn there")
 def test_the_worker_is_detached_where_posix_spawn_cannot_make_a_session(home, monkeypatch):
     def spawn(*arguments, real=os.posix_spawn, **options):
         if options.get("setsid"):

@@ -2,17 +2,20 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from support import SESSION, limit, prompt
+from systems import WINDOWS, link, posix_only
 
 RECORD = 'echo "$(basename "$0") $# $3 $(cat)" >> "$HOME/calls"\nexit 5\n'
-IN_PYTHON = f"""#!{sys.executable}
+IN_PYTHON = f"""#!{Path(sys.executable).as_posix()}
 import os, sys
 with open(os.environ["HOME"] + "/calls", "a") as file:
     print(os.path.basename(sys.argv[0]), len(sys.argv) - 1, sys.argv[3], sys.stdin.read(), file=file)
 sys.exit(5)
 """
+DISABLED = pytest.param("disabled", marks=posix_only("there git runs a hook whatever its mode"))
 
 
 @pytest.fixture
@@ -54,18 +57,26 @@ def test_checkout_and_merge_refresh_silently(home, project, command):
     assert (done.stdout + done.stderr, home.committed("claude-code")["blocked_count"]) == ("", 1)
 
 
-@pytest.mark.parametrize("kind", ["shell", "python", "link", "neighbour", "disabled"])
+@pytest.mark.parametrize("kind", ["shell", "python", "link", "neighbour", DISABLED])
 def test_an_existing_hook_runs_as_before_and_is_restored(home, project, kind):
     hook = project / ".git/hooks/post-checkout"
     script = IN_PYTHON if kind == "python" else f"#!/bin/sh\nset -eu\n{RECORD}"
     target = {"link": "../../tracked.sh", "neighbour": "dispatch"}.get(kind)
     home.write(hook.parent / target if target else hook, script).chmod(0o644 if kind == "disabled" else 0o750)
     if target:
-        hook.symlink_to(target)
+        link(hook, target)
     before = hooks_of(project)
     home.run("hooks", "install", "git", cwd=project)
     assert json.loads(home.run("hooks", "install", "git", "--json", cwd=project).stdout)["files"] == []
-    home.run("a", "b", "1", program=[hook], input="given", cwd=project, status=0 if kind == "disabled" else 5)
+    home.run(
+        "a",
+        "b",
+        "1",
+        program=[*["sh"] * WINDOWS, hook],
+        input="given",
+        cwd=project,
+        status=0 if kind == "disabled" else 5,
+    )
     calls = home.path / "calls"
     assert not calls.exists() if kind == "disabled" else calls.read_text() == "post-checkout 3 1 given\n"
     home.settle()

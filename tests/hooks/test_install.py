@@ -3,10 +3,11 @@ import stat
 import sys
 
 import pytest
-from firing import FILES, context, fire, recorded, settings
+from firing import FILES, PYTHON, context, fire, recorded, settings
 from hypothesis import given
 from hypothesis import strategies as st
 from support import SESSION, limit, prompt
+from systems import posix_only
 
 from handoff import api
 from handoff.operations.install.json_text import JsonText
@@ -71,13 +72,14 @@ def test_changes_made_in_between_survive_and_positions_stay(home):
     assert [entry.name for entry in path.parent.iterdir()] == ["hooks.json"], "the approval is the user's to write"
     edited = settings(home, "codex")
     edited["hooks"]["SessionStart"].append(THEIRS)
-    path.write_text(json.dumps(edited | {"new": True}).replace(sys.executable, "/old/python"))
+    path.write_text(json.dumps(edited | {"new": True}).replace(PYTHON, "/old/python"))
     api.install_hooks(env=home.env)
     assert settings(home, "codex") == edited | {"new": True}
     api.uninstall_hooks(env=home.env)
     assert settings(home, "codex") == {"hooks": {"SessionStart": [THEIRS, THEIRS]}, "new": True}
 
 
+@posix_only("files have no such modes there")
 def test_a_link_and_a_mode_are_kept(home):
     target = home.write("dotfiles/claude.json", "{}")
     target.chmod(0o640)
@@ -113,7 +115,7 @@ def test_a_file_that_cannot_be_parsed_is_refused_and_nothing_changes(home, conte
 def test_stop_failure_is_written_only_for_a_version_that_knows_it(home, program, transcript, safe):
     api.install_hooks(["claude-code"], env=home.env)
     if program:
-        home.write("bin/claude", f"#!/bin/sh\necho '{program}'\n").chmod(0o755)
+        home.program("claude", f"#!/bin/sh\necho '{program}'\n")
     if transcript:
         home.claude(prompt(version=transcript))
     api.install_hooks(env=home.env)
@@ -122,8 +124,7 @@ def test_stop_failure_is_written_only_for_a_version_that_knows_it(home, program,
 
 
 def test_paths_with_spaces_and_a_moved_home_work(home, monkeypatch):
-    python = home.write("it's a $folder/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
-    python.chmod(0o755)
+    python = home.program("it's a $folder/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     monkeypatch.setattr(sys, "executable", str(python))
     home.handoff = home.path / "my index"
     api.install_hooks(["codex"], env=home.env | {"HANDOFF_HOME": str(home.handoff)})
@@ -142,7 +143,7 @@ def test_the_status_line_is_opt_in_and_an_existing_one_works_even_without_us(hom
     payload = recorded("claude-code/statusLine.at-limit.json")[0]
     assert fire(home, "claude-code", "statusLine", payload, status=7).stdout == "Opus 5.6\n"
     assert home.verdict("claude-code", max_used=99) == ("HOLD", "near_limit")
-    path.write_text(path.read_text().replace(sys.executable, "/moved/python"))
+    path.write_text(path.read_text().replace(PYTHON, "/moved/python"))
     assert fire(home, "claude-code", "statusLine", payload, status=7).stdout == "Opus 5.6\n"
 
 

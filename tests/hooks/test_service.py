@@ -11,12 +11,14 @@ from xml.etree import ElementTree
 
 import pytest
 from support import limit, prompt, refusal
+from systems import WINDOWS, windows_variables
 
 from handoff import api
 from handoff.home.config import Config
 from handoff.operations.install import service, service_managers
 
-ODD = 'it\'s 100%h %PATH% $HOME ${X} "中文" a\\b <&>'
+ODD = "it's 100%h %PATH% $HOME ${X} 中文 &" + ("" if WINDOWS else ' "a\\b" <>')
+PYTHON = "#!python\nimport subprocess, sys\nsys.exit(subprocess.call([sys.executable, *sys.argv[1:]]))\n"
 ANALYZE = shutil.which("systemd-analyze")
 
 
@@ -60,7 +62,7 @@ def manager(home, monkeypatch):
     def use(name, script="echo active, state = running"):
         monkeypatch.setattr(service_managers, "of_this_system", MANAGERS[name][0])
         if script:
-            home.write(f"bin/{name}", f'#!/bin/sh\necho "$*" >>"$HOME/calls"\n{script}\n').chmod(0o755)
+            home.program(name, f'#!/bin/sh\necho "$*" >>"$HOME/calls"\n{script}\n')
         return home.path / MANAGERS[name][0](Config(home.env)).path
 
     return use
@@ -70,22 +72,22 @@ def doctor(home):
     return [(c["status"], c["message"]) for c in api.doctor(env=home.env)["checks"] if c["subject"] == "watch"]
 
 
-@pytest.mark.parametrize("name", MANAGERS)
+@pytest.mark.parametrize("name", ["schtasks"] if WINDOWS else MANAGERS)
 def test_the_service_sees_what_the_installing_shell_sees_and_no_token(home, manager, monkeypatch, name):
-    python = home.write(f"{ODD}/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
-    python.chmod(0o755)
+    python, _ = (home.program(f"{ODD}/{program}", PYTHON) for program in ("python", "pythonw"))
     monkeypatch.setattr(sys, "executable", str(python))
     home.claude(prompt(), limit(resets=10**7), root=f"{ODD}/claude")
-    home.write(f"{ODD}/bin/tell", '#!/bin/sh\necho "$1" >"$HOME/told"\n').chmod(0o755)
+    home.program(f"{ODD}/bin/tell", '#!/bin/sh\necho "$1" >"$HOME/told"\n')
     home.write(f"{ODD}/home/config.yaml", "notify: [tell]")
     home.env |= {"HANDOFF_HOME": f"{ODD}/home", "CLAUDE_CONFIG_DIR": f"~/{ODD}/claude", "ANTHROPIC_API_KEY": "sesame"}
-    home.env["PATH"] += f":.:{home.path}/{ODD}/bin"
+    home.env["PATH"] += os.pathsep.join(["", ".", str(home.path / ODD / "bin")])
     path = manager(name)
     service.install(Config(home.env), ["--once"])
     assert b"sesame" not in path.read_bytes().replace(b"\0", b"")
     if ANALYZE and name == "systemctl":
         assert home.run("verify", path, program=[ANALYZE]).stderr == ""
     command, env = MANAGERS[name][1](path.read_bytes())
+    env |= windows_variables(home.path) if WINDOWS else {}
     subprocess.run(command, env={**env, "HANDOFF_NOW": home.env["HANDOFF_NOW"]}, cwd=os.sep, check=True)
     assert "Add coupons" in (home.path / "told").read_text()
     assert not home.handoff.exists()
@@ -126,8 +128,8 @@ def test_a_file_of_the_user_s_own_is_never_lost(home, manager):
 def test_doctor_finds_an_agent_that_the_service_would_miss(home, manager):
     manager("systemctl")
     service.install(Config(home.env), [])
-    home.write("new/codex", "").chmod(0o755)
-    home.env["PATH"] += f":{home.path}/new"
+    home.program("new/codex", "#!/bin/sh\n")
+    home.env["PATH"] += os.pathsep + str(home.path / "new")
     assert doctor(home)[0] == ("fault", "The service would not find codex.")
 
 
@@ -135,6 +137,6 @@ def test_the_command_line_passes_its_interval_on(home, manager):
     for name in MANAGERS:
         manager(name)
     (written,) = home.json("watch", "--install", "--interval", "2 mins")["files"]
-    assert b"120s" in (home.path / written["path"]).read_bytes()
+    assert b"120s" in (home.path / written["path"]).read_bytes().replace(b"\0", b"")
     home.run("watch", "--install", "--uninstall", status=2)
     assert written["path"] in home.run("watch", "--uninstall").stdout

@@ -2,11 +2,11 @@
 
 import json
 import os
-import shutil
 import sys
 
 import pytest
 from support import CASES, OTHER, SESSION, answer, failed, limit, prompt, reply, turn, usage
+from systems import delete
 
 from handoff import api
 from handoff.home.config import Config
@@ -91,7 +91,7 @@ CHANGES = {
     "a new thread": (lambda home, stop: stop_codex(home), 2),
     "an exclusion": (lambda home, stop: home.configure("exclude: [/work/shop]"), 0),
     "two weeks": (lambda home, stop: home.set_time(15 * 1440), 0),
-    "a lost index": (lambda home, stop: shutil.rmtree(home.handoff / "index.git"), 1),
+    "a lost index": (lambda home, stop: delete(home.handoff / "index.git"), 1),
     "a new folder": (lambda home, stop: home.write(".claude/projects/a/b.jsonl", [prompt(), limit()], -5), 2),
     "another account": (
         lambda home, stop: home.env.update(

@@ -2,13 +2,12 @@ import json
 import os
 import shlex
 import shutil
-import stat
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import patch
 
 import pytest
 from support import HANDOFF, OTHER, SESSION, Home, answer, at, limit, prompt, reply, session, snapshot, tool_call, turn
+from systems import is_private, posix_only
 
 from handoff import api
 from handoff.base import system
@@ -35,7 +34,7 @@ def test_first_use_makes_an_index_that_git_understands(home):
     assert home.git("fsck", "--strict") == ""
     assert home.git("branch") == "* main\n"
     assert home.run("-C", home.handoff / "index.git", "log", program=["git"]).stderr == ""
-    assert stat.S_IMODE(home.handoff.stat().st_mode) == 0o700
+    assert is_private(home.handoff.stat().st_mode)
     assert json.loads((home.handoff / "latest.json").read_text()) == listing
     assert SESSION in (home.handoff / "latest.md").read_text()
     assert api.validate(env=home.env)["valid"]
@@ -215,11 +214,7 @@ def test_a_held_lock_does_not_hold_up_the_answer(home):
 
 
 @pytest.mark.parametrize("used_before", [True, False])
-def test_a_read_only_home_still_gives_a_fresh_answer(home, used_before):
-    script = 'mount --bind "$HOME" "$HOME" && mount -o remount,bind,ro "$HOME" && exec "$@"'
-    read_only = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
-    if not shutil.which("unshare") or subprocess.run([*read_only, "true"], env=home.env).returncode:
-        pytest.skip("needs mount namespaces")
+def test_a_read_only_home_still_gives_a_fresh_answer(home, read_only, used_before):
     del home.env["HANDOFF_HOST"]
     if used_before:
         api.init(env=home.env)
@@ -240,6 +235,7 @@ def test_two_machines_of_one_name_are_two_hosts(tmp_path):
     assert hosts[0] == hosts[2] != hosts[1] == hosts[3]
 
 
+@posix_only("a folder holds no pipes there")
 def test_without_a_cache_only_the_plain_files_that_differ_are_replaced(home):
     home.run("refresh")
     right, edited, pipe = (home.handoff / "index" / name for name in ("index.yaml", "README.md", "AGENTS.md"))

@@ -8,7 +8,8 @@ import threading
 from contextlib import closing
 
 import pytest
-from support import HANDOFF, SESSION, WINDOWS, limit, prompt, refusal, session, snapshot
+from support import HANDOFF, SESSION, limit, prompt, refusal, session, snapshot
+from systems import WINDOWS
 
 from handoff import api
 from handoff.agents.shared import database

@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from support import SESSION, WINDOWS, limit, prompt, refusal
+from support import SESSION, limit, prompt, refusal
+from systems import WINDOWS
 
 from handoff import api
 from handoff.base import programs, system

@@ -13,7 +13,8 @@ import venv
 from pathlib import Path
 
 import pytest
-from support import ROOT, SESSION, WINDOWS, limit, prompt
+from support import ROOT, SESSION, limit, prompt
+from systems import WINDOWS
 
 from handoff import api
 from handoff.agents import agent_named

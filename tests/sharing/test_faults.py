@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import HANDOFF, limit, prompt
+from systems import delete
 
 from handoff import api
 from handoff.home.config import Config
@@ -54,7 +55,7 @@ def test_a_killed_writer_leaves_the_old_state_or_the_new(home, size):
     for kill in range(kills):
         if kill % 25 == 0:
             home.settle()
-            shutil.rmtree(home.handoff, ignore_errors=True)
+            delete(home.handoff)
         agent = f"agent-{kill}"
         with writer(home, agent, 1000) as process:
             begun = [process.stdout.readline(), process.stdout.readline()]

@@ -3,6 +3,7 @@ import re
 
 import pytest
 from support import HANDOFF, OTHER, SESSION, limit, prompt, refusal, reply, session, snapshot
+from systems import link
 
 from handoff import api
 
@@ -164,9 +165,9 @@ def test_bad_entries_from_the_remote_are_problems_and_the_rest_lists(home, clone
     clone.write("index/agents/huge/h/snapshot.json", " " * 9_000_000)
     clone.write("index/agents/newer/h/snapshot.json", json.dumps(snapshot(agent="newer", host="h", schema_version=2)))
     clone.write("index/agents/impostor/h/snapshot.json", json.dumps(snapshot(agent="claude-code", host="laptop")))
-    link = clone.write("index/agents/link/h/snapshot.json", "")
-    link.unlink()
-    link.symlink_to(clone.write("private", "secret"))
+    planted = clone.write("index/agents/link/h/snapshot.json", "")
+    planted.unlink()
+    link(planted, clone.write("private", "secret"))
     clone.run("git add . && git commit -qm Bad && git push -q", program=["sh", "-c"], cwd=clone.path / "index")
     home.sync()
     listing = home.listing()

@@ -1,9 +1,8 @@
 """Signatures and addresses on what is pushed. tests/servers shows that a real forge accepts them."""
 
-import shutil
-
 import pytest
 from support import refusal
+from systems import TOOLS
 
 from handoff import api
 
@@ -26,12 +25,13 @@ def is_in_step(home, bare):
 
 @pytest.fixture
 def signer(home):
-    if not (program := shutil.which("ssh-keygen", path="/usr/bin:/bin")):
+    if "ssh-keygen" not in TOOLS:
         pytest.skip("ssh-keygen is not installed")
-    (home.path / "bin/ssh-keygen").symlink_to(program)
     home.run("-q", "-t", "ed25519", "-N", "", "-f", "key", program=["ssh-keygen"])
     home.write("signers", "lead@example.com " + (home.path / "key.pub").read_text())
-    home.write(".gitconfig", f"{USER}signingKey = {home.path}/key\n[gpg]\nformat = ssh\n[commit]\ngpgSign = true\n")
+    home.write(
+        ".gitconfig", f"{USER}signingKey = {home.path.as_posix()}/key\n[gpg]\nformat = ssh\n[commit]\ngpgSign = true\n"
+    )
     return home
 
 
@@ -63,7 +63,7 @@ def test_the_first_release_works_beside_a_machine_that_signs(signer, machine, ba
 
 def test_the_worker_runs_no_signer_that_might_ask_and_says_so_if_that_matters(signer, bare):
     signer.join(bare)
-    signer.write("bin/vault", '#!/bin/sh\necho >> ~/asked\nexec ssh-keygen "$@"\n').chmod(0o755)
+    signer.program("vault", '#!/bin/sh\necho >> ~/asked\nexec ssh-keygen "$@"\n')
     signer.git("config", "--global", "gpg.ssh.program", "vault")
     signer.report("Goes out unsigned")
     assert pushed(signer, bare)[0] == "N handoff@laptop"

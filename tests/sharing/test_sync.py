@@ -3,8 +3,10 @@ import shutil
 
 import pytest
 from support import OTHER, SESSION, account, at, limit, prompt, reply, session, snapshot
+from systems import WINDOWS
 
 from handoff import api
+from handoff.base import system
 from handoff.home import identity
 from handoff.home.config import Config
 from handoff.operations.scan import freshness
@@ -95,13 +97,21 @@ def test_a_hung_remote_is_waited_for_once_and_loses_nothing(home, server):
     assert SESSION in home.git("show", "main:agents/claude-code/laptop/snapshot.json", cwd=server.repository)
 
 
+SLOW_SSH = """#!python -IS
+import os, subprocess, sys
+with subprocess.Popen([sys.executable, "-IS", "-c", "import time; time.sleep(60)"]) as helper:
+    with open(os.environ["HOME"] + "/helper", "w") as file:
+        file.write(str(helper.pid))
+"""
+
+
 def test_a_deadline_ends_gits_helpers_too(home, bare):
     home.join(bare)
-    home.write("bin/ssh", '#!/bin/sh\nsleep 60 &\necho $! > "$HOME/helper"\nwait\n').chmod(0o755)
+    home.program("ssh", SLOW_SSH)
     home.git("config", "remote.origin.url", "ssh://127.0.0.1/index.git")
-    home.run("sync", "--timeout", "1s", status=3)
-    status = f"/proc/{(home.path / 'helper').read_text().strip()}/status"
-    assert "sleeping" not in home.run(status, program=["cat"], status=None).stdout
+    home.run("sync", "--timeout", "3s" if WINDOWS else "1s", status=3)
+    noted = home.path / "helper"
+    assert not system.is_same_process(int(noted.read_text()), None, noted.stat().st_mtime)
 
 
 def test_a_push_whose_reply_is_lost_is_not_repeated(home, server):

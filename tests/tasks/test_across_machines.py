@@ -1,6 +1,4 @@
 import json
-import os
-import signal
 import subprocess
 import sys
 import threading
@@ -10,6 +8,7 @@ import pytest
 from support import HANDOFF, refusal, session, snapshot
 
 from handoff import api
+from handoff.base import system
 
 RACER = """
 import sys
@@ -142,7 +141,7 @@ def test_an_upload_whose_reply_is_lost_happens_exactly_once(home, desktop):
         command = [HANDOFF, "task", "run", "report", "upload", "--as", "codex:one", *upload]
         with subprocess.Popen(command, env=home.env, start_new_session=True) as first:
             assert arrived.wait(60)
-            os.killpg(first.pid, signal.SIGKILL)
+            system.kill_group(first.pid)
         killed.set()
 
         desktop.set_time(121)

@@ -72,7 +72,7 @@ def test_outside_writes_come_first_and_the_brief_serves_on_another_machine(home,
     desktop.publish(home.committed("claude-code"))
     brief = api.show(SESSION, env=desktop.env)["brief"]
     doubts = brief.split("## ")[1].splitlines()[2:-1]
-    assert [line.split("`")[1] for line in doubts] == ["npm publish --token [redacted]", f"Edit {project}/cart.py"]
+    assert [line.split("`")[1] for line in doubts] == ["npm publish --token [redacted]", f"Edit {project / 'cart.py'}"]
     assert "timed out. It writes outside" in doubts[0]
     assert ("`pytest -q`" in brief, home.git("rev-parse", "HEAD", cwd=project)[:12] in brief) == (True, True)
     assert not [words for words in ("OUTPUT-OF", "CONTENT-OF", "hunter2") if words in home.git("log", "-p")]

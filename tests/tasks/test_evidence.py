@@ -1,6 +1,5 @@
 """The record guides, the files prove."""
 
-import shutil
 import sys
 
 import pytest
@@ -67,8 +66,8 @@ def test_what_was_made_but_never_recorded_is_pointed_out(home, project):
 def test_another_machine_finds_the_project_by_its_remote(home, machine, bare, project, monkeypatch):
     desktop = machine("desktop")
     home.join(bare), desktop.join(bare)
-    shutil.move(project, clone := desktop.path / "elsewhere")
     monkeypatch.chdir(desktop.path)
+    clone = project.rename(desktop.path / "elsewhere")
     assert refusal(verified, desktop) == "PROJECT_NOT_FOUND"
     monkeypatch.chdir(clone / "out")
     assert verified(desktop) == ([], ["clean", "chart"], "pdf")

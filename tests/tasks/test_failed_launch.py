@@ -7,7 +7,7 @@ from handoff import api
 
 
 def launch(home, ref, script, *options):
-    home.write("bin/codex", script).chmod(0o755)
+    home.program("codex", script)
     home.run("take", ref, "--launch", "codex", "--if-unknown", "go", "--as", "human", *options, status=3)
     [card] = api.task_list(env=home.env)["tasks"]
     return card
@@ -31,4 +31,6 @@ def test_a_task_is_as_it_was(home, options):
 
 def test_an_agent_that_claimed_the_task_keeps_it(home):
     api.task_new("report", "Report", actor="gemini:one", env=home.env)
-    assert launch(home, "report", f"#!/bin/sh\n{HANDOFF} take report --as codex:two\nexit 1\n")["owner"] == "codex:two"
+    assert (
+        launch(home, "report", f"#!/bin/sh\n'{HANDOFF}' take report --as codex:two\nexit 1\n")["owner"] == "codex:two"
+    )

@@ -3,7 +3,21 @@ import os
 import subprocess
 
 import pytest
-from support import HANDOFF, OTHER, SESSION, answer, api_error, limit, prompt, refusal, reply, session, snapshot, turn
+from support import (
+    HANDOFF,
+    OTHER,
+    SESSION,
+    answer,
+    api_error,
+    limit,
+    noting,
+    prompt,
+    refusal,
+    reply,
+    session,
+    snapshot,
+    turn,
+)
 
 from handoff import api
 
@@ -199,9 +213,7 @@ def test_someone_in_an_editors_terminal_is_a_person(home):
 
 
 def fake(home, program):
-    seen = "$PWD $CLAUDE_CONFIG_DIR$CLAUDECODE$CLAUDE_CODE_CHILD_SESSION"
-    script = f'#!/bin/sh\n{{ echo "{seen}"; echo "$@"; }} > "$HOME/started"\n'
-    home.write(f"bin/{program}", script).chmod(0o755)
+    home.program(program, noting("CLAUDE_CONFIG_DIR", "CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION"))
     return home.path / "started"
 
 
@@ -216,7 +228,7 @@ def test_launch_checks_first_then_starts_the_agent_as_the_owner(home):
     started = fake(home, "codex")
     home.env |= {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}
     taken = home.json(*command)
-    place, _, told = started.read_text().partition("\n")
+    place, _, told = started.read_text("utf-8").partition("\n")
     assert (taken["owner"], place, taken["brief"] in told) == ("codex", f"{project} ", True)
     assert not (project / "pwned").exists()
 
@@ -227,14 +239,14 @@ def test_resume_works_only_on_the_owning_host(home):
     home.claude(prompt(), limit(cwd=str(project)), root="work")
     started = fake(home, "claude")
     expected = f"{project} {home.path / 'work'}\n--resume {SESSION}\n"
-    home.run(home.run("resume", SESSION).stdout, program=["sh", "-c"])
-    assert started.read_text() == expected
-    started.unlink()
     home.run("resume", SESSION, "--run")
     assert started.read_text() == expected
     home.publish(snapshot(session(), session("own", access={"resume": True})))
     error = home.json("resume", "s1", status=3)["error"]
     assert (error["code"], "desktop" in error["message"]) == ("NOT_RESUMABLE", True)
+    started.unlink()
+    home.run_line(home.run("resume", SESSION).stdout)
+    assert started.read_text() == expected
 
 
 def test_the_first_session_of_a_named_agent_to_write_is_the_owner(home):
