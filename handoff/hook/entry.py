@@ -119,7 +119,10 @@ def _during_turn(places: Places, agent: Agent, event: str, payload: Payload, dea
     if agent.reports_failure(payload) or (event != "prompt" and wakeup.is_awaited(places, session)):
         return _refresh(places, linger=True)
     if wakeup.is_overdue(places):
-        _refresh(places, linger=False)
+        try:
+            _refresh(places, linger=False)
+        except OSError as error:  # a sandbox may let us only read, which is enough for the fence
+            hook_log.log(places, agent.name, event, error)
     if event == "prompt":
         told = _guard(places, agent, payload, deadline) if wakeup.is_fenced(places, session) else ""
         hook_log.note_prompt(places, agent.name)  # a prompt that was refused leaves nothing to read

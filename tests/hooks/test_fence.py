@@ -1,6 +1,8 @@
+import json
+
 import pytest
 from firing import context, fire, recorded
-from support import SESSION, limit, prompt, reply
+from support import HANDOFF, SESSION, limit, prompt, reply
 
 from handoff import api
 
@@ -62,6 +64,17 @@ def test_a_finished_task_fences_only_the_stop_that_it_was_made_from(home, task):
     home.claude(prompt(), limit(), reply(200), limit(250, resets=600), modified=250)
     home.listing()
     assert passes(home, AUTOMATIC) == ""
+
+
+def test_a_hook_that_cannot_write_still_refuses_a_continuation_and_warns_at_a_typed_prompt(home, task, read_only):
+    def hook(payload, status):
+        program = [*read_only, HANDOFF, "hook", "claude-code", "prompt"]
+        return home.run(program=program, input=json.dumps(payload), status=status)
+
+    home.settle()
+    (home.handoff / "state/woken").unlink(missing_ok=True)  # so a refresh is overdue
+    assert "TASK_TAKEN_OVER" in hook(AUTOMATIC, 2).stderr
+    assert "leave that task's work alone" in hook(TYPED, 0).stdout
 
 
 def test_a_fence_that_fails_allows(home, task):
