@@ -116,7 +116,7 @@ def test_the_remedy_for_another_base_leads_to_the_works_branch(first, second):
     error = json.loads(second.run("carry", second.ref, "--apply", "--json", status=3).stdout)["error"]
     second.sh(error["hint"].split("`")[1])
     second.apply()
-    assert second.sh("git status --short --branch") == "## feature\n?? new\n"
+    assert second.sh("git status --short --branch") == "## feature...origin/feature\n?? new\n"
 
 
 def test_every_plan_arrives_or_is_named_and_none_replaces_an_edited_one(first, second):
