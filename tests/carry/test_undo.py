@@ -18,11 +18,12 @@ DYING = """
 import os, sys
 from handoff.__main__ import main
 left, top = int(sys.argv.pop(1)), os.getcwd()
+def verb(command):  # in the scratch repository, options come first
+    return command.split("core.longpaths=true")[-1].split()[0] if os.name == "nt" else command[1]
 def count(event, arguments):
     global left
     is_file = event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir") and str(arguments[0]).startswith(top + os.sep)
-    words = event == "subprocess.Popen" and (arguments[1].split() if os.name == "nt" else arguments[1])
-    is_git = words and not {"update-index", "update-ref", "symbolic-ref"}.isdisjoint(words)
+    is_git = event == "subprocess.Popen" and verb(arguments[1]) in ("update-index", "update-ref", "symbolic-ref")
     if (is_file or is_git) and (left := left - 1) < 0:
         os.kill(os.getpid(), 9)
 sys.addaudithook(count)
