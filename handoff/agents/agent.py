@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from handoff.agents.payload import as_json
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -135,10 +137,8 @@ class Agent:
 
     def answer(self, event: str, text: str) -> str:
         """What a start, prompt or tool hook prints for `text` to reach the model."""
-        import json
-
         name = {"start": "SessionStart", "prompt": self.prompt_event, "tool": "PostToolUse"}[event]
-        return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+        return as_json(hookSpecificOutput={"hookEventName": name, "additionalContext": text})
 
     def refusal(self, text: str) -> str | None:
         """What a prompt hook prints to stop the prompt. None for a client that takes exit status 2 for that."""

@@ -1,9 +1,9 @@
-"""Parses a hook's JSON with the C scanner behind `json`. That module imports `re`, which doubles the start-up."""
+"""A hook's JSON, through the C code behind `json`. That module imports `re`, which doubles the start-up."""
 
 from __future__ import annotations
 
 import sys
-from _json import make_scanner
+from _json import encode_basestring_ascii, make_scanner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +38,11 @@ def read_payload() -> Payload:
     if payload is None:
         raise ValueError("the payload is not a JSON object")
     return payload
+
+
+def as_json(**fields: str | dict[str, str]) -> str:
+    values = (as_json(**each) if isinstance(each, dict) else encode_basestring_ascii(each) for each in fields.values())
+    return "{" + ", ".join(f'"{name}": {value}' for name, value in zip(fields, values, strict=True)) + "}"
 
 
 class Refusal(Exception):

@@ -25,7 +25,7 @@ from support import (
 from systems import posix_only
 
 from handoff import api
-from handoff.agents.payload import parse_object
+from handoff.agents.payload import as_json, parse_object
 from handoff.base import system
 from handoff.home import hook_log
 from handoff.home.places import Places
@@ -302,3 +302,8 @@ def test_the_worker_is_detached_where_posix_spawn_cannot_make_a_session(home, mo
     system.start_detached([sys.executable, "-c", script], home.env, str(home.path / "lock"))
     with system.Lock(str(home.path / "lock"), wait=60):
         assert (home.path / "leads").read_text() == "True"
+
+
+def test_an_answer_is_written_as_json_would_write_it():
+    fields = {"plain": "", "inner": {"text": 'a "b" \\ \n\x1b 优惠券 😀 \ud800', "more": "{}"}}
+    assert as_json(**fields) == json.dumps(fields)

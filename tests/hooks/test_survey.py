@@ -32,10 +32,10 @@ def survey(home):
     assert (home.handoff / "cache/survey").exists()
 
 
-def start(home, cwd="/work/shop"):
+def start(home, cwd="/work/shop", agent="pi"):
     """What the session is told, and what the hook opened and imported for that."""
     payload = json.dumps({"session_id": "new", "cwd": cwd})
-    done = home.run("hook", "pi", "start", program=[sys.executable, "-c", TRACED], input=payload)
+    done = home.run("hook", agent, "start", program=[sys.executable, "-c", TRACED], input=payload)
     assert not (home.handoff / "hooks.log").exists()
     return done.stdout, set(done.stderr.splitlines())
 
@@ -67,6 +67,15 @@ def test_with_nothing_new_in_the_project_no_transcript_and_no_scanner_is_loaded(
     assert loaded.isdisjoint(["re", "json", "typing"])
     briefing = told(home)
     assert all(words in briefing for words in (SESSION, "1 h 50 min", "1 more"))
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "copilot", "gemini"])
+def test_an_answer_in_json_needs_no_slow_module_either(home, agent):
+    home.claude(prompt(), limit())
+    survey(home)
+    printed, loaded = start(home, agent=agent)
+    assert SESSION in str(json.loads(printed))
+    assert loaded.isdisjoint(["re", "json", "typing"])
 
 
 def test_an_old_session_that_has_just_stopped_is_named_and_no_other_project_is_read(home, elsewhere):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from handoff.agents.agent import Agent
+from handoff.agents.payload import as_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,12 +57,8 @@ class Copilot(Agent):
         return SettingsHooks("settings.json", lambda root, env: _EVENTS, windows_shells=("powershell",))
 
     def answer(self, event: str, text: str) -> str:
-        import json
-
-        return json.dumps({"additionalContext": text})
+        return as_json(additionalContext=text)
 
     def refusal(self, text: str) -> str:
         """Exit status 2 is only a warning to it."""
-        import json
-
-        return json.dumps({"decision": "block", "reason": text})
+        return as_json(decision="block", reason=text)
