@@ -88,7 +88,7 @@ def test_work_moves_to_another_account_only_by_name(two):
     assert two.json(*take, "claude@school", status=3)["error"]["code"] == "ACCOUNT_NOT_FOUND"
     assert (started.exists(), api.task_list(env=two.env)["tasks"]) == (False, [])
     two.run(*take, f"claude@{WORK}")
-    assert started.read_text() == f"{two.path / 'work'}\n"
+    assert started.read_text("utf-8") == f"{two.path / 'work'}\n"
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_work_stays_in_its_account_whatever_the_shell_says(two, command):
     two.env["CLAUDE_CONFIG_DIR"], started = str(two.path / "work"), stand_in(two)
     two.set_time(200)
     two.run(*command)
-    assert started.read_text() == "usual\n"
+    assert started.read_text("utf-8") == "usual\n"
 
 
 @pytest.mark.parametrize("order", [(".claude", "a/.claude", "b/.claude"), ("b/.claude", "a/.claude", ".claude")])

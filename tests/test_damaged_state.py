@@ -89,6 +89,6 @@ def test_damaged_notes_are_not_written_into_an_agents_settings(home, note):
     settings = home.write(".claude/settings.json", SETTINGS)
     api.install_hooks(["claude-code"], status_line=True, env=home.env)
     record = home.handoff / "state" / "installed.json"
-    record.write_text(json.dumps(replaced(json.loads(record.read_text()), 2, json.loads(note))))
+    record.write_text(json.dumps(replaced(json.loads(record.read_text("utf-8")), 2, json.loads(note))))
     api.uninstall_hooks(["claude-code"], env=home.env)
-    assert json.loads(settings.read_text()) == {"statusLine": {"type": "command", "command": "echo hi"}}
+    assert json.loads(settings.read_text("utf-8")) == {"statusLine": {"type": "command", "command": "echo hi"}}

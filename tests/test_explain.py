@@ -138,7 +138,7 @@ def test_a_case_of_a_real_clients_files_is_listed_as_they_are(home, tmp_path, lo
     assert explained(home, original["session_id"], case)["case"]["reproduces"]
     assert not any(word in everything_in(case) for word in (b"coupon", b"shop", b"/home/dev", b"acct-"))
 
-    expected, other = json.loads((case / "expected.json").read_text()), Home(tmp_path / "other")
+    expected, other = json.loads((case / "expected.json").read_text("utf-8")), Home(tmp_path / "other")
     shutil.copytree(case / "home", other.path, dirs_exist_ok=True)
     other.env |= {"HANDOFF_NOW": expected["now"], "TMPDIR": str(case / "tmp")}
     assert (expected["state"], expected["fields"].get("reason")) == (

@@ -21,7 +21,7 @@ FULL = snapshot(
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_the_committed_schema_is_the_generated_one(kind):
-    assert (ROOT / "schema" / f"{kind}.schema.json").read_text() == generate(kind), (
+    assert (ROOT / "schema" / f"{kind}.schema.json").read_text("utf-8") == generate(kind), (
         "run python -m handoff.formats.schema"
     )
 
@@ -82,7 +82,7 @@ def test_the_schema_has_no_keyword_that_the_validator_passes_over(kind):
     schema = schema_of(kind)
     named = [holder[key] for holder, key in places(schema) if key in ("properties", "$defs")]
     used = {key for holder, key in places(schema) if isinstance(key, str) and all(holder is not n for n in named)}
-    source = (ROOT / "handoff" / "formats" / "validator.py").read_text()
+    source = (ROOT / "handoff" / "formats" / "validator.py").read_text("utf-8")
     # `not` only forbids a final newline, which the validator's patterns do by themselves.
     assert {key for key in used if f'"{key}"' not in source} <= {"$schema", "title", "description", "not"}
 

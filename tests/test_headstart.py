@@ -50,7 +50,7 @@ def test_no_transcript_is_read_by_two_processes(home):
         "sys.addaudithook(lambda e, a: e == 'open' and os.write(log, f'{os.getpid()} {a[0]}\\n'.encode()))"
     )
     assert run(home, 16, before=note)[1] == 3
-    opened = {tuple(line.split(" ", 1)) for line in (home.path / "opened").read_text().splitlines()}
+    opened = {tuple(line.split(" ", 1)) for line in (home.path / "opened").read_text("utf-8").splitlines()}
     readers = [[process for process, name in opened if name == str(path)] for path in paths]
     assert [len(processes) for processes in readers] == [1] * len(paths)
 

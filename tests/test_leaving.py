@@ -62,7 +62,7 @@ def test_a_plain_uninstall_names_what_it_leaves_and_makes_no_home(home):
         assert [each["path"] for each in left] == [f"{home.path}/.claude/settings.json", f"{project}/.git/hooks"]
     shutil.rmtree(home.handoff)
     assert f"Git hooks: {project}/.git/hooks" in home.run("hooks", "uninstall", cwd=project).stdout
-    assert not home.handoff.exists() and (home.path / ".claude/settings.json").read_text() == "{}\n"
+    assert not home.handoff.exists() and (home.path / ".claude/settings.json").read_text("utf-8") == "{}\n"
     assert refusal(api.uninstall_hooks, ["codex"], everything=True, env=home.env) == "BAD_USAGE"
 
 
@@ -72,7 +72,7 @@ def test_what_cannot_be_removed_is_named_and_the_rest_goes(home, monkeypatch):
     home.git("config", "core.hooksPath", ".husky/_", cwd=project)
     lines = home.run("hooks", "install", "git", "codex", "claude-code", cwd=project).stdout.splitlines()
     by_hand = home.write("shop/.husky/post-merge", lines[lines.index("To post-merge:") + 1] + "\n")
-    broken = home.write(".claude/settings.json", (home.path / ".claude/settings.json").read_text() + ",")
+    broken = home.write(".claude/settings.json", (home.path / ".claude/settings.json").read_text("utf-8") + ",")
     home.write(".gemini/settings.json", "{ broken, but never ours")
     home.run("hooks", "install", "git", cwd=(damaged := home.repository("damaged")))
     for folder in damaged, home.repository("never-ours"):
@@ -121,11 +121,11 @@ def test_a_machine_retires_after_asking_and_git_alone_restores_its_work(home, ba
     desktop.sync()
     assert [session["matters"] for session in desktop.sessions()] == [[]]
     saved, clone = home.path / done["captures"][0]["saved_in"], home.path.parent / "clone"
-    script = [line for line in (saved / "README.txt").read_text().splitlines() if line.startswith("    git")]
+    script = [line for line in (saved / "README.txt").read_text("utf-8").splitlines() if line.startswith("    git")]
     home.write(".gitconfig", "[user]\nname=Dev\nemail=dev@example.com")
     home.run("\n".join([f"WORK={saved}", *script]), program=["sh", "-ec"], cwd=clone)
     assert home.git("show", f"carried-{saved.name}:cart.py", cwd=clone) == "half done"
-    assert (saved / "plan-1-coupons.md").read_text() == "1. Validate"
+    assert (saved / "plan-1-coupons.md").read_text("utf-8") == "1. Validate"
 
 
 def test_work_stays_on_the_remote_for_whoever_took_its_task(home, bare, machine, carried, monkeypatch):
@@ -138,7 +138,7 @@ def test_work_stays_on_the_remote_for_whoever_took_its_task(home, bare, machine,
     desktop.sync()
     monkeypatch.chdir(home.path.parent / "clone")
     api.apply_carried(carried, env=desktop.env)
-    assert (home.path.parent / "clone/cart.py").read_text() == "half done"
+    assert (home.path.parent / "clone/cart.py").read_text("utf-8") == "half done"
 
 
 def test_a_failure_loses_nothing_and_a_second_run_finishes(home, bare, carried):

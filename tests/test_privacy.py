@@ -16,7 +16,7 @@ BODY = "Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0LmNbVc"
 
 def everything_stored(home):
     files = (path for path in home.handoff.rglob("*") if path.suffix in (".json", ".md") and "cache" not in path.parts)
-    return home.git("cat-file", "--batch-all-objects", "--batch") + "".join(path.read_text() for path in files)
+    return home.git("cat-file", "--batch-all-objects", "--batch") + "".join(path.read_text("utf-8") for path in files)
 
 
 @pytest.mark.parametrize(

@@ -44,13 +44,13 @@ def test_it_takes_new_writes(home, stored):
 
 
 def test_its_installed_hooks_run_and_can_be_removed(home, stored):
-    text = (stored / "claude-settings.json").read_text().replace("PYTHON", sys.executable)
+    text = (stored / "claude-settings.json").read_text("utf-8").replace("PYTHON", sys.executable)
     path = home.write(".claude/settings.json", text.replace("/home/dev", str(home.path)))
-    command = json.loads(path.read_text())["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    command = json.loads(path.read_text("utf-8"))["hooks"]["SessionStart"][0]["hooks"][0]["command"]
     home.run("list")
     assert "写发布稿" in json.dumps(
         json.loads(home.run("-c", command, program=["sh"], input='{"cwd": "/home/dev/shop"}').stdout),
         ensure_ascii=False,
     )
     home.run("hooks", "uninstall", "claude-code")
-    assert "handoff" not in path.read_text()
+    assert "handoff" not in path.read_text("utf-8")

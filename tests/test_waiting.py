@@ -17,7 +17,7 @@ print(json.dumps([sys.argv[1:], os.environ['HANDOFF_EVENT'], json.load(sys.stdin
 def told(home):
     home.configure(json.dumps({"notify": [sys.executable, "-c", RECORD]}))
     path = home.write("told", "")
-    return lambda: [json.loads(line) for line in path.read_text().splitlines()]
+    return lambda: [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
 def test_first_prints_only_the_first_free_agent(home):
@@ -105,7 +105,7 @@ def test_notify_may_be_one_line(home):
     home.configure("notify: sh -c 'echo \"$HANDOFF_AGENT\" > told'")
     home.report("Draft")
     home.run("watch", "--once")
-    assert (home.path / "told").read_text() == "doubao\n"
+    assert (home.path / "told").read_text("utf-8") == "doubao\n"
     home.configure("notify: sh -c 'echo")
     assert "notify: No closing quotation" in home.run("watch", "--once", status=3).stderr
 

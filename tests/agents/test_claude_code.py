@@ -101,7 +101,7 @@ def test_an_open_turn_is_running_until_it_has_long_been_quiet(home):
     ],
 )
 def test_the_process_decides_whether_an_open_turn_is_running(home, process, quiet_for, listed):
-    started = Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]
+    started = Path("/proc/self/stat").read_text("utf-8").rpartition(")")[2].split()[19]
     alive = {"pid": os.getpid(), "sessionId": SESSION, "procStart": started, "status": "busy"}
     home.write(f".claude/sessions/{os.getpid()}.json", json.dumps(alive | process))
     home.claude(prompt(), tool_call(), modified=-quiet_for)

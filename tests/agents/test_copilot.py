@@ -25,7 +25,7 @@ def in_session(home, pattern):
 def cut_before(home, word):
     """Leaves the events before the last one that holds `word`."""
     path = in_session(home, "events.jsonl")
-    text, written = path.read_text(), path.stat().st_mtime
+    text, written = path.read_text("utf-8"), path.stat().st_mtime
     path.write_text(text[: text.rfind("\n", 0, text.rindex(word)) + 1])
     os.utime(path, (written, written))
 
@@ -62,7 +62,7 @@ def test_an_answer_and_a_plan_are_kept(home):
 def test_a_message_that_the_client_wrote_for_the_model_ends_no_limit(home):
     home.load_case("copilot/rewound")
     cut_before(home, "session.error")
-    assert "read_bash" in in_session(home, "events.jsonl").read_text().rpartition("session.error")[2]
+    assert "read_bash" in in_session(home, "events.jsonl").read_text("utf-8").rpartition("session.error")[2]
     assert home.verdict("copilot") == ("HOLD", "usage_limit")
 
 
@@ -107,7 +107,7 @@ def test_backfill_counts_a_limit_once(home, case):
 
 def test_its_hooks_brief_and_fence_in_its_own_form_and_leave_no_trace(home):
     def fire(event, session):
-        command = json.loads(settings.read_text())["hooks"][event][-1]["hooks"][0]["command"]
+        command = json.loads(settings.read_text("utf-8"))["hooks"][event][-1]["hooks"][0]["command"]
         payload = {"hook_event_name": event, "session_id": session, "cwd": "/home/dev/work/shop-api"}
         return json.loads(home.run_line(command, input=json.dumps(payload)).stdout)
 
@@ -121,4 +121,4 @@ def test_its_hooks_brief_and_fence_in_its_own_form_and_leave_no_trace(home):
     refusal = fire("UserPromptSubmit", session)
     assert (refusal["decision"], "TASK_TAKEN_OVER" in refusal["reason"]) == ("block", True)
     api.uninstall_hooks(env=home.env)
-    assert settings.read_text() == original
+    assert settings.read_text("utf-8") == original

@@ -20,7 +20,7 @@ THEIRS = '[[hooks]]\nevent = "Stop"\ncommand = "say done"  # mine\n'
 
 
 def fire(home, event, session, status=0):
-    hooks = tomllib.loads((home.path / SETTINGS).read_text())["hooks"]
+    hooks = tomllib.loads((home.path / SETTINGS).read_text("utf-8"))["hooks"]
     [command] = [hook["command"] for hook in hooks if hook["event"] == event]
     payload = {"hook_event_name": event, "session_id": session, "cwd": "/home/dev/work/shop-api"}
     done = home.run_line(command, "cmd", input=json.dumps(payload), status=status)
@@ -96,9 +96,9 @@ def test_twice_changes_nothing_and_uninstall_restores_the_bytes(home, original):
 def test_settings_added_after_our_hooks_survive(home):
     path = home.write(SETTINGS, "a = 1\n")
     api.install_hooks(env=home.env)
-    path.write_text(f"{path.read_text()}\n{THEIRS}")
+    path.write_text(f"{path.read_text('utf-8')}\n{THEIRS}")
     api.uninstall_hooks(env=home.env)
-    assert path.read_text() == f"a = 1\n\n{THEIRS}"
+    assert path.read_text("utf-8") == f"a = 1\n\n{THEIRS}"
 
 
 @pytest.mark.parametrize("content", [b"a = ", b"hooks = []", b"[hooks]", b"\xff"])
@@ -114,5 +114,5 @@ def test_a_session_gets_back_the_binding_that_it_had_before_our_connection(home)
     wire = home.write(".kimi-code/sessions/wd_shop/s/agents/main/wire.jsonl", before)
     for _ in range(2):
         unbind(str(home.path / ".kimi-code"), "s")
-    assert wire.read_text().startswith(before + "\n")
-    assert json.loads(wire.read_text().removeprefix(before))["runtimeId"] == "local"
+    assert wire.read_text("utf-8").startswith(before + "\n")
+    assert json.loads(wire.read_text("utf-8").removeprefix(before))["runtimeId"] == "local"

@@ -203,4 +203,4 @@ def test_doubao_gets_the_skill_where_it_is_found_and_instructions_anyway(home):
     workspace = home.path / "Library/Application Support/DoubaoWork/Default/.doubaowork/agent_mode/workspace"
     workspace.mkdir(parents=True)
     home.run("hooks", "install", "doubao")
-    assert (workspace / ".user_skills/handoff/SKILL.md").read_text() == home.run("skill").stdout
+    assert (workspace / ".user_skills/handoff/SKILL.md").read_text("utf-8") == home.run("skill").stdout

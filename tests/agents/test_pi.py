@@ -20,7 +20,7 @@ def transcript(home):
 
 def append(home, parent, **message):
     """Adds a message below the entry at position `parent`."""
-    entries = [json.loads(line) for line in transcript(home).read_text().splitlines()]
+    entries = [json.loads(line) for line in transcript(home).read_text("utf-8").splitlines()]
     entry = {**entries[-1], "id": f"new{len(entries)}", "parentId": entries[parent]["id"], "message": message}
     with transcript(home).open("a") as file:
         print(json.dumps(entry), file=file)
@@ -55,7 +55,7 @@ def test_how_a_command_ended(home, case, last):
 
 def test_a_branch_that_was_left_is_left_out(home):
     session = home.load_case("pi/usage-limit")["session_id"]
-    lines = transcript(home).read_text().splitlines()
+    lines = transcript(home).read_text("utf-8").splitlines()
     asked = next(number for number, line in enumerate(lines) if ASKED in line)
     append(home, asked, role="user", content='<skill name="lint" location="x">\nIts body\n</skill>\n\nthe cart')
     events = events_of(home, "pi", session)
@@ -92,6 +92,6 @@ def test_the_extension_goes_where_the_variable_says_and_leaves_nothing(home):
     api.install_hooks(skill=True, env=home.env)
     assert (home.path / "pi/extensions/handoff.js").is_file() and (home.path / "pi/skills/handoff/SKILL.md").is_file()
     api.uninstall_hooks(env=home.env)
-    assert [(path.name, path.read_text()) for path in home.path.glob("pi/**/*") if path.is_file()] == [
+    assert [(path.name, path.read_text("utf-8")) for path in home.path.glob("pi/**/*") if path.is_file()] == [
         ("settings.json", "{ }")
     ]

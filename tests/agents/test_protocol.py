@@ -42,7 +42,7 @@ def blocked_chat(home):
 
 
 def fire(home, event, **payload):
-    command = json.loads((home.path / ".acme/acme.json").read_text())["hooks"][event][0]["hooks"][0]["command"]
+    command = json.loads((home.path / ".acme/acme.json").read_text("utf-8"))["hooks"][event][0]["hooks"][0]["command"]
     return home.run(command, program=["sh", "-c"], input=json.dumps({"session_id": "c2", **payload})).stdout
 
 

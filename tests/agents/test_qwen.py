@@ -15,7 +15,7 @@ ASKED = "Add coupon support to the checkout"
 
 def rewrite(home, change):
     [path] = home.path.glob(".qwen/projects/*/chats/*.jsonl")
-    lines = change(path.read_text().splitlines(keepends=True))
+    lines = change(path.read_text("utf-8").splitlines(keepends=True))
     path.write_text("".join(lines))
 
 
@@ -75,7 +75,7 @@ def test_a_throttle_is_a_stop_once_the_client_gives_up(home, attempts, reasons):
 def touch_now(home):
     """Makes the chat as old as its last record, and returns that time."""
     [path] = home.path.glob(".qwen/projects/*/chats/*.jsonl")
-    last = json.loads(path.read_text().splitlines()[-1])["timestamp"]
+    last = json.loads(path.read_text("utf-8").splitlines()[-1])["timestamp"]
     os.utime(path, (epoch(last), epoch(last)))
     return last
 

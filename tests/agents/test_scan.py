@@ -128,7 +128,7 @@ def test_a_second_scan_with_one_cache_sees_a_database_change_that_is_only_in_its
 
     def scanned():
         scan = Scan(places, str(home.path), 0, 0, cache, 0, None)
-        return scan.read_database(str(database), lambda *_: {"log": log.read_text()}).facts
+        return scan.read_database(str(database), lambda *_: {"log": log.read_text("utf-8")}).facts
 
     assert scanned() == {"log": "one"}
     log.write_text("three")

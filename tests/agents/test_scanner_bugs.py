@@ -31,7 +31,7 @@ def test_it_is_internal_with_its_traceback_in_the_log(home, bug):
     assert [session["id"] for session in listing["sessions"]] == [SESSION]
     [problem] = listing["problems"]
     assert (problem["code"], "a bug in handoff (KeyError)" in problem["message"]) == ("INTERNAL", True)
-    log = (home.handoff / "hooks.log").read_text()
+    log = (home.handoff / "hooks.log").read_text("utf-8")
     assert ("Traceback" in log, "in broken" in log) == (True, True)
     assert home.verdict("codex") == ("HOLD", "scan_failed")
     fixes = [check["fix"] or "" for check in api.doctor(env=home.env)["checks"]]

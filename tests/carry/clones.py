@@ -49,14 +49,14 @@ class Clone:
             self.home.write(self.path / name, content)
 
     def read(self, name):
-        return (self.path / name).read_text() if (self.path / name).exists() else None
+        return (self.path / name).read_text("utf-8") if (self.path / name).exists() else None
 
     def state(self):
         """All that a person would notice: files, what is staged, branches and HEAD."""
         git = self.path / ".git"
         staged = list(Index(git / "index").iterobjects())
         branches = {name: content for name, (content, _) in everything(git / "refs/heads").items() if content}
-        return everything(self.path), staged, branches, (git / "HEAD").read_text()
+        return everything(self.path), staged, branches, (git / "HEAD").read_text("utf-8")
 
     def call(self, function, *arguments, **options):
         os.chdir(self.path)

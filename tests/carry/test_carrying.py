@@ -107,7 +107,7 @@ def test_secrets_reach_no_object_of_the_remote_and_are_named(home, desktop, proj
     named = " ".join(carry(home)["left_out"])
     brief = take(desktop)["brief"]
     assert [name for name in [*planted, "nested"] if name not in named or name not in brief] == []
-    assert (desktop.path / "clone/cart.py").read_text() == "cart.py"
+    assert (desktop.path / "clone/cart.py").read_text("utf-8") == "cart.py"
     assert (desktop.path / "clone/fine.py").exists()
     # The capture is a pack inside a blob, so it is unpacked before it is searched.
     [line] = captures(home, bare)
@@ -130,8 +130,8 @@ def test_it_works_in_a_linked_worktree_in_mid_rebase_and_takes_the_plan(home, de
     carry(home)
     assert files(project, with_git=True) == before
     take(desktop)
-    assert "<<<<<<<" in (desktop.path / "clone/cart.py").read_text()
-    assert (desktop.path / "clone/.handoff-plans/starry-owl.md").read_text() == "The plan"
+    assert "<<<<<<<" in (desktop.path / "clone/cart.py").read_text("utf-8")
+    assert (desktop.path / "clone/.handoff-plans/starry-owl.md").read_text("utf-8") == "The plan"
     assert desktop.git("status", "--short", cwd=desktop.path / "clone") == " M cart.py\n"
 
 
@@ -174,7 +174,7 @@ def test_newer_work_comes_back_but_never_over_something_else(home, desktop, proj
         assert refusal(api.apply_carried, SESSION, env=home.env) == "TREE_DIRTY"
     else:
         home.run("carry", SESSION, "--apply", cwd=project)
-    assert (project / "cart.py").read_text() == ("my own way" if changed_meanwhile else "done")
+    assert (project / "cart.py").read_text("utf-8") == ("my own way" if changed_meanwhile else "done")
 
 
 @pytest.mark.parametrize("ending", ["done", "resumed", "dismissed"])
@@ -211,4 +211,4 @@ def test_it_is_off_until_asked_for_and_then_a_hook_is_enough(home, desktop, proj
     home.run("carry", "--never", cwd=project)
     assert stop(3) == first
     take(desktop)
-    assert (desktop.path / "clone/cart.py").read_text() == "half done"
+    assert (desktop.path / "clone/cart.py").read_text("utf-8") == "half done"

@@ -127,7 +127,7 @@ def test_every_plan_arrives_or_is_named_and_none_replaces_an_edited_one(first, s
     second.take(apply=True)
 
     def plans(clone):
-        return sorted(path.read_text() for path in clone.path.glob(".handoff-plans/*.md"))
+        return sorted(path.read_text("utf-8") for path in clone.path.glob(".handoff-plans/*.md"))
 
     assert ("notes.txt" in left_out, plans(second)) == (True, sorted(names[:4]))
     second.write(**{".handoff-plans/计划.md": "edited there"})

@@ -10,7 +10,7 @@ from handoff import api
 
 def restored(clone, folder):
     """The cart, as the instructions in a saved copy give it back."""
-    lines = [line for line in Path(folder, "README.txt").read_text().splitlines() if line.startswith("    git")]
+    lines = [line for line in Path(folder, "README.txt").read_text("utf-8").splitlines() if line.startswith("    git")]
     return clone.sh(f"WORK={folder}; {'; '.join(lines)}; git show carried-{Path(folder).name}:cart")
 
 

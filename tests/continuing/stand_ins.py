@@ -37,7 +37,7 @@ def install(home, name, writes=None, status=0, stays=0):
 
 def calls(home):
     log = home.path / "calls"
-    return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+    return [json.loads(line) for line in log.read_text("utf-8").splitlines()] if log.exists() else []
 
 
 def supervisor_of(call):

@@ -148,7 +148,7 @@ def test_on_a_second_machine_it_restores_the_carried_work_first(home, shop, mach
     desktop.git("remote", "set-url", "origin", "https://example.com/acme/shop", cwd=clone)
     install(desktop, "codex")
     assert go(desktop, clone)["action"] == "take_over"
-    assert (clone / "coupons.py").read_text() == "RATE = 1\n"
+    assert (clone / "coupons.py").read_text("utf-8") == "RATE = 1\n"
     assert calls(desktop)[0]["cwd"] == str(clone)
 
 
@@ -201,11 +201,11 @@ def test_a_person_cancels_a_headless_run_and_is_told(home, shop, command):
 
 
 def test_an_agent_that_resumes_only_in_a_terminal_gets_a_new_session_headless(home):
-    case = json.loads((CASES / "cline/usage-limit/expected.json").read_text())
+    case = json.loads((CASES / "cline/usage-limit/expected.json").read_text("utf-8"))
     shutil.copytree(CASES / "cline/usage-limit/home", home.path, dirs_exist_ok=True)
     [manifest] = home.path.glob(f".cline/data/sessions/*/{case['session_id']}.json")
     shop = home.repository("shop")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"cwd": str(shop)}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text("utf-8")) | {"cwd": str(shop)}))
     install(home, "cline")
     home.env["HANDOFF_NOW"] = "2027-01-02T00:00:00Z"
     assert go(home, shop, "--dry-run")["command"] == ["cline", "--id", case["session_id"]]

@@ -42,7 +42,7 @@ def watch(home):
     """One round, and the run that it started."""
     done = home.run("watch", "--once")
     settle(home)
-    assert not (home.handoff / "hooks.log").exists(), (home.handoff / "hooks.log").read_text()
+    assert not (home.handoff / "hooks.log").exists(), (home.handoff / "hooks.log").read_text("utf-8")
     return done.stdout + done.stderr
 
 

@@ -43,7 +43,7 @@ def test_the_totals_of_a_month_equal_those_of_its_generator(home, size):
         assert figures(home, account=name) == totals["by_account"]["work"]
 
     text = home.run("history").stdout
-    for output in " ".join(text.split()), (home.path / "page.html").read_text():
+    for output in " ".join(text.split()), (home.path / "page.html").read_text("utf-8"):
         for tally in expected, month.tally(before):
             said = "{limits} limits caused {stops} stops: {hours_locked:.1f} h locked, and work waited {hours_lost:.1f}"
             assert said.format(**tally) in output

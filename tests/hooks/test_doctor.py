@@ -58,7 +58,7 @@ def test_geminis_switches_are_faults(home):
         return findings(home, "fault")
 
     api.install_hooks(["gemini"], env=home.env)
-    settings = json.loads((home.path / ".gemini/settings.json").read_text())
+    settings = json.loads((home.path / ".gemini/settings.json").read_text("utf-8"))
     ours = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"]
     assert faults(enabled=True, disabled=["another"]) == []
     assert has(faults(enabled=False), "hooksConfig.enabled")
@@ -77,8 +77,8 @@ def test_an_administrators_policy_is_a_fault(home, monkeypatch):
 def test_a_timeout_that_would_refuse_prompts_is_a_fault_until_it_is_raised(home):
     api.install_hooks(["codebuddy"], env=home.env)
     path = home.path / ".codebuddy/settings.json"
-    installed = path.read_text()
+    installed = path.read_text("utf-8")
     path.write_text(installed.replace('"timeout": 30', '"timeout": 3'))
     assert len(findings(home, "fault")) == 1
     api.install_hooks(["codebuddy"], env=home.env)
-    assert path.read_text() == installed
+    assert path.read_text("utf-8") == installed

@@ -38,7 +38,7 @@ def installed(home):
 
 def log(home):
     path = home.handoff / "hooks.log"
-    return path.read_text() if path.exists() else ""
+    return path.read_text("utf-8") if path.exists() else ""
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_a_burst_of_hooks_starts_one_worker(home):
     with system.Lock(str(home.handoff / "index.lock"), wait=0), ThreadPoolExecutor(12) as pool:
         list(pool.map(lambda _: home.run("hook", "git", "refresh", program=[sys.executable, "-c", hook]), range(12)))
     home.settle()
-    assert (home.path / "started").read_text() == "worker\n"
+    assert (home.path / "started").read_text("utf-8") == "worker\n"
     assert home.committed("claude-code")["blocked_count"] == 1
 
 
@@ -234,7 +234,7 @@ def test_a_hook_that_hangs_gives_up_by_itself(home):
 @pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit"])
 def test_a_program_that_has_gone_passes_and_doctor_says_so(home, event):
     path = home.path / FILES["claude-code"]
-    path.write_text(path.read_text().replace(PYTHON, "/moved/python"))
+    path.write_text(path.read_text("utf-8").replace(PYTHON, "/moved/python"))
     assert fire(home, "claude-code", event).stdout == ""
     faults = [c for c in api.doctor(env=home.env)["checks"] if c["status"] == "fault" and c["subject"] == "claude-code"]
     assert "/moved/python exited with status 127" in faults[-1]["message"]
@@ -301,7 +301,7 @@ def test_the_worker_is_detached_where_posix_spawn_cannot_make_a_session(home, mo
     script = "import os; open('leads', 'w').write(str(os.getpgrp() == os.getpid()))"
     system.start_detached([sys.executable, "-c", script], home.env, str(home.path / "lock"))
     with system.Lock(str(home.path / "lock"), wait=60):
-        assert (home.path / "leads").read_text() == "True"
+        assert (home.path / "leads").read_text("utf-8") == "True"
 
 
 def test_an_answer_is_written_as_json_would_write_it():

@@ -78,7 +78,7 @@ def test_an_existing_hook_runs_as_before_and_is_restored(home, project, kind):
         status=0 if kind == "disabled" else 5,
     )
     calls = home.path / "calls"
-    assert not calls.exists() if kind == "disabled" else calls.read_text() == "post-checkout 3 1 given\n"
+    assert not calls.exists() if kind == "disabled" else calls.read_text("utf-8") == "post-checkout 3 1 given\n"
     home.settle()
     assert home.committed("claude-code")["blocked_count"] == 1
     home.run("hooks", "uninstall", "git", cwd=project)

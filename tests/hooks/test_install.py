@@ -86,7 +86,7 @@ def test_a_link_and_a_mode_are_kept(home):
     (home.path / ".claude").mkdir()
     (link := home.path / FILES["claude-code"]).symlink_to(target)
     api.install_hooks(env=home.env)
-    assert (link.is_symlink(), stat.S_IMODE(target.stat().st_mode), "SessionStart" in target.read_text()) == (
+    assert (link.is_symlink(), stat.S_IMODE(target.stat().st_mode), "SessionStart" in target.read_text("utf-8")) == (
         True,
         0o640,
         True,
@@ -143,7 +143,7 @@ def test_the_status_line_is_opt_in_and_an_existing_one_works_even_without_us(hom
     payload = recorded("claude-code/statusLine.at-limit.json")[0]
     assert fire(home, "claude-code", "statusLine", payload, status=7).stdout == "Opus 5.6\n"
     assert home.verdict("claude-code", max_used=99) == ("HOLD", "near_limit")
-    path.write_text(path.read_text().replace(PYTHON, "/moved/python"))
+    path.write_text(path.read_text("utf-8").replace(PYTHON, "/moved/python"))
     assert fire(home, "claude-code", "statusLine", payload, status=7).stdout == "Opus 5.6\n"
 
 

@@ -89,12 +89,12 @@ def test_the_service_sees_what_the_installing_shell_sees_and_no_token(home, mana
     command, env = MANAGERS[name][1](path.read_bytes())
     env |= windows_variables(home.path) if WINDOWS else {}
     subprocess.run(command, env={**env, "HANDOFF_NOW": home.env["HANDOFF_NOW"]}, cwd=os.sep, check=True)
-    assert "Add coupons" in (home.path / "told").read_text()
+    assert "Add coupons" in (home.path / "told").read_text("utf-8")
     assert not home.handoff.exists()
     assert [status for status, _ in doctor(home)] == ["ok"]
     assert service.install(Config(home.env), ["--once"])["files"] == []
     assert "was stopped" in service.uninstall(Config(home.env))["notes"][0]
-    assert re.search("disable --now|bootout|/Delete", (home.path / "calls").read_text().splitlines()[-1])
+    assert re.search("disable --now|bootout|/Delete", (home.path / "calls").read_text("utf-8").splitlines()[-1])
     assert (path.exists(), doctor(home)) == (False, [("note", "No service is installed.")])
 
 
@@ -112,7 +112,7 @@ def test_a_manager_that_is_missing_or_fails_is_reported(home, manager, script, c
 def test_launchd_is_asked_again_while_it_lets_go_of_the_old_service(home, manager):
     manager("launchctl", '[ "$1" != bootstrap ] || ! mkdir "$HOME/refused-once"')
     service.install(Config(home.env), [])
-    calls = [line.split()[0] for line in (home.path / "calls").read_text().splitlines()]
+    calls = [line.split()[0] for line in (home.path / "calls").read_text("utf-8").splitlines()]
     assert calls == ["bootout", "enable", "bootstrap", "bootstrap"]
 
 
@@ -122,7 +122,7 @@ def test_a_file_of_the_user_s_own_is_never_lost(home, manager):
     assert service.uninstall(Config(home.env))["files"] == []
     path.write_text(mine := "ExecStart=%h/.local/bin/handoff watch\nEnvironment=MINE=1\n")
     service.install(Config(home.env), [])
-    assert path.with_suffix(".service.bak").read_text() == mine != path.read_text()
+    assert path.with_suffix(".service.bak").read_text("utf-8") == mine != path.read_text("utf-8")
 
 
 def test_doctor_finds_an_agent_that_the_service_would_miss(home, manager):

@@ -132,7 +132,7 @@ def test_a_damaged_survey_costs_only_time(home, place):
 
 def blocked_cases():
     """One of each agent, and each that has files in the temp folder."""
-    cases = {path.parent: json.loads(path.read_text()) for path in sorted(CASES.glob("*/*/expected.json"))}
+    cases = {path.parent: json.loads(path.read_text("utf-8")) for path in sorted(CASES.glob("*/*/expected.json"))}
     blocked = [case for case, it in cases.items() if it["state"] == "blocked" and it["fields"].get("cwd")]
     chosen = {(case.parent.name, (case / "tmp").exists()): case for case in blocked}
     return [f"{case.parent.name}/{case.name}" for case in chosen.values()]
@@ -141,7 +141,7 @@ def blocked_cases():
 @pytest.mark.parametrize("has_folders", [False, True])
 @pytest.mark.parametrize("case", blocked_cases())
 def test_every_agents_new_stop_is_noticed(home, case, has_folders):
-    expected = json.loads((CASES / case / "expected.json").read_text())
+    expected = json.loads((CASES / case / "expected.json").read_text("utf-8"))
     cwd, home.env["HANDOFF_NOW"] = expected["fields"]["cwd"], expected["now"]
     home.claude(prompt(minutes=LONG_AGO - 1, cwd=cwd), reply(LONG_AGO, cwd=cwd), id="old", modified=LONG_AGO)
     for folder in (path for path in (CASES / case / "home").rglob("*") if has_folders and path.is_dir()):

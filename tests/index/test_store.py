@@ -35,8 +35,8 @@ def test_first_use_makes_an_index_that_git_understands(home):
     assert home.git("branch") == "* main\n"
     assert home.run("-C", home.handoff / "index.git", "log", program=["git"]).stderr == ""
     assert is_private(home.handoff.stat().st_mode)
-    assert json.loads((home.handoff / "latest.json").read_text()) == listing
-    assert SESSION in (home.handoff / "latest.md").read_text()
+    assert json.loads((home.handoff / "latest.json").read_text("utf-8")) == listing
+    assert SESSION in (home.handoff / "latest.md").read_text("utf-8")
     assert api.validate(env=home.env)["valid"]
 
 
@@ -63,7 +63,9 @@ def test_the_plain_copy_equals_main_and_can_be_rebuilt(home):
     (copy / "AGENTS.md").write_text("changed")
     home.write(".handoff/index/stray/file", "x")
     api.refresh(env=home.env)
-    assert {str(path.relative_to(copy)): path.read_text() for path in copy.rglob("*") if path.is_file()} == expected
+    assert {
+        str(path.relative_to(copy)): path.read_text("utf-8") for path in copy.rglob("*") if path.is_file()
+    } == expected
 
 
 def test_only_news_and_a_heartbeat_are_committed(home):
@@ -75,7 +77,7 @@ def test_only_news_and_a_heartbeat_are_committed(home):
         home.set_time(minutes)
         home.claude(prompt(), reply(minutes), id=OTHER, modified=minutes)
         home.listing()
-        assert json.loads((home.handoff / "latest.json").read_text())["generated_at"] == at(minutes)
+        assert json.loads((home.handoff / "latest.json").read_text("utf-8"))["generated_at"] == at(minutes)
     assert home.commits() == before
     home.set_time(360)
     home.listing()
@@ -121,7 +123,7 @@ def test_entries_made_by_hand_survive_a_scan(home):
 def test_a_dismissal_names_one_stop(home):
     home.claude(prompt(), limit())
     api.dismiss(SESSION[:8], env=home.env)
-    assert home.sessions() == json.loads((home.handoff / "latest.json").read_text())["sessions"] == []
+    assert home.sessions() == json.loads((home.handoff / "latest.json").read_text("utf-8"))["sessions"] == []
     home.claude(prompt(), limit(), prompt(minutes=-5), limit(-5))
     assert [s["stopped_at"] for s in home.sessions()] == [at(-5)]
 

@@ -34,7 +34,7 @@ def test_a_file_is_replaced_once_its_reader_has_gone(home, monkeypatch):
     path = home.write("fenced", "old")
     refuse(monkeypatch, "replace", times=3)
     system.replace_file(str(path), b"new")
-    assert path.read_text() == "new"
+    assert path.read_text("utf-8") == "new"
 
 
 def test_a_file_that_stays_open_is_not_taken_for_a_sandbox(home, monkeypatch):

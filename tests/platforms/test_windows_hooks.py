@@ -128,9 +128,9 @@ def test_an_earlier_status_line_keeps_its_input_output_and_status(home, shell, r
     window = {"five_hour": {"used_percentage": 99, "resets_at": 1798210000}}
     done = run(settings["statusLine"]["command"], {"cwd": "商店", "rate_limits": window})
     assert (done.returncode, done.stdout, done.stderr) == (7, ascii("商店") + "\n", "")
-    assert "1798210000, 99" in (home.handoff / "state/usage/claude-code.json").read_text()
+    assert "1798210000, 99" in (home.handoff / "state/usage/claude-code.json").read_text("utf-8")
     api.uninstall_hooks(env=env)
-    assert path.read_text() == original
+    assert path.read_text("utf-8") == original
 
 
 def test_an_entry_of_an_earlier_release_is_mended_in_place_and_can_be_removed(home):
@@ -141,4 +141,4 @@ def test_an_entry_of_an_earlier_release_is_mended_in_place_and_can_be_removed(ho
     assert [entry["shell"] for entry in entries] == ["powershell"] * 5
     assert "& 'C:\\Program Files\\python.exe' -P" in entries[0]["command"]
     api.uninstall_hooks(env=env)
-    assert "handoff" not in path.read_text()
+    assert "handoff" not in path.read_text("utf-8")

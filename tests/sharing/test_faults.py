@@ -66,7 +66,7 @@ def test_a_killed_writer_leaves_the_old_state_or_the_new(home, size):
         stored = len(home.committed(agent)["sessions"])
         assert stored in (len(begun) - 1, len(begun))
         assert home.git("show", f"main:agents/{agent}/laptop/snapshot.md").count("## Stop") == stored
-        json.loads((home.handoff / "latest.json").read_text())
+        json.loads((home.handoff / "latest.json").read_text("utf-8"))
         home.report("Afterwards", agent)
         assert len(home.committed(agent)["sessions"]) == stored + 1
         assert_sound(home)

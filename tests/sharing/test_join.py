@@ -128,7 +128,7 @@ def clone(home, machine, bare):
 
 def test_an_agent_with_only_git_and_a_shell_can_follow_the_instructions(home, clone):
     home.report("Pushed after the clone")
-    script = re.search("```sh\n(.*?)```", (clone.path / "index/AGENTS.md").read_text(), re.DOTALL)[1]
+    script = re.search("```sh\n(.*?)```", (clone.path / "index/AGENTS.md").read_text("utf-8"), re.DOTALL)[1]
     clone.run(script, program=["sh", "-ec"], cwd=clone.path / "index")
     del home.env["HANDOFF_NOW"]  # the script reads the real clock
     home.sync()
@@ -140,7 +140,7 @@ def test_an_agent_with_only_git_and_a_shell_can_follow_the_instructions(home, cl
 def test_the_shipped_hooks_refuse_an_invalid_entry_and_a_rewrite(home, clone, bare):
     folder = clone.path / "index"
     for name, place in ("pre-commit", folder / ".git"), ("pre-receive", bare):
-        clone.write(place / "hooks" / name, (folder / "hooks" / name).read_text()).chmod(0o755)
+        clone.write(place / "hooks" / name, (folder / "hooks" / name).read_text("utf-8")).chmod(0o755)
     clone.env["HANDOFF"] = home.env["HANDOFF"] = HANDOFF
 
     def git(*arguments, status=0):

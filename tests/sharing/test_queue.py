@@ -128,7 +128,7 @@ def test_a_member_who_may_only_read_is_told_so_and_asks_once_from_then_on(home, 
         home.set_time(minutes)
         with pytest.raises(api.HandoffError, match="may only read"):
             home.sync()
-        assert len((bare / "tries").read_text()) == tries
+        assert len((bare / "tries").read_text("utf-8")) == tries
 
 
 def test_a_host_that_may_not_push_to_main_leaves_no_offer(home, desktop, bare):

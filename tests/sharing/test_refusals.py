@@ -9,7 +9,7 @@ def refuse(home, bare, words):
     """Returns a function that counts the pushes so far."""
     hook = f"#!/bin/sh\necho push >> pushes\necho '{words}'\nexit 1\n"
     home.write(bare / "hooks/pre-receive", hook).chmod(0o755)
-    return lambda: len((bare / "pushes").read_text().split())
+    return lambda: len((bare / "pushes").read_text("utf-8").split())
 
 
 def remote_check(home):
@@ -55,7 +55,7 @@ def test_the_background_waits_ever_longer_and_then_leaves_it_to_sync(home, machi
         assert pushes() == expected
     assert "Theirs" in home.titles(offline=True), "fetching goes on"
     record = home.handoff.joinpath(*pauses.RECORD)
-    record.write_text(record.read_text().replace("[3,", f"[{pauses.MAX_TRIES},"))
+    record.write_text(record.read_text("utf-8").replace("[3,", f"[{pauses.MAX_TRIES},"))
     home.set_time(1000)
     home.report("Much later")
     assert pushes() == 3

@@ -28,7 +28,7 @@ def signer(home):
     if "ssh-keygen" not in TOOLS:
         pytest.skip("ssh-keygen is not installed")
     home.run("-q", "-t", "ed25519", "-N", "", "-f", "key", program=["ssh-keygen"])
-    home.write("signers", "lead@example.com " + (home.path / "key.pub").read_text())
+    home.write("signers", "lead@example.com " + (home.path / "key.pub").read_text("utf-8"))
     home.write(
         ".gitconfig", f"{USER}signingKey = {home.path.as_posix()}/key\n[gpg]\nformat = ssh\n[commit]\ngpgSign = true\n"
     )

@@ -44,7 +44,7 @@ def test_list_fetches_only_when_the_last_sync_is_old(home, desktop, remote, monk
     assert desktop.titles(offline=True) == []
     assert desktop.titles() == ["Draft"]
     desktop.settle()
-    assert "Draft" in (desktop.handoff / "latest.md").read_text()
+    assert "Draft" in (desktop.handoff / "latest.md").read_text("utf-8")
 
 
 def test_a_success_here_releases_the_other_machine(home, desktop, bare):
@@ -111,7 +111,7 @@ def test_a_deadline_ends_gits_helpers_too(home, bare):
     home.git("config", "remote.origin.url", "ssh://127.0.0.1/index.git")
     home.run("sync", "--timeout", "3s" if WINDOWS else "1s", status=3)
     noted = home.path / "helper"
-    assert not system.is_same_process(int(noted.read_text()), None, noted.stat().st_mtime)
+    assert not system.is_same_process(int(noted.read_text("utf-8")), None, noted.stat().st_mtime)
 
 
 def test_a_push_whose_reply_is_lost_is_not_repeated(home, server):

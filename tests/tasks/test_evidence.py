@@ -88,7 +88,7 @@ def test_a_stored_command_is_shown_and_runs_only_when_the_user_says_so(home):
         home.json("task", "verify", "report", "--run-checks", "--yes", status=1)["findings"][0]["code"]
         == "CHECK_FAILED"
     )
-    assert (home.path / "marker").read_text() == "ran\n"
+    assert (home.path / "marker").read_text("utf-8") == "ran\n"
 
 
 @pytest.mark.parametrize(

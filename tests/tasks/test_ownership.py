@@ -240,13 +240,13 @@ def test_resume_works_only_on_the_owning_host(home):
     started = fake(home, "claude")
     expected = f"{project} {home.path / 'work'}\n--resume {SESSION}\n"
     home.run("resume", SESSION, "--run")
-    assert started.read_text() == expected
+    assert started.read_text("utf-8") == expected
     home.publish(snapshot(session(), session("own", access={"resume": True})))
     error = home.json("resume", "s1", status=3)["error"]
     assert (error["code"], "desktop" in error["message"]) == ("NOT_RESUMABLE", True)
     started.unlink()
     home.run_line(home.run("resume", SESSION).stdout)
-    assert started.read_text() == expected
+    assert started.read_text("utf-8") == expected
 
 
 def test_the_first_session_of_a_named_agent_to_write_is_the_owner(home):
