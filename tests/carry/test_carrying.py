@@ -111,7 +111,7 @@ def test_secrets_reach_no_object_of_the_remote_and_are_named(home, desktop, proj
     assert (desktop.path / "clone/fine.py").exists()
     # The capture is a pack inside a blob, so it is unpacked before it is searched.
     [line] = captures(home, bare)
-    unpack = f"git -C {bare} show {line[:40]}:capture | sed 1d | git unpack-objects -q"
+    unpack = f"git -C {bare.as_posix()} show {line[:40]}:capture | sed 1d | git unpack-objects -q"
     home.run(unpack, program=["sh", "-ec"], cwd=(opened := home.repository("opened")))
     stored = "".join(home.git("cat-file", "--batch-all-objects", "--batch", cwd=place) for place in (bare, opened))
     assert (KEY in stored, "only-in-dot-env" in stored, "read_token" in stored) == (False, False, True)

@@ -5,7 +5,7 @@ import json
 import pytest
 from clones import KEY, Clone
 from support import refusal
-from systems import link
+from systems import link, posix_only
 
 from handoff import api
 from handoff.operations.carry.travel import is_denied
@@ -58,7 +58,8 @@ def test_an_operation_in_progress_is_named_at_the_source_and_refused_at_the_dest
         "git mv docs manual; git reset -q; ln -s manual docs",
         "git config core.autocrlf input; git config core.safecrlf true; printf 'x\\r\\n' >run.bat",
         "git rm -q --cached old; echo changed >old",
-        "git mv old Old; echo odd >'-a \"b\"\n\\c*'; : >empty; git add -N empty",
+        "git mv old Old; : >empty; git add -N empty",
+        pytest.param("echo odd >'-a \"b\"\n\\c*'", marks=posix_only("Windows allows no such name")),
     ],
 )
 def test_ordinary_trees_arrive(first, second, change):
@@ -96,7 +97,8 @@ def test_the_advice_for_a_pushed_branch_leads_to_a_branch_that_can_be_pushed(fir
     first.write(cart="half done\n")
     first.carry()
     second.git("fetch -q")
-    second.git(second.run("carry", second.ref, "--apply", status=3).stderr.partition("`git ")[2].partition("`")[0])
+    advice = second.run("carry", second.ref, "--apply", status=3).stderr.partition("`git ")[2].partition("`")[0]
+    second.home.run_line(f"git {advice}", cwd=second.path)
     second.apply()
     assert second.sh("git status --short --branch") == "## coupons...origin/coupons\n M cart\n"
 

@@ -1,6 +1,7 @@
 """Whatever a restore does to a checkout can be undone."""
 
 import errno
+import json
 import os
 import shutil
 import sys
@@ -173,7 +174,9 @@ def test_copies_are_private_and_go_after_thirty_days(messy):
 def test_a_lost_record_only_makes_restoring_more_careful(first, messy, damage):
     messy.apply()
     [record] = (
-        r for r in messy.home.handoff.glob("checkouts/*/checkout.json") if str(messy.path) in r.read_text("utf-8")
+        r
+        for r in messy.home.handoff.glob("checkouts/*/checkout.json")
+        if json.dumps(str(messy.path)) in r.read_text("utf-8")
     )
     shutil.rmtree(record.parent) if damage is None else record.write_text(damage)
     first.write(**{"deep/er/new": "newer\n"})

@@ -11,7 +11,7 @@ from handoff import api
 def restored(clone, folder):
     """The cart, as the instructions in a saved copy give it back."""
     lines = [line for line in Path(folder, "README.txt").read_text("utf-8").splitlines() if line.startswith("    git")]
-    return clone.sh(f"WORK={folder}; {'; '.join(lines)}; git show carried-{Path(folder).name}:cart")
+    return clone.sh(f"WORK={Path(folder).as_posix()}; {'; '.join(lines)}; git show carried-{Path(folder).name}:cart")
 
 
 def test_code_is_never_altered_but_withdrawn_and_saved(bare, first, second):
