@@ -57,6 +57,18 @@ def test_a_rename_that_changes_only_case_is_carried(first, second):
     assert ("Cart" in os.listdir(second.path), "cart" in os.listdir(second.path)) == (False, True)
 
 
+@pytest.mark.parametrize("ignored", ["true", "false"])
+def test_a_clone_that_ignores_case_is_told_how_to_commit_such_a_rename(first, second, ignored):
+    first.git("mv cart between", "mv between Cart")
+    first.carry()
+    second.git(f"config core.ignoreCase {ignored}")
+    warnings = second.apply()["warnings"]
+    assert len(warnings) == (ignored == "true")
+    if warnings and (second.path / "CART").exists():  # the disk ignores it too
+        second.home.run_line(warnings[0].split("`")[1], cwd=second.path)
+        assert second.sh("git status --short") == "R  cart -> Cart\n"
+
+
 def test_an_edited_file_whose_case_was_changed_without_git_is_no_deletion(first, second):
     (first.path / "cart").unlink()
     first.write(Cart=LINES + "more\n")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.progress import shown
-from handoff.base.system import replace_file
+from handoff.base.system import command_line, replace_file
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.carry import disk, journal, plans, position, shelf, undoing
@@ -85,6 +85,7 @@ class Restoration:
             warnings.append(
                 "The work builds on pushed commits that HEAD lacks. Their changes arrive as uncommitted ones."
             )
+        warnings += _about_case(git, head, blend.edits())
         files = journal.changed_files(self._operation) if self._operation else []
         commits = self._lander.carried["commits"] if self._lander else []
         return {
@@ -137,6 +138,21 @@ def prepared(config: Config, wanted: Wanted, with_commits: bool, folder: str) ->
 def undo(config: Config, redo: bool) -> Undone:
     with opened(config, os.getcwd()) as checkout:
         return undoing.redo(checkout) if redo else undoing.undo(checkout)
+
+
+def _about_case(git: Scratch, head: str | None, edits: Edits) -> list[str]:
+    """Where case does not count, not even `git add -A` notices a rename that changes nothing else."""
+    gone = {path.lower(): path for path, entry in edits.items() if not entry}
+    renamed = {gone[path.lower()]: path for path, entry in edits.items() if entry and path.lower() in gone}
+    if not renamed or git.attempt("config", "--bool", "core.ignoreCase").text != "true":
+        return []
+    if not (unseen := sorted(renamed.keys() & git.files(head))):
+        return []
+    cure = command_line(["git", "mv", "--", unseen[0], renamed[unseen[0]]])
+    rest = ", and the same for the others" if unseen[1:] else ""
+    return [
+        f"Git ignores case here, and would commit {some(unseen)} under the old name. In {git.top}, run `{cure}`{rest}."
+    ]
 
 
 def _dirty(cause: str, hint: str) -> HandoffError:
