@@ -115,6 +115,15 @@ def is_same_process(pid: int, start_ticks: object, started_by: float | None) -> 
     return started_by is not None and -2 < started_by - started < 60
 
 
+def starters() -> list[int]:
+    """The processes that may have started us, nearest first. On Windows pip's and a venv's launchers stand between."""
+    if sys.platform != "win32":
+        return [os.getppid()]
+    import psutil
+
+    return [process.pid for process in psutil.Process().parents()[:3]]
+
+
 def sees_pids_of(domain: str) -> bool:
     """False inside a sandbox with its own PID namespace, where every outside process looks dead."""
     try:

@@ -52,12 +52,12 @@ class ClaudeCode(Agent):
 
     def calling_session(self, places: Places, meta: Mapping[str, object]) -> str | None:
         """A server keeps the id that it started with, also after `/clear`. The client's record of itself is current."""
+        from handoff.base.system import starters
         from handoff.home import state
 
-        session = state.load(os.path.join(self.active_folder(places), "sessions", f"{os.getppid()}.json")).get(
-            "sessionId"
-        )
-        return session if isinstance(session, str) else None
+        folder = os.path.join(self.active_folder(places), "sessions")
+        sessions = (state.load(os.path.join(folder, f"{pid}.json")).get("sessionId") for pid in starters())
+        return next((session for session in sessions if isinstance(session, str)), None)
 
     def has_sessions_elsewhere(self, places: Places) -> bool:
         from handoff.agents.claude_code.desktop_folders import desktop_folders
