@@ -57,7 +57,7 @@ def drive(script, actor="human"):
 
 def test_a_card_names_the_machine_that_its_folder_is_on(home):
     api.task_new("ship", "Ship it", actor="codex")
-    assert "codex on laptop in /" in home.run("board").stdout
+    assert f"codex on laptop in {home.path.anchor}" in home.run("board").stdout
     home.env["HANDOFF_HOST"] = "desk"
     api.take("ship", actor="human", env=home.env)
     assert "human on desk in laptop:/" in home.run("board").stdout

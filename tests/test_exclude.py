@@ -1,6 +1,7 @@
 """A slip in `exclude` still excludes, or is refused with its cause and its cure."""
 
 import json
+import os
 import time
 
 import pytest
@@ -160,8 +161,9 @@ def test_a_file_saved_on_windows_is_read(home, encoding):
 def test_a_misnamed_file_is_refused_as_soon_as_it_appears(home, name):
     assert excluded(home, "acme") == []
     stray = home.write(f".handoff/{name}", '{"exclude": ["~/acme"]}')
-    assert f"{stray.name} is not read" in refused(home)
-    assert f"Rename it to {home.handoff / 'config.yaml'}" in refused(home)
+    if not (home.handoff / "config.yaml").exists():  # some disks take it for the same name
+        assert f"{stray.name} is not read" in refused(home)
+        assert f"Rename it to {home.handoff / 'config.yaml'}" in refused(home)
     stray.rename(home.handoff / "config.yaml")
     assert excluded(home, "acme") == ["acme"]
 
@@ -266,7 +268,7 @@ def test_doctor_shows_what_each_entry_matches(home):
     home.claude(prompt(), limit())
     secrets = f"{home.path}/blog/secrets, {home.path}/shop/secrets"
     assert diagnosis(home, "~/link/**", "*/secrets") == [
-        ("ok", f"~/link/** matches {home.path}/acme, and keeps out 2 stopped sessions.", None),
+        ("ok", f"~/link/** matches {home.path / 'acme'}, and keeps out 2 stopped sessions.", None),
         ("ok", f"*/secrets matches {secrets}, and keeps out 0 stopped sessions.", None),
     ]
 
@@ -284,12 +286,12 @@ def test_doctor_shows_what_each_entry_matches(home):
 def test_doctor_warns_of_an_entry_that_matches_nothing(home, entry, fix):
     make(home, "clients/acme")
     message = f"{entry} matches no folder on this machine, and keeps out 0 stopped sessions."
-    assert diagnosis(home, entry) == [("note", message, fix)]
+    assert diagnosis(home, entry) == [("note", message, fix.replace("/", os.sep))]
 
 
 def test_doctor_says_when_an_entry_was_read_loosely(home):
     make(home, "acme", "globex")
     [(status, message, fix)] = diagnosis(home, "~/acme, ~/globex")
     assert status == "note"
-    assert f"matches {home.path}/acme, {home.path}/globex," in message
+    assert f"matches {home.path / 'acme'}, {home.path / 'globex'}," in message
     assert "one path on each line" in fix

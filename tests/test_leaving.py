@@ -59,7 +59,10 @@ def test_a_plain_uninstall_names_what_it_leaves_and_makes_no_home(home):
     home.run("hooks", "install", "git", "codex", "claude-code", cwd=project)
     for dry_run in True, False:
         left = api.uninstall_hooks(["codex"], dry_run=dry_run, env=home.env)["left"]
-        assert [each["path"] for each in left] == [f"{home.path}/.claude/settings.json", f"{project}/.git/hooks"]
+        assert [each["path"] for each in left] == [
+            str(home.path / ".claude/settings.json"),
+            str(project / ".git/hooks"),
+        ]
     shutil.rmtree(home.handoff)
     assert f"Git hooks: {project}/.git/hooks" in home.run("hooks", "uninstall", cwd=project).stdout
     assert not home.handoff.exists() and (home.path / ".claude/settings.json").read_text("utf-8") == "{}\n"
@@ -123,7 +126,7 @@ def test_a_machine_retires_after_asking_and_git_alone_restores_its_work(home, ba
     saved, clone = home.path / done["captures"][0]["saved_in"], home.path.parent / "clone"
     script = [line for line in (saved / "README.txt").read_text("utf-8").splitlines() if line.startswith("    git")]
     home.write(".gitconfig", "[user]\nname=Dev\nemail=dev@example.com")
-    home.run("\n".join([f"WORK={saved}", *script]), program=["sh", "-ec"], cwd=clone)
+    home.run("\n".join([f"WORK={saved.as_posix()}", *script]), program=["sh", "-ec"], cwd=clone)
     assert home.git("show", f"carried-{saved.name}:cart.py", cwd=clone) == "half done"
     assert (saved / "plan-1-coupons.md").read_text("utf-8") == "1. Validate"
 

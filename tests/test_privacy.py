@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support import OTHER, limit, prompt, session, snapshot
-from systems import link
+from systems import WINDOWS, link
 
 from handoff import api
 from handoff.base.redact import redact
@@ -126,7 +126,7 @@ def test_a_doubtful_config_publishes_nothing(home, config, words):
 def test_text_cannot_restyle_the_terminal(home):
     nasty = "\x1b[31mred\x1b]0;title\x07\x9b\r\u202e[bold]x[/bold]"
     home.claude(prompt(nasty), limit(cwd=f"/work/{nasty}"))
-    home.claude(b"garbage\n", id="\x1b[2J")
+    home.claude(b"garbage\n", id="\x9b2J" if WINDOWS else "\x1b[2J")
     for command in ["list"], ["list", "--markdown"], ["list", "--json"], ["show", "1111"]:
         done = home.run(*command)
         assert not set(done.stdout + done.stderr) & set("\x1b\x07\x9b\u202e")

@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 from support import ROOT, SESSION, refusal
+from systems import posix_only
 
 from handoff import api
 
@@ -43,6 +44,7 @@ def test_it_takes_new_writes(home, stored):
     home.git("fsck", "--strict")
 
 
+@posix_only("they were installed on Linux")
 def test_its_installed_hooks_run_and_can_be_removed(home, stored):
     text = (stored / "claude-settings.json").read_text("utf-8").replace("PYTHON", sys.executable)
     path = home.write(".claude/settings.json", text.replace("/home/dev", str(home.path)))

@@ -51,7 +51,7 @@ def test_list_shows_what_the_worker_found_and_runs_no_git(month, monkeypatch):
     month.settle()
     shown = month.run("list", "--since", "all", "--project", "shop")
     assert (shown.stdout.count("! uncommitted work"), shown.stdout.count("Job")) == (1, 3)
-    assert "handoff dismiss --older-than 7d --project shop\n" in shown.stderr
+    assert "handoff dismiss --older-than 7d --project shop\n" in shown.stderr.replace("'7d'", "7d")  # PowerShell
     with monkeypatch.context() as patch:
         patch.setattr(git, "run", None)
         listing = month.listing(since="all")

@@ -54,7 +54,9 @@ def test_wait_gives_up_with_hold(home):
 def test_wait_returns_when_another_process_ends_the_limit(home):
     home.report("Draft", reason="billing")
     command = [HANDOFF, "wait", "doubao", "--interval", "1s", "--timeout", "2m"]
-    with subprocess.Popen(command, env=home.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as waiting:
+    with subprocess.Popen(
+        command, env=home.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
+    ) as waiting:
         assert waiting.stderr.readline().startswith("Waiting for doubao")
         api.report_clear("doubao")
         assert (waiting.stdout.read()[:9], waiting.wait()) == ("GO doubao", 0)
@@ -115,7 +117,9 @@ def test_the_loop_outlives_a_missing_command_and_a_lost_remote(home, bare):
     bare.rename(bare.with_name("gone"))
     home.configure("notify: [no-such-program]")
     command = [HANDOFF, "watch", "--interval", "1s"]
-    with subprocess.Popen(command, env=home.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as loop:
+    with subprocess.Popen(
+        command, env=home.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
+    ) as loop:
         try:
             for title in "First", "Second":
                 api.report("doubao", title)

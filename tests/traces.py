@@ -19,7 +19,7 @@ def on_machine(home, word=WORD):
     """The places in handoff's folder that hold it."""
     home.settle()
     files = (path for path in home.handoff.rglob("*") if path.is_file())
-    names = ((str(path.relative_to(home.handoff)), path.read_bytes()) for path in files)
+    names = ((path.relative_to(home.handoff).as_posix(), path.read_bytes()) for path in files)
     found = [name for name, content in names if _holds(name.encode() + content, word)]
     return found + ["objects"] * in_objects(home.handoff / "index.git", word)
 

@@ -26,7 +26,7 @@ def cut_before(home, word):
     """Leaves the events before the last one that holds `word`."""
     path = in_session(home, "events.jsonl")
     text, written = path.read_text("utf-8"), path.stat().st_mtime
-    path.write_text(text[: text.rfind("\n", 0, text.rindex(word)) + 1])
+    path.write_text(text[: text.rfind("\n", 0, text.rindex(word)) + 1], "utf-8")
     os.utime(path, (written, written))
 
 

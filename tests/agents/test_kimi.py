@@ -96,7 +96,7 @@ def test_twice_changes_nothing_and_uninstall_restores_the_bytes(home, original):
 def test_settings_added_after_our_hooks_survive(home):
     path = home.write(SETTINGS, "a = 1\n")
     api.install_hooks(env=home.env)
-    path.write_text(f"{path.read_text('utf-8')}\n{THEIRS}")
+    path.write_text(f"{path.read_text('utf-8')}\n{THEIRS}", "utf-8")
     api.uninstall_hooks(env=home.env)
     assert path.read_text("utf-8") == f"a = 1\n\n{THEIRS}"
 

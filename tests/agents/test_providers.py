@@ -127,7 +127,9 @@ def test_pi_with_two_providers(home, provider, expected):
     case = home.load_case("pi/usage-limit")
     [path] = home.path.rglob(f"*{case['session_id']}.jsonl")
     message = {"role": "assistant", "provider": provider, "model": "m2", "stopReason": "stop"}
-    path.write_text(path.read_text("utf-8") + json.dumps({"timestamp": case["now"], "message": message}) + "\n")
+    path.write_text(
+        path.read_text("utf-8") + json.dumps({"timestamp": case["now"], "message": message}) + "\n", "utf-8"
+    )
     assert home.verdict("pi") == expected
 
 

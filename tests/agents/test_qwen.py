@@ -16,7 +16,7 @@ ASKED = "Add coupon support to the checkout"
 def rewrite(home, change):
     [path] = home.path.glob(".qwen/projects/*/chats/*.jsonl")
     lines = change(path.read_text("utf-8").splitlines(keepends=True))
-    path.write_text("".join(lines))
+    path.write_text("".join(lines), "utf-8")
 
 
 def test_the_brief_has_the_requests_the_todos_and_the_work(home):

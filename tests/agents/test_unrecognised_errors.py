@@ -56,7 +56,7 @@ def test_the_clients_guess_at_a_throttle_counts_only_where_the_server_says_nothi
 def test_what_opencode_keeps_retrying_may_be_a_refusal(home, said, verdict):
     home.load_case("opencode/usage-limit")
     log = home.path / ".local/share/opencode/log/opencode.log"
-    log.write_text(log.read_text("utf-8").replace("The usage limit has been reached", said))
+    log.write_text(log.read_text("utf-8").replace("The usage limit has been reached", said), "utf-8")
     assert home.verdict("opencode") == verdict
 
 
@@ -64,7 +64,7 @@ def test_a_refusal_that_gemini_cli_has_retried_is_known_by_its_name(home):
     home.load_case("gemini/usage-limit")
     (report,) = (home.path / "tmp").glob("gemini-client-error-*")
     error = {"message": "House rule 17", "stack": "RetryableQuotaError: House rule 17"}
-    report.write_text(json.dumps(json.loads(report.read_text("utf-8")) | {"error": error}))
+    report.write_text(json.dumps(json.loads(report.read_text("utf-8")) | {"error": error}), "utf-8")
     assert home.verdict("gemini") == UNSURE
 
 

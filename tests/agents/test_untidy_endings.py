@@ -60,7 +60,7 @@ def test_a_limit_is_found_on_a_line_that_it_shares(home, case, damage):
 
 
 def append(path, *records):
-    path.write_text(path.read_text("utf-8") + "".join(json.dumps(record) + "\n" for record in records))
+    path.write_text(path.read_text("utf-8") + "".join(json.dumps(record) + "\n" for record in records), "utf-8")
 
 
 def stops(home):

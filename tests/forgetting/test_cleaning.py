@@ -1,5 +1,7 @@
 """What an order that is in force does to new commits, and to copies of old ones."""
 
+import json
+
 from support import OTHER, SESSION, at, limit, prompt
 from traces import TEXT, assert_sound, on_machine
 
@@ -20,6 +22,7 @@ def test_a_scan_publishes_and_caches_neither_the_text_nor_the_session(home):
     home.claude(prompt("Quagga"), limit(-20, resets=200), id=OTHER)
     api.sync(env=home.env)
     assert (home.titles(), home.check("claude-code")["until"]) == (["Bill forgotten-ab12"], at(200))
-    assert "in this project was stopped" in home.run("hook", "codex", "start", input=f'{{"cwd": "{shop}"}}').stdout
+    told = home.run("hook", "codex", "start", input=json.dumps({"cwd": str(shop)})).stdout
+    assert "in this project was stopped" in told
     assert on_machine(home) == on_machine(home, b"quagga") == [] != on_machine(home, SESSION.encode())
     assert_sound(home)

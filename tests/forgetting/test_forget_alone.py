@@ -112,7 +112,7 @@ def test_logs_and_runs_are_cleaned_and_the_users_settings_are_only_named(home, s
     home.write(runs.path_of(places, runs.save(places, run), "log"), f"Mailed {TEXT}\n")
     home.write(".handoff/hooks.log", f"Could not read {TEXT}\n")
     home.configure("exclude: [~/zebracorn-holdings]")
-    assert api.forget(text=TEXT, env=home.env)["warnings"][0] == f"{home.handoff}/config.yaml still holds it."
+    assert api.forget(text=TEXT, env=home.env)["warnings"][0] == f"{home.handoff / 'config.yaml'} still holds it."
     assert [name for name in on_machine(home) if name != "cache/settings.json"] == ["config.yaml"]
     assert [each.title[:10] for each in runs.every(places)] == ["forgotten-"]
     api.forget(stop, env=home.env)

@@ -55,7 +55,7 @@ def faults(home):
 
 def die_at(home, step, *arguments):
     command = [sys.executable, "-c", DYING, str(step), *arguments]
-    return subprocess.run(command, env=home.env, capture_output=True, text=True)
+    return subprocess.run(command, env=home.env, capture_output=True, encoding="utf-8")
 
 
 def before_next(monkeypatch, method, interloper, after=False):

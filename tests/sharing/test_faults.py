@@ -29,7 +29,7 @@ for number in range(int(sys.argv[2])):
 
 def writer(home, agent, count):
     command = [sys.executable, "-c", WRITER, agent, str(count)]
-    return subprocess.Popen(command, env=home.env, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, env=home.env, stdout=subprocess.PIPE, encoding="utf-8")
 
 
 def assert_sound(home):

@@ -2,6 +2,7 @@
 
 import pytest
 from support import HANDOFF, SESSION, limit, prompt
+from systems import posix_only
 
 from handoff import api
 
@@ -13,7 +14,9 @@ def launch(home, ref, script, *options):
     return card
 
 
-@pytest.mark.parametrize("script", ["#!/bin/sh\nexit 1\n", "#!/no/such/shell\n"])
+@pytest.mark.parametrize(
+    "script", ["#!/bin/sh\nexit 1\n", pytest.param("#!/no/such/shell\n", marks=posix_only("reads #!"))]
+)
 def test_a_stopped_session_is_offered_again(home, script):
     home.claude(prompt(), limit(cwd=str(home.repository("shop"))))
     assert launch(home, SESSION, script)["owner"] == f"claude-code:{SESSION}"

@@ -18,6 +18,7 @@ from support import (
     snapshot,
     turn,
 )
+from systems import posix_only
 
 from handoff import api
 
@@ -193,6 +194,7 @@ def test_the_actor_comes_from_the_environment(home, variables, owner):
     assert (result.get("owner") or result["error"]["code"]) == (owner or "ACTOR_REQUIRED")
 
 
+@posix_only("needs a pseudo-terminal")
 def test_someone_at_a_terminal_is_a_person_and_is_asked_before_keeping(home):
     start(home)
     for reply_typed, status in (b"n\n", 3), (b"y\n", 0):
@@ -204,6 +206,7 @@ def test_someone_at_a_terminal_is_a_person_and_is_asked_before_keeping(home):
     assert [(c["owner"], c["status"]) for c in api.task_list(env=home.env)["tasks"]] == [("human", "kept")]
 
 
+@posix_only("needs a pseudo-terminal")
 def test_someone_in_an_editors_terminal_is_a_person(home):
     home.env["CLAUDECODE"] = "1"
     keyboard, terminal = os.openpty()
