@@ -14,6 +14,7 @@ from systems import WINDOWS
 from handoff import api
 from handoff.agents.shared import database
 from handoff.base import deleting, system
+from handoff.home.config import Config
 from handoff.rules.projects import folder_key
 
 
@@ -130,6 +131,13 @@ def test_a_stop_is_briefed_under_another_spelling_of_its_folder(home):
     home.publish(snapshot(session("stopped", cwd="\\\\?\\C:\\Users\\Dev\\cafe\u0301")))
     payload = '{"session_id": "new", "cwd": "c:\\\\Users\\\\Dev\\\\caf\\u00e9"}'
     assert "handoff take" in home.run("hook", "claude-code", "start", input=payload).stdout
+
+
+@pytest.mark.parametrize("entry", ["/c/Clients", "/mnt/c/Clients/", "/C:/Clients", "/cygdrive/c/Clients, /d/other"])
+def test_a_folder_is_excluded_as_a_posix_shell_on_windows_spells_it(home, monkeypatch, entry):
+    home.configure(f"exclude: ['{entry}']\n")
+    monkeypatch.setattr(system, "WINDOWS", True)
+    assert [Config(home.env).excludes(path) for path in ("C:\\Clients\\acme", "D:\\Clients")] == [True, False]
 
 
 def test_an_excluded_folder_is_excluded_in_its_long_form_too(home):

@@ -3,6 +3,7 @@
 import os
 from fnmatch import fnmatchcase
 
+from handoff.base import system
 from handoff.home.exclude.paths import comparable, exists, is_pattern, real_forms, visible
 from handoff.home.places import Places
 
@@ -36,7 +37,8 @@ def forms_of(path: str) -> set[str]:
 
 def _readings(entry: str, places: Places) -> list[str]:
     is_plain = all(sign.isalnum() or sign in "/-_.*" for sign in entry.removeprefix("~")) and not entry.endswith(".")
-    if is_plain or exists(_folder_of(places.expand(entry))):
+    lacks_drive = system.WINDOWS and entry.startswith("/")
+    if (is_plain and not lacks_drive) or exists(_folder_of(places.expand(entry))):
         return [entry]
     from handoff.home.exclude.slips import guesses
 

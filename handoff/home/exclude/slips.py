@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from handoff.base import system
 from handoff.home.exclude.paths import exists, visible
 from handoff.home.places import Places
 
@@ -21,11 +22,13 @@ _SEPARATOR = r"[,;、|]|\s-\s"
 _HOME = r"\$HOME\b|\$\{HOME\}|%USERPROFILE%"
 # Lower-case `$id` is left alone: web frameworks name folders so.
 _VARIABLE = r"\$[A-Z_]{2,}\b|\$\{\w+\}|\$\(\w+\)|\$env:\w+|%\w+%"
+_DRIVE = r"(?<![^\s,;])/(?:mnt/|cygdrive/)?([A-Za-z]):?(?=[/\\])"  # as Git Bash, WSL, Cygwin and URLs write it
 
 
 def guesses(entry: str, places: Places) -> list[str]:
     """A variable stands for anything, since a hook and a shell need not agree on its value."""
     text = re.sub(_VARIABLE, "*", re.sub(_HOME, "~", visible(entry)))
+    text = re.sub(_DRIVE, r"\1:", text) if system.WINDOWS else text
     pieces = [piece for piece in re.split(_NEXT_PATH, text) if piece.strip("/ ")]
     return [
         guess
