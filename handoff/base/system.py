@@ -172,7 +172,8 @@ def can_name(path: str) -> bool:
 def _is_windows_name(name: str) -> bool:
     stem = name.partition(".")[0].rstrip(" ").lower()
     is_device = stem in _DEVICES or (len(stem) == 4 and stem[:3] in ("com", "lpt") and stem[3] in "123456789¹²³")
-    return not (is_device or name.endswith((".", " ")) or any(sign < " " or sign in '<>:"\\|?*' for sign in name))
+    is_odd = any(sign < " " or sign in '<>:"\\|?*' or "\udc80" <= sign <= "\udcff" for sign in name)  # or not UTF-8
+    return not (is_device or is_odd or name.endswith((".", " ")))
 
 
 def long_path(path: str, beyond: int = 200) -> str:

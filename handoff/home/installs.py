@@ -25,7 +25,7 @@ def noted(places: Places) -> list[tuple[str, str]]:
         try:
             with open(os.path.join(folder, name), "rb") as file:
                 agent, _, path = os.fsdecode(file.read()).partition(" ")
-        except OSError:
+        except (OSError, UnicodeDecodeError):
             continue
         if os.path.isabs(path) and "\0" not in path:
             found.append((agent, path))

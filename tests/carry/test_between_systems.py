@@ -83,6 +83,17 @@ def test_an_ignored_file_two_folders_deep_is_not_overwritten(first, second):
     assert second.refuses() == "TREE_DIRTY"
 
 
+def test_a_committed_name_that_is_not_utf_8_is_no_obstacle(first, second):
+    entry = r"printf '100644 %s\tcaf\351\n' $(git rev-parse HEAD:old) | git update-index --index-info"
+    hide = r"printf 'caf\351\n' | git update-index --skip-worktree --stdin"  # not every disk can hold it
+    first.sh(f"{entry}; {hide}; git commit -qm Latin; git push -q origin main")
+    second.sh(f"git fetch -q; git reset -q origin/main; {hide}")
+    first.sh("echo new >new; git add new; git commit -qm New; echo changed >cart")
+    first.carry()
+    assert second.apply(with_commits=True)["files"] == ["cart", "new"]
+    assert second.sh("git rev-parse HEAD") == first.sh("git rev-parse HEAD")
+
+
 def test_a_path_too_long_for_plain_windows_is_carried_and_no_copy_is_left(first, second):
     if WINDOWS and ".windows." not in first.home.git("--version", cwd=first.path):
         pytest.skip("only Git for Windows has core.longpaths")
@@ -95,7 +106,7 @@ def test_a_path_too_long_for_plain_windows_is_carried_and_no_copy_is_left(first,
 
 
 @pytest.mark.skipif(WINDOWS, reason="such files are made elsewhere")
-@pytest.mark.parametrize("name", ["aux.c", "docs/a:b", "C:\\x", "why?", "dot./file"])
+@pytest.mark.parametrize("name", ["aux.c", "docs/a:b", "C:\\x", "why?", "dot./file", "caf\udce9"])
 def test_a_name_that_windows_cannot_have_is_refused_there(first, second, monkeypatch, name):
     first.write(**{name: "new\n", "cart": "changed\n"})
     first.carry()

@@ -1,13 +1,12 @@
 """Where a checkout stands in git: its HEAD, a branch and some entries of its index. The only writes to `.git`."""
 
-import os
 from typing import NamedTuple
 
 from handoff.base import git as program
 from handoff.base.system import command_line
 from handoff.base.text import headline
 from handoff.errors import HandoffError
-from handoff.operations.carry.scratch import SUBMODULE, Edits, Entry, Scratch, differing
+from handoff.operations.carry.scratch import SUBMODULE, Edits, Entry, Scratch, differing, separated
 
 _INTENDED = Entry("", "")  # as after `git add --intent-to-add`
 
@@ -33,9 +32,9 @@ def heads(git: Scratch) -> list[str]:
 
 def current(git: Scratch, like: Position) -> Position:
     """The present state of the parts that `like` names."""
-    lines = (line.split("\t", 1) for line in os.fsdecode(_run(git, "ls-files", "--stage", "-z")).split("\0")[:-1])
+    lines = (line.split("\t", 1) for line in separated(_run(git, "ls-files", "--stage", "-z")))
     staged = {path: Entry(*fields.split()[:2]) for fields, path in lines}
-    for path in os.fsdecode(_run(git, "diff-files", "--diff-filter=A", "--name-only", "-z")).split("\0")[:-1]:
+    for path in separated(_run(git, "diff-files", "--diff-filter=A", "--name-only", "-z")):
         staged[path] = _INTENDED
     head = heads(git)[0]
     return Position(

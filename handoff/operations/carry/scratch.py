@@ -4,6 +4,7 @@ import copy
 import io
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from handoff.base import deleting, git
 from handoff.base.text import headline
 from handoff.errors import HandoffError
 
+_NAMES = sys.getfilesystemencoding(), "surrogateescape"  # on Windows `os.fsdecode` fails where a name is not UTF-8
 _SETTINGS = (
     "core.splitIndex=false",
     "core.fsmonitor=false",
@@ -58,7 +60,12 @@ def edited(files: Files, edits: Edits) -> Files:
 
 def terminated(names: Iterable[str], end: str = "\0") -> bytes:
     """Paths or object ids as git reads them from its standard input."""
-    return os.fsencode("".join(name + end for name in names))
+    return "".join(name + end for name in names).encode(*_NAMES)
+
+
+def separated(output: bytes) -> list[str]:
+    """The records that git wrote for `-z`."""
+    return output.decode(*_NAMES).split("\0")[:-1]
 
 
 class Scratch:
@@ -116,7 +123,7 @@ class Scratch:
 
     def records(self, *arguments: str, input: bytes | None = None) -> list[str]:
         """The output of a command that was given `-z`."""
-        return os.fsdecode(self.run(*arguments, input=input).output).split("\0")[:-1]
+        return separated(self.run(*arguments, input=input).output)
 
     def resolve(self, name: str) -> str | None:
         return self.attempt("rev-parse", "--quiet", "--verify", name).text or None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from handoff.operations.carry import disk
-from handoff.operations.carry.scratch import Edits, Files, Scratch, entry_of
+from handoff.operations.carry.scratch import Edits, Files, Scratch, entry_of, separated
 from handoff.operations.carry.travel import EXCLUDED, IGNORED, UNREADABLE, Judge, LeftOut
 
 
@@ -62,7 +62,7 @@ def _status(git: Scratch) -> tuple[Edits, LeftOut]:
     tracked = []
     status = git.run("status", *options)
     left_out: LeftOut = dict.fromkeys(re.findall(r"could not open directory '(.+/)': ", status.errors), UNREADABLE)
-    for line in os.fsdecode(status.output).split("\0")[:-1]:
+    for line in separated(status.output):
         if line[0] == "#":
             continue
         *fields, path = line.split(" ", {"1": 8, "u": 10}.get(line[0], 1))
