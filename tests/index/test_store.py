@@ -64,7 +64,7 @@ def test_the_plain_copy_equals_main_and_can_be_rebuilt(home):
     home.write(".handoff/index/stray/file", "x")
     api.refresh(env=home.env)
     assert {
-        str(path.relative_to(copy)): path.read_text("utf-8") for path in copy.rglob("*") if path.is_file()
+        path.relative_to(copy).as_posix(): path.read_text("utf-8") for path in copy.rglob("*") if path.is_file()
     } == expected
 
 

@@ -192,6 +192,6 @@ def test_a_dry_run_does_not_fetch_the_distant_past(home, machine, bare):
     for _ in range(22):
         tip = home.git("commit-tree", "-p", tip, "-m", "Later", "main^{tree}", cwd=bare).strip()
     home.git("update-ref", "refs/heads/main", tip, cwd=bare)
-    (bare / "objects" / first[:2] / first[2:]).unlink()
+    (bare / "objects" / first[:2] / first[2:]).rename(home.path / "lost")
     assert (new := machine("new")).join(bare, dry_run=True)["shared"]
     assert refusal(new.join, bare) == "REMOTE_UNREACHABLE"

@@ -1,5 +1,6 @@
 """Briefs from whole conversations: what they say, what is published of them, and how they travel."""
 
+import os
 import shutil
 
 import pytest
@@ -151,7 +152,7 @@ def test_the_brief_and_carry_follow_a_session_into_its_worktree(home):
     home.write(tree / "src/coupons.py", "half done")
     home.claude(prompt(cwd=str(project)), limit(cwd=str(tree / "src")))
     text = api.show(SESSION, env=home.env)["brief"]
-    assert ("`src/coupons.py`" in text, "unrelated" in text) == (True, False)
+    assert (f"`src{os.sep}coupons.py`" in text, "unrelated" in text) == (True, False)
     assert api.carry(SESSION, env=home.env)["project"] == str(tree)
 
 
