@@ -60,7 +60,7 @@ def test_a_card_names_the_machine_that_its_folder_is_on(home):
     assert f"codex on laptop in {home.path.anchor}" in home.run("board").stdout
     home.env["HANDOFF_HOST"] = "desk"
     api.take("ship", actor="human", env=home.env)
-    assert "human on desk in laptop:/" in home.run("board").stdout
+    assert f"human on desk in laptop:{home.path.anchor}" in home.run("board").stdout
 
 
 def test_each_open_task_is_in_one_group(home, tasks):

@@ -64,7 +64,7 @@ def test_a_plain_uninstall_names_what_it_leaves_and_makes_no_home(home):
             str(project / ".git/hooks"),
         ]
     shutil.rmtree(home.handoff)
-    assert f"Git hooks: {project}/.git/hooks" in home.run("hooks", "uninstall", cwd=project).stdout
+    assert f"Git hooks: {project / '.git/hooks'}" in home.run("hooks", "uninstall", cwd=project).stdout
     assert not home.handoff.exists() and (home.path / ".claude/settings.json").read_text("utf-8") == "{}\n"
     assert refusal(api.uninstall_hooks, ["codex"], everything=True, env=home.env) == "BAD_USAGE"
 
