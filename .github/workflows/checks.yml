@@ -20,7 +20,7 @@ jobs:
         os: [ubuntu-latest, macos-latest, windows-latest]
         python: ["3.11", "3.15"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:
@@ -48,8 +48,4 @@ jobs:
           handoff validate
           git -C "$HANDOFF_HOME/index.git" fsck --strict
       - name: Tests
-        if: runner.os != 'Windows'
         run: pytest
-      - name: The tests that do not assume POSIX
-        if: runner.os == 'Windows'
-        run: pytest tests/platforms tests/carry/test_between_systems.py tests/agents/test_cases.py
