@@ -125,10 +125,11 @@ def test_a_headless_run_cannot_do_more_than_it_is_allowed(clients, home, agent, 
 def test_copilot_is_running_until_it_is_killed(clients, home):
     clients.use("copilot", hooks=False)
     began = clients.project / "began"
-    with clients.start("copilot", "Add coupons", f"touch {began}; sleep 25", flags=ALLOW_ALL):
+    with clients.start("copilot", "Add coupons", f"touch {began}; sleep 25", REPLY, flags=ALLOW_ALL):
         wait_until(began.exists, 90)
         [lock] = home.path.glob(".copilot/session-state/*/inuse.*.lock")
-        wait_until(lambda: "sleep 25" in lock.with_name("events.jsonl").read_text(), 10)
+        events = lock.with_name("events.jsonl")  # which may be written only after the command has begun
+        wait_until(lambda: events.exists() and "sleep 25" in events.read_text(), 10)
         assert home.sessions() == []
         os.kill(int(lock.read_text()), signal.SIGKILL)
     assert [session["reason"] for session in home.sessions()] == ["interrupted"]
