@@ -79,13 +79,13 @@ class Restoration:
             for mark in skipped
         ]
         warnings += [f"The submodule {path} is at another commit in the carried work." for path in blend.submodules]
-        git = self._checkout.git
+        git, edits = self._checkout.git, blend.edits()
         head = self._lander.carried["commits"][0] if self._lander else git.resolve("HEAD")
         if not all(git.contains(head, holding.carried["base"]) for holding in self._holdings):
             warnings.append(
                 "The work builds on pushed commits that HEAD lacks. Their changes arrive as uncommitted ones."
             )
-        warnings += _about_case(git, head, blend.edits())
+        warnings += _about_case(git, head, edits)
         files = journal.changed_files(self._operation) if self._operation else []
         commits = self._lander.carried["commits"] if self._lander else []
         return {
@@ -93,7 +93,7 @@ class Restoration:
             "project": self._checkout.top,
             "captures": [mark["mark"] for mark in marks if mark not in skipped],
             "files": [path for path in files if path != f"{plans.FOLDER}/.gitignore"],
-            "removed": sorted(path for path, entry in blend.edits().items() if not entry),
+            "removed": sorted(path for path, entry in edits.items() if not entry),
             "merged": sorted(blend.merged),
             "kept": sorted(blend.kept),
             "left_out": list(dict.fromkeys(item for held in self._holdings for item in held.carried["left_out"])),
@@ -141,7 +141,7 @@ def undo(config: Config, redo: bool) -> Undone:
 
 
 def _about_case(git: Scratch, head: str | None, edits: Edits) -> list[str]:
-    """Where case does not count, not even `git add -A` notices a rename that changes nothing else."""
+    """Where case does not count, not even `git add -A` notices that the case of a name has changed."""
     gone = {path.lower(): path for path, entry in edits.items() if not entry}
     renamed = {gone[path.lower()]: path for path, entry in edits.items() if entry and path.lower() in gone}
     if not renamed or git.attempt("config", "--bool", "core.ignoreCase").text != "true":
