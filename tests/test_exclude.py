@@ -161,9 +161,10 @@ def test_a_file_saved_on_windows_is_read(home, encoding):
 def test_a_misnamed_file_is_refused_as_soon_as_it_appears(home, name):
     assert excluded(home, "acme") == []
     stray = home.write(f".handoff/{name}", '{"exclude": ["~/acme"]}')
-    if not (home.handoff / "config.yaml").exists():  # some disks take it for the same name
-        assert f"{stray.name} is not read" in refused(home)
-        assert f"Rename it to {home.handoff / 'config.yaml'}" in refused(home)
+    if name in ("Config.yaml", "config.yaml ") and (home.handoff / "config.yaml").exists():
+        pytest.skip("this disk takes it for the right name")
+    assert f"{stray.name} is not read" in refused(home)
+    assert f"Rename it to {home.handoff / 'config.yaml'}" in refused(home)
     stray.rename(home.handoff / "config.yaml")
     assert excluded(home, "acme") == ["acme"]
 

@@ -5,6 +5,7 @@ import os
 
 import pytest
 from support import at, limit, prompt, refusal, seconds, session, snapshot, tool_call, tool_result
+from systems import WINDOWS
 
 from handoff import api
 from handoff.base import git
@@ -51,7 +52,8 @@ def test_list_shows_what_the_worker_found_and_runs_no_git(month, monkeypatch):
     month.settle()
     shown = month.run("list", "--since", "all", "--project", "shop")
     assert (shown.stdout.count("! uncommitted work"), shown.stdout.count("Job")) == (1, 3)
-    assert "handoff dismiss --older-than 7d --project shop\n" in shown.stderr.replace("'7d'", "7d")  # PowerShell
+    age = "'7d'" if WINDOWS else "7d"  # bare, PowerShell reads it as a number
+    assert f"handoff dismiss --older-than {age} --project shop\n" in shown.stderr
     with monkeypatch.context() as patch:
         patch.setattr(git, "run", None)
         listing = month.listing(since="all")

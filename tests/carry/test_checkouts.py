@@ -59,7 +59,10 @@ def test_an_operation_in_progress_is_named_at_the_source_and_refused_at_the_dest
         "git config core.autocrlf input; git config core.safecrlf true; printf 'x\\r\\n' >run.bat",
         "git rm -q --cached old; echo changed >old",
         "git mv old older; : >empty; git add -N empty",
-        pytest.param("echo odd >'-a \"b\"\n\\c*'", marks=posix_only("Windows allows no such name")),
+        pytest.param(
+            "git mv old Old; echo odd >'-a \"b\"\n\\c*'; : >empty; git add -N empty",
+            marks=posix_only("Windows allows no such name"),
+        ),
     ],
 )
 def test_ordinary_trees_arrive(first, second, change):

@@ -15,7 +15,7 @@ def launch(home, ref, script, *options):
 
 
 @pytest.mark.parametrize(
-    "script", ["#!/bin/sh\nexit 1\n", pytest.param("#!/no/such/shell\n", marks=posix_only("reads #!"))]
+    "script", ["#!/bin/sh\nexit 1\n", pytest.param("#!/no/such/shell\n", marks=posix_only("Windows reads no #! line"))]
 )
 def test_a_stopped_session_is_offered_again(home, script):
     home.claude(prompt(), limit(cwd=str(home.repository("shop"))))
