@@ -15,7 +15,7 @@ from handoff.cli.output import Json, OptionalRef, answer, note, warn
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations.continuing import attended, deciding, endings, headless, starting
+from handoff.operations.continuing import attended, deciding, endings, finding, headless, starting
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.scan.observation import Observation
@@ -43,7 +43,7 @@ def continue_work(
     if not dry_run:
         endings.recover(config)
     seen, wishes = attended.look_now(os.environ, dry_run), Wishes(agents or None, is_headless=is_headless)
-    if ref is None and not (ref := _chosen(attended.jobs_here(seen), seen.config.now, as_json)):
+    if ref is None and not (ref := _chosen(finding.jobs_here(seen), seen.config.now, as_json)):
         nothing = attended.nothing_here(seen)
         answer(nothing, as_json, nothing["reason"])
         warn(nothing["warnings"])

@@ -18,7 +18,7 @@ from handoff.operations.carry.sending import carry
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.sync import pull, remote_of
-from handoff.operations.tasks import files, launch, owners, verify
+from handoff.operations.tasks import files, launch, owners, resuming, verify
 from handoff.rules.actors import Actor
 from handoff.rules.custody import ENDED, require_owner
 from handoff.rules.gate import Question
@@ -165,7 +165,7 @@ def verify_task(config: Config, ref: str | None, actor: Actor | None, run: Seque
 
 
 def resume(config: Config, ref: str) -> Resumable:
-    found = launch.resume(seen := observe(config, since=0), ref)
+    found = resuming.resume(seen := observe(config, since=0), ref)
     session, card = resolve(fleet := seen.fleet(), ref)
     if missing := awaited.not_applied(config, fleet.marks, session, card, found["cwd"]):
         found["warnings"].append(awaited.notice(missing, card["id"] if card else found["command"][-1]))

@@ -12,7 +12,7 @@ from support import refusal
 from systems import KILLED, WINDOWS, is_private
 
 from handoff import api
-from handoff.operations.carry import disk
+from handoff.operations.journal import disk
 
 # Runs the command line, and dies without a word just before its n-th change to the project.
 DYING = """

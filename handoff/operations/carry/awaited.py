@@ -28,7 +28,7 @@ def not_applied(
 
 def had_in(config: Config, folder: str) -> set[str]:
     """The ids of the captures that were made or restored in the checkout around `folder`."""
-    from handoff.operations.carry.checkout import standing_of  # a hook needs it only once there is carried work
+    from handoff.operations.journal.checkout import standing_of  # a hook needs it only once there is carried work
 
     top = project.work_tree(folder)
     holdings = standing_of(config, os.path.realpath(top)).holdings if top else ()

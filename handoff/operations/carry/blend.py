@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 from handoff.base import system
 from handoff.errors import HandoffError
-from handoff.operations.carry import disk, lineage, plans
-from handoff.operations.carry.checkout import Checkout, Holding
-from handoff.operations.carry.merge import Merge, merge
-from handoff.operations.carry.position import switch_command
-from handoff.operations.carry.scratch import FETCH, SUBMODULE, Edits, Files, differing, edited
+from handoff.operations.carry import lineage, plans
+from handoff.operations.carry.landing import switch_command
 from handoff.operations.carry.shelf import Parcel
 from handoff.operations.carry.travel import Judge
 from handoff.operations.carry.work import on_disk, read_work
+from handoff.operations.journal import disk
+from handoff.operations.journal.checkout import Checkout, Holding
+from handoff.operations.journal.merge import Merge, merge
+from handoff.operations.journal.scratch import FETCH, SUBMODULE, Edits, Files, differing, edited
 from handoff.operations.tasks.files import has_remote
 
 if TYPE_CHECKING:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from handoff.base.progress import shown
 from handoff.base.redact import holds_secret
-from handoff.operations.carry import disk, lineage
-from handoff.operations.carry.checkout import Holding
-from handoff.operations.carry.scratch import FOLDER, SUBMODULE, Edits, Entry, Scratch, edited, terminated
+from handoff.operations.carry import lineage
 from handoff.operations.carry.travel import EXCLUDED, IGNORED, MAX_FILE, Judge, LeftOut
 from handoff.operations.carry.work import Work, on_disk, without_refused
+from handoff.operations.journal import disk
+from handoff.operations.journal.checkout import Holding
+from handoff.operations.journal.scratch import FOLDER, SUBMODULE, Edits, Entry, Scratch, edited, terminated
 
 _MAX_COMMITS = 200
 

@@ -10,8 +10,8 @@ from handoff.base.text import one_line
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.carry import lineage
-from handoff.operations.carry.checkout import cause
 from handoff.operations.carry.shelf import Parcel
+from handoff.operations.journal.checkout import cause
 
 if TYPE_CHECKING:
     from handoff.formats.model import Mark

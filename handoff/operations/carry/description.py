@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from handoff.agents import project
 from handoff.operations.carry import lineage
 from handoff.operations.carry.capture import Capture
-from handoff.operations.carry.checkout import Checkout, Holding
-from handoff.operations.carry.scratch import Scratch
 from handoff.operations.carry.shelf import Parcel
 from handoff.operations.carry.travel import described
+from handoff.operations.journal.checkout import Checkout, Holding
+from handoff.operations.journal.scratch import Scratch
 
 if TYPE_CHECKING:
     from handoff.formats import model

@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from handoff.operations.carry import disk
-from handoff.operations.carry.checkout import Checkout, Holding
-from handoff.operations.carry.scratch import SUBMODULE, Entry, Files, Scratch, differing
 from handoff.operations.carry.travel import UNREADABLE
 from handoff.operations.carry.work import Work, on_disk
+from handoff.operations.journal import disk
+from handoff.operations.journal.checkout import Checkout, Holding
+from handoff.operations.journal.scratch import SUBMODULE, Entry, Files, Scratch, differing
 
 if TYPE_CHECKING:
     from handoff.formats.model import Carried

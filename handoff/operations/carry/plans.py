@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from handoff.operations.carry import disk
-from handoff.operations.carry.scratch import Scratch
 from handoff.operations.carry.travel import Judge, LeftOut
+from handoff.operations.journal import disk
+from handoff.operations.journal.scratch import Scratch
 from handoff.operations.tasks.files import stored_path
 
 FOLDER = ".handoff-plans"

@@ -11,14 +11,16 @@ from handoff.base.progress import shown
 from handoff.base.system import command_line, replace_file
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations.carry import disk, journal, plans, position, shelf, undoing
+from handoff.operations.carry import plans, shelf
 from handoff.operations.carry.blend import Blend, some
-from handoff.operations.carry.checkout import Checkout, Holding, opened
-from handoff.operations.carry.disk import Item, Items
-from handoff.operations.carry.journal import Side
-from handoff.operations.carry.position import Position
-from handoff.operations.carry.scratch import Edits, Scratch, edited
+from handoff.operations.carry.landing import is_branch_name, landing, switch_command
 from handoff.operations.carry.shelf import Parcel
+from handoff.operations.journal import disk, entries, position, undoing
+from handoff.operations.journal.checkout import Checkout, Holding, opened
+from handoff.operations.journal.disk import Item, Items
+from handoff.operations.journal.entries import Side
+from handoff.operations.journal.position import Position
+from handoff.operations.journal.scratch import Edits, Scratch, edited
 from handoff.operations.scan.observation import Observation
 from handoff.rules.listing import captures_of, waiting_captures
 from handoff.rules.refs import resolve
@@ -68,7 +70,7 @@ class Restoration:
         after = Side(_items(git, blend.edits(), blend.plans, contents), place)
         for holding in self._holdings:
             checkout.keep_pack(holding.id, self._parcels[holding.id].pack)
-        self._operation = journal.prepare(checkout, after, contents) if after.items or place else None
+        self._operation = entries.prepare(checkout, after, contents) if after.items or place else None
         self.is_written = False
         self.result = self._result(blend, wanted.marks, skipped, place)
 
@@ -86,7 +88,7 @@ class Restoration:
                 "The work builds on pushed commits that HEAD lacks. Their changes arrive as uncommitted ones."
             )
         warnings += _about_case(git, head, edits)
-        files = journal.changed_files(self._operation) if self._operation else []
+        files = entries.changed_files(self._operation) if self._operation else []
         commits = self._lander.carried["commits"] if self._lander else []
         return {
             "applied": True,
@@ -112,13 +114,13 @@ class Restoration:
         self.is_written = True
         then = checkout.standing.holding(holdings)
         if self._operation:
-            journal.perform(checkout, self._operation, then._replace(operation=self._operation.name, last_undo=None))
+            entries.perform(checkout, self._operation, then._replace(operation=self._operation.name, last_undo=None))
         else:
             checkout.save(then)
 
     def discard(self) -> None:
         if self._operation and not self.is_written:
-            journal.discard(self._operation)
+            entries.discard(self._operation)
 
 
 @contextmanager
@@ -186,7 +188,7 @@ def _conflict(git: Scratch, blend: Blend, mark: Mark, paths: list[str]) -> Hando
         " Then merge the two with `git add -A && git stash pop`."
     )
     if base and git.resolve("HEAD") not in (base, *mark["carried"]["commits"]):
-        hint += f" If it is committed, run `{position.switch_command(git, None, base)}` first."
+        hint += f" If it is committed, run `{switch_command(git, None, base)}` first."
     return _dirty(f"the work here and the carried work both changed {some(paths)}", hint)
 
 
@@ -201,7 +203,7 @@ def _landing(
     if any(holding.carried["commits"][0] not in commits for holding in found):
         hint = f"Leave out --with-commits, or restore one alone: `handoff carry {longest.id} --apply --with-commits`."
         raise HandoffError("BRANCH_DIVERGED", "Two captures wait, each with commits that the other lacks.", hint)
-    place = position.landing(git, branch if branch and position.is_branch_name(git, branch) else None, commits[0])
+    place = landing(git, branch if branch and is_branch_name(git, branch) else None, commits[0])
     return (longest, place) if place else (None, None)
 
 

@@ -15,15 +15,16 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change, remote_url
 from handoff.index.store import Store
-from handoff.operations.carry import digests, disk, lineage, plans, shelf
+from handoff.operations.carry import digests, lineage, plans, shelf
 from handoff.operations.carry.capture import capture
-from handoff.operations.carry.checkout import Checkout, Holding, opened
 from handoff.operations.carry.description import describe
 from handoff.operations.carry.shelf import Parcel
 from handoff.operations.carry.tending import tend
 from handoff.operations.carry.travel import Judge
 from handoff.operations.carry.work import Work, read_work
 from handoff.operations.entries import mark_change, new_mark
+from handoff.operations.journal import disk
+from handoff.operations.journal.checkout import Checkout, Holding, opened
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
 from handoff.operations.sharing.sync import remote_of, sync

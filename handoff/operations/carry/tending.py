@@ -11,8 +11,9 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change, marks_path
 from handoff.index.store import Store
-from handoff.operations.carry import checkout, shelf, withdrawing
+from handoff.operations.carry import shelf, withdrawing
 from handoff.operations.entries import new_mark
+from handoff.operations.journal import checkout
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
 from handoff.rules.custody import ENDED

@@ -8,7 +8,7 @@ from handoff.base.redact import holds_secret
 from handoff.home.config import Config
 from handoff.home.forgotten import forgotten_here
 from handoff.index.cleaning import Cleaner, cannot_carry
-from handoff.operations.carry.scratch import SUBMODULE, Entry, Scratch, terminated
+from handoff.operations.journal.scratch import SUBMODULE, Entry, Scratch, terminated
 
 MAX_FILE = 5 << 20
 MAX_TOTAL = 25 << 20

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from handoff.operations.carry import disk
-from handoff.operations.carry.scratch import Edits, Files, Scratch, entry_of, separated
 from handoff.operations.carry.travel import EXCLUDED, IGNORED, UNREADABLE, Judge, LeftOut
+from handoff.operations.journal import disk
+from handoff.operations.journal.scratch import Edits, Files, Scratch, entry_of, separated
 
 
 class Work(NamedTuple):

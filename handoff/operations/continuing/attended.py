@@ -36,13 +36,6 @@ def look_now(env: Mapping[str, str], dry_run: bool) -> Observation:
     return look(config, since=0) if dry_run else handover.look_for_carried(config, or_offline=True)
 
 
-def jobs_here(seen: Observation) -> list[Job]:
-    """The newest first."""
-    return [
-        job for job in jobs.waiting(seen.config, seen.fleet()) if files.is_current(seen.config, job.card["project"])
-    ]
-
-
 def job_named(seen: Observation, ref: str) -> tuple[Observation, Job]:
     seen = briefs.with_ref_read(seen, ref)
     return seen, jobs.named(seen.config, seen.fleet(), ref)

@@ -16,7 +16,7 @@ from handoff.operations import agent_names
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.queries import question_about
 from handoff.operations.scan.observation import Observation
-from handoff.operations.tasks import launch
+from handoff.operations.tasks import launch, resuming
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, revoked
@@ -90,7 +90,7 @@ def resumptions(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes) -> It
             continue
         if wishes.is_headless and not agent_named(session.agent).resumes_headless:
             continue
-        command = launch.resume_command(seen, session.agent, session.session)
+        command = resuming.resume_command(seen, session.agent, session.session)
         if not command or {session.agent, str(session)} & wishes.passed_over:
             continue
         if launch.find_program(seen.config, command.words[0]) and os.path.isdir(command.folder):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +9,7 @@ from handoff.base.times import stamp
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations.tasks import files, owners
+from handoff.operations.tasks import owners
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, dismissals
@@ -116,12 +115,3 @@ def named(config: Config, fleet: Fleet, ref: str) -> Job:
         message = f"{job.card['owner']} is working on it."
         raise HandoffError("TASK_OWNED", message, f"`handoff take {job.card['id']}` takes it away from that agent.")
     return job
-
-
-def folder_of(config: Config, job: Job) -> str:
-    """Where a new agent starts: where the work was last done on this machine, else in the project's clone here."""
-    known = [*filter(None, [job.stop]), *sorted(job.stops, key=lambda stop: stop["stopped_at"], reverse=True)]
-    folders = [stop["cwd"] for stop in known if stop["host"] == config.host]
-    folders += [run.folder for run in reversed(job.runs)]
-    folders += [job.card["project"]["folder"]] if job.card["project"]["host"] == config.host else []
-    return next(filter(os.path.isdir, folders), None) or files.locate(config, job.card["project"])

@@ -15,11 +15,12 @@ from handoff.home.config import Config
 from handoff.operations import agent_names, handover
 from handoff.operations.carry import awaited
 from handoff.operations.continuing.deciding import Option, Plan
-from handoff.operations.continuing.jobs import Job, folder_of
+from handoff.operations.continuing.finding import folder_of
+from handoff.operations.continuing.jobs import Job
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.work_tree import changed_since
-from handoff.operations.tasks import files, launch
+from handoff.operations.tasks import files, launch, resuming
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.launching import launch_prompt, resume_prompt
@@ -48,7 +49,7 @@ class Start(NamedTuple):
 def place_of(seen: Observation, plan: Plan) -> launch.Command:
     """The program, its folder and its account's variables."""
     option = option_of(plan)
-    if option.session and (command := launch.resume_command(seen, option.agent, option.session.session or "")):
+    if option.session and (command := resuming.resume_command(seen, option.agent, option.session.session or "")):
         return command
     agent = agent_named(option.agent)
     variables = account_variables(seen.config, agent, option.label)

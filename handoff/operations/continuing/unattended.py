@@ -22,7 +22,7 @@ from handoff.operations.install.status import can_fence
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.presence import working_in
-from handoff.operations.tasks import files, launch, verify
+from handoff.operations.tasks import files, resuming, verify
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.launching import is_own_question, own_question
@@ -155,7 +155,7 @@ def _not_to_resume(seen: Observation, job: Job, checkout: str) -> Iterator[str]:
 
 
 def _is_in(seen: Observation, session: Actor, checkout: str) -> bool:
-    command = launch.resume_command(seen, session.agent, session.session or "")
+    command = resuming.resume_command(seen, session.agent, session.session or "")
     return bool(command and os.path.realpath(files.checkout_of(command.folder)) == checkout)
 
 

@@ -15,51 +15,21 @@ from handoff.base import programs
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.home.runs import RUN_VARIABLE
-from handoff.operations.scan.conversation import transcript_of
-from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import files
 from handoff.rules import custody
 from handoff.rules.fleet import Fleet
 from handoff.rules.launching import in_one_line, launch_prompt
 from handoff.rules.listing import all_sessions, party
-from handoff.rules.refs import resolve, session_to_resume
+from handoff.rules.refs import resolve
 
 if TYPE_CHECKING:
-    from handoff.formats.results import Resumable, Taken
+    from handoff.formats.results import Taken
 
 
 class Command(NamedTuple):
     words: list[str]
     folder: str
     env: dict[str, str]  # beside the environment that it inherits
-
-
-def resume(seen: Observation, ref: str) -> Resumable:
-    session, card = session_to_resume(seen.fleet(), ref)
-    if not session or not session.session:
-        raise HandoffError(
-            "NOT_RESUMABLE", "That task has no stopped session.", f"`handoff take {ref}` continues its work."
-        )
-    agent, id = session.agent, session.session
-    hint = f"`handoff take {card['id'] if card else id}` continues its work in a new session."
-    if session.host not in (None, seen.config.host):
-        message = f"Only {agent} on {session.host} can resume that session, because its conversation is there."
-        raise HandoffError("NOT_RESUMABLE", message, hint)
-    if not (command := resume_command(seen, agent, id)):
-        raise HandoffError("NOT_RESUMABLE", f"handoff knows no command that resumes that session of {agent}.", hint)
-    refused = custody.refusal(card, session) if card else None
-    warnings = [f"{refused.code}: {refused.message}"] if refused else []
-    return {"command": command.words, "cwd": command.folder, "env": command.env, "warnings": warnings}
-
-
-def resume_command(seen: Observation, agent: str, session: str) -> Command | None:
-    """None unless the conversation is on this machine, and its client has such a command."""
-    client, found = agent_named(agent), transcript_of(seen, agent, session)
-    about = client.reader().about(found[0], session, found[1]) if found and client.resume else None
-    if not found or not about or not about.resumable:
-        return None
-    folder = about.folders[0] if about.folders else os.getcwd()
-    return Command([*client.resume, session], folder, client.variables_for(seen.config, found[0].root))
 
 
 def require_startable(agent: str) -> None:

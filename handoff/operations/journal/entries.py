@@ -14,10 +14,10 @@ from typing import NamedTuple
 from handoff.base import deleting, system
 from handoff.errors import HandoffError
 from handoff.home import state
-from handoff.operations.carry import disk, position
-from handoff.operations.carry.checkout import Checkout, Standing, cause, operation_stem
-from handoff.operations.carry.disk import Item, Items
-from handoff.operations.carry.position import Position
+from handoff.operations.journal import disk, position
+from handoff.operations.journal.checkout import Checkout, Standing, cause, operation_stem
+from handoff.operations.journal.disk import Item, Items
+from handoff.operations.journal.position import Position
 
 
 class Side(NamedTuple):

@@ -15,7 +15,7 @@ from handoff.errors import HandoffError
 from handoff.formats.vocabulary import CHECKOUTS
 from handoff.home import state
 from handoff.home.config import Config
-from handoff.operations.carry.scratch import Scratch
+from handoff.operations.journal.scratch import Scratch
 
 if TYPE_CHECKING:
     from handoff.formats.model import Carried

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple, TypeVar
 
-from handoff.operations.carry.scratch import LINK, SUBMODULE, Edits, Entry, Files, Scratch, differing
+from handoff.operations.journal.scratch import LINK, SUBMODULE, Edits, Entry, Files, Scratch, differing
 
 _Value = TypeVar("_Value")
 

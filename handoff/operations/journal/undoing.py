@@ -6,9 +6,9 @@ import os
 from typing import TYPE_CHECKING
 
 from handoff.errors import HandoffError
-from handoff.operations.carry import disk, journal, position
-from handoff.operations.carry.checkout import KEPT_DAYS, Checkout
-from handoff.operations.carry.journal import Operation, Side
+from handoff.operations.journal import disk, entries, position
+from handoff.operations.journal.checkout import KEPT_DAYS, Checkout
+from handoff.operations.journal.entries import Operation, Side
 
 if TYPE_CHECKING:
     from handoff.formats.results import Undone
@@ -16,30 +16,30 @@ if TYPE_CHECKING:
 
 def undo(checkout: Checkout, replace_later_edits: bool = True) -> Undone:
     """Takes back the latest restore, or whatever has stopped half-way."""
-    if not (done := journal.load(checkout, checkout.standing.operation)):
+    if not (done := entries.load(checkout, checkout.standing.operation)):
         hint = f"Run it in the checkout where work was restored. Copies are kept for {KEPT_DAYS} days."
         raise HandoffError("NOTHING_TO_UNDO", f"There is no restore to undo in {checkout.top}.", hint)
     operation, result = _prepare(checkout, done)
     if (later := result["later_edits"]) and not replace_later_edits:
-        journal.discard(operation)
+        entries.discard(operation)
         message = f"An earlier restore stopped half-way, and {later[0]} was edited since."
         raise HandoffError("RESTORE_UNFINISHED", message, "Run `handoff carry --undo`, which keeps a copy of it.")
     if checkout.standing.unfinished and done.is_undo:
         result["warnings"].append("That took back an undo or a redo that had stopped half-way. Run it again.")
-    journal.perform(checkout, operation, done.previous._replace(last_undo=operation.name))
+    entries.perform(checkout, operation, done.previous._replace(last_undo=operation.name))
     return result
 
 
 def redo(checkout: Checkout) -> Undone:
     """Takes back the latest undo. It replaces nothing that was written since."""
-    if checkout.standing.unfinished or not (done := journal.load(checkout, checkout.standing.last_undo)):
+    if checkout.standing.unfinished or not (done := entries.load(checkout, checkout.standing.last_undo)):
         raise HandoffError("NOTHING_TO_UNDO", f"There is no finished undo to take back in {checkout.top}.")
     operation, result = _prepare(checkout, done)
     if later := result["later_edits"]:
-        journal.discard(operation)
+        entries.discard(operation)
         hint = f"Move it away, or take what the undo replaced from {os.path.join(done.folder, 'before')}."
         raise HandoffError("TREE_DIRTY", f"Nothing was changed, because {later[0]} was edited since the undo.", hint)
-    journal.perform(checkout, operation, done.previous)
+    entries.perform(checkout, operation, done.previous)
     return result
 
 
@@ -53,12 +53,12 @@ def _prepare(checkout: Checkout, done: Operation) -> tuple[Operation, Undone]:
         if not checkout.git.resolve(f"{id}^{{blob}}"):  # git prunes what is staged no longer
             with open(os.path.join(done.folder, "staged", id), "rb") as file:
                 position.add_blob(checkout.git, file.read())
-    operation = journal.prepare(checkout, wanted, os.path.join(done.folder, "before"), is_undo=True)
+    operation = entries.prepare(checkout, wanted, os.path.join(done.folder, "before"), is_undo=True)
     left_alone = "The branch and what is staged were left alone, because HEAD has moved since."
     return operation, {
         "undone": True,
         "project": checkout.top,
-        "files": journal.changed_files(operation),
+        "files": entries.changed_files(operation),
         "later_edits": _later_edits(done, operation.before),
         "copies": os.path.join(operation.folder, "before"),
         "warnings": [left_alone] if moved_on else [],
