@@ -96,7 +96,8 @@ def _take(seen: Observation, plan: Plan, folder: str, is_headless: bool) -> tupl
     if option.session and not (job.is_task or is_headless or lacks_work):
         return None, None
     heir = option.session or Actor(option.agent, None, None)
-    terms = handover.Terms(heir, apply=lacks_work and not config.dry_run, folder=folder, expected=job.card)
+    apply = lacks_work and not config.dry_run
+    terms = handover.Terms(heir, apply=apply, with_commits=apply, folder=folder, expected=job.card)
     card, taken = handover.take_seen(seen, job.name, Actor(HUMAN, None, config.host), terms)
     if lacks_work and config.dry_run:
         taken["warnings"] = [f"Carried work would first be restored in {folder}, and the brief would say so."]

@@ -14,7 +14,7 @@ from handoff.errors import HandoffError
 from handoff.home import runs, unattended
 from handoff.home.config import Config
 from handoff.operations import intake
-from handoff.operations.continuing import deciding, jobs
+from handoff.operations.continuing import deciding, finding, jobs
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.continuing.starting import standbys
@@ -89,7 +89,7 @@ def _step(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> St
         return None
     if _has_typed(seen, stop):
         return Step("cancelled", job, checkout, f"someone typed in {stop['agent']}'s session")
-    if cause := _someone_is_there(seen, job, checkout):
+    if cause := _someone_is_there(seen, job, checkout) or finding.other_branch(seen, job, checkout):
         return Step("hold", job, checkout, cause)
     plan, streak = deciding.decide(seen, job, _wishes(seen, job, stop, checkout)), _streak(seen.config, job)
     causes = [finding["message"].partition(" Look first")[0] for finding in _findings(seen, job, checkout)]
