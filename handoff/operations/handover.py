@@ -15,6 +15,7 @@ from handoff.home.config import Config
 from handoff.operations import agent_names, briefs, intake, queries
 from handoff.operations.carry import awaited, restore
 from handoff.operations.carry.sending import carry
+from handoff.operations.carry.wanted import wanted_for
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.sync import pull, remote_of
@@ -126,7 +127,7 @@ def apply_carried(config: Config, ref: str, with_commits: bool) -> Restored:
 
 
 def _restoration(seen: Observation, ref: str, terms: Terms) -> AbstractContextManager[restore.Restoration]:
-    wanted = restore.wanted_for(seen, ref)
+    wanted = wanted_for(seen, ref)
     return restore.prepared(seen.config, wanted, terms.with_commits, os.path.abspath(terms.folder))
 
 
