@@ -1,6 +1,7 @@
 """Makes text from a session or another machine inert and safe to publish."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -18,6 +19,12 @@ def inert(text: str) -> str:
     if text.isprintable():
         return text
     return re.sub("[\ud800-\udfff]", "\ufffd", re.sub(f"{_ESCAPES}|{_CONTROLS}", "", text))
+
+
+def visible(text: str, in_one_line: bool = False) -> str:
+    """With an escape for each character that `inert` would remove, so that a reader sees all that is there."""
+    hidden = f"{_CONTROLS}|[\ud800-\udfff]" + ("|[\t\n]" if in_one_line else "")
+    return re.sub(hidden, lambda found: ascii(found[0])[1:-1], text)
 
 
 def one_line(text: str) -> str:
@@ -66,3 +73,9 @@ def scrub(value: Any) -> Any:
             for key, item in value.items()
         }
     return value
+
+
+def some(paths: Iterable[str], most: int = 5) -> str:
+    """Names the first few, and counts the rest."""
+    listed = list(paths)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")

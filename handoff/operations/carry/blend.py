@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from handoff.base import system
+from handoff.base.text import some
 from handoff.errors import HandoffError
 from handoff.operations.carry import lineage, plans
 from handoff.operations.carry.landing import switch_command
@@ -176,8 +177,3 @@ def _submodules(files: Files) -> Files:
 
 def _no_submodules(files: Files) -> Files:
     return {path: entry for path, entry in files.items() if entry.mode != SUBMODULE}
-
-
-def some(paths: Iterable[str], most: int = 5) -> str:
-    listed = list(paths)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")

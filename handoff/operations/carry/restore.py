@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from handoff.base.progress import shown
 from handoff.base.system import command_line, replace_file
+from handoff.base.text import some
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.carry import plans, shelf
-from handoff.operations.carry.blend import Blend, some
+from handoff.operations.carry.blend import Blend
 from handoff.operations.carry.landing import is_branch_name, landing, switch_command
 from handoff.operations.carry.shelf import Parcel
 from handoff.operations.carry.wanted import Wanted
