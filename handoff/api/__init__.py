@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
-from handoff.api._carry import apply_carried, carry, carry_always, tidy, undo_restore
+from handoff.api._carry import apply_carried, carry, carry_always, tidy
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.api._dismiss import dismiss, dismiss_many
 from handoff.api._forget import forget
 from handoff.api._leaving import retire_self, uninstall_hooks
 from handoff.api._overview import board, check_first, wait, wait_first
+from handoff.api._reviewing import diff, undo, undo_restore
 from handoff.api._tasks import (
     hand_back,
     resume,
@@ -65,11 +66,11 @@ from handoff.formats.results import (
     Synced,
     Taken,
     Tasks,
-    Undone,
     Validation,
     Verdict,
     Verification,
 )
+from handoff.formats.reviewing import Diff, Undone
 from handoff.operations import queries
 from handoff.operations.scan.observation import look
 
@@ -81,6 +82,7 @@ __all__ = [
     "CarrySetting",
     "Checkpointed",
     "Diagnosis",
+    "Diff",
     "Dismissals",
     "Dismissed",
     "EffectState",
@@ -118,6 +120,7 @@ __all__ = [
     "carry_always",
     "check",
     "check_first",
+    "diff",
     "dismiss",
     "dismiss_many",
     "doctor",
@@ -149,6 +152,7 @@ __all__ = [
     "task_new",
     "task_run",
     "task_verify",
+    "undo",
     "undo_restore",
     "uninstall_hooks",
     "validate",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from handoff.agents.detection import detect
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.errors import HandoffError
-from handoff.formats.results import Carried, CarrySetting, Restored, Undone
+from handoff.formats.results import Carried, CarrySetting, Restored
 from handoff.operations.carry.upkeep import upkeep
 from handoff.operations.scan.observation import Observation, look
 
@@ -38,13 +38,6 @@ def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> R
     from handoff.operations import handover
 
     return handover.apply_carried(config_of(env), ref, with_commits)
-
-
-def undo_restore(*, redo: bool = False, env: Env = None) -> Undone:
-    """Put back what the latest restore in the current clone replaced or deleted. `redo` takes an undo back."""
-    from handoff.operations.carry import restore
-
-    return restore.undo(config_of(env), redo)
 
 
 def tidy(seen: Observation) -> None:

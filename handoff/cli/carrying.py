@@ -8,15 +8,15 @@ import typer
 from handoff import api
 from handoff.base.text import one_line
 from handoff.cli.output import Json, OptionalRef, answer, note, warn
+from handoff.cli.reviewing import named_lines, show_undone
 from handoff.errors import HandoffError
-from handoff.formats.results import Carried, Problem, Restored, Undone
+from handoff.formats.results import Carried, Problem, Restored
 from handoff.rules.markdown import count
 
 Apply = Annotated[bool, typer.Option("--apply", help="Restore its carried work in this clone.")]
 WithCommits = Annotated[
     bool, typer.Option("--with-commits", help="With --apply, also put its unpushed commits on their branch.")
 ]
-_MAX_NAMES = 20
 
 
 def carry(
@@ -39,9 +39,7 @@ def carry(
         raise HandoffError("BAD_USAGE", "--apply and --include each need a REF, and do not go together.")
     require_apply(apply, with_commits)
     if undo or redo:
-        undone = api.undo_restore(redo=redo)
-        answer(undone, as_json, "\n".join(_undone_lines(undone)))
-        warn(undone["warnings"])
+        show_undone(api.undo_restore(redo=redo), redo, as_json)
     elif ref is None:
         setting = api.carry_always(always)
         where = (
@@ -110,22 +108,9 @@ def restored_lines(done: Restored) -> Iterator[str]:
     if done["commits"]:
         place = f"the branch {done['branch']}" if done["branch"] else "no branch, since the work names none"
         yield f"HEAD is now at the last of {count(done['commits'], 'carried commit')}, on {place}."
-    yield from _named("Removed", done["removed"])
-    yield from _named("Merged with the changes here", done["merged"])
-    yield from _named("Kept as it was changed here", done["kept"])
+    yield from named_lines("Removed", done["removed"])
+    yield from named_lines("Merged with the changes here", done["merged"])
+    yield from named_lines("Kept as it was changed here", done["kept"])
     yield from (f"Left out when it was carried: {one_line(item)}" for item in done["left_out"])
     if done["undo"]:
         yield f"`{done['undo']}` puts back what was here."
-
-
-def _undone_lines(done: Undone) -> Iterator[str]:
-    yield f"Put back {count(len(done['files']), 'file')} in {done['project']}."
-    yield from _named("Edited since, and now replaced", done["later_edits"])
-    if done["later_edits"]:
-        yield f"`handoff carry --redo` brings those edits back. Copies are in {done['copies']}."
-
-
-def _named(label: str, paths: list[str]) -> Iterator[str]:
-    yield from (f"{label}: {one_line(path)}" for path in paths[:_MAX_NAMES])
-    if len(paths) > _MAX_NAMES:
-        yield f"{label}: {len(paths) - _MAX_NAMES} more; --json has them all."

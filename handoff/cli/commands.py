@@ -13,6 +13,8 @@ GROUPS = {
     },
     "Continue the work": {
         "continue": "continuing.continue_work",
+        "diff": "reviewing.diff",
+        "undo": "reviewing.undo",
         "take": "owners.take",
         "resume": "owners.resume",
         "wait": "overview.wait",

@@ -8,6 +8,8 @@ EXAMPLES = {
     "board": ["handoff board", "handoff board --once"],
     "history": ["handoff history --since 7d", "handoff history --backfill --html limits.html"],
     "continue": ["handoff continue", "handoff continue --with codex --dry-run", "handoff continue --wait --headless"],
+    "diff": ["handoff diff", "handoff diff 7c1e4b52 --stat"],
+    "undo": ["handoff undo", "handoff undo 7c1e4b52", "handoff undo --redo"],
     "take": ["handoff take 7c1e4b52", "handoff take 7c1e4b52 --launch codex"],
     "resume": ["handoff resume 7c1e4b52 --run"],
     "wait": ["handoff wait codex --timeout 6h", "handoff wait claude-code codex --first"],

@@ -334,15 +334,6 @@ class Restored(TypedDict):
     warnings: list[str]
 
 
-class Undone(TypedDict):
-    undone: bool
-    project: str
-    files: list[str]
-    later_edits: list[str]
-    copies: str
-    warnings: list[str]
-
-
 class CarrySetting(TypedDict):
     project: str
     always: bool

@@ -23,11 +23,11 @@ def load_cache(path: str) -> dict[str, Any]:
     """Exactly what `save_cache` was given, or nothing. A checksum spares checking a large value's shape."""
     data = _read(path)
     body = data.partition(b",")[2][:-1]
-    return _parse(body) if data == _with_checksum(body) else {}
+    return _parse(body) if data == with_checksum(body) else {}
 
 
 def save_cache(path: str, value: dict[str, Any]) -> bool:
-    return _write(path, _with_checksum(_dump(value)))
+    return _write(path, with_checksum(_dump(value)))
 
 
 def fingerprint(path: str) -> list[int] | None:
@@ -39,7 +39,7 @@ def fingerprint(path: str) -> list[int] | None:
     return [found.st_size, found.st_mtime_ns, found.st_ctime_ns]
 
 
-def _with_checksum(body: bytes) -> bytes:
+def with_checksum(body: bytes) -> bytes:
     return b"[%d,%s]" % (crc32(body), body)
 
 

@@ -26,7 +26,7 @@ from handoff.operations.journal.scratch import Edits, Scratch, edited
 
 if TYPE_CHECKING:
     from handoff.formats.model import Mark
-    from handoff.formats.results import Restored, Undone
+    from handoff.formats.results import Restored
 
 UNDO = "handoff carry --undo"
 
@@ -49,7 +49,8 @@ class Restoration:
         after = Side(_items(git, blend.edits(), blend.plans, contents), place)
         for holding in self._holdings:
             checkout.keep_pack(holding.id, self._parcels[holding.id].pack)
-        self._operation = entries.prepare(checkout, after, contents) if after.items or place else None
+        ids = [holding.id for holding in self._holdings]
+        self._operation = entries.prepare(checkout, after, contents, "restore", ids) if after.items or place else None
         self.is_written = False
         self.result = self._result(blend, wanted.marks, skipped, place)
 
@@ -106,19 +107,13 @@ class Restoration:
 def prepared(config: Config, wanted: Wanted, with_commits: bool, folder: str) -> Iterator[Restoration]:
     """Raises if the work cannot be restored in that clone. A restore that stopped half-way is begun anew."""
     with opened(config, folder) as checkout:
-        while checkout.standing.unfinished:
-            undoing.undo(checkout, replace_later_edits=False)
+        undoing.take_back_unfinished(checkout)
     with opened(config, folder) as checkout:  # anew, because an undo can change git's index
         restoration = Restoration(checkout, wanted, with_commits)
         try:
             yield restoration
         finally:
             restoration.discard()
-
-
-def undo(config: Config, redo: bool) -> Undone:
-    with opened(config, os.getcwd()) as checkout:
-        return undoing.redo(checkout) if redo else undoing.undo(checkout)
 
 
 def _about_case(git: Scratch, head: str | None, edits: Edits) -> list[str]:

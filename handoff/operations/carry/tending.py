@@ -13,7 +13,7 @@ from handoff.index.layout import Change, marks_path
 from handoff.index.store import Store
 from handoff.operations.carry import shelf, withdrawing
 from handoff.operations.entries import new_mark
-from handoff.operations.journal import checkout
+from handoff.operations.journal import expiring
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
 from handoff.rules.custody import ENDED
@@ -58,7 +58,10 @@ def tend(seen: Observation, unattended: bool = False) -> list[Problem]:
 
     if own - {mark["mark"] for mark in marks} or _news(config, fleet.marks, spent, sent, unsent):
         record(seen, edit)
-    checkout.expire(config, {id for mark in wanted for id in (mark["mark"], *mark["carried"].get("builds_on", ()))})
+    expiring.expire_entries(config)
+    expiring.expire_packs(
+        config, {id for mark in wanted for id in (mark["mark"], *mark["carried"].get("builds_on", ()))}
+    )
     return unsent
 
 

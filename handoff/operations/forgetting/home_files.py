@@ -13,6 +13,7 @@ from handoff.formats.vocabulary import CHECKOUTS
 from handoff.home import runs, state
 from handoff.home.config import Config
 from handoff.index.cleaning import Cleaner
+from handoff.operations.journal.expiring import drop_latest_record
 
 _LOGS = ("hooks.log*", "watch.log*", "hooks-*.failed")
 _RUN_TEXTS = ("task", "title", "folder", "checkout", "detail", "files", "last_words")
@@ -102,12 +103,13 @@ def _mask_run(cleaner: Cleaner, run: Run) -> None:
 
 
 def _clean_checkout(cleaner: Cleaner, folder: str) -> bool:
-    """Its packs are copies of captures. Its undo copies may be all that is left of a file, so they stay."""
+    """Its packs and its latest record are spare. Its undo copies may be all that is left of a file, so they stay."""
     try:
         with system.Lock(os.path.join(folder, "lock"), wait=0):
             for pack in _files(cleaner.config, f"{glob.escape(folder)}/captures/*"):
                 if cleaner.is_in_pack(_read(pack)):
                     os.unlink(pack)
+            drop_latest_record(folder)
     except TimeoutError:
         return False
     return True

@@ -1,4 +1,4 @@
-"""The private folder that this machine keeps for each checkout: which captures it has had, and its undo copies."""
+"""The private folder that this machine keeps for each checkout: which captures it has had, and its journal."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.base import deleting, system
-from handoff.base.times import DAY
+from handoff.agents import project
+from handoff.base import system
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import CHECKOUTS
 from handoff.home import state
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from handoff.formats.model import Carried
 
 KEPT_DAYS = 30
+CONTENTS, LATEST, OPEN = "contents", "latest.json", "open"  # see `records` and `recording`
+SCRATCH = "work-"  # begins the name of a folder that is needed only while the lock is held
 _MAX_HOLDINGS = 100
 
 
@@ -38,20 +40,23 @@ class Holding(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """All that an undo sets back besides files. It is saved in one step."""
+    """Where the journal of a checkout stands. It is saved in one step."""
 
     holdings: list[Holding]  # the latest last
-    operation: str | None = None  # the next one to undo
+    operation: str | None = None  # the latest restore or run, whose entry names the one before it
     unfinished: bool = False
     last_undo: str | None = None  # the one that a redo takes back
+    undone: Sequence[str] = ()  # the restores and runs that were taken back
 
     @classmethod
     def from_json(cls, saved: object) -> Standing:
         """A damaged record counts as none: no capture is then taken to build on the work here."""
+        if isinstance(saved, list) and len(saved) == 4:  # as releases up to 0.3.0 wrote it
+            saved = [*saved, []]
         match saved:
-            case [list(holdings), str() | None as operation, bool(unfinished), str() | None as last_undo]:
+            case [list(holdings), str() | None as latest, bool(unfinished), str() | None as last_undo, list(undone)]:
                 with suppress(TypeError):
-                    return cls([Holding(*holding) for holding in holdings], operation, unfinished, last_undo)
+                    return cls([Holding(*holding) for holding in holdings], latest, unfinished, last_undo, undone)
         return cls([])
 
     def holding(self, new: list[Holding]) -> Standing:
@@ -60,13 +65,23 @@ class Standing(NamedTuple):
 
 
 class Checkout:
-    def __init__(self, config: Config, git: Scratch, folder: str) -> None:
-        self.config, self.git, self.top, self.folder = config, git, git.top, folder
-        self.standing = _standing_in(folder)
+    """A git work tree, or a folder without git. `folder` is its journal's."""
+
+    def __init__(self, config: Config, top: str, git: Scratch | None) -> None:
+        self.config, self.top, self.folder = config, top, folder_of(config, top)
+        self.standing = standing_in(self.folder)
+        self.has_git, self._git = git is not None, git
         self._loaded: set[str] = set()
 
+    @property
+    def git(self) -> Scratch:
+        if not self._git:
+            raise HandoffError("NOT_A_REPOSITORY", f"{self.top} is not in a git work tree.")
+        return self._git
+
     def save(self, standing: Standing) -> None:
-        saved = json.dumps({"checkout": self.top, "standing": standing}).encode()
+        inode = os.stat(self.top).st_ino if os.path.isdir(self.top) else None
+        saved = json.dumps({"checkout": self.top, "inode": inode, "standing": standing}).encode()
         system.replace_file(os.path.join(self.folder, "checkout.json"), saved, sync=True)
         self.standing = standing
 
@@ -83,66 +98,74 @@ class Checkout:
 
     def drop_spare_packs(self) -> None:
         wanted = {holding.id for holding in self.standing.holdings}
-        for name in set(_names(self.folder, "captures")) - wanted:
+        for name in set(names_in(self.folder, "captures")) - wanted:
             os.unlink(self._pack_path(name))
 
     def _pack_path(self, id: str) -> str:
         return os.path.join(self.folder, "captures", id)
 
 
+def cause(error: OSError) -> str:
+    return ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+
+
 @contextmanager
 def opened(config: Config, folder: str) -> Iterator[Checkout]:
-    """The checkout that holds `folder`, locked against every other handoff process."""
+    """The git work tree that holds `folder`, locked against every other handoff process."""
+    with _failures_explained(config), Scratch(folder, config.env) as git, _locked(config, git.top):
+        yield Checkout(config, git.top, git)
+
+
+@contextmanager
+def opened_at(config: Config, top: str) -> Iterator[Checkout]:
+    """The checkout whose top is `top`, locked. It has no git where git finds no sound repository there."""
+    with _failures_explained(config), _locked(config, top), ExitStack() as stack:
+        git = None
+        with suppress(HandoffError):
+            found = stack.enter_context(Scratch(top, config.env))
+            if found.top == top and not found.attempt("ls-files", "--unmerged").status:
+                git = found
+        yield Checkout(config, top, git)
+
+
+@contextmanager
+def _locked(config: Config, top: str) -> Iterator[None]:
+    own = folder_of(config, top)
+    for path in os.path.dirname(own), own:
+        os.makedirs(path, 0o700, exist_ok=True)
+    with system.Lock(os.path.join(own, "lock"), wait=120):
+        yield
+
+
+@contextmanager
+def _failures_explained(config: Config) -> Iterator[None]:
     try:
-        with Scratch(folder, config.env) as git:
-            own = _folder_of(config, git.top)
-            for path in os.path.dirname(own), own:
-                os.makedirs(path, 0o700, exist_ok=True)
-            with system.Lock(os.path.join(own, "lock"), wait=120):
-                yield Checkout(config, git, own)
+        yield
     except OSError as error:
         if system.is_read_only(error) and str(error.filename).startswith(config.home):
             raise HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.") from None
         raise HandoffError("WRITE_FAILED", f"{cause(error)}. No file of the project was changed.") from None
 
 
-def cause(error: OSError) -> str:
-    return ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
-
-
-def expire(config: Config, waiting: set[str]) -> None:
-    """Deletes old copies, but not those of an unfinished restore, nor the captures whose ids are `waiting`."""
-    oldest = config.now - KEPT_DAYS * DAY
-    for name in _names(config.path(CHECKOUTS)):
-        folder = config.path(CHECKOUTS, name)
-        with suppress(OSError), system.Lock(os.path.join(folder, "lock"), wait=0):
-            standing = _standing_in(folder)
-            for operation in () if standing.unfinished else _names(folder, "undo"):
-                if operation < operation_stem(oldest):
-                    deleting.remove_tree(os.path.join(folder, "undo", operation))
-            for id in set(_names(folder, "captures")) - waiting:
-                if os.path.getmtime(pack := os.path.join(folder, "captures", id)) < oldest:
-                    os.unlink(pack)
-
-
-def operation_stem(time: float) -> str:
-    """Operations are named so that they sort by age."""
-    return f"{time:012.0f}"
+def top_of(folder: str) -> str:
+    """The top of the git work tree that holds `folder`, or outside git the folder itself."""
+    real = os.path.realpath(folder)
+    return project.work_tree(real) or real
 
 
 def standing_of(config: Config, top: str) -> Standing:
     """Read without the lock, and without git."""
-    return _standing_in(_folder_of(config, top))
+    return standing_in(folder_of(config, top))
 
 
-def _folder_of(config: Config, top: str) -> str:
+def folder_of(config: Config, top: str) -> str:
     return config.path(CHECKOUTS, hashlib.sha256(os.fsencode(top)).hexdigest()[:16])
 
 
-def _standing_in(folder: str) -> Standing:
+def standing_in(folder: str) -> Standing:
     return Standing.from_json(state.load(os.path.join(folder, "checkout.json")).get("standing"))
 
 
-def _names(*parts: str) -> list[str]:
+def names_in(*parts: str) -> list[str]:
     folder = os.path.join(*parts)
     return os.listdir(folder) if os.path.isdir(folder) else []

@@ -131,6 +131,14 @@ def copy(source: str, target: str, permissions: int) -> None:
         os.fsync(new.fileno())
 
 
+def link(source: str, target: str) -> None:
+    """Gives one of handoff's own copies a second name. Such copies are never written again."""
+    try:
+        os.link(source, target)
+    except OSError:  # another file system, or one without hard links
+        copy(source, target, 0o600)
+
+
 def write(top: str, expected: Items, wanted: Items, contents: str) -> None:
     """Makes each path what is `wanted`, taking files from the folder `contents`. Each file changes in one step."""
     for path in sorted(wanted, reverse=True):

@@ -142,7 +142,11 @@ class Scratch:
     def in_progress(self) -> str | None:
         """The name of the git operation that has stopped half-way, if there is one."""
         traces = _IN_PROGRESS.items()
-        return next((name for trace, name in traces if os.path.exists(os.path.join(self._git_folder, trace))), None)
+        return next((name for trace, name in traces if os.path.exists(self.own_path(trace))), None)
+
+    def own_path(self, name: str) -> str:
+        """The path of a file in this work tree's git folder."""
+        return os.path.join(self._git_folder, name)
 
     def empty_tree(self) -> str:
         return self.run("mktree", input=b"").text

@@ -1,0 +1,51 @@
+"""What `diff` and `undo` return."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+Change = Literal["added", "modified", "deleted"]
+
+
+class ChangedFile(TypedDict):
+    path: str
+    change: Change
+
+
+class Commit(TypedDict):
+    id: str
+    subject: str
+
+
+class RunDiff(TypedDict):
+    """What changed in a checkout while one agent ran there."""
+
+    task: str
+    agent: str
+    started_at: str
+    ended_at: str | None  # None while it runs
+    files: list[ChangedFile]
+    commits: list[Commit]  # the oldest first
+    dropped_commits: list[Commit]  # those that it left on no branch
+    branch_before: str | None
+    branch_after: str | None
+    undone: bool
+    patch: str | None
+    warnings: list[str]
+
+
+class Diff(TypedDict):
+    project: str
+    runs: list[RunDiff]
+
+
+class Undone(TypedDict):
+    undone: bool
+    project: str
+    taken_back: list[str]  # in words, the newest first
+    files: list[str]
+    merged: list[str]  # edited since, and those edits were kept
+    later_edits: list[str]  # edited since, and replaced
+    branch: str | None  # the one that is checked out, if HEAD was moved
+    copies: str
+    warnings: list[str]

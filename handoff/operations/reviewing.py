@@ -1,0 +1,168 @@
+"""`diff` and `undo`: what the agents that handoff started changed in this checkout, and taking that back."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from handoff.base.text import some
+from handoff.errors import HandoffError
+from handoff.home import runs
+from handoff.home.config import Config
+from handoff.operations.continuing import endings
+from handoff.operations.journal import entries, recording, undoing
+from handoff.operations.journal.checkout import KEPT_DAYS, Checkout, opened_at, top_of
+from handoff.operations.journal.entries import AgentRun, Operation
+from handoff.operations.journal.locating import recorded_top
+from handoff.operations.journal.patches import patch_of
+from handoff.operations.journal.position import Position
+from handoff.operations.scan.observation import look
+from handoff.operations.tasks import owners
+from handoff.rules.listing import captures_among
+from handoff.rules.refs import resolve, titled
+
+if TYPE_CHECKING:
+    from handoff.formats.reviewing import Diff, RunDiff, Undone
+
+
+class _Task(NamedTuple):
+    id: str
+    captures: set[str]  # the ids of all that it has had
+
+    def has(self, operation: Operation) -> bool:
+        return operation.run.task == self.id if operation.run else not self.captures.isdisjoint(operation.captures)
+
+
+def _task_named(config: Config, ref: str) -> _Task:
+    """A session that was resumed is no longer a stop and may have no task, so the records of runs count too."""
+    seen = look(config, since=0)
+    try:
+        session, card = resolve(seen.fleet(), ref)
+    except HandoffError as error:
+        if error.code != "REF_NOT_FOUND" or not (id := _task_of_run(config, ref.strip())):
+            raise
+        return _Task(id, set())
+    captures = {mark["mark"] for mark in captures_among(seen.index.marks, session, card)}
+    return _Task(owners.card_for(seen.fleet(), ref)["id"], captures)
+
+
+def _task_of_run(config: Config, ref: str) -> str | None:
+    every = runs.every(config)
+    names = ((run.task, name) for run in every for name in (run.task, run.session or ""))
+    by_id = {task for task, name in names if ref and name.startswith(ref.rpartition("/")[2])}
+    if len(by_id) > 1:
+        raise HandoffError("REF_AMBIGUOUS", f"{len(by_id)} tasks match {ref!r}.", f"Name one: {some(sorted(by_id))}")
+    return next(iter(by_id), None) or titled([(run.task, run.title) for run in every], ref)
+
+
+def diff(config: Config, ref: str | None, with_patch: bool, binary: bool) -> Diff:
+    """A run that has not ended is compared with the checkout as it is now."""
+    task = None if ref is None else _task_named(config, ref)
+    if not (top := recorded_top(config, os.getcwd())):
+        return {"project": top_of(os.getcwd()), "runs": []}
+    with opened_at(config, top) as checkout, tempfile.TemporaryDirectory(prefix="handoff-") as scratch:
+        newest_first = (each for each in _runs(checkout, scratch) if not task or task.has(each))
+        shown = list(islice(newest_first, None if task else 1))
+        return {"project": top, "runs": [_described(checkout, each, with_patch, binary) for each in reversed(shown)]}
+
+
+def _runs(checkout: Checkout, scratch: str) -> Iterator[Operation]:
+    for name in reversed(recording.open_runs(checkout)):
+        yield from filter(None, [recording.so_far(checkout, name, os.path.join(scratch, name))])
+    yield from (operation for operation in entries.history(checkout) if operation.run)
+
+
+def _described(checkout: Checkout, operation: Operation, with_patch: bool, binary: bool) -> RunDiff:
+    run = operation.run
+    assert run
+    warnings = [undoing.unsure_notice(run.unsure)] if run.unsure else []
+    if run.not_kept:
+        warnings.append(f"There is no copy of {some(run.not_kept)}, so the patch leaves that out.")
+    if run.dropped_stashes:
+        warnings.append(f"It dropped from git's stash: {some(run.dropped_stashes.values())}.")
+    before, after = operation.before.position, operation.after.position
+    if before and after:
+        warnings += _unseen_in_git(run, before, after, operation.before.items.keys())
+    first = operation.heads[0] if operation.heads else ""
+    return {
+        "task": run.task,
+        "agent": run.agent,
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        "files": [{"path": path, "change": change} for path, change in sorted(entries.changes(operation).items())],
+        "commits": run.commits,
+        "dropped_commits": run.dropped_commits,
+        "branch_before": _branch(first),
+        "branch_after": _branch(after.head if after else first),
+        "undone": operation.name in checkout.standing.undone,
+        "patch": patch_of(checkout, operation, binary) if with_patch else None,
+        "warnings": [*warnings, *run.warnings],
+    }
+
+
+def _unseen_in_git(run: AgentRun, before: Position, after: Position, changed: Iterable[str]) -> Iterator[str]:
+    """Yields what it did in git that neither the patch nor a commit shows."""
+    if deleted := [name for name, tip in before.branches.items() if tip and not after.branches[name]]:
+        yield f"It deleted the branch {some(name.removeprefix('refs/heads/') for name in deleted)}."
+    if not run.commits and not run.dropped_commits and (restaged := sorted(before.staged.keys() - changed)):
+        yield f"It changed what git has staged for {some(restaged)}."
+
+
+def _branch(head: str) -> str | None:
+    return head.removeprefix("refs/heads/") if head.startswith("refs/") else None
+
+
+def undo(config: Config, ref: str | None, force: bool, only_restores: bool = False) -> Undone:
+    task = None if ref is None else _task_named(config, ref)
+    with opened_at(config, _top_to_undo(config)) as checkout:
+        if not only_restores:
+            _require_nobody_working(checkout)
+        while half_done := undoing.unfinished(checkout):
+            if half_done.kind == "restore":
+                break
+            result = undoing.roll_back(checkout, half_done, force)
+            if half_done.kind == "redo":
+                return result
+        wanted = (
+            each
+            for each in undoing.in_force(checkout)
+            if (not task or task.has(each)) and not (only_restores and each.run)
+        )
+        if not (operations := list(islice(wanted, None if task else 1))):
+            raise _nothing_to_undo(checkout.top, "restore" if only_restores else "run or restore", task)
+        return undoing.undo(checkout, operations, force)
+
+
+def redo(config: Config, force: bool) -> Undone:
+    with opened_at(config, _top_to_undo(config)) as checkout:
+        _require_nobody_working(checkout)
+        while (half_done := undoing.unfinished(checkout)) and half_done.kind != "restore":
+            is_half_undo = half_done.kind == "undo" and not half_done.previous.unfinished
+            result = undoing.roll_back(checkout, half_done, force)
+            if is_half_undo:
+                return result
+        return undoing.redo(checkout, force)
+
+
+def _top_to_undo(config: Config) -> str:
+    if not (top := recorded_top(config, os.getcwd())):
+        raise _nothing_to_undo(top_of(os.getcwd()), "run or restore", None)
+    endings.recover(config)
+    return top
+
+
+def _nothing_to_undo(top: str, what: str, task: _Task | None) -> HandoffError:
+    hint = f"Run it in the checkout where that took place. Copies are kept for {KEPT_DAYS} days."
+    whose = f" of task {task.id}" if task else ""
+    return HandoffError("NOTHING_TO_UNDO", f"There is no {what}{whose} to undo in {top}.", hint)
+
+
+def _require_nobody_working(checkout: Checkout) -> None:
+    """Runs whose handoff was killed are entered in the journal now."""
+    recording.end_abandoned(checkout)
+    for run in recording.open_runs(checkout).values():
+        hint = f"Let it end, or end it. `handoff take {run.task}` cancels a headless run."
+        raise HandoffError("TASK_OWNED", f"Nothing was changed, because {run.agent} is still working here.", hint)
