@@ -63,13 +63,16 @@ class Forgotten:
 
     def text(self, text: str) -> str:
         if self._texts and text not in self._masked:
-            masked = text
-            for sought, mask in self._texts:
-                parts = _MASK.split(masked)
-                parts[::2] = [_replaced(part, spans(part, sought), mask) for part in parts[::2]]
-                masked = "".join(parts)
-            self._masked[text] = masked
+            self._masked[text] = self.long_text(text)
         return self._masked.get(text, text)
+
+    def long_text(self, text: str) -> str:
+        """Masks a text that is not worth remembering."""
+        for sought, mask in self._texts:
+            parts = _MASK.split(text)
+            parts[::2] = [_replaced(part, spans(part, sought), mask) for part in parts[::2]]
+            text = "".join(parts)
+        return text
 
     def task_id(self, id: str) -> str:
         return id if (masked := self.text(id)) == id else masked[:_MAX_ID].rstrip("._-")

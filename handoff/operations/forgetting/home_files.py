@@ -13,6 +13,7 @@ from handoff.formats.vocabulary import CHECKOUTS
 from handoff.home import runs, state
 from handoff.home.config import Config
 from handoff.index.cleaning import Cleaner
+from handoff.operations.forgetting.long_files import clean_log, holds_text
 from handoff.operations.journal.expiring import drop_latest_record
 
 _LOGS = ("hooks.log*", "watch.log*", "hooks-*.failed")
@@ -24,7 +25,7 @@ def clean(cleaner: Cleaner) -> bool:
     """False if a run or a restore that is under way keeps a file from being cleaned."""
     config = cleaner.config
     for path in _files(config, *_LOGS):
-        _clean_log(cleaner, path)
+        clean_log(cleaner.forgotten, path)
     for path in _files(config, *(f"state/{name}" for name in _NOTES)):
         notes = state.load(path)
         state.save(path, {key: note for key, note in notes.items() if not cleaner.forgotten.is_in([key, note])})
@@ -32,7 +33,7 @@ def clean(cleaner: Cleaner) -> bool:
         if cleaner.forgotten.is_named_in(os.path.basename(path)):
             os.unlink(path)
     for path in _files(config, ".*.tmp", "state/**/.*.tmp", "runs/*/.*.tmp"):  # left by a killed writer
-        if _holds(cleaner, path):
+        if holds_text(cleaner.forgotten, path):
             os.unlink(path)
     done = [_clean_run(cleaner, run) for run in runs.every(config)]
     done += [
@@ -43,9 +44,12 @@ def clean(cleaner: Cleaner) -> bool:
 
 def still_holding(cleaner: Cleaner) -> list[str]:
     """The files in the home that hold a text, such as settings that name a folder."""
-    names = set(os.listdir(cleaner.config.home)) - {"index.git"}
-    paths = _files(cleaner.config, *map(glob.escape, names), *(f"{glob.escape(name)}/**" for name in names))
-    return sorted({path for path in paths if cleaner.forgotten.has_texts and _holds(cleaner, path)})
+    config, found = cleaner.config, []
+    for folder, folders, names in os.walk(config.home) if cleaner.forgotten.has_texts else ():
+        folders[:] = [name for name in folders if os.path.join(folder, name) != config.store]
+        paths = filter(os.path.isfile, (os.path.join(folder, name) for name in names))
+        found += [path for path in paths if holds_text(cleaner.forgotten, path)]
+    return sorted(found)
 
 
 def _files(config: Config, *patterns: str) -> Iterator[str]:
@@ -57,20 +61,6 @@ def _read(path: str) -> bytes:
     with suppress(FileNotFoundError), open(path, "rb") as file:
         return file.read()
     return b""
-
-
-def _holds(cleaner: Cleaner, path: str) -> bool:
-    return cleaner.is_in_file(_read(path))
-
-
-def _clean_log(cleaner: Cleaner, path: str) -> None:
-    """In place, because a service may have it open."""
-    text = _read(path).decode(errors="replace")
-    lines = (line for line in text.splitlines(keepends=True) if not cleaner.forgotten.is_named_in(line))
-    if (clean := cleaner.forgotten.text("".join(lines))) != text:
-        with open(path, "r+b") as file:
-            file.write(clean.encode())
-            file.truncate()
 
 
 def _clean_run(cleaner: Cleaner, run: Run) -> bool:
@@ -90,7 +80,7 @@ def _clean_run(cleaner: Cleaner, run: Run) -> bool:
 
 def _mask_run(cleaner: Cleaner, run: Run) -> None:
     config, forgotten = cleaner.config, cleaner.forgotten
-    _clean_log(cleaner, log := runs.path_of(config, run, "log"))
+    clean_log(forgotten, log := runs.path_of(config, run, "log"))
     fields = {name: getattr(run, name) for name in _RUN_TEXTS}
     fields["before"] = {**run.before, "id": forgotten.task_id(run.before["id"])}
     masked = run._replace(**forgotten.value(fields))
