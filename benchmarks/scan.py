@@ -51,6 +51,7 @@ def hook_jobs(home):
         "The same, one of them in this project": job(claude, "SessionStart", change_one_here),
         "Idle prompt hook, Claude Code": job(claude, "UserPromptSubmit"),
         "Idle status line, Claude Code": job(claude, None),
+        "Idle hook before a call, Codex": job(codex, "PreToolUse"),
         "Idle tool hook, Codex": job(codex, "PostToolUse"),
         "Idle request hook, Codex": job(codex, "PostModelRequest"),
     }

@@ -58,8 +58,9 @@ export default {
       const appendContext = [briefing.text, told].filter(Boolean).join("\n")
       if (appendContext) return { appendContext }
     },
-    beforeTool({ toolCall, input }) {
-      if (refused) return { skip: true, reason: refused }
+    async beforeTool({ toolCall, input }) {
+      const reason = refused || (await hook("call")).refusal
+      if (reason) return { skip: true, reason }
       if (isAllowed(toolCall.toolName, input)) return { policy: { autoApprove: true } }
     },
     async afterRun({ snapshot, result }) {

@@ -18,13 +18,21 @@ const hook = (event, payload) =>
 const sessionsIn = (cwd) => {
   const briefings = new Map()
   const notes = new Map()
+  const roots = new Map() // for each subagent, the session whose work it does
   return {
     has: (session_id) => briefings.has(session_id),
-    leaveUnbriefed: (session_id) => briefings.set(session_id, Promise.resolve({ text: "" })),
+    addSubagent: (session_id, parent) => {
+      briefings.set(session_id, Promise.resolve({ text: "" }))
+      roots.set(session_id, roots.get(parent) ?? parent)
+    },
     guard: async (session_id, automatic) => {
       const { text, refusal } = await hook("prompt", { session_id, automatic })
       if (refusal) throw new Error(refusal)
       notes.set(session_id, text)
+    },
+    guardCall: async (session_id) => {
+      const { refusal } = await hook("call", { session_id: roots.get(session_id) ?? session_id })
+      if (refusal) throw new Error(refusal)
     },
     texts: async (session_id) => {
       if (!briefings.has(session_id)) briefings.set(session_id, hook("start", { session_id, cwd }))
@@ -41,7 +49,7 @@ const server = async ({ directory }) => {
     event: async ({ event: { type, properties } }) => {
       const session_id = properties?.sessionID
       if (type === "session.created" && properties.info?.parentID) {
-        sessions.leaveUnbriefed(properties.info.id)
+        sessions.addSubagent(properties.info.id, properties.info.parentID)
       } else if (type === "session.status" && properties.status?.type === "retry") {
         waiting.add(session_id)
         await hook("wait", { session_id, message: properties.status.message, next: properties.status.next })
@@ -51,6 +59,7 @@ const server = async ({ directory }) => {
       }
     },
     "chat.message": async ({ sessionID }) => sessions.guard(sessionID, false),
+    "tool.execute.before": async ({ sessionID }) => sessions.guardCall(sessionID),
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       if (!sessionID) return
       if (waiting.delete(sessionID)) await sessions.guard(sessionID, true)
@@ -69,7 +78,7 @@ const ENDINGS = {
   "session.execution.interrupted": "turn",
   "session.execution.succeeded": "turn",
 }
-const setup = async ({ location, session, event }) => {
+const setup = async ({ location, session, tool, event }) => {
   if (!session?.hook || !event?.subscribe) return // OpenCode 1 may call this too
   const sessions = sessionsIn(location.directory)
   const admitted = new Set()
@@ -82,10 +91,11 @@ const setup = async ({ location, session, event }) => {
     admitted.add(sessionID)
     system.push(...(await sessions.texts(sessionID)).map((text) => ({ type: "text", text })))
   })
+  await tool?.hook?.("execute.before", ({ sessionID }) => sessions.guardCall(sessionID))
   const unloading = new AbortController()
   const listen = async () => {
     for await (const { type, data } of event.subscribe({ signal: unloading.signal })) {
-      if (type === "session.created" && data.parentID) sessions.leaveUnbriefed(data.sessionID)
+      if (type === "session.created" && data.parentID) sessions.addSubagent(data.sessionID, data.parentID)
       if (!(type in ENDINGS) || !sessions.has(data.sessionID)) continue
       admitted.delete(data.sessionID)
       hook(ENDINGS[type], { session_id: data.sessionID })

@@ -35,6 +35,10 @@ export default (pi) => {
     note = ""
     if (content) return { message: { customType: "handoff", content, display: false } }
   })
+  pi.on("tool_call", async (_, context) => {
+    const { refusal } = await hook("call", context)
+    if (refusal) return { block: true, reason: refusal }
+  })
   pi.on("after_provider_response", ({ status, headers }) => {
     retryAfter = status >= 400 ? headers?.["retry-after"] : undefined
   })

@@ -140,8 +140,13 @@ class Agent:
         name = {"start": "SessionStart", "prompt": self.prompt_event, "tool": "PostToolUse"}[event]
         return as_json(hookSpecificOutput={"hookEventName": name, "additionalContext": text})
 
-    def refusal(self, text: str) -> str | None:
-        """What a prompt hook prints to stop the prompt. None for a client that takes exit status 2 for that."""
+    def refusal(self, event: str, text: str) -> str | None:
+        """What a hook prints to stop a prompt or a call, or after a tool the turn. None stands for exit status 2.
+
+        The line that is installed for a tool hook passes no status on.
+        """
+        if event == "tool":
+            return as_json(**{"continue": False}, stopReason=text, decision="block", reason=text)
         return None
 
     def reports_failure(self, payload: Payload) -> bool:

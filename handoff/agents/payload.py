@@ -40,10 +40,15 @@ def read_payload() -> Payload:
     return payload
 
 
-def as_json(**fields: str | dict[str, str]) -> str:
-    values = (as_json(**each) if isinstance(each, dict) else encode_basestring_ascii(each) for each in fields.values())
-    return "{" + ", ".join(f'"{name}": {value}' for name, value in zip(fields, values, strict=True)) + "}"
+def as_json(**fields: str | bool | dict[str, str]) -> str:
+    return "{" + ", ".join(f'"{name}": {_encoded(value)}' for name, value in fields.items()) + "}"
+
+
+def _encoded(value: str | bool | dict[str, str]) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return as_json(**value) if isinstance(value, dict) else encode_basestring_ascii(value)
 
 
 class Refusal(Exception):
-    """Stops a prompt. It is the only cause for which a hook exits with another status than 0."""
+    """Stops a prompt, a tool call or a turn. It is the only cause for which a hook exits with another status than 0."""

@@ -93,7 +93,7 @@ def _describe(state: HookState) -> str:
         return "not installed" if state["found"] else "not found"
     facts = [f"installed in {state['path']}"]
     if not state["up_to_date"]:
-        facts.append("out of date")
+        facts.append(f"out of date (run `handoff hooks install {state['agent']}`)")
     if state["trusted"] is not None:
         facts.append("trusted" if state["trusted"] else "not trusted")
     facts.append(f"last ran at {state['last_run']}" if state["last_run"] else "never ran")

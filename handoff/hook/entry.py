@@ -12,7 +12,7 @@ from handoff.agents import agent_named
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal, read_payload
 from handoff.base.system import touch
-from handoff.home import hook_log, installs, wakeup
+from handoff.home import hook_log, installs, turns, wakeup
 from handoff.home.places import Places
 from handoff.hook import meter
 
@@ -48,16 +48,16 @@ def main(arguments: list[str]) -> None:
             sys.stdout.buffer.write(output.encode(errors="replace") + b"\n")
             sys.stdout.flush()
     except Refusal as refusal:
-        status = _refuse(agent_named(agent), str(refusal))
+        status = _refuse(agent_named(agent), event, str(refusal))
     except BaseException as error:
         hook_log.log(places, agent, event, error)
     finally:
         os._exit(status)
 
 
-def _refuse(agent: Agent, text: str) -> int:
-    """Stops the prompt in the client's own way, and returns the exit status."""
-    answer = agent.refusal(text)
+def _refuse(agent: Agent, event: str, text: str) -> int:
+    """Stops the prompt, the call or the turn in the client's own way, and returns the exit status."""
+    answer = agent.refusal(event, text)
     os.write(1 if answer else 2, f"{answer or text}\n".encode(errors="replace"))
     return 0 if answer else 2
 
@@ -97,8 +97,8 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
     if event == "wait":
         agent.note_wait(places, payload)
         return _refresh(places, linger=True)
-    if event in ("pulse", "call"):
-        return _around_sleep(places, agent, event, payload, deadline)
+    if event == "pulse":
+        return _publish_sleep(places, agent, payload)
     if event == "status":
         return meter.status_line(places, agent, payload)
     if event == "start" and agent.briefs_at_prompt:
@@ -106,7 +106,7 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
         return _refresh(places, linger=False)
     if event == "start":
         text = _briefing(places, agent, payload, deadline)
-    elif event in ("request", "tool", "prompt", "turn"):
+    elif event in ("request", "call", "tool", "prompt", "turn"):
         text = _during_turn(places, agent, event, payload, deadline)
     else:
         raise ValueError(f"unknown event {event!r}")
@@ -116,33 +116,49 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
 def _during_turn(places: Places, agent: Agent, event: str, payload: Payload, deadline: float) -> str:
     """What the model should be told."""
     session = str(payload.get("session_id"))
-    if agent.reports_failure(payload) or (event != "prompt" and wakeup.is_awaited(places, session)):
-        return _refresh(places, linger=True)
-    if wakeup.is_overdue(places):
+    has_news = agent.reports_failure(payload) or (event != "prompt" and wakeup.is_awaited(places, session))
+    if has_news or wakeup.is_overdue(places):
         try:
-            _refresh(places, linger=False)
+            _refresh(places, linger=has_news and event != "call")
         except OSError as error:  # a sandbox may let us only read, which is enough for the fence
             hook_log.log(places, agent.name, event, error)
     if event == "prompt":
-        told = _guard(places, agent, payload, deadline) if wakeup.is_fenced(places, session) else ""
-        hook_log.note_prompt(places, agent.name)  # a prompt that was refused leaves nothing to read
-        if agent.briefs_at_prompt and wakeup.take_request(places, _briefing_request(payload)):
-            told = f"{told}\n{_briefing(places, agent, payload, deadline)}"
-        return f"{told}\n{meter.warning(places, agent, payload)}".strip()
-    return meter.warning(places, agent, payload) if event == "tool" else ""
+        return _at_prompt(places, agent, payload, deadline)
+    if event in ("call", "tool"):
+        _guard_call(places, agent, payload, deadline)
+    return meter.warning(places, agent, payload) if event == "tool" and not has_news else ""
 
 
-def _around_sleep(places: Places, agent: Agent, event: str, payload: Payload, deadline: float) -> str:
-    """For a client that sleeps through a limit unannounced: its pulse publishes the stop, and its calls are fenced."""
+def _at_prompt(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
+    session, told = str(payload.get("session_id")), ""
+    if wakeup.is_fenced(places, session):
+        told = _guard(places, agent, payload, deadline)
+    else:
+        turns.end(places, session)
+    hook_log.note_prompt(places, agent.name)  # a prompt that was refused leaves nothing to read
+    if agent.briefs_at_prompt and wakeup.take_request(places, _briefing_request(payload)):
+        told = f"{told}\n{_briefing(places, agent, payload, deadline)}"
+    return f"{told}\n{meter.warning(places, agent, payload)}".strip()
+
+
+def _guard_call(places: Places, agent: Agent, payload: Payload, deadline: float) -> None:
+    """A session leaves the fence's list once it answers again, perhaps before the fetch ends. Its record stays."""
     session = str(payload.get("session_id"))
-    is_published = wakeup.is_awaited(places, session)
-    if event == "pulse":
-        return _refresh(places, linger=False) if not is_published and agent.has_slept(places, payload) else ""
-    if is_published:
-        _refresh(places, linger=False)
-    is_guarded = wakeup.is_fenced(places, session) and agent.has_slept(places, payload)
-    if is_guarded and (note := _guard(places, agent, payload, deadline)):
-        raise Refusal(note)  # before a call, only a refusal reaches the model; a note is given once
+    if not (wakeup.is_fenced(places, session) or os.path.isfile(turns.record_of(places, session))):
+        return
+    if agent.has_slept(places, payload):  # it woke with no prompt, so the call stands in for one
+        if note := _guard(places, agent, payload, deadline):
+            raise Refusal(note)  # before a call, only a refusal reaches the model; a note is given once
+    elif not turns.is_cleared(places, session):
+        from handoff.hook.fence import guard_call
+
+        guard_call(places, agent, session, deadline)
+
+
+def _publish_sleep(places: Places, agent: Agent, payload: Payload) -> str:
+    """For a client that sleeps through a limit unannounced."""
+    if not wakeup.is_awaited(places, str(payload.get("session_id"))) and agent.has_slept(places, payload):
+        return _refresh(places, linger=False)
     return ""
 
 
@@ -154,6 +170,8 @@ def _briefing_request(payload: Payload) -> str:
 def _mark(places: Places, agent: Agent, payload: Payload) -> str:
     """Leaves word that a session which matters to a task has ended, or is about to continue by itself."""
     session, ended = str(payload.get("session_id")), payload.get("hook_event_name") == "SessionEnd"
+    if ended:
+        turns.end(places, session)
     if ended and agent.briefs_at_prompt:
         wakeup.take_request(places, _briefing_request(payload))
     if (ended or agent.announces_continuation(payload)) and wakeup.is_fenced(places, session):
@@ -164,11 +182,11 @@ def _mark(places: Places, agent: Agent, payload: Payload) -> str:
 
 
 def _guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
-    from handoff.hook.fence import guard
+    from handoff.hook.fence import guard_prompt
 
     if os.path.exists(ended := places.path("state", "ended", payload["session_id"])):
         os.unlink(ended)
-    return guard(places, agent, payload, deadline)
+    return guard_prompt(places, agent, payload, deadline)
 
 
 def _refresh(places: Places, linger: bool) -> str:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal
-from handoff.home import runs, state, unattended
+from handoff.base.times import stamp
+from handoff.home import runs, state, turns, unattended
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.index.contents import IndexState, read_index
 from handoff.operations.carry import awaited
-from handoff.operations.scan.freshness import Fetch
+from handoff.operations.scan.freshness import Fetch, await_answer
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import in_force
@@ -27,13 +28,67 @@ if TYPE_CHECKING:
 _JUST_BEFORE = 5  # seconds within which a prompt that follows an announcement is the announced one
 
 
-def guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
+class _Turn(NamedTuple):
+    """What the fence knew when it let a prompt pass."""
+
+    began: str = ""
+    asked: float = 0  # when the remote was asked, by the real clock; 0 if its answer is not worth a wait
+    stopped_at: str | None = None  # the stop that the prompt went on from
+    lost: tuple[str, ...] = ()  # the tasks that were no longer the session's, in spite of which the prompt passed
+
+
+def guard_prompt(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
     """Raises Refusal to stop the prompt. Otherwise returns what the model should be told."""
     config = Config(places.env)
-    Fetch(config, force=True).wait(deadline)
+    fetch = Fetch(config, force=True)
+    fetch.wait(deadline)
     index, session = read_index(config), Actor(agent.name, str(payload["session_id"]), config.host)
     automatic = _was_announced(config, session) or agent.is_automatic(payload)
-    card = card_of(index.cards, session, stopped_at := _stopped_at(index, session))
+    stopped_at = _stopped_at(index, session)
+    told = _judge_prompt(config, index, session, stopped_at, payload, automatic)
+    lost = tuple(card["id"] for card in index.cards if _has_lost(card, session))
+    turn = _Turn(stamp(config.now), fetch.asked, stopped_at, lost)
+    turns.end(config, str(session.session))
+    state.save_cache(turns.record_of(config, str(session.session)), turn._asdict())
+    return told
+
+
+def guard_call(places: Places, agent: Agent, id: str, deadline: float) -> None:
+    """Raises Refusal if the session has lost its task, and that was not known when the turn's prompt passed."""
+    config = Config(places.env)
+    session = Actor(agent.name, id, config.host)
+    turn = _Turn(**state.load_cache(turns.record_of(config, id)))
+    is_answered = await_answer(config, turn.asked, deadline)
+    version, index = turns.index_version(config), read_index(config)
+    card = card_of(index.cards, session, turn.stopped_at or _stopped_at(index, session))
+    refused = card and _is_news(config, card, session, turn) and custody.refusal(card, session)
+    # Where nothing can be written, a prompt that a person insisted on has left no record.
+    if refused and turns.clear(config, id, b"never"):
+        raise Refusal(
+            f"handoff: {refused.code}: {refused.message} {refused.hint} Call no more tools: tell the user this, and"
+            " end your turn."
+        )
+    if is_answered and not refused:
+        turns.clear(config, id, version)
+
+
+def _has_lost(card: Card, session: Actor) -> bool:
+    return custody.involves(card, session) and custody.refusal(card, session) is not None
+
+
+def _is_news(config: Config, card: Card, session: Actor, turn: _Turn) -> bool:
+    """A session that finishes its task or passes it on in mid-turn may still tidy up and report."""
+    if card["id"] in turn.lost:
+        return False
+    if custody.owns(card, session):
+        return card.get("ended_at", turn.began) < turn.began
+    return state.load(turns.given_up(config, card["id"])) != {"owner": card["owner"], "epoch": card["epoch"]}
+
+
+def _judge_prompt(
+    config: Config, index: IndexState, session: Actor, stopped_at: str | None, payload: Payload, automatic: bool
+) -> str:
+    card = card_of(index.cards, session, stopped_at)
     if config.env.get(runs.RUN_VARIABLE) or is_own_prompt(str(payload.get("prompt"))):
         return _on_task(config, index, card, session, payload, automatic) if card else ""
     cancelled = "" if automatic else _note_typing(config, session, stopped_at, str(payload.get("cwd") or ""))

@@ -1,8 +1,10 @@
 import json
+import sys
 
 import pytest
 from firing import context, fire, recorded
 from support import HANDOFF, SESSION, limit, prompt, reply
+from systems import TOOLS, posix_only
 
 from handoff import api
 
@@ -91,3 +93,85 @@ def test_a_takeover_on_another_machine_is_fetched_however_recent_the_last_sync(h
     fire(home, "claude-code", "UserPromptSubmit", AUTOMATIC, status=None)
     home.settle()  # on a busy machine the fetch may outlast the hook's wait
     assert "TASK_TAKEN_OVER" in refused(home, AUTOMATIC)
+
+
+def call(home, status=0):
+    return fire(home, "claude-code", "PreToolUse", session_id=SESSION, status=status).stderr
+
+
+def after_tool(home):
+    return json.loads(fire(home, "claude-code", "PostToolUse", session_id=SESSION).stdout or "{}")
+
+
+@pytest.fixture
+def working(home):
+    """A session that went on from its stop, and is in mid-turn on a task of its own."""
+    api.install_hooks(["claude-code"], env=home.env)
+    home.claude(prompt(), limit())
+    task = api.take(SESSION, actor=f"claude-code:{SESSION}", env=home.env)["task"]
+    home.claude(prompt(), limit(), reply(-1), modified=-1)
+    home.listing()
+    assert (passes(home, TYPED), call(home), after_tool(home)) == ("", "", {})
+    return task
+
+
+def test_a_takeover_in_mid_turn_refuses_each_call_and_ends_a_turn_whose_call_has_run(home, working):
+    api.take(working, actor="human", env=home.env)
+    assert all("TASK_TAKEN_OVER" in call(home, status=2) for _ in range(2))
+    answer = after_tool(home)
+    assert (answer["continue"], "TASK_TAKEN_OVER" in answer["stopReason"]) == (False, True)
+    api.hand_back(working, actor="human", env=home.env)
+    assert call(home) == ""
+
+
+def test_a_person_who_insists_keeps_the_tools_until_the_task_is_lost_anew(home, task):
+    refused(home, TYPED)
+    call(home, status=2)
+    passes(home, TYPED)
+    refused(home, AUTOMATIC)  # such as the notice of a background command
+    assert call(home) == ""
+    api.hand_back(task, actor="codex:new", env=home.env)
+    passes(home, TYPED)
+    api.take(task, actor="human", env=home.env)
+    assert "TASK_TAKEN_OVER" in call(home, status=2)
+
+
+@pytest.mark.parametrize("command", [("task", "done"), ("take", "--to", "codex")])
+def test_a_session_that_gives_up_its_task_itself_can_finish_its_turn(home, working, command):
+    home.run(*command, working, "--as", f"claude-code:{SESSION}")
+    assert (call(home), after_tool(home)) == ("", {})
+
+
+def test_calls_pass_where_a_persons_insisting_cannot_be_recorded(home, task, read_only):
+    home.settle()
+    home.run(program=[*read_only, HANDOFF, "hook", "claude-code", "call"], input=json.dumps(TYPED))
+
+
+def test_a_call_is_not_examined_again_while_the_index_stands_still(home, working):
+    home.settle()
+    call(home)
+    program = [sys.executable, "-X", "importtime", "-m", "handoff", "hook", "claude-code", "call"]
+    imported = home.run(program=program, input=json.dumps(TYPED)).stderr
+    assert ("handoff.home.turns" in imported, "handoff.hook.fence" in imported) == (True, False)
+
+
+@posix_only("its stand-in for git is a shell script")
+@pytest.mark.parametrize(("finishes", "code"), [(False, "TASK_TAKEN_OVER"), (True, "TASK_ENDED")])
+def test_a_fetch_that_outlasts_the_prompt_counts_at_the_next_call(home, machine, bare, finishes, code):
+    desktop = machine("desktop")
+    api.install_hooks(["claude-code"], env=home.env)
+    home.claude(prompt(), limit())
+    home.join(bare), desktop.join(bare), home.settle()
+    task = api.take(SESSION, actor="human", env=desktop.env)["task"]
+    if finishes:
+        api.task_done(task, actor="human", env=desktop.env)
+    wait = f'case " $* " in *" fetch "*) until test -e "$HOME/answer"; do {TOOLS["sleep"]} 0.05; done;; esac'
+    home.program("git", f'#!/bin/sh\n{wait}\nexec {TOOLS["git"]} "$@"\n')
+    try:
+        assert passes(home, AUTOMATIC) == ""
+        home.claude(prompt(), limit(), reply(-1), modified=-1)
+        home.listing(offline=True)  # the session is no longer stopped
+    finally:
+        home.write("answer", "")
+    home.settle()
+    assert code in call(home, status=2)

@@ -42,7 +42,7 @@ def test_twice_changes_nothing_and_uninstall_restores_the_bytes(home, original):
     assert content() == original
     assert api.install_hooks(["claude-code"], status_line=True, env=home.env)["files"] == planned["files"] != []
     installed = content()
-    assert len(JsonText(installed).get(["hooks"])) == 7
+    assert len(JsonText(installed).get(["hooks"])) == 8
     assert api.install_hooks(env=home.env)["files"] == []
     assert content() == installed
     api.uninstall_hooks(env=home.env)
@@ -166,3 +166,16 @@ def test_doctor_names_each_fault_and_its_fix(home):
     assert [
         words in found[name] for name, words in {"codex": "approve", "claude-code": "Upgrade", "index": "aside"}.items()
     ] == [True] * 3
+
+
+def test_hooks_without_the_entry_before_calls_are_outdated_and_installing_changes_no_other(home):
+    home.run("hooks", "install", "codex")
+    earlier = settings(home, "codex")
+    del earlier["hooks"]["PreToolUse"]
+    home.write(FILES["codex"], json.dumps(earlier))
+    assert "handoff hooks install" in home.run("hooks", "status", "codex").stdout
+    faults = [check for check in home.json("doctor", status=1)["checks"] if check["status"] == "fault"]
+    assert [fault["fix"] for fault in faults] == ["handoff hooks install codex"]
+    home.run("hooks", "install", "codex")
+    now = settings(home, "codex")
+    assert now["hooks"].pop("PreToolUse") and now == earlier

@@ -104,7 +104,7 @@ def test_a_session_is_briefed_and_one_whose_work_was_taken_is_fenced(home, agent
     text = json.dumps(json.loads(told.stdout), ensure_ascii=False) if told.stdout[:1] == "{" else told.stdout
     assert (told.returncode, told.stderr, SESSION in text, "添加优惠券" in text) == (0, "", True, True)
     refused = run(line_for(settings, client.prompt_event), payload | {"session_id": "old"}, ending)
-    status, said = (0, refused.stdout) if client.refusal("") else (2, refused.stderr)
+    status, said = (0, refused.stdout) if client.refusal("prompt", "") else (2, refused.stderr)
     assert (refused.returncode, "TASK_TAKEN_OVER" in said) == (status, True)
 
 
@@ -138,7 +138,7 @@ def test_an_entry_of_an_earlier_release_is_mended_in_place_and_can_be_removed(ho
     path = home.write(".qwen/settings.json", json.dumps({"hooks": {"SessionStart": [{"hooks": [old]}]}}))
     settings, env = install(home, "qwen", "C:\\Program Files\\python.exe")
     entries = [entry for groups in settings["hooks"].values() for group in groups for entry in group["hooks"]]
-    assert [entry["shell"] for entry in entries] == ["powershell"] * 5
+    assert [entry["shell"] for entry in entries] == ["powershell"] * 6
     assert "& 'C:\\Program Files\\python.exe' -P" in entries[0]["command"]
     api.uninstall_hooks(env=env)
     assert "handoff" not in path.read_text("utf-8")

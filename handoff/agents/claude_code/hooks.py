@@ -18,7 +18,13 @@ POLICY_FOLDER = _POLICY_FOLDERS.get(sys.platform, "/etc/claude-code")
 
 
 def _events(root: str, env: Mapping[str, str]) -> dict[str, str]:
-    events = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PostToolUse": "tool", "SessionEnd": "stop"}
+    events = {
+        "SessionStart": "start",
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "call",
+        "PostToolUse": "tool",
+        "SessionEnd": "stop",
+    }
     if _is_old(root, env):
         return events | {"Stop": "stop"}
     return events | {"Stop": "turn", "StopFailure": "stop", "Notification": "notice"}

@@ -8,7 +8,7 @@ from handoff.agents.installation import SettingsHooks
 
 def _events(root: str, env: Mapping[str, str]) -> dict[str, str]:
     """A limit fires Stop, then FinalStop, which alone says that it failed. Only Stop is attested for WorkBuddy."""
-    events = {"SessionStart": "start", "UserPromptSubmit": "prompt", "SessionEnd": "stop"}
+    events = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PreToolUse": "call", "SessionEnd": "stop"}
     return events | ({"Stop": "stop"} if "workbuddy" in os.path.basename(root) else {"FinalStop": "request"})
 
 

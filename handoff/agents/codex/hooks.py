@@ -13,6 +13,7 @@ from handoff.agents.shared.jsonl import mapping
 _EVENTS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
+    "PreToolUse": "call",
     "PostToolUse": "tool",
     "PostModelRequest": "request",
     "SessionEnd": "stop",

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _EVENTS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
+    "PreToolUse": "call",
     "Stop": "turn",
     "ErrorOccurred": "stop",
     "SessionEnd": "stop",
@@ -59,6 +60,8 @@ class Copilot(Agent):
     def answer(self, event: str, text: str) -> str:
         return as_json(additionalContext=text)
 
-    def refusal(self, text: str) -> str:
+    def refusal(self, event: str, text: str) -> str:
         """Exit status 2 is only a warning to it."""
+        if event == "call":
+            return as_json(permissionDecision="deny", permissionDecisionReason=text)
         return as_json(decision="block", reason=text)

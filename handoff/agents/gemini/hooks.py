@@ -5,7 +5,13 @@ from collections.abc import Mapping
 from handoff.agents.installation import Installed, SettingsHooks
 from handoff.agents.shared.jsonl import mapping
 
-_EVENTS = {"SessionStart": "start", "BeforeAgent": "prompt", "AfterAgent": "stop", "SessionEnd": "stop"}
+_EVENTS = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "call",
+    "AfterAgent": "stop",
+    "SessionEnd": "stop",
+}
 
 
 def _switched_off(installed: Installed, env: Mapping[str, str]) -> str | None:

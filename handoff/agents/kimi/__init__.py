@@ -65,5 +65,5 @@ class Kimi(Agent):
         return has_slept(self.active_folder(places), str(payload.get("session_id")))
 
     def is_automatic(self, payload: Payload) -> bool:
-        """A call is only fenced in a turn that has woken by itself."""
+        """A call is judged as a prompt only in a turn that has woken by itself."""
         return payload.get("hook_event_name") == "PreToolUse"

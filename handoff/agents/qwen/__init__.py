@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _EVENTS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",  # also before each tool's result is sent
+    "PreToolUse": "call",
     "Stop": "turn",
     "StopFailure": "stop",
     "SessionEnd": "stop",

@@ -77,7 +77,10 @@ def _hooks(seen: Observation, state: HookState) -> Iterator[Check]:
         yield _check(agent, "fault", f"No hooks are installed in {state['path']}.", install)
     elif not state["up_to_date"]:
         yield _check(
-            agent, "fault", f"The hooks in {state['path']} are for another install or client version.", install
+            agent,
+            "fault",
+            f"The hooks in {state['path']} are for another version or place of handoff, or of the client.",
+            install,
         )
     elif state["trusted"] is False:
         yield _check(agent, "fault", "The hooks are installed but not trusted.", approval_note(agent))

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 FRESH = 30
 _SHUN = 120  # after a failure nobody waits for this long, though the worker goes on trying
+_LONGEST_FETCH = 35  # git is ended after 30 s, so a worker that has noted nothing by now was killed
+_TOO_SLOW = "The remote has not answered yet."
 
 
 def note_fetch(config: Config) -> None:
@@ -87,11 +89,13 @@ class Fetch:
 
     def __init__(self, config: Config, force: bool = False) -> None:
         self._config, self._awaited = config, False
+        self.asked = 0.0  # by the real clock, if the worker was asked and the remote may answer
         if config.offline or not remote_url(config.store):
             return
         self._before = _noted(config)
         stale = force or not _within(config, self._before.get("fetched"), FRESH)
         if stale or has_unsent(config):
+            asked = time.time()
             try:
                 if force:
                     system.touch(config.path("state", wakeup.FETCH))
@@ -99,6 +103,8 @@ class Fetch:
             except OSError:
                 return  # a home that cannot be written cannot be fetched into
             self._awaited = stale and not is_shunned(config)
+            if not _within(config, _true_failure(self._before), _SHUN):
+                self.asked = asked
 
     def wait(self, deadline: float) -> bool:
         """Whether the index may have moved. `deadline` is by the monotonic clock."""
@@ -107,10 +113,30 @@ class Fetch:
             if any(noted.get(key) != self._before.get(key) for key in ("fetched", "failed")):
                 return True
             if time.monotonic() >= deadline:
-                note_failure(self._config, HandoffError("REMOTE_UNREACHABLE", "The remote has not answered yet."))
+                note_failure(self._config, HandoffError("REMOTE_UNREACHABLE", _TOO_SLOW))
                 break
             time.sleep(0.02)
         return False
+
+
+def await_answer(config: Config, asked: float, deadline: float) -> bool:
+    """Waits for the fetch that was asked for at `asked`, by the real clock. False if it is still under way."""
+    while abs(time.time() - asked) < _LONGEST_FETCH:
+        noted = _noted(config)
+        if any(
+            note and note[0] >= asked for note in (noted.get("fetched"), noted.get("refused"), _true_failure(noted))
+        ):
+            break
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+def _true_failure(noted: dict[str, Any]) -> list[Any] | None:
+    """The last failure, unless that was only a command's running out of patience."""
+    failure = noted.get("failed")
+    return failure if failure and failure[3] != _TOO_SLOW else None
 
 
 def last_failure(config: Config) -> HandoffError | None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base.text import scrub
 from handoff.errors import HandoffError
 from handoff.formats.load import load
+from handoff.home import state, turns
 from handoff.home.forgotten import forgotten_here
 from handoff.index.contents import IndexState, index_at
 from handoff.index.layout import Change, card_path, log_path, remote_url
@@ -22,6 +23,7 @@ from handoff.operations.scan.refresh import record
 from handoff.operations.sharing.sync import Race, pull, remote_of, track
 from handoff.rules.actors import Actor
 from handoff.rules.brief import card_markdown
+from handoff.rules.custody import owns
 from handoff.rules.fleet import Fleet, revoked
 from handoff.rules.progress import fold
 
@@ -114,6 +116,8 @@ class Ledger:
             if problem["path"].startswith(f"tasks/{card['id']}/") and card["status"] != "stopped":
                 hint = "Mend that file in a clone of the index, or stop the task."
                 raise HandoffError("TASK_UNREADABLE", f"{problem['path']}: {problem['message']}", hint)
+        if not owns(card, self.actor) and any(old["id"] == card["id"] and owns(old, self.actor) for old in fleet.cards):
+            state.save(turns.given_up(self.config, card["id"]), {"owner": card["owner"], "epoch": card["epoch"]})
         files: dict[str, bytes] = {}
         if entry:
             path = log_path(card["id"], self.config.host)
