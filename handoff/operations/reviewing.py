@@ -71,7 +71,7 @@ def diff(config: Config, ref: str | None, with_patch: bool, binary: bool) -> Dif
 
 def _runs(checkout: Checkout, scratch: str) -> Iterator[Operation]:
     for name in reversed(recording.open_runs(checkout)):
-        yield from filter(None, [recording.so_far(checkout, name, os.path.join(scratch, name))])
+        yield from filter(None, [recording.compared(checkout, name, os.path.join(scratch, name))])
     yield from (operation for operation in entries.history(checkout) if operation.run)
 
 

@@ -42,7 +42,10 @@ def test_an_ignored_file_in_an_untracked_folder_is_known_as_one(shop, monkeypatc
     monkeypatch.setattr(walking, "MAX_IGNORED_FILE", 100)
     shop.write("notes/build.log", "x" * 101)
     begun = shop.begin()
-    assert (begun.gaps, begun.notes) == ([], ["Not recorded: notes/build.log (ignored by git, and large)."])
+    assert (begun.gaps, begun.notes) == (
+        [],
+        ["Not recorded: notes/build.log (ignored by git, and large or unreadable)."],
+    )
 
 
 def test_a_rewrite_of_the_same_size_and_time_is_seen(shop):

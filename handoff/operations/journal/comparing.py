@@ -29,9 +29,9 @@ _MAX_COMMITS = 200
 def changed_paths(before: Record, after: Record) -> list[str]:
     """What lay in a folder that was not entered is not known, so nothing there counts as added."""
     unseen = tuple(f"{folder}/" for folder in before.skipped)
-    paths = before.files.keys() | after.files.keys()
-    paths -= before.skipped.keys() - after.files.keys()  # an empty folder in its place would only mislead
-    changed = (path for path in paths if _differ(before.files.get(path), after.files.get(path)))
+    paths = {path for path, _ in before.rows.items() ^ after.rows.items()}
+    paths -= before.skipped.keys() - after.rows.keys()  # an empty folder in its place would only mislead
+    changed = (path for path in paths if _differ(before.file(path), after.file(path)))
     return sorted(path for path in changed if not path.startswith(unseen))
 
 
@@ -55,7 +55,7 @@ def entry_for(
     not_kept, changed = {}, changed_paths(before, after)
     from_git = _from_git(checkout, contents, before, changed)
     for path in changed:
-        was, now = from_git.get(path) or before.files.get(path), after.files.get(path)
+        was, now = from_git.get(path) or before.file(path), after.file(path)
         if all(file.is_kept for file in (was, now) if file) or (was and was.is_kept):
             old[path], new[path] = was and was.item(), now and now.item()
         else:
@@ -98,14 +98,15 @@ def _from_git(checkout: Checkout, contents: Contents, before: Record, changed: l
         with suppress(HandoffError):
             checkout.git.with_index_of(wanted).run("checkout-index", "--all", "--force", f"--prefix={folder}/")
             for path in wanted:
-                with open(disk.at(folder, path), "rb") as file:
-                    found[path] = before.files[path]._replace(content=contents.add(file))
+                if file := before.file(path):
+                    with open(disk.at(folder, path), "rb") as source:
+                        found[path] = file._replace(content=contents.add(source))
     return found
 
 
 def _lost_folders(before: Record, after: Record) -> Iterator[str]:
     gone = [f"{path}/" for path, why in before.skipped.items() if why in (LARGE_IGNORED, UNREADABLE)]
-    if gone := sorted(path for path in gone if path[:-1] not in after.files):
+    if gone := sorted(path for path in gone if path[:-1] not in after.rows):
         yield f"It deleted {some(gone)}, of which there is no copy."
 
 

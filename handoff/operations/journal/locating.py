@@ -12,7 +12,7 @@ from handoff.home.config import Config
 from handoff.operations.journal import disk, records
 from handoff.operations.journal.checkout import LATEST, OPEN, folder_of, names_in
 
-_SAMPLE = 200  # files
+_SAMPLE = 2000  # files
 
 
 def recorded_top(config: Config, folder: str) -> str | None:
@@ -52,7 +52,8 @@ def _has_same_file(journal: str, top: str, old_top: str) -> bool:
         *(os.path.join(journal, OPEN, n, "before.json") for n in names_in(journal, OPEN)),
     ]
     for record in filter(None, map(records.load, paths)):
-        for path, file in islice((item for item in record.files.items() if item[1].stamp), _SAMPLE):
-            if (status := disk.status(top, path)) and records.stamp_of(status) == file.stamp:
+        for path in islice(record.rows, _SAMPLE):
+            file, status = record.file(path), disk.status(top, path)
+            if file and status and records.stamp_of(status) == file.stamp:
                 return True
     return False

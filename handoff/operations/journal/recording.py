@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import stat
 import threading
 from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +21,7 @@ from handoff.errors import HandoffError
 from handoff.home import state
 from handoff.home.config import Config
 from handoff.operations.journal import comparing, disk, entries, expiring, records, walking
-from handoff.operations.journal.checkout import LATEST, OPEN, Checkout, folder_of, names_in, opened_at, top_of
+from handoff.operations.journal.checkout import OPEN, Checkout, folder_of, names_in, opened_at, top_of
 from handoff.operations.journal.entries import AgentRun, Operation
 from handoff.operations.journal.locating import follow_rename
 from handoff.operations.journal.records import Contents, Record
@@ -47,7 +48,7 @@ def begin(config: Config, folder: str, task: str, agent: str) -> Recording:
         name = entries.new_name(config)
         own = os.path.join(checkout.folder, OPEN, name)
         run = AgentRun(task, agent, stamp(config.clock()), None, {}, [], [], [], {}, [], [])
-        records.save(record, os.path.join(own, "before.json"), os.path.join(checkout.folder, LATEST))
+        records.save(checkout, record, os.path.join(own, "before.json"))
         lock = system.try_lock(os.path.join(own, "watched"))
         assert lock is not None
         system.replace_file(os.path.join(own, "run.json"), json.dumps(run._asdict()).encode(), sync=True)
@@ -65,6 +66,9 @@ def gaps(config: Config, folder: str) -> list[str]:
         with opened_at(config, top_of(folder)) as checkout:
             listing = walking.listing_of(checkout)
             choice = walking.choose(checkout, listing)
+            for path, status in listing.paths.items():
+                if stat.S_ISREG(status.st_mode) and not os.access(disk.at(checkout.top, path), os.R_OK):
+                    choice.not_kept.setdefault(path, walking.reason_if_unreadable(listing, path))
             return _gaps(checkout, _reasons(listing.skipped, choice.not_kept, choice.in_git.keys()))
     except HandoffError as error:
         return [error.message]
@@ -146,43 +150,30 @@ def open_runs(checkout: Checkout) -> dict[str, AgentRun]:
     return {name: AgentRun(**fields) for name, fields in saved.items() if fields.keys() == set(AgentRun._fields)}
 
 
-def so_far(checkout: Checkout, name: str, folder: str) -> Operation | None:
-    """Writes to `folder` the entry that an open run would get if it ended now."""
-    compared = _compared(checkout, Contents(checkout), name, folder, None)
-    return compared[0] if compared else None
-
-
 def _end(checkout: Checkout, name: str) -> Operation | None:
     """The run stays open until its entry is in the journal, so a kill or a full disk at any step loses nothing."""
     own = os.path.join(checkout.folder, OPEN, name)
     if operation := next((each for each in entries.history(checkout) if each.name == name), None):
         deleting.remove_tree(own)
         return operation
-    contents, folder = Contents(checkout), entries.folder_named(checkout, name)
-    if not (compared := _compared(checkout, contents, name, folder, stamp(checkout.config.clock()))):
-        deleting.remove_tree(own)
-        return None
-    operation, after = compared
-    checkout.save(checkout.standing._replace(operation=name, unfinished=False, last_undo=None))
+    if operation := compared(checkout, name, entries.folder_named(checkout, name), stamp(checkout.config.clock())):
+        checkout.save(checkout.standing._replace(operation=name, unfinished=False, last_undo=None))
     deleting.remove_tree(own)
-    with suppress(OSError):  # it only saves time
-        records.save(after, os.path.join(checkout.folder, LATEST))
-        _drop_spare_contents(checkout, contents, after, name)
     expiring.keep_within_size(checkout)
     return operation
 
 
-def _compared(
-    checkout: Checkout, contents: Contents, name: str, folder: str, ended_at: str | None
-) -> tuple[Operation, Record] | None:
+def compared(checkout: Checkout, name: str, folder: str, ended_at: str | None = None) -> Operation | None:
+    """Writes to `folder` the entry that an open run gets if it ends now. Returns None if its record is damaged."""
     own = os.path.join(checkout.folder, OPEN, name)
     run, before = open_runs(checkout).get(name), records.load(os.path.join(own, "before.json"))
     if not run or not before:
         return None
+    contents = Contents(checkout)
     after = records.take(checkout, contents, before, since=before)
     unsure = _changed_unwatched(checkout, before, after, os.path.join(own, "watched"))
     run = run._replace(ended_at=ended_at, unsure=unsure)
-    return comparing.entry_for(checkout, contents, before, after, run, folder), after
+    return comparing.entry_for(checkout, contents, before, after, run, folder)
 
 
 def _changed_unwatched(checkout: Checkout, before: Record, after: Record, watched_file: str) -> list[str]:

@@ -1,6 +1,6 @@
 """A checkout at one moment. The content of its files lies in `contents/`, each under its SHA-256.
 
-The latest record is kept, so that the next one reads only the files whose size or times have changed.
+The record from before the latest run is kept, so that the next reads only the files whose size or times have changed.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import stat
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple, cast
 
 from handoff.base import system
 from handoff.base.progress import shown
@@ -28,6 +28,8 @@ from handoff.operations.journal.walking import Listing
 
 _CHUNK = 1 << 20
 _SPARE_ROOM = 16 << 20  # that a record leaves on the disk
+_DIGEST = 64  # characters
+_Kind = Literal["file", "link", "folder"]
 _SECOND = 10**9
 _MAX_SINGLE_SYNCS = 200
 
@@ -35,7 +37,7 @@ _MAX_SINGLE_SYNCS = 200
 class File(NamedTuple):
     """What a record has at one path."""
 
-    kind: Literal["file", "link", "folder"]
+    kind: _Kind
     permissions: int
     content: str  # as in an `Item`, but empty for a file that was not kept
     stamp: str  # its size, times and inode; empty if it could still change without changing those
@@ -47,18 +49,27 @@ class File(NamedTuple):
     def item(self) -> Item:
         return Item(self.kind, self.permissions, self.content)
 
+    def row(self) -> str:
+        return f"{self.stamp}|{self.kind}|{self.permissions}|{self.content}"
+
 
 class Record(NamedTuple):
-    files: dict[str, File]
+    rows: dict[str, str]  # each `File` as one text, which is several times quicker to load and compare
     ignored: list[str]
     skipped: dict[str, str]  # the folders that were not entered, each with the reason
     not_kept: dict[str, str]  # files, each with the reason
     in_git: Files  # those of them that HEAD has
     repository: Repository | None
 
+    def file(self, path: str) -> File | None:
+        if path not in self.rows:
+            return None
+        stamp, kind, permissions, content = self.rows[path].split("|", 3)
+        return File(cast("_Kind", kind), int(permissions), content, stamp)
+
     def contents(self) -> set[str]:
         """The names in `contents/` that it needs."""
-        own = {file.content for file in self.files.values() if file.kind == "file"}
+        own = {row[-_DIGEST:] for row in self.rows.values()}
         return own | (self.repository.contents() if self.repository else set())
 
 
@@ -66,16 +77,17 @@ def load(path: str) -> Record | None:
     """Returns None for one that is missing or damaged."""
     if not (saved := state.load_cache(path)):
         return None
-    files = {name: File._make(fields) for name, fields in saved["files"].items()}
     in_git = {name: Entry(*entry) for name, entry in saved["in_git"].items()}
     repository = saved["repository"] and Repository.from_json(*saved["repository"])
-    return Record(files, saved["ignored"], saved["skipped"], saved["not_kept"], in_git, repository)
+    return Record(saved["rows"], saved["ignored"], saved["skipped"], saved["not_kept"], in_git, repository)
 
 
-def save(record: Record, *paths: str) -> None:
-    data = state.with_checksum(json.dumps(record._asdict(), separators=(",", ":")).encode())
-    for path in paths:
-        system.replace_file(path, data, sync=True)
+def save(checkout: Checkout, record: Record, path: str) -> None:
+    """Saves it at `path`, and as the latest."""
+    system.replace_file(path, state.with_checksum(json.dumps(record._asdict()).encode()), sync=True)
+    with suppress(FileNotFoundError):
+        os.unlink(os.path.join(checkout.folder, LATEST))
+    disk.link(path, os.path.join(checkout.folder, LATEST))
 
 
 class Contents:
@@ -137,22 +149,24 @@ def take(checkout: Checkout, contents: Contents, earlier: Record | None, since: 
     if since:
         _look_into_skipped(checkout, listing, since)
         not_kept = {path: why for path, why in not_kept.items() if not _can_be_put_back(since, path, listing)}
-    known, files, unread = earlier.files if earlier else {}, {}, []
+    known, rows, unread = earlier.rows if earlier else {}, {}, []
     for path, status in listing.paths.items():
-        old = known.get(path)
-        if old and old.stamp == stamp_of(status) and old.content in contents.names and path not in not_kept:
-            files[path] = old
+        row = known.get(path, "")
+        if row.partition("|")[0] == stamp_of(status) and row[-_DIGEST:] in contents.names and path not in not_kept:
+            rows[path] = row
         else:
             unread.append(path)
     _require_room(contents, sum(listing.paths[path].st_size for path in unread if path not in not_kept))
     for path in unread:
-        if file := _read(checkout, contents, path, listing.paths[path], not_kept):
-            files[path] = file._replace(stamp="") if file.is_kept and _is_fresh(listing.paths[path], began) else file
+        if file := _read(checkout, contents, path, listing, not_kept):
+            if file.is_kept and _is_fresh(listing.paths[path], began):
+                file = file._replace(stamp="")
+            rows[path] = file.row()
     repository = None
     if checkout.has_git:
         repository = read_repository(checkout.git, contents, earlier and earlier.repository, with_commits=not since)
     contents.sync()
-    return Record(files, sorted(listing.ignored), listing.skipped, not_kept, in_git, repository)
+    return Record(rows, sorted(listing.ignored), listing.skipped, not_kept, in_git, repository)
 
 
 def latest(checkout: Checkout) -> Record | None:
@@ -170,15 +184,15 @@ def _is_fresh(status: os.stat_result, now: int) -> bool:
 
 
 def _can_be_put_back(since: Record, path: str, listing: Listing) -> bool:
-    if path in since.in_git:
-        return since.files[path].stamp != stamp_of(listing.paths[path])
-    return path in since.files and path not in since.not_kept
+    if not (file := since.file(path)):
+        return False
+    return file.is_kept or (path in since.in_git and file.stamp != stamp_of(listing.paths[path]))
 
 
 def _look_into_skipped(checkout: Checkout, listing: Listing, since: Record) -> None:
     """A folder that has become ignored or large has not thereby lost its files."""
     folders = tuple(f"{folder}/" for folder in listing.skipped.keys() - since.skipped.keys())
-    for path in [path for path in since.files if path.startswith(folders)]:
+    for path in [path for path in since.rows if path.startswith(folders)] if folders else ():
         with suppress(PermissionError):
             if status := disk.status(checkout.top, path):
                 listing.paths[path] = status
@@ -190,10 +204,9 @@ def _require_room(contents: Contents, needed: int) -> None:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), contents.folder)
 
 
-def _read(
-    checkout: Checkout, contents: Contents, path: str, status: os.stat_result, not_kept: dict[str, str]
-) -> File | None:
+def _read(checkout: Checkout, contents: Contents, path: str, listing: Listing, not_kept: dict[str, str]) -> File | None:
     """Returns None if it has just gone. A file that turns out to be unreadable is added to `not_kept`."""
+    status = listing.paths[path]
     full, permissions = disk.at(checkout.top, path), stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
         return File("folder", permissions, "", "")
@@ -209,7 +222,7 @@ def _read(
     except FileNotFoundError:
         return None
     except OSError:
-        not_kept[path] = walking.UNREADABLE
+        not_kept[path] = walking.reason_if_unreadable(listing, path)
         return without_content
     with source:
         return without_content._replace(content=contents.add(source))

@@ -50,7 +50,7 @@ class Repository(NamedTuple):
 
 
 def read_repository(git: Scratch, contents: Contents, earlier: Repository | None, with_commits: bool) -> Repository:
-    """Without `with_commits` it keeps the `earlier` pack, so that the next record need not make that again."""
+    """Only a record from before a run needs to be made `with_commits`."""
     head, branches = position.head_of(git), position.branches_of(git)
     staged = position.staged_changes(git, position.commit_of(head, branches))
     known = {id: name for id, name in (earlier.blobs if earlier else {}).items() if name in contents.names}

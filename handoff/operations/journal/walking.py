@@ -15,7 +15,7 @@ MAX_FILE, MAX_TOTAL = 100 << 20, 1 << 30
 MAX_IGNORED_FILE, MAX_IN_IGNORED_FOLDER = 5 << 20, 200
 MAX_PATHS, MAX_PATHS_WITHOUT_GIT = 500_000, 50_000
 # Why a path is not kept. Only the last three can cost a person work that git was meant to have.
-NOT_WORK, LARGE_IGNORED = "not the project's work", "ignored by git, and large"
+NOT_WORK, LARGE_IGNORED = "not the project's work", "ignored by git, and large or unreadable"
 UNREADABLE, TOO_LARGE, NO_ROOM = "unreadable", f"over {MAX_FILE >> 20} MiB", f"beyond {MAX_TOTAL >> 30} GiB in all"
 # Folders that a tool fills, and can fill again.
 _REBUILT = frozenset(
@@ -136,17 +136,11 @@ def listing_of(checkout: Checkout) -> Listing:
 
 def choose(checkout: Checkout, listing: Listing) -> Choice:
     """Where there is not room for all, uncommitted work comes first, then ignored files, then what git has too."""
-    sizes, not_kept = {}, {}
-    for path, status in listing.paths.items():
-        if not stat.S_ISREG(status.st_mode):
-            continue
-        is_ignored = path in listing.ignored
-        if status.st_size > (MAX_IGNORED_FILE if is_ignored else MAX_FILE):
-            not_kept[path] = LARGE_IGNORED if is_ignored else TOO_LARGE
-        elif (status.st_mode & stat.S_IRUSR and system.is_mine(status)) or disk.is_readable(checkout.top, path):
-            sizes[path] = status.st_size
-        else:
-            not_kept[path] = LARGE_IGNORED if is_ignored else UNREADABLE
+    sizes = {path: status.st_size for path, status in listing.paths.items() if stat.S_ISREG(status.st_mode)}
+    not_kept = {path: TOO_LARGE for path, size in sizes.items() if size > MAX_FILE}
+    not_kept |= {path: LARGE_IGNORED for path in listing.ignored if sizes.get(path, 0) > MAX_IGNORED_FILE}
+    for path in not_kept:
+        del sizes[path]
     if sum(sizes.values()) <= MAX_TOTAL and TOO_LARGE not in not_kept.values():
         return Choice(not_kept, {})
     committed, room = _unchanged(checkout), MAX_TOTAL
@@ -155,6 +149,11 @@ def choose(checkout: Checkout, listing: Listing) -> Choice:
         if room < 0:
             not_kept[path] = LARGE_IGNORED if path in listing.ignored else NO_ROOM
     return Choice(not_kept, {path: committed[path] for path in not_kept if path in committed})
+
+
+def reason_if_unreadable(listing: Listing, path: str) -> str:
+    """An ignored file that another user owns, as a container's log, is no gap."""
+    return LARGE_IGNORED if path in listing.ignored else UNREADABLE
 
 
 def _unchanged(checkout: Checkout) -> Files:
