@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, settings
 from support import ROOT, Home
 from systems import TOOLS, WINDOWS, windows_variables
 
-FIRST_RELEASE = "68eca6a"
+FIRST_RELEASE, LAST_RELEASE = "68eca6a", "893f92f"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -120,12 +120,20 @@ def local_zone(monkeypatch):
 
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
-    """The command that runs the first release, taken from this repository's history."""
-    folder = tmp_path_factory.mktemp("released")
+    return _release(FIRST_RELEASE, tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture(scope="session")
+def last_release(tmp_path_factory):
+    return _release(LAST_RELEASE, tmp_path_factory.mktemp("released"))
+
+
+def _release(commit, folder):
+    """The command that runs an earlier release, taken from this repository's history."""
     env = {"PATH": os.defpath, "HOME": str(folder)} | (windows_variables(folder) if WINDOWS else {})
-    archive = subprocess.run([TOOLS["git"], "archive", FIRST_RELEASE], cwd=ROOT, env=env, capture_output=True)
+    archive = subprocess.run([TOOLS["git"], "archive", commit], cwd=ROOT, env=env, capture_output=True)
     if archive.returncode:
-        pytest.skip("this clone lacks the first release's commit")
+        pytest.skip("this clone lacks that release's commit")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     return "env", f"PYTHONPATH={folder}", sys.executable, "-m", "handoff"

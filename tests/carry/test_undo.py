@@ -12,7 +12,8 @@ from support import refusal
 from systems import KILLED, WINDOWS, is_private
 
 from handoff import api
-from handoff.operations.journal import disk
+from handoff.home.config import Config
+from handoff.operations.journal import disk, recording
 
 # Runs the command line, and dies without a word just before its n-th change to the project.
 DYING = """
@@ -182,3 +183,32 @@ def test_a_lost_record_only_makes_restoring_more_careful(first, messy, damage):
     first.write(**{"deep/er/new": "newer\n"})
     first.carry()
     assert messy.refuses() == "TREE_DIRTY"
+
+
+def test_the_copies_that_the_last_release_made_can_be_undone_and_redone(last_release, first, messy):
+    states = [messy.state()]
+    for arguments in [messy.ref, "--apply", "--with-commits"], [messy.ref, "--apply"], ["--undo"]:
+        messy.home.run("carry", *arguments, program=last_release, cwd=messy.path)
+        states.append(messy.state())
+        first.write(new=f"version {len(states)}\n")
+        first.home.run("carry", first.ref, program=last_release, cwd=first.path)
+    found = []
+    for options in ["--redo"], [], []:
+        messy.run("undo", *options)
+        found.append(messy.state())
+    assert found == states[2::-1]
+
+
+def test_carry_undo_passes_over_a_run_and_undo_takes_back_both(first, second):
+    before = second.state()
+    first.write(new="carried\n")
+    first.carry()
+    task, config = second.take(apply=True)["task"], Config(second.home.env)
+    begun = recording.begin(config, str(second.path), task, "codex")
+    with recording.watched(config, begun):
+        second.write(old="by the agent\n")
+    recording.end(config, begun.top, begun.name)
+    assert (second.undo()["files"], second.read("old")) == (["new"], "by the agent\n")
+    second.undo(redo=True)
+    assert second.call(api.undo, task)["files"] == ["new", "old"]
+    assert second.state() == before
