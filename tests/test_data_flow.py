@@ -1,4 +1,4 @@
-"""Each job reads the agents' files once."""
+"""Each job reads the agents' files once, and once more after an agent that it started has ended."""
 
 import signal
 
@@ -42,4 +42,4 @@ def test_each_job_scans_once(home, bare, shared, monkeypatch):
     for job in JOBS:
         assert not build_app()(job.split(), standalone_mode=False)
         home.settle()
-    assert scans == JOBS
+    assert scans == [job for job in JOBS for _ in range(2 if "--launch" in job else 1)]

@@ -79,6 +79,14 @@ class Agent:
         inserted = [*options, *((*self.resume[1:], session) if session else ())]
         return [*(word for part in self.headless for word in ([part] if isinstance(part, str) else inserted)), prompt]
 
+    def wake_command(self, prompt: str, session: str) -> list[str]:
+        """Gives a prompt to a session that is open in another process, and exits. Empty if the client cannot."""
+        return []
+
+    def ends_turn(self, line: bytes) -> bool:
+        """Whether a line of a transcript ends a turn. Required of an agent that has a `wake_command`."""
+        raise NotImplementedError
+
     def variables_for(self, places: Places, folder: str) -> dict[str, str]:
         """What must be set for its commands to use `folder`."""
         if folder == places.expand(self.folders[0]) and not places.env.get(self.folder_variable):
@@ -110,6 +118,10 @@ class Agent:
     def standby(self, scan: Scan, session: str, file: File) -> Standby | None:
         """What the client is still doing with a stopped session. None if it has let go of it."""
         return None
+
+    def is_open(self, scan: Scan, session: str, file: File) -> bool:
+        """Whether a process of the client has the session loaded. False if the client leaves no sign of that."""
+        return False
 
     # The variables that it sets for its tools. Several clients imitate another's, and those prove nothing.
 

@@ -26,7 +26,7 @@ from handoff.operations.scan.observation import look
 from handoff.operations.scan.refresh import observe
 from handoff.rules import actors
 from handoff.rules.actors import Actor
-from handoff.rules.custody import ENDED
+from handoff.rules.custody import is_open_task
 
 
 def acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
@@ -229,7 +229,7 @@ def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) ->
     from handoff.operations.intake import catch_up
 
     fleet = catch_up(observe(config_of(env, offline))).fleet()
-    cards = [card for card in fleet.cards if ended or card["status"] not in ENDED]
+    cards = [card for card in fleet.cards if ended or is_open_task(card)]
     return {
         "tasks": sorted(cards, key=lambda card: card["active_at"], reverse=True),
         "problems": scrub(fleet.problems),

@@ -115,6 +115,15 @@ def is_same_process(pid: int, start_ticks: object, started_by: float | None) -> 
     return started_by is not None and -2 < started_by - started < 60
 
 
+def start_ticks(pid: int) -> str | None:
+    """When a process began, for `is_same_process`. Linux counts that from the boot, so a wrong clock cannot move it."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return file.read().rpartition(b")")[2].split()[19].decode()
+    except (OSError, IndexError):
+        return None
+
+
 def starters() -> list[int]:
     """The processes that may have started us, nearest first. On Windows pip's and a venv's launchers stand between."""
     if sys.platform != "win32":

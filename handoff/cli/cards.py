@@ -40,7 +40,7 @@ def rows(board: Board, width: int) -> Iterator[tuple[str | None, Text]]:
         text = _session(session, shown_account(session, board["accounts"]), now, width)
         yield f"session {session['agent']}/{session['host']}/{session['id']}", text
     if board["runs"]:
-        yield None, Text(f"Headless runs on this machine ({len(board['runs'])})", "bold")
+        yield None, Text(f"Runs on this machine ({len(board['runs'])})", "bold")
         yield from ((f"run-{run['number']} {run['task']}", _run(run, now, width)) for run in board["runs"][-_MAX_RUNS:])
 
 

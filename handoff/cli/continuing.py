@@ -2,7 +2,7 @@
 
 import os
 import sys
-import time
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -11,14 +11,16 @@ from handoff.base.system import command_line, is_terminal
 from handoff.base.text import headline, one_line
 from handoff.base.times import ago, epoch
 from handoff.cli.carrying import restored_lines
-from handoff.cli.output import Json, OptionalRef, answer, note, warn
+from handoff.cli.output import Json, Offline, OptionalRef, answer, note, warn
 from handoff.errors import HandoffError
+from handoff.formats.continuing import Run
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations.continuing import attended, deciding, endings, finding, headless, starting
+from handoff.operations.continuing import attended, deciding, finding, running, starting
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.scan.observation import Observation
+from handoff.operations.watching import naps
 from handoff.rules.runs import left_behind, outcome_of
 
 _LOOK_EVERY = 30
@@ -34,15 +36,16 @@ def continue_work(
     wait: Annotated[bool, typer.Option("--wait", help="If no agent is free, wait until one is.")] = False,
     is_headless: Annotated[bool, typer.Option("--headless", help="Run it to the end, with no terminal.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the decision and the command only.")] = False,
+    offline: Offline = False,
     as_json: Json = False,
 ) -> None:
     """Go on with this project's newest stop: resume it, or start a free agent on it. If none is free, exit 1."""
-    config = Config(os.environ, dry_run=dry_run)
+    config = Config(os.environ, offline, dry_run)
     for agent in agents or ():
         deciding.asked(config, agent)
-    if not dry_run:
-        endings.recover(config)
-    seen, wishes = attended.look_now(os.environ, dry_run), Wishes(agents or None, is_headless=is_headless)
+    seen, lost_claims = attended.look_now(config)
+    warn(lost_claims)
+    wishes = Wishes(agents or None, is_headless=is_headless)
     if ref is None and not (ref := _chosen(finding.jobs_here(seen), seen.config.now, as_json)):
         nothing = attended.nothing_here(seen)
         answer(nothing, as_json, nothing["reason"])
@@ -51,17 +54,19 @@ def continue_work(
     seen, job = attended.job_named(seen, ref)
     plan = deciding.decide(seen, job, wishes)
     if plan.action == "wait" and wait and not dry_run:
-        seen, plan = _wait(plan, wishes)
+        seen, plan = _wait(plan, wishes, offline)
     if plan.action == "wait":
         hint = "" if wait else " `handoff continue --wait` goes on by itself."
-        answer(starting.described(plan, None), as_json, one_line(plan.reason + hint))
+        waiting = starting.described(plan, None)
+        waiting["warnings"] = attended.unasked_remote(seen)
+        answer(waiting, as_json, one_line(plan.reason + hint))
+        warn(waiting["warnings"])
         raise typer.Exit(1)
+    run = starting.run_of(seen, plan, in_terminal=not is_headless)
     if dry_run:
-        _announce(plan, starting.prepare(seen, plan, is_headless), as_json, dry_run)
-    elif is_headless:
-        _run_headless(seen, plan, as_json)
+        _announce(seen, plan, starting.prepare(seen, plan, run), as_json)
     else:
-        _run_in_terminal(seen, plan, as_json)
+        _carry_out(seen, plan, run, as_json)
 
 
 def _chosen(found: list[Job], now: float, as_json: bool) -> str | None:
@@ -76,37 +81,44 @@ def _chosen(found: list[Job], now: float, as_json: bool) -> str | None:
     return shown[int(chosen) - 1].name
 
 
-def _wait(plan: Plan, wishes: Wishes) -> tuple[Observation, Plan]:
-    """By the wall clock and in short naps, because a long sleep stops counting while a laptop is closed."""
+def _wait(plan: Plan, wishes: Wishes, offline: bool) -> tuple[Observation, Plan]:
     note(one_line(f"{plan.reason} Waiting; Ctrl-C ends that."))
     while True:
         left = epoch(plan.at) - Config(os.environ).clock() if plan.at else None
-        began = time.time()
-        while (passed := time.time() - began) < max(1, min(_LOOK_EVERY, left or _LOOK_EVERY)):
+        pause = max(1, min(_LOOK_EVERY, left or _LOOK_EVERY))
+        for rest in naps(pause):
             if left and sys.stderr.isatty():
-                seconds = max(0, round(left - passed))
+                seconds = max(0, round(left - pause + rest))
                 print(f"\r{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02} ", end="", file=sys.stderr)
-            time.sleep(0.5)
-        seen, job = _still_waiting(plan.job)
+        seen, job = _still_waiting(plan.job, offline)
         if (plan := deciding.decide(seen, job, wishes)).action != "wait":
             if sys.stderr.isatty():
                 print(end="\r", file=sys.stderr)
             return seen, plan
 
 
-def _still_waiting(before: Job) -> tuple[Observation, Job]:
+def _still_waiting(before: Job, offline: bool) -> tuple[Observation, Job]:
+    seen, lost_claims = attended.look_now(Config(os.environ, offline))
+    warn(lost_claims)
     try:
-        seen, job = attended.job_named(attended.look_now(os.environ, dry_run=False), before.name)
+        seen, job = attended.job_named(seen, before.name)
     except HandoffError as error:
         if error.code != "REF_NOT_FOUND":
             raise
-        raise HandoffError(error.code, "The session has gone on meanwhile, so nothing was started.") from None
+        raise _gone_on() from None
+    if job.is_only_a_stop and before.stop and not job.stop:
+        raise _gone_on()
     if job.owner.is_person and job.card["epoch"] != before.card["epoch"]:
         raise HandoffError("TASK_OWNED", f"{job.card['owner']} has taken it meanwhile, so nothing was started.")
     return seen, job
 
 
-def _announce(plan: Plan, start: starting.Start, as_json: bool, dry_run: bool = False) -> None:
+def _gone_on() -> HandoffError:
+    return HandoffError("REF_NOT_FOUND", "The session has gone on meanwhile, so nothing was started.")
+
+
+def _announce(seen: Observation, plan: Plan, start: starting.Start, as_json: bool) -> None:
+    dry_run, start = seen.config.dry_run, start._replace(warnings=[*attended.unasked_remote(seen), *start.warnings])
     agent, title, command = starting.option_of(plan).agent, headline(plan.job.title, 60), start.command
     if plan.action == "resume":
         what = f"{'Would resume' if dry_run else 'Resuming'} “{title}”"
@@ -114,29 +126,31 @@ def _announce(plan: Plan, start: starting.Start, as_json: bool, dry_run: bool = 
         what = f"{'Would hand' if dry_run else 'Handing'} “{title}” to {agent}"
     exact = f"\n{command_line(command.words, command.folder, command.env)}" if dry_run else ""
     answer(starting.described(plan, start), as_json, one_line(f"{what}: {plan.reason}") + exact)
-    if start.restored:
-        note("\n".join(restored_lines(start.restored)))
+    if start.taken and "restored" in start.taken:
+        note("\n".join(restored_lines(start.taken["restored"])))
     warn(start.warnings)
-    sys.stdout.flush()
 
 
-def _run_in_terminal(seen: Observation, plan: Plan, as_json: bool) -> None:
-    start = starting.prepare(seen, plan, is_headless=False)
-    attended.settle_question(seen.config, start.card)
-    _announce(plan, start, as_json)
-    if status := attended.run_in_terminal(seen, plan, start, sys.stderr if as_json else None):
-        note(f"{start.command.words[0]} exited with status {status}. `handoff continue --with AGENT` tries another.")
-        raise typer.Exit(3)
+def _carry_out(seen: Observation, plan: Plan, run: Run, as_json: bool) -> None:
+    config = seen.config
 
-
-def _run_headless(seen: Observation, plan: Plan, as_json: bool) -> None:
     def announce(start: starting.Start) -> None:
-        attended.settle_question(seen.config, start.card)
-        _announce(plan, start, as_json)
+        attended.settle_question(config, start.card)
+        _announce(seen, plan, start, as_json)
 
-    with headless.checkout_held(seen.config, starting.checkout_of(seen, plan)):
-        run = headless.run_to_end(seen, plan, 0, announce)
-    shown = runs.shown(seen.config, run)
-    note("\n".join([outcome_of(shown), *left_behind(shown), f"Its log: {shown['log']}"]))
-    if run.state != "ended":
+    with nullcontext() if run.in_terminal else running.checkout_held(config, run.checkout):
+        stdout = sys.stderr if as_json else None
+        ended = running.carry_out(config, run, lambda: starting.prepare(seen, plan, run), announce, stdout)
+    report(config, ended, "`handoff continue --with AGENT` tries another.")
+
+
+def report(config: Config, run: Run, advice: str = "") -> None:
+    """Says how a run ended, and exits 3 unless that was well. In a terminal the agent's own status decides."""
+    shown, has_terminal = runs.shown(config, run), run.in_terminal and not run.is_woken
+    if has_terminal:
+        shown["last_words"] = ""  # the person has just read them
+    lines = [outcome_of(shown), *left_behind(shown), shown["log"] and f"Its log: {shown['log']}"]
+    note("\n".join(filter(None, [*lines, advice if run.state == "failed" else ""])))
+    has_failed = bool(run.status) if has_terminal else run.state != "ended"
+    if has_failed:
         raise typer.Exit(3)

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -14,13 +15,16 @@ from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_appl
 from handoff.cli.options import refuse_unused, warn_unused
 from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
 from handoff.errors import HandoffError
-from handoff.formats.results import Taken
+from handoff.formats.results import Resumable, Taken
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.operations import handover
-from handoff.operations.tasks import launch as launching
 from handoff.rules.gate import UNKNOWN_REASONS, Question, question_about, whose
+
+if TYPE_CHECKING:
+    from handoff.operations.continuing.direct import Launch
+    from handoff.operations.continuing.starting import Start
 
 
 def take(
@@ -68,9 +72,11 @@ def _show(taken: Taken, as_json: bool) -> None:
 
 
 def _take_and_launch(ref: str, who: str | None, question: Question, terms: handover.Terms, as_json: bool) -> None:
+    from handoff.operations.continuing import direct
+
     config, taker = acting(actor(who), None)
-    found = handover.take_for_launch(config, ref, taker, question, terms)
-    if not isinstance(found, handover.Launch):
+    found = direct.to_take(config, ref, taker, question, terms)
+    if not isinstance(found, direct.Launch):
         held = f"HOLD {whose(found)}: {found['message']} [{found['reason']}] Nothing was taken."
         answer(found, as_json, one_line(held))
         for free in (each["account"] for each in found.get("accounts", ()) if each["verdict"] == "GO"):
@@ -78,20 +84,20 @@ def _take_and_launch(ref: str, who: str | None, question: Question, terms: hando
         if found["reason"] in UNKNOWN_REASONS:
             note("To try it all the same, add --if-unknown go.")
         raise typer.Exit(1)
-    _show(found.taken, as_json)
-    try:
-        _start(config, found.command, as_json)
-    except (typer.Exit, HandoffError, OSError):
-        card = handover.give_back(Config(os.environ), found)
-        note(f"Task {card['id']} is with {card['owner']}.")
-        raise
+
+    def announce(start: "Start") -> None:
+        assert start.taken
+        _show({**start.taken, "warnings": start.warnings}, as_json)
+
+    _carry_out(config, found, announce, as_json)
 
 
-def _start(config: Config, command: launching.Command, as_json: bool) -> None:
-    sys.stdout.flush()
-    if status := launching.run(config, command, sys.stderr if as_json else None):
-        note(f"{command.words[0]} exited with status {status}.")
-        raise typer.Exit(3)
+def _carry_out(config: Config, launch: "Launch", announce: Callable[["Start"], None], as_json: bool) -> None:
+    from handoff.cli.continuing import report  # the commands that start nothing do not load all this
+    from handoff.operations.continuing import running
+
+    run = running.carry_out(config, launch.run, launch.prepare, announce, sys.stderr if as_json else None)
+    report(config, run, f"`handoff show {run.task}` says who has the task now.")
 
 
 def hand_back(
@@ -136,8 +142,16 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Print the command that continues a session in its own client. It works only on the session's own host."""
-    found = api.resume(ref)
+    if not run:
+        _show_command(api.resume(ref), as_json)
+        return
+    from handoff.operations.continuing import direct
+
+    config = Config(os.environ)
+    found, launch = direct.to_resume(config, ref)
+    _carry_out(config, launch, lambda start: _show_command({**found, "warnings": start.warnings}, as_json), as_json)
+
+
+def _show_command(found: Resumable, as_json: bool) -> None:
     answer(found, as_json, command_line(found["command"], found["cwd"], found["env"]))
     warn(found["warnings"])
-    if run:
-        _start(Config(os.environ), launching.Command(found["command"], found["cwd"], found["env"]), as_json)

@@ -23,7 +23,7 @@ class Continuation(TypedDict):
 
 
 class BoardRun(TypedDict):
-    """A headless run on this machine."""
+    """A run on this machine."""
 
     task: str
     number: int
@@ -31,21 +31,23 @@ class BoardRun(TypedDict):
     agent: str
     action: str
     unattended: bool
+    in_terminal: bool
     started_at: str
     ended_at: str | None
     outcome: str
     detail: str
     files_changed: list[str]
+    files_known: bool
     last_words: str
+    notes: list[str]
     log: str | None
 
 
 class Run(NamedTuple):
     """One start of an agent on a task. It is private to this machine.
 
-    A headless one goes from `claiming` through `starting` to `running`, each stored before the step that it names, and
-    ends as `ended`, `limit`, `failed`, `not_started`, `timed_out`, `cancelled` or `lost`.
-    One in a terminal is `attended`.
+    It goes from `claiming` through `starting` to `running`, each stored before the step that it names, and ends as
+    `ended`, `limit`, `failed`, `not_started`, `timed_out`, `cancelled` or `lost`.
     """
 
     task: str
@@ -69,6 +71,18 @@ class Run(NamedTuple):
     detail: str = ""
     files: tuple[str, ...] | list[str] = ()
     last_words: str = ""
+    id: str = ""  # names it among the card's `claims`
+    in_terminal: bool = False  # whether a person is there
+    is_woken: bool = False  # whether it is a turn in a window that was open already, and so has no process of ours
+    is_offline: bool = False  # whether the remote has yet to accept its claim
+    pid_ticks: str | None = None
+    status: int | None = None  # the agent's exit status
+    journal: str = ""  # the name of its entry in the checkout's journal
+    needs_approval: bool = False  # whether it was not started because of what `detail` says cannot be recorded
+    is_unsettled: bool = False  # whether it has ended, and its task has yet to be told
+    is_in_mid_turn: bool = False  # whether its session's last turn had not ended when it did
+    are_files_known: bool = False
+    notes: tuple[str, ...] | list[str] = ()  # what became of its work and its claim, in sentences
 
     @property
     def is_open(self) -> bool:

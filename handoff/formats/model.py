@@ -313,6 +313,7 @@ class LogEntry(TypedDict):
     lookup: NotRequired[str | None]
     call: NotRequired[str]
     stint: NotRequired[Stint]
+    claim: NotRequired[SessionId]
 
 
 @_open
@@ -328,6 +329,15 @@ class Question(TypedDict):
     asked_at: Time
     answer: Literal["approved", "denied"] | None
     answered_by: NotRequired[ActorName]
+
+
+@_open
+class Claim(TypedDict):
+    """A claim by which handoff started or resumed an agent. `stop` is the stop from which a session was resumed."""
+
+    id: SessionId
+    epoch: Count
+    stop: NotRequired[Time]
 
 
 @_open
@@ -347,6 +357,8 @@ class Card(TypedDict):
     origin: Party
     former: list[Former]
     stints: NotRequired[list[Stint]]
+    claims: NotRequired[list[Claim]]
+    only_resumed: NotRequired[bool]
     project: Project
     session: NotRequired[StoppedSession]
     created_at: Time

@@ -16,9 +16,8 @@ WINDOWS = ("five_hour", "daily", "weekly", "monthly")  # the periods that a usag
 # What a session may do with nobody there, the least first: only read; what the user's own rules allow; also edit
 # the project's files.
 Permission = Literal["read", "ask", "edit"]
-# What a client is still doing with a stopped session: it will go on by itself, a person has typed in it, or no other
-# process may resume it.
-Standby = Literal["waiting", "in_use", "locked"]
+# What a client is still doing with a stopped session: it will go on by itself, or a person has typed in it.
+Standby = Literal["waiting", "in_use"]
 
 # Agent and host names become paths, and ids appear in commands, so none may hold a separator or start with a dash.
 SLUG = r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9])?"

@@ -1,11 +1,12 @@
-"""The private records of the agents that `continue` and `watch` started: `runs/<task>/<number>.json`, and its log."""
+"""The private records of the agents that handoff started: `runs/<task>/<number>.json`, and its log."""
 
 from __future__ import annotations
 
 import os
 import time
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 from handoff.base import system
@@ -29,7 +30,15 @@ _TIME_TO_END = 15
 def of_task(places: Places, task: str) -> list[Run]:
     """The oldest first."""
     paths = (places.path("runs", task, name) for name in _names(places.path("runs", task)) if name.endswith(".json"))
-    return sorted((Run(**fields) for fields in map(state.load_cache, paths) if fields), key=lambda run: run.number)
+    return sorted((_loaded(fields) for fields in map(state.load_cache, paths) if fields), key=lambda run: run.number)
+
+
+def _loaded(fields: dict[str, Any]) -> Run:
+    """Earlier releases stored a run in a terminal once, as `attended`, and never recorded its end."""
+    run = Run(**fields)
+    if run.state == "attended":
+        return run._replace(state="running" if is_alive(run) else "ended", in_terminal=True)
+    return run
 
 
 def every(places: Places) -> list[Run]:
@@ -40,23 +49,60 @@ def path_of(places: Places, run: Run, ending: str) -> str:
     return places.path("runs", run.task, f"{run.number}.{ending}")
 
 
-def begin(places: Places, run: Run) -> Run:
-    """Of two processes that decided on the same start, the second is refused."""
-    with system.Lock(places.path("runs.lock"), wait=10):
-        if any(other.number >= run.number for other in of_task(places, run.task)):
-            raise HandoffError("TASK_OWNED", "Another handoff has just gone on with it.", "See `handoff board`.")
-        return save(places, run)
+@contextmanager
+def begun(places: Places, run: Run) -> Iterator[None]:
+    """Stores a new run, and holds the lock that says that this process looks after it.
+
+    Of two processes that decided on the same start, the second is refused.
+    """
+    with ExitStack() as held:
+        try:
+            with system.Lock(places.path("runs.lock"), wait=10):
+                if any(other.number >= run.number for other in of_task(places, run.task)):
+                    raise HandoffError(
+                        "TASK_OWNED", "Another handoff has just gone on with it.", "See `handoff board`."
+                    )
+                os.makedirs(places.path("runs", run.task), 0o700, exist_ok=True)
+                held.enter_context(system.Lock(path_of(places, run, "lock"), wait=2))
+                save(places, run)
+        except OSError as error:
+            message = f"{places.home} cannot be written: {error.strerror or error}."
+            raise HandoffError("INDEX_READ_ONLY" if system.is_read_only(error) else "WRITE_FAILED", message) from None
+        yield
+
+
+@contextmanager
+def adopted(places: Places, run: Run) -> Iterator[Run | None]:
+    """Yields the run as it is now stored, under its lock. None if another process looks after it."""
+    lock = system.try_lock(path_of(places, run, "lock"))
+    if lock is None:
+        yield None
+        return
+    try:
+        yield next((each for each in of_task(places, run.task) if each.number == run.number), None)
+    finally:
+        os.close(lock)
 
 
 def save(places: Places, run: Run) -> Run:
     if not state.save_cache(path_of(places, run, "json"), run._asdict()):
-        raise HandoffError("INDEX_READ_ONLY", f"{places.home} cannot be written from here.")
+        raise HandoffError("INDEX_READ_ONLY", f"{places.home} cannot be written: it is read-only, or full.")
     if not run.is_open:
-        system.touch(places.path(*ENDED))
+        with suppress(OSError):
+            system.touch(places.path(*ENDED))
+    return run
+
+
+def save_if_possible(places: Places, run: Run) -> Run:
+    """For when an agent has started: a full disk must not keep anyone from looking after it."""
+    with suppress(HandoffError):
+        save(places, run)
     return run
 
 
 def remove(places: Places, run: Run) -> None:
+    with suppress(OSError):  # Windows refuses while another process looks at it
+        os.unlink(path_of(places, run, "lock"))
     for ending in "log", "cancel", "json":
         with suppress(FileNotFoundError):
             os.unlink(path_of(places, run, ending))
@@ -78,15 +124,37 @@ def lock_of(places: Places, checkout: str) -> str:
 
 def is_alive(run: Run) -> bool:
     """Whether the agent's process is."""
-    return bool(run.pid) and system.is_same_process(run.pid, None, run.pid_seen)
+    return bool(run.pid) and system.is_same_process(run.pid, run.pid_ticks, run.pid_seen)
+
+
+def is_looked_after(places: Places, run: Run) -> bool:
+    return bool(system.is_locked(path_of(places, run, "lock")))
+
+
+def is_at_work(places: Places, run: Run) -> bool:
+    """Whether its agent is there, or a handoff is still starting or ending it."""
+    return (run.is_open or run.is_unsettled) and (is_looked_after(places, run) or is_alive(run))
 
 
 def active(places: Places, task: str) -> Run | None:
-    """The headless run that is working on a task, or is about to."""
-    last = next(reversed(of_task(places, task)), None)
-    return (
-        last if last and last.is_open and (is_alive(last) or system.is_locked(lock_of(places, last.checkout))) else None
-    )
+    """The headless process that is working on a task, or is about to."""
+    headless = (run for run in of_task(places, task) if not (run.in_terminal or run.is_woken))
+    return next((run for run in headless if is_at_work(places, run)), None)
+
+
+def holds(run: Run, card: Card) -> bool:
+    """Whether the task's owner has it by this run's claim. Earlier releases knew a claim only by its epoch."""
+    if not run.id:
+        return card["epoch"] == (run.epoch or run.before["epoch"] + 1) and card["owner"].startswith(run.agent)
+    return any((claim["id"], claim["epoch"]) == (run.id, card["epoch"]) for claim in card.get("claims", [])[-1:])
+
+
+def lacks_ending(run: Run, card: Card | None) -> bool:
+    """Whether its end has yet to reach its task. If the remote's reply was lost, a claim may turn up later."""
+    if run.is_open or run.is_unsettled:
+        return True
+    is_claimed = card and holds(run, card) and not card.get("owner_ended") and "ended_at" not in card
+    return run.state == "not_started" and bool(is_claimed)
 
 
 def cancel(places: Places, run: Run, cause: str, hand_back: bool = False) -> None:
@@ -103,7 +171,7 @@ def loss_of(run: Run, card: Card) -> str | None:
     """Why the run may no longer work on the task, if it may not."""
     if card["status"] in ("stopped", "done"):
         return "the task was stopped" if card["status"] == "stopped" else "the task was called done"
-    return f"the task went to {card['owner']}" if card["epoch"] != run.epoch else None
+    return f"the task went to {card['owner']}" if not holds(run, card) else None
 
 
 def end_outdated(places: Places, card: Card) -> list[str]:
@@ -114,13 +182,17 @@ def end_outdated(places: Places, card: Card) -> list[str]:
     cancel(places, run, cause)
     if places.env.get(RUN_VARIABLE):  # the run itself would wait for its own end
         return []
-    if not system.is_locked(lock_of(places, run.checkout)) and is_alive(run):  # nobody looks after it
+    if not is_looked_after(places, run) and is_alive(run):
         system.kill_group(run.pid)
     deadline = time.monotonic() + _TIME_TO_END
-    while active(places, run.task) and time.monotonic() < deadline:
+    while _is_still_at_work(places, run) and time.monotonic() < deadline:
         time.sleep(0.05)
-    outcome = "has not ended yet" if active(places, run.task) else "has ended"
+    outcome = "has not ended yet" if _is_still_at_work(places, run) else "has ended"
     return [f"This cancelled a headless run of {run.agent} in {run.folder}, which {outcome}."]
+
+
+def _is_still_at_work(places: Places, run: Run) -> bool:
+    return is_looked_after(places, run) or is_alive(run)
 
 
 def note_typing(places: Places, session: str, stopped_at: str | None) -> bool:
@@ -139,14 +211,16 @@ def has_typed_since(places: Places, session: str, since: float) -> bool:
 
 
 def for_board(places: Places) -> list[BoardRun]:
-    """The recent headless ones, the oldest first."""
-    runs = [run for run in every(places) if run.state not in ("attended", "claiming")]
+    """The recent ones, the oldest first."""
+    runs = [run for run in every(places) if run.state != "claiming"]
     recent = (run for run in runs if run.is_open or run.began > time.time() - _SHOWN)
     return [shown(places, run) for run in sorted(recent, key=lambda run: run.began)]
 
 
 def shown(places: Places, run: Run) -> BoardRun:
-    log = path_of(places, run, "log")
+    log, outcome = path_of(places, run, "log"), "lost" if run.is_open else run.state
+    if is_at_work(places, run):
+        outcome = "running"
     return {
         "task": run.task,
         "number": run.number,
@@ -154,12 +228,15 @@ def shown(places: Places, run: Run) -> BoardRun:
         "agent": run.agent,
         "action": run.action,
         "unattended": run.streak > 0,
+        "in_terminal": run.in_terminal,
         "started_at": run.started_at,
         "ended_at": run.ended_at,
-        "outcome": ("running" if active(places, run.task) else "lost") if run.is_open else run.state,
+        "outcome": outcome,
         "detail": run.detail,
         "files_changed": list(run.files),
+        "files_known": run.are_files_known,
         "last_words": run.last_words,
+        "notes": list(run.notes),
         "log": log if os.path.exists(log) else None,
     }
 

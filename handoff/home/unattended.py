@@ -70,7 +70,7 @@ def named_since(config: Config) -> dict[str, float]:
     path = config.path(*_SINCE)
     known, folders = state.load(path, is_epoch), [each.folder for each in named_folders(config)]
     saved = min(os.path.getmtime(config.path("config.yaml")), config.now) if folders else 0
-    if (since := {folder: known.get(folder, saved) for folder in folders}) != known:
+    if (since := {folder: min(known.get(folder, saved), config.now) for folder in folders}) != known:
         state.save(path, since)
     return since
 

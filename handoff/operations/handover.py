@@ -1,4 +1,4 @@
-"""Changes of owner from start to finish, with the carried work, the launch and the checks that go with them."""
+"""Changes of owner from start to finish, with the carried work and the checks that go with them."""
 
 from __future__ import annotations
 
@@ -7,29 +7,24 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.agents import agent_named
-from handoff.agents.roots import account_variables
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations import agent_names, briefs, intake, queries
+from handoff.operations import briefs, intake
 from handoff.operations.carry import awaited, restore
 from handoff.operations.carry.sending import carry
 from handoff.operations.carry.wanted import wanted_for
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.sync import pull, remote_of
-from handoff.operations.tasks import files, launch, owners, resuming, verify
+from handoff.operations.tasks import files, owners, resuming, verify
 from handoff.rules.actors import Actor
-from handoff.rules.custody import ENDED, require_owner
-from handoff.rules.gate import Question
+from handoff.rules.custody import ENDED, ClaimTerms, require_owner
 from handoff.rules.refs import resolve, task_of
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
-    from handoff.formats.results import HandedBack, Restored, Resumable, Taken, Verdict, Verification
-
-_SHORT_WAIT = 5
+    from handoff.formats.results import HandedBack, Restored, Resumable, Taken, Verification
 
 
 class Terms(NamedTuple):
@@ -42,45 +37,11 @@ class Terms(NamedTuple):
     with_commits: bool = False
     folder: str = os.curdir  # where carried work is restored
     expected: Card | None = None  # the card that was decided on, which must not have been written since
-
-
-class Launch(NamedTuple):
-    """A task that was given to an agent which is yet to be started."""
-
-    taken: Taken
-    command: launch.Command
-    agent: str
-    before: Card
+    claim: ClaimTerms | None = None
 
 
 def take(config: Config, ref: str, actor: Actor, terms: Terms) -> Taken:
     return take_seen(look_for_carried(config) if terms.apply else look(config, since=0), ref, actor, terms)[1]
-
-
-def take_for_launch(config: Config, ref: str, actor: Actor, question: Question, terms: Terms) -> Launch | Verdict:
-    """The verdict, and nothing taken, unless the agent is GO."""
-    queries.require_usable(config, question.agent)
-    seen = look_for_carried(config) if terms.apply else observe(config, since=0)
-    fleet, name = seen.fleet(), agent_names.look_up(config, question.agent).name
-    label = question.account or launch.account_of_work(fleet, ref, name)
-    variables = account_variables(config, agent_named(name), label)
-    verdict = queries.verdict_on(config, fleet, question._replace(account=label))
-    if verdict["verdict"] != "GO":
-        return verdict
-    agent = verdict["agent"]
-    folder = launch.prepare(config, fleet, ref, agent)
-    _, taken = take_seen(seen, ref, actor, terms._replace(to=Actor(agent, None, None)))
-    return Launch(
-        taken,
-        launch.Command(launch.launch_command(agent, taken), folder, variables),
-        agent,
-        owners.card_for(fleet, ref),
-    )
-
-
-def give_back(config: Config, failed: Launch) -> Card:
-    """After a launch that failed. An agent that has claimed the task meanwhile keeps it."""
-    return owners.undo_unused_take(look(config), failed.before, Actor(failed.agent, None, config.host))
 
 
 def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[Card, Taken]:
@@ -98,6 +59,7 @@ def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[
             restored=restored,
             write_brief=briefs.brief_for,
             expected=terms.expected,
+            claim=terms.claim,
             present=() if restored else awaited.had_in(seen.config, os.path.abspath(terms.folder)),
         )
         if not seen.config.dry_run:
@@ -131,11 +93,10 @@ def _restoration(seen: Observation, ref: str, terms: Terms) -> AbstractContextMa
     return restore.prepared(seen.config, wanted, terms.with_commits, os.path.abspath(terms.folder))
 
 
-def look_for_carried(config: Config, or_offline: bool = False) -> Observation:
-    """The last fetch may be from just before the work was carried. `or_offline` gives the remote only a moment."""
-    if remote := remote_of(config, _SHORT_WAIT) if or_offline else remote_of(config):
-        with suppress(*[HandoffError] if or_offline else []):
-            pull(remote, [])
+def look_for_carried(config: Config) -> Observation:
+    """The last fetch may be from just before the work was carried."""
+    if remote := remote_of(config):
+        pull(remote, [])
     return observe(config, since=0)
 
 
@@ -166,7 +127,11 @@ def verify_task(config: Config, ref: str | None, actor: Actor | None, run: Seque
 
 
 def resume(config: Config, ref: str) -> Resumable:
-    found = resuming.resume(seen := observe(config, since=0), ref)
+    return resumable(observe(config, since=0), ref)
+
+
+def resumable(seen: Observation, ref: str) -> Resumable:
+    config, found = seen.config, resuming.resume(seen, ref)
     session, card = resolve(fleet := seen.fleet(), ref)
     if missing := awaited.not_applied(config, fleet.marks, session, card, found["cwd"]):
         found["warnings"].append(awaited.notice(missing, card["id"] if card else found["command"][-1]))

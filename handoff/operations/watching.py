@@ -49,13 +49,20 @@ def answers_until_go(
         if found["agent"] or time.time() >= deadline:
             return
         to_resets = [epoch(verdict["until"]) - config.clock() for verdict in found["verdicts"] if verdict["until"]]
-        sleep_until(min(deadline, time.time() + min([pause, *to_resets])))
+        for _ in naps(min([deadline - time.time(), pause, *to_resets])):
+            pass
 
 
-def sleep_until(moment: float) -> None:
-    """By the wall clock and in short naps, because a long sleep stops counting while a laptop is closed."""
-    while (left := moment - time.time()) > 0:
-        time.sleep(min(left, 1))
+def naps(seconds: float) -> Iterator[float]:
+    """Sleeps that long, and yields what is left after each short nap.
+
+    It goes by whichever clock is further: the wall clock may be set back, and the other stops while a laptop is closed.
+    """
+    wall, steady, left = time.time(), time.monotonic(), seconds
+    while left > 0:
+        time.sleep(min(left, _NAP))
+        left = seconds - max(time.time() - wall, time.monotonic() - steady)
+        yield left
 
 
 def sync_all(seen: Observation, timeout: float) -> Synced:
@@ -67,6 +74,7 @@ def sync_all(seen: Observation, timeout: float) -> Synced:
     seen = seen.at_head()
     if catch_up(seen).index.head != seen.index.head or moved:
         result["pushes"] += sync_now(seen, timeout)["pushes"]
+    result["notes"] += endings.review_claims(seen.at_head()._replace(config=Config(seen.config.env)))
     note_findings_if_due(seen)
     return result
 
@@ -90,12 +98,13 @@ def watch_once(env: Mapping[str, str], show: Callable[[Notice], None], syncs: bo
 
     Returns what went wrong.
     """
-    endings.recover(config := Config(env, offline=True))
-    seen = look(config)
+    endings.recover(Config(env))
+    seen = look(config := Config(env, offline=True))
     troubles, own_news = runner.go_on(seen)
     try:
-        unsent = sync_all(seen.at_head(), _SYNC_TIMEOUT)["unsent"] if syncs else []
-        troubles += [f"{each['code']}: {each['message']}" for each in unsent]
+        if syncs:
+            synced = sync_all(seen.at_head(), _SYNC_TIMEOUT)
+            troubles += [*(f"{each['code']}: {each['message']}" for each in synced["unsent"]), *synced["notes"]]
     except HandoffError as error:
         troubles.append(f"{error.code}: {error.message}")
     board = build_board(seen.at_head().fleet(), runs.for_board(config))
@@ -112,9 +121,7 @@ def rounds(env: Mapping[str, str], pause: float) -> Iterator[bool]:
     before = _signs_of_news(places)
     while True:
         yield True
-        end = time.time() + pause
-        while (left := end - time.time()) > 0:
-            time.sleep(min(left, _NAP))
+        for _ in naps(pause):
             if (now := _signs_of_news(places)) != before and unattended.is_in_use(places):
                 before = now
                 yield False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.system import command_line
 from handoff.base.times import HOUR, epoch, span, stamp
@@ -12,10 +12,19 @@ from handoff.rules.actors import Actor, named
 from handoff.rules.progress import stints_of
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Card, Former, Project
+    from handoff.formats.model import Card, Claim, Former, Project
 
 LEASE = 2 * HOUR
 ENDED = ("done", "stopped")
+_MAX_CLAIMS = 20
+
+
+class ClaimTerms(NamedTuple):
+    """Says that a task is taken for an agent which handoff is about to start."""
+
+    id: str  # of the run
+    stop: str | None = None  # the time of the stop from which the new owner's session is resumed
+    only_resumes: bool = False  # whether a person resumes their own session, which is to leave no task behind
 
 
 def new_card(id: str, goal: str, owner: Actor, project: Project, now: float) -> Card:
@@ -132,6 +141,8 @@ def take(
 ) -> Card:
     _require_free(card, actor, now, owner_stopped, force)
     new, owner = to or actor, owner_of(card)
+    card = card.copy()
+    card.pop("only_resumed", None)
     # Where the owning session has stopped or is passed over, an agent that names no session is a new one.
     newcomer = (
         owner.session and not new.session and not new.is_person and (to or owner_stopped or card.get("owner_ended"))
@@ -149,6 +160,34 @@ def take(
         card["former"] = [{**former, "for_good": True} for former in card["former"]]
         card |= {"status": "kept", "origin": {"actor": card["owner"], "host": card["owner_host"]}}
     return card
+
+
+def with_claim(card: Card, terms: ClaimTerms) -> Card:
+    """Notes on a card that was just taken for which start that was."""
+    claim: Claim = {"id": terms.id, "epoch": card["epoch"]}
+    if terms.stop:
+        claim["stop"] = terms.stop
+    card = {**card, "claims": [*card.get("claims", ()), claim][-_MAX_CLAIMS:]}
+    if terms.only_resumes:
+        card["only_resumed"] = True
+    return card
+
+
+def present_claim(card: Card) -> Claim | None:
+    """Returns the claim by which the owner has the task, if handoff started that owner."""
+    last = card.get("claims", [])[-1:]
+    return last[0] if last and last[0]["epoch"] == card["epoch"] else None
+
+
+def is_only_resumed(card: Card) -> bool:
+    """Whether the card is no more than the claim of a resume. A step, an effect or a question makes it a task."""
+    has_own_effect = any("call" not in effect for effect in card["effects"])
+    return card.get("only_resumed", False) and not (card["steps"] or has_own_effect or card.get("question"))
+
+
+def is_open_task(card: Card) -> bool:
+    """Whether it is listed. A claim whose session has ended leaves nothing for a person to close."""
+    return card["status"] not in ENDED and not (is_only_resumed(card) and card.get("owner_ended"))
 
 
 def _passed(card: Card, new: Actor, now: float) -> Card:
@@ -176,6 +215,8 @@ def without_unused_take(card: Card, before: Card) -> Card:
     )
     if not unused:
         return card
+    if before.get("only_resumed"):
+        card = {**card, "only_resumed": True}
     return {
         **card,
         "epoch": card["epoch"] + 1,

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from handoff.base.text import headline
 from handoff.base.times import epoch, span
-from handoff.rules.custody import ENDED, is_awaiting, owner_of
+from handoff.rules.custody import is_awaiting, is_open_task, owner_of
 from handoff.rules.fleet import Fleet
 from handoff.rules.gate import Question, judge
 from handoff.rules.listing import build_listing, is_taken
-from handoff.rules.runs import outcome_of
+from handoff.rules.runs import notice_of
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import BoardRun
@@ -24,7 +24,7 @@ def build_board(fleet: Fleet, runs: list[BoardRun]) -> Board:
     cards = [
         card
         for card in sorted(fleet.cards, key=lambda card: card["active_at"], reverse=True)
-        if card["status"] not in ENDED and not (card["status"] == "kept" and owner_of(card).is_person)
+        if is_open_task(card) and not (card["status"] == "kept" and owner_of(card).is_person)
     ]
 
     def group(*statuses: str) -> list[BoardCard]:
@@ -93,6 +93,6 @@ def notices(board: Board, resets_since: str) -> Iterator[tuple[str, Notice]]:
             "event": "run",
             "agent": run["agent"],
             "ref": run["task"],
-            "message": f"Run: {outcome_of(run)}",
+            "message": notice_of(run),
         }
         yield f"run {run['task']} {run['number']} {run['outcome']}", notice

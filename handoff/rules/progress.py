@@ -20,7 +20,15 @@ T = TypeVar("T", bound=Mapping[str, Any])
 def new_entry(card: Card, type: str, actor: Actor, now: float) -> LogEntry:
     """`seq` is higher than that of everything its writer has seen, so no clock has to settle the order."""
     seq = max(card["applied"].values(), default=0) + 1
-    return {"type": type, "at": stamp(now), "actor": str(actor), "epoch": card["epoch"], "seq": seq}
+    entry: LogEntry = {"type": type, "at": stamp(now), "actor": str(actor), "epoch": card["epoch"], "seq": seq}
+    if claims := card.get("claims"):
+        entry["claim"] = claims[-1]["id"]
+    return entry
+
+
+def has_claim(card: Card, id: str) -> bool:
+    """Whether that claim counts. One that was made offline and lost to another machine's is not on the card."""
+    return any(claim["id"] == id for claim in card.get("claims", ()))
 
 
 def fold(card: Card, logs: Mapping[str, list[LogEntry]]) -> Card:
@@ -33,7 +41,7 @@ def fold(card: Card, logs: Mapping[str, list[LogEntry]]) -> Card:
     ):
         if entry["type"] == "stint" or (entry["type"] == "effect" and "call" in entry):
             card = taken_in(card, entry)
-        elif entry["epoch"] < card["epoch"]:
+        elif entry["epoch"] < card["epoch"] or ("claim" in entry and not has_claim(card, entry["claim"])):
             card = _late(card, entry)
         else:
             card = _applied(card, entry, host)

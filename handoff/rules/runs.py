@@ -1,4 +1,4 @@
-"""Pure: a headless run in words. One that ended is never called done, which is a person's word."""
+"""Pure: a run in words. One that ended is never called done, which is a person's word."""
 
 from __future__ import annotations
 
@@ -28,9 +28,22 @@ def outcome_of(run: BoardRun) -> str:
 
 
 def left_behind(run: BoardRun) -> list[str]:
-    """The files that changed while it ran, and its last words."""
+    """The files that changed while it ran, its last words, and what became of its work."""
     if run["outcome"] in ("running", "not_started"):
         return []
+    lines = [files_of(run), run["last_words"] and f"Last words: {run['last_words']}", *run["notes"]]
+    return [one_line(line) for line in lines if line]
+
+
+def files_of(run: BoardRun) -> str:
     files, more = run["files_changed"][:_MAX_FILES], len(run["files_changed"]) - _MAX_FILES
-    changed = f"Changed: {', '.join(files)}{f', and {more} more' if more > 0 else ''}" if files else "No file changed."
-    return [one_line(line) for line in (changed, run["last_words"] and f"Last words: {run['last_words']}") if line]
+    if not files:
+        return "No file changed." if run["files_known"] else "Which files changed is not known."
+    changed = f"Changed: {', '.join(files)}{f', and {more} more' if more > 0 else ''}."
+    return f"{changed} `handoff diff` shows that, and `handoff undo` takes it back." if run["files_known"] else changed
+
+
+def notice_of(run: BoardRun) -> str:
+    if run["outcome"] in ("running", "not_started"):
+        return f"Run: {outcome_of(run)}"
+    return one_line(" ".join(["Run:", outcome_of(run), files_of(run), *run["notes"]]))

@@ -20,6 +20,7 @@ for path, text in {writes!r}.items():
 with open({log!r}, "a") as log:
     log.write(json.dumps(call) + "\\n")
 print("the end of its output")
+sys.stdout.flush()
 time.sleep({stays})
 sys.exit({status})
 """

@@ -113,6 +113,20 @@ def test_a_write_in_doubt_waits_for_a_person(home, shop, verb, expected):
     assert (started(home), board(home)["awaiting_approval"]) == (expected, [])
 
 
+@pytest.mark.parametrize("cause", ["merge", "no room"])
+def test_what_cannot_be_recorded_waits_for_a_person(home, shop, cause):
+    if cause == "merge":
+        home.write(shop / ".git/MERGE_HEAD", home.git("rev-parse", "HEAD", cwd=shop))
+    else:
+        home.write(".handoff/checkouts", "in the way")
+    assert "Approval needed" in watch(home)
+    [card] = board(home)["awaiting_approval"]
+    assert started(home) == []
+    home.run("task", "approve", card["id"], "--as", "human")
+    watch(home)
+    assert started(home) == ["codex"]
+
+
 def test_a_billing_stop_with_no_other_agent_is_resumed_only_after_approval(home, shop):
     stop_claude(home, shop, ending=api_error("Credit balance is too low", error="billing_error", cwd=str(shop)))
     home.remove_program("codex")

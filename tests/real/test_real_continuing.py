@@ -107,6 +107,41 @@ def test_claude_code_then_codex_then_claude_code_with_nobody_there(clients, home
     assert "Add coupons" in json.dumps(api.requests)
 
 
+@pytest.mark.parametrize("way", ["continue", "continue --headless", "watch --once", "closed"])
+def test_an_open_codex_window_goes_on_after_the_reset(clients, home, way):
+    clients.use("codex")
+    home.configure(f"unattended: [{{folder: {clients.project}, with: []}}]")
+    time.sleep(1)
+    clients.open(["codex", "Add coupons to the basket"], LIMIT)
+    session = clients.published_stop("codex")
+    home.env["HANDOFF_NOW"] = stamp(clients.api.reset + 600)
+    refused = home.json("resume", session["id"], "--run", status=3)["error"]
+    assert "still open" in refused["message"]
+    if way == "closed":  # its background server keeps the thread for another minute
+        clients.tmux("kill-server")
+    clients.api.play("sleep 4; echo 'RATE = 1' > coupons.py", REPLY)
+    home.run(*way.replace("closed", "continue").split(), cwd=clients.project, program=[HANDOFF])
+    [run] = wait_until(lambda: [run for run in home.json("board")["runs"] if run["outcome"] != "running"], 60)
+    assert (run["action"], run["outcome"], run["files_changed"]) == ("resume", "ended", ["coupons.py"])
+    assert "resumed by handoff" in clients.api.requests[0]
+    assert len(home.json("task", "list")["tasks"]) == (0 if run["in_terminal"] else 1)
+    if way != "closed":
+        clients.shows("resumed by handoff")
+        clients.api.play(REPLY)
+        clients.type("Is it done?")
+        assert "Is it done?" in wait_until(lambda: clients.api.requests, 60)[0]
+
+
+def test_an_open_claude_code_window_is_not_resumed_a_second_time(clients, home):
+    clients.use("claude-code")
+    clients.open(["claude", "Add coupons to the basket"], LIMIT)
+    clients.published_stop("claude-code")
+    home.env["HANDOFF_NOW"] = stamp(clients.api.reset + 600)
+    assert "Go on in that window" in home.run("continue", cwd=clients.project, status=1).stdout
+    clients.tmux("kill-server")
+    wait_until(lambda: "Would resume" in home.run("continue", "--dry-run", cwd=clients.project, status=None).stdout, 30)
+
+
 def test_the_readmes_steps_take_the_work_to_a_second_machine(clients, home, machine, bare, request):
     theirs = Clients(desktop := machine("desktop"), request.config.getoption("--clients"))
     home.git("remote", "add", "origin", "git@example.com:acme/shop.git", cwd=clients.project)

@@ -82,6 +82,11 @@ class ClaudeCode(Agent):
 
         return standby(scan, session, file)
 
+    def is_open(self, scan: Scan, session: str, file: File) -> bool:
+        from handoff.agents.shared.projects import may_be_open
+
+        return may_be_open(scan, session)
+
     def installation(self) -> Installation:
         from handoff.agents.claude_code.hooks import HOOKS
 

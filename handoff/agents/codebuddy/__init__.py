@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
-    from handoff.agents.scan import Reader
+    from handoff.agents.scan import File, Reader, Scan
     from handoff.formats.vocabulary import Permission
     from handoff.home.places import Places
 
@@ -25,6 +25,11 @@ class _Engine(Agent):
         from handoff.agents.codebuddy.reader import READER
 
         return READER
+
+    def is_open(self, scan: Scan, session: str, file: File) -> bool:
+        from handoff.agents.shared.projects import may_be_open
+
+        return may_be_open(scan, session)
 
     def installation(self) -> Installation:
         from handoff.agents.codebuddy.hooks import HOOKS

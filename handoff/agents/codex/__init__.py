@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
-    from handoff.formats.vocabulary import Permission, Standby
+    from handoff.formats.vocabulary import Permission
     from handoff.home.places import Places
 
 
@@ -58,10 +58,19 @@ class Codex(Agent):
 
         return permission_of(file.path)
 
-    def standby(self, scan: Scan, session: str, file: File) -> Standby | None:
-        from handoff.agents.codex.unattended import standby
+    def is_open(self, scan: Scan, session: str, file: File) -> bool:
+        from handoff.agents.codex.unattended import is_loaded
 
-        return standby(scan, session)
+        return bool(is_loaded(scan, session))
+
+    def wake_command(self, prompt: str, session: str) -> list[str]:
+        """In 0.177 it also reaches a thread that the background server keeps for a minute after its window closed."""
+        return ["codex", "queue", "--thread", session, "--message", prompt]
+
+    def ends_turn(self, line: bytes) -> bool:
+        from handoff.agents.codex.unattended import ends_turn
+
+        return ends_turn(line)
 
     def installation(self) -> Installation:
         from handoff.agents.codex.hooks import HOOKS

@@ -2,10 +2,11 @@
 
 import os
 
+from handoff.agents.codex.rollout import event_of
 from handoff.agents.scan import Scan
 from handoff.agents.shared.jsonl import Transcript, mapping, record, string
 from handoff.base import system
-from handoff.formats.vocabulary import Permission, Standby
+from handoff.formats.vocabulary import Permission
 
 _WRITING = ("workspace-write", "danger-full-access")
 
@@ -22,9 +23,8 @@ def permission_of(path: str) -> Permission | None:
     return "ask" if turn.get("approval_policy") == "untrusted" else "edit"
 
 
-def standby(scan: Scan, thread: str) -> Standby | None:
-    """Codex refuses to resume a thread that another process has loaded."""
-    return "locked" if is_loaded(scan, thread) else None
+def ends_turn(line: bytes) -> bool:
+    return event_of(record(line)) in ("end", "abort")
 
 
 def is_loaded(scan: Scan, thread: str) -> bool | None:

@@ -8,7 +8,7 @@ from handoff.agents.payload import as_json
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handoff.agents.installation import Installation
-    from handoff.agents.scan import File, Reader
+    from handoff.agents.scan import File, Reader, Scan
     from handoff.formats.vocabulary import Permission
 
 # Under these names, and not the ones in camel case, its payloads have the fields that other clients send.
@@ -38,6 +38,11 @@ class Copilot(Agent):
         from handoff.agents.copilot.reader import READER
 
         return READER
+
+    def is_open(self, scan: Scan, session: str, file: File) -> bool:
+        from handoff.agents.copilot.folder import is_alive
+
+        return bool(is_alive(scan, file))
 
     def permission_options(self, permission: Permission) -> list[str]:
         """With nobody there it denies whatever it would have asked about."""

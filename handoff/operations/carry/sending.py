@@ -58,13 +58,12 @@ def destination(config: Config) -> str:
     return without_credentials(remote_url(config.store) or config.store)
 
 
-def carry(seen: Observation, ref: str, include: Sequence[str] = ()) -> Carried:
+def carry(seen: Observation, ref: str, include: Sequence[str] = (), with_conversation: bool = True) -> Carried:
     config = seen.config
-    subject = _subject(config, *resolve(seen.fleet(), ref))
+    subject = _subject(config, *resolve(seen.fleet(), ref))._replace(with_conversation=with_conversation)
     earlier = waiting_captures(captures_of(seen.fleet(), subject.session, subject.card))
     mark, is_stored = store_capture(seen, subject, include, unattended=False)
-    failure = next((unsent for unsent in tend(seen.at_head()) if unsent["path"] == mark["mark"]), None)
-    failure = failure or _send_mark(config, mark)
+    failure = _send(seen, mark)
     carried = mark["carried"]
     waiting = [old for old in earlier if old["mark"] not in carried["builds_on"] and holds_work(old)]
     warnings = [_still_waits(old) for old in waiting]
@@ -87,8 +86,13 @@ def carry(seen: Observation, ref: str, include: Sequence[str] = ()) -> Carried:
     }
 
 
-def _send_mark(config: Config, mark: Mark) -> Problem | None:
+def _send(seen: Observation, mark: Mark) -> Problem | None:
     """Another machine finds a capture by its mark on main, and this one may be closed the next moment."""
+    config = seen.config
+    if config.offline:
+        return problem(mark["mark"], HandoffError("REMOTE_UNREACHABLE", "The remote was not asked."))
+    if failure := next((unsent for unsent in tend(seen.at_head()) if unsent["path"] == mark["mark"]), None):
+        return failure
     try:
         if remote := remote_of(config):
             sync(remote)

@@ -1,39 +1,64 @@
-"""`continue` as a person runs it: finds the job, waits if asked to, and gives the agent the terminal."""
+"""`continue` as a person runs it: what it looks at first, and what it says when there is nothing to go on with."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import TYPE_CHECKING, TextIO
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from handoff.base.times import ago, epoch
 from handoff.errors import HandoffError
-from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations import briefs, handover
-from handoff.operations.continuing import jobs
-from handoff.operations.continuing.deciding import Plan
-from handoff.operations.continuing.endings import release
+from handoff.operations import briefs
+from handoff.operations.continuing import endings, jobs
 from handoff.operations.continuing.jobs import Job
-from handoff.operations.continuing.starting import Start, new_run
+from handoff.operations.scan import freshness
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
-from handoff.operations.tasks import files, launch, owners
+from handoff.operations.sharing.sync import pull, remote_of
+from handoff.operations.tasks import files, owners
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
+from handoff.rules.fleet import Fleet
 from handoff.rules.launching import is_own_question
-from handoff.rules.listing import all_sessions, is_waiting, standing
+from handoff.rules.listing import all_sessions, is_taken, standing
 from handoff.rules.markdown import count
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Continuation
     from handoff.formats.model import Card
 
+_SHORT_WAIT = 5
+_MAX_TOLD = 5
 
-def look_now(env: Mapping[str, str], dry_run: bool) -> Observation:
-    """With the remote's latest, so that work that was carried a moment ago is found."""
-    config = Config(env, dry_run=dry_run)
-    return look(config, since=0) if dry_run else handover.look_for_carried(config, or_offline=True)
+
+def look_now(config: Config) -> tuple[Observation, list[str]]:
+    """Looks with the remote's latest, after ending the runs that were cut short. Also returns warnings."""
+    if config.dry_run:
+        return look(config, since=0), []
+    is_reached = not config.offline
+    if is_reached and (remote := remote_of(config, _SHORT_WAIT)):
+        try:
+            pull(remote, [])
+        except HandoffError as error:
+            freshness.note_failure(config, error)
+            is_reached = False
+    endings.recover(config)
+    seen = observe(config, since=0)
+    lost = endings.review_claims(seen) if is_reached else []
+    return seen.at_head(), lost
+
+
+def unasked_remote(seen: Observation) -> list[str]:
+    """Says how old the knowledge of other machines is, if the remote was not asked or did not answer."""
+    config, remote = seen.config, freshness.remote_state(seen.config)
+    if not remote or not (config.dry_run or config.offline or freshness.is_shunned(config)):
+        return []
+    if config.dry_run or config.offline:
+        cause = f"The remote is not asked {'with --offline' if config.offline else 'in a dry run'}"
+    else:
+        cause = "The remote could not be asked"
+    last = f"was last reached {ago(remote['synced_at'], config.now)}" if remote["synced_at"] else "was never reached"
+    return [f"{cause}. It {last}, and what other machines did since is not known."]
 
 
 def job_named(seen: Observation, ref: str) -> tuple[Observation, Job]:
@@ -42,16 +67,15 @@ def job_named(seen: Observation, ref: str) -> tuple[Observation, Job]:
 
 
 def nothing_here(seen: Observation) -> Continuation:
-    """Says where else to look."""
+    """Says why nothing goes on, and where else to look."""
     config, fleet = seen.config, seen.fleet()
-    told = ["Nothing is stopped in this project."]
-    for run in runs.every(config):
-        if run.is_open and runs.active(config, run.task) and files.is_current(config, run.before["project"]):
-            told.append(f"{run.agent} is working on {run.task}; see `handoff board`.")
-    left = [stop for stop in standing(fleet, all_sessions(fleet)) if is_waiting(stop) and stop["state"] != "blocked"]
-    if left := [stop for stop in left if files.is_current(config, files.project_of(stop))]:
-        newest = max(left, key=lambda stop: stop["stopped_at"])
-        told.append(f"For the last session that ended unfinished: `handoff continue {newest['ref']}`.")
+    causes, doubts = list(_not_offered(config, fleet)), [*_failed_scans(fleet), *unasked_remote(seen)]
+    if causes:
+        more = [f"`handoff board` has {len(causes) - _MAX_TOLD} more."] if causes[_MAX_TOLD:] else []
+        told = ["Nothing was started.", *causes[:_MAX_TOLD], *more]
+    else:
+        told = ["No stop was found in this project." if doubts else "Nothing is stopped in this project."]
+    told += doubts
     if elsewhere := jobs.waiting(config, fleet):
         told.append(f"Other projects have {count(len(elsewhere), 'stop')}; see `handoff list --all-agents`.")
     return {
@@ -67,24 +91,48 @@ def nothing_here(seen: Observation) -> Continuation:
     }
 
 
+def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
+    """A sentence for each task and stop of this project, none of which `continue` takes without being told."""
+    left = {job.card["id"]: job for job in jobs.left(config, fleet) if files.is_current(config, job.card["project"])}
+    for job in sorted(left.values(), key=lambda job: job.left_at, reverse=True):
+        if run := jobs.run_at_work(config, job):
+            yield f"{run.agent} is working on {run.task}; see `handoff board`."
+        elif not jobs.is_offered(job, fleet.now):
+            when = ago(job.left_at, fleet.now)
+            yield f"{job.owner.agent} stopped {when}, which is over 14 days: `handoff continue {job.name}` goes on."
+    for card in fleet.cards:
+        if custody.is_open_task(card) and card["id"] not in left and files.is_current(config, card["project"]):
+            yield _who_has(fleet, card)
+    stops = [stop for stop in standing(fleet, all_sessions(fleet)) if stop["state"] != "blocked"]
+    stops = [stop for stop in stops if not is_taken(stop) and not stop.get("continued_in")]
+    if stops := [stop for stop in stops if files.is_current(config, files.project_of(stop))]:
+        newest = max(stops, key=lambda stop: stop["stopped_at"])
+        yield f"For the last session that ended unfinished: `handoff continue {newest['ref']}`."
+
+
+def _who_has(fleet: Fleet, card: Card) -> str:
+    id, owner = card["id"], custody.owner_of(card)
+    if custody.is_awaiting(card):
+        return f"Task {id} awaits approval: `handoff task approve {id}`."
+    if owner.is_person:
+        return f"A person ({owner}) has task {id}: `handoff continue {id}` passes it to an agent."
+    if owners.is_left(fleet, card):
+        return f"The stop of task {id} was dismissed, or has gone on in a fork: `handoff continue {id}` takes it up."
+    place = f" on {owner.host}" if owner.host not in (None, fleet.host) else ""
+    if epoch(card["active_at"]) > fleet.now + custody.LEASE:
+        place += ", by a sign that is dated in the future, so a clock is wrong"
+    return f"{owner.agent} is working on {id}{place}. If it is not, run `handoff take {id} --launch AGENT`."
+
+
+def _failed_scans(fleet: Fleet) -> Iterator[str]:
+    if any(problem["code"] != "CLOCK_SKEW" for problem in fleet.problems):
+        yield "Not everything could be read here, so a stop may have been missed."
+    others = (snapshot for snapshot in fleet.snapshots if snapshot["host"] != fleet.host)
+    if hosts := {each["host"] for each in others for account in each.get("accounts", ()) if account.get("scan_failed")}:
+        yield f"A scan failed on {', '.join(sorted(hosts))}, so a stop there may have been missed."
+
+
 def settle_question(config: Config, card: Card | None) -> None:
     """Whoever runs `continue` has answered what `watch` asked. An agent's own question stays open."""
     if card and custody.is_awaiting(card) and is_own_question(card["question"]["text"]):
         owners.answer(config, card["id"], Actor(HUMAN, None, config.host), approved=True)
-
-
-def run_in_terminal(seen: Observation, plan: Plan, start: Start, stdout: TextIO | None) -> int:
-    """Returns the agent's exit status. The task is then free to be continued again."""
-    config, status = seen.config, 1
-    run = new_run(seen, plan, streak=0)._replace(state="attended", epoch=start.card["epoch"] if start.card else 0)
-
-    def note_start(pid: int) -> None:
-        with suppress(HandoffError):  # a session can be resumed without a record
-            runs.begin(config, run._replace(pid=pid, pid_seen=time.time()))
-
-    try:
-        status = launch.run(config, start.command, stdout, note_start)
-    finally:
-        if start.card:
-            release(observe(Config(config.env), since=0), run, has_failed=bool(status))
-    return status

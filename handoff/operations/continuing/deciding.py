@@ -10,11 +10,13 @@ from handoff.agents import agent_named, all_agents
 from handoff.agents.roots import account_variables
 from handoff.base.times import MINUTE, epoch, span, stamp
 from handoff.errors import HandoffError
+from handoff.home import runs
 from handoff.home.config import Config
 from handoff.home.unattended import names_in
 from handoff.operations import agent_names
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.queries import question_about
+from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import launch, resuming
 from handoff.rules import custody
@@ -43,6 +45,8 @@ class Option(NamedTuple):
     session: Actor | None  # the one to resume
     verdict: Verdict
     label: str | None = None  # the account to start a new session with
+    is_open: bool = False  # whether a process has the session, so that no other may resume it
+    wakes: bool = False  # whether that process can be told to go on
 
     @property
     def is_free(self) -> bool:
@@ -61,42 +65,103 @@ def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
     fleet = seen.fleet()
     judged = fleet._replace(now=fleet.now - _MARGIN) if wishes.is_unattended else fleet
     own = list(resumptions(seen, judged, job, wishes))
-    if free := next((option for option in own if option.is_free), None):
-        return resumption(job, free)
+    free = [option for option in own if option.is_free]
+    in_the_way = [option for option in free if option.is_open and not option.wakes]
+    if in_the_way and in_the_way[0] is free[0] and _is_meant(seen.config, free[0], wishes):
+        return _left_to_its_window(job, free[0])
+    if usable := [option for option in free if option not in in_the_way]:
+        return resumption(job, usable[0])
+    why = _why_not_resumed(seen, job, own, wishes)
+    own = [option for option in own if option not in in_the_way]
     others = list(_successors(seen, judged, job, wishes, own))
-    if free := _first_to_try(others):
-        state = "is free" if free.is_free else "has no limit on record"
-        return Plan("take_over", job, free, f"{_why_not_resumed(job, own, fleet)}, and {_spoken(free)} {state}.")
-    if not own and not others and not wishes.is_unattended:
-        raise _nobody(seen.config, wishes)
-    return _wait(job, [*own, *others], fleet.now, _MARGIN if wishes.is_unattended else 0)
+    if first := _first_to_try(others):
+        state = "is free" if first.is_free else "has no limit on record"
+        return Plan("take_over", job, first, f"{why}, and {_spoken(first)} {state}.")
+    if not own and not others and not in_the_way and not wishes.is_unattended:
+        raise _nobody(seen.config, why, wishes)
+    plan = _wait(job, [*own, *others], fleet.now, _MARGIN if wishes.is_unattended else 0)
+    if in_the_way and not plan.at:
+        return _left_to_its_window(job, in_the_way[0])
+    return plan if own else plan._replace(reason=f"{why}. {plan.reason}")
+
+
+def _is_meant(config: Config, option: Option, wishes: Wishes) -> bool:
+    """Whether a person is there, and has not asked for another agent than this."""
+    named = [asked(config, name) for name in wishes.agents or ()]
+    return not wishes.is_unattended and (not named or any(q.agent == option.agent and not q.account for q in named))
+
+
+def _left_to_its_window(job: Job, option: Option) -> Plan:
+    first = "Go" if option.session == job.owner else f"Run `handoff hand-back {job.card['id']}` and go"
+    reason = (
+        f"{option.agent} is free, but its session is still open, and two processes must not share one."
+        f" {first} on in that window, or close it and run `handoff continue` again."
+    )
+    return Plan("wait", job, None, reason)
 
 
 def resumption(job: Job, option: Option) -> Plan:
     is_back = option.session != job.owner
     why = f"{job.owner.agent} has left the task, so it goes back" if is_back else "the session is on this machine"
-    return Plan("resume", job, option, f"{option.agent} is free, and {why}.")
+    window = " It is still open, so it goes on in its own window." if option.wakes else ""
+    return Plan("resume", job, option, f"{option.agent} is free, and {why}.{window}")
 
 
 def resumptions(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes) -> Iterator[Option]:
-    """The first conversation comes before its successor's."""
-    for session in dict.fromkeys([custody.origin_of(job.card), job.owner]):
-        if (
-            session.is_person
-            or not session.session
-            or session.host != fleet.host
-            or revoked(fleet.marks, session.agent)
-        ):
-            continue
-        if wishes.is_headless and not agent_named(session.agent).resumes_headless:
-            continue
-        command = resuming.resume_command(seen, session.agent, session.session)
-        if not command or {session.agent, str(session)} & wishes.passed_over:
-            continue
-        if launch.find_program(seen.config, command.words[0]) and os.path.isdir(command.folder):
+    for session in _sessions(job):
+        if not _obstacle(seen, fleet, session, wishes):
             stop = job.last_stop_of(session)
             question = Question(session.agent, stop and stop.get("account"), stop and stop.get("model"))
-            yield Option(session.agent, session, judge(fleet, question))
+            can_wake = bool(agent_named(session.agent).wake_command("", session.session or ""))
+            wakes = can_wake and is_loaded(seen, session)
+            verdict = judge(fleet, question)
+            yield Option(session.agent, session, verdict, is_open=is_open(seen, job, session), wakes=wakes)
+
+
+def _sessions(job: Job) -> list[Actor]:
+    """The first conversation comes before its successor's."""
+    return list(dict.fromkeys([custody.origin_of(job.card), job.owner]))
+
+
+def _obstacle(seen: Observation, fleet: Fleet, session: Actor, wishes: Wishes) -> str | None:
+    """Says why a session cannot be resumed here, if it cannot."""
+    name = session.agent
+    if session.is_person or not session.session:
+        return f"{name} has no session to resume"
+    if session.host != fleet.host:
+        return f"{name}'s session is on {session.host}"
+    if revoked(fleet.marks, name):
+        return f"{name} has been shut out"
+    agent = agent_named(name)
+    if not agent.resume:
+        return f"{name} has no command that resumes a session"
+    if wishes.is_headless and not agent.resumes_headless:
+        return f"{name} resumes a session only in a terminal"
+    if not transcript_of(seen, name, session.session):
+        return f"{name}'s transcript is not on this machine"
+    if not (command := resuming.resume_command(seen, name, session.session)):
+        return f"{name}'s command line cannot resume that kind of session"
+    if not launch.find_program(seen.config, command.words[0]):
+        return f"{name}'s program `{command.words[0]}` is not on the PATH (a shell's alias does not count)"
+    if not os.path.isdir(command.folder):
+        return f"{name}'s session ran in {command.folder}, which no longer exists"
+    if {name, str(session)} & wishes.passed_over:
+        return f"{name}'s session is not resumed with nobody there"
+    return None
+
+
+def is_open(seen: Observation, job: Job, session: Actor) -> bool:
+    """Whether a process has the session, by the client's own signs or because handoff started that process."""
+    for run in job.runs:
+        is_its_own = run.session == session.session or (session == job.owner and runs.holds(run, job.card))
+        if run.agent == session.agent and is_its_own and run.is_open and runs.is_alive(run):
+            return True
+    return is_loaded(seen, session)
+
+
+def is_loaded(seen: Observation, session: Actor) -> bool:
+    found = transcript_of(seen, session.agent, session.session or "")
+    return bool(found and agent_named(session.agent).is_open(found[0], session.session or "", found[1]))
 
 
 def _order(config: Config, wishes: Wishes) -> Sequence[str] | None:
@@ -155,13 +220,20 @@ def _spoken(option: Option) -> str:
     return f"{option.agent}@{option.label}" if option.label else option.agent
 
 
-def _why_not_resumed(job: Job, own: list[Option], fleet: Fleet) -> str:
-    if own:
-        until = own[-1].verdict["until"]
-        return f"{own[-1].agent} is held" + (f" for {span(epoch(until) - fleet.now)}" if until else "")
-    if job.owner.host not in (None, fleet.host) and not job.owner.is_person:
-        return f"{job.owner.agent}'s session is on {job.owner.host}"
-    return f"{job.owner.agent} has no session that can be resumed here"
+def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wishes) -> str:
+    fleet, causes = seen.fleet(), []
+    options = {option.session: option for option in own}
+    with_session = [session for session in _sessions(job) if session.session and not session.is_person]
+    for session in with_session or [job.owner]:
+        if not (option := options.get(session)):
+            causes.append(_obstacle(seen, fleet, session, wishes) or "")
+        elif option.is_free:
+            causes.append(f"{option.agent}'s session is still open")
+        elif until := option.verdict["until"]:
+            causes.append(f"{option.agent} is held for {span(epoch(until) - fleet.now)}")
+        else:
+            causes.append(f"{option.agent} is held")
+    return ", ".join(dict.fromkeys(causes))
 
 
 def _wait(job: Job, held: list[Option], now: float, margin: float) -> Plan:
@@ -173,8 +245,8 @@ def _wait(job: Job, held: list[Option], now: float, margin: float) -> Plan:
     return Plan("wait", job, first, f"No agent is free. The first is {_spoken(first)}, in {span(at - now)}.", stamp(at))
 
 
-def _nobody(config: Config, wishes: Wishes) -> HandoffError:
+def _nobody(config: Config, why: str, wishes: Wishes) -> HandoffError:
     order = _order(config, wishes)
     tried = ", ".join([agent.name for agent in all_agents() if agent.launch] if order is None else order) or "none"
-    message = f"Its session cannot be resumed here, and no other agent is on the PATH and allowed. Tried: {tried}."
+    message = f"{why}, and no other agent is on the PATH and allowed. Tried: {tried}."
     return HandoffError("PROGRAM_NOT_FOUND", message, "Install one, or read the brief with `handoff take`.")

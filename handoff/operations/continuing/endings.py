@@ -1,4 +1,4 @@
-"""How a headless run ended: in its record, in the history, and for its task."""
+"""The end of a run: in its record, in the journal and the history, and for its task. What fails is tried again."""
 
 from __future__ import annotations
 
@@ -7,23 +7,27 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff.base import system
-from handoff.base.text import headline
+from handoff.base.text import headline, publishable
 from handoff.base.times import stamp
 from handoff.errors import HandoffError
-from handoff.home import runs
+from handoff.home import run_log, runs
 from handoff.home.config import Config
-from handoff.index.contents import IndexState
+from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change
 from handoff.operations import intake
+from handoff.operations.continuing.returning import carry_back
+from handoff.operations.journal import recording
+from handoff.operations.scan import freshness
 from handoff.operations.scan.conversation import digest_of, with_stops_read
 from handoff.operations.scan.events import log_files
 from handoff.operations.scan.observation import Observation, look
+from handoff.operations.scan.presence import working_in
 from handoff.operations.scan.refresh import observe, record
-from handoff.operations.scan.work_tree import changed_since
 from handoff.operations.tasks import owners
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.listing import all_sessions, stop_name
+from handoff.rules.progress import has_claim
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
@@ -32,6 +36,7 @@ if TYPE_CHECKING:
     from handoff.index.store import Store
 
 _MAX_WORDS = 600
+_GOES_ON = "The turn goes on in its window, which handoff never closes."
 
 
 def card_of_run(seen: Observation, run: Run) -> Card | None:
@@ -41,7 +46,7 @@ def card_of_run(seen: Observation, run: Run) -> Card | None:
 def with_session(seen: Observation, run: Run) -> Run:
     """A new session is known once the scan has tied it to the task."""
     card = card_of_run(seen, run)
-    is_tied = card and card["epoch"] == run.epoch and not run.session
+    is_tied = card and runs.holds(run, card) and not run.session
     return run._replace(session=custody.owner_of(card).session) if card and is_tied else run
 
 
@@ -50,56 +55,58 @@ def limit_met(seen: Observation, run: Run) -> ListedSession | None:
     return next((stop for stop in stops if stop["state"] == "blocked" and stop_name(stop) not in run.stops), None)
 
 
-def record_end(config: Config, run: Run, status: int | None) -> Run:
-    """After the agent has exited. A run that was ended from outside comes with its state."""
-    seen = intake.catch_up(observe(Config(config.env), since=0, refine=with_stops_read))
-    run = with_session(seen, run)
-    if run.is_open and limit_met(seen, run):
-        run = run._replace(state="limit")
-    elif run.is_open and status:
-        run = run._replace(state="failed", detail=f"it exited with status {status}")
-    elif run.is_open:
-        run = run._replace(state="ended")
+def end(config: Config, run: Run, is_late: bool = False) -> Run:
+    """Ends a run that comes with its outcome. The caller holds its lock. `is_late` says that nobody saw it end."""
+    config = Config(config.env, config.offline or (run.is_offline and not is_late))
+    run = run._replace(ended_at=run.ended_at or stamp(config.now), is_unsettled=True, notes=[])
+    run = runs.save_if_possible(config, run)
+    try:
+        if run.state == "not_started":
+            _release(look(config), _with_files(config, run))
+        elif run.is_woken and run.state != "ended" and _is_still_working(config, run):
+            return runs.save_if_possible(config, run._replace(notes=[_GOES_ON]))
+        else:
+            run = runs.save_if_possible(config, _with_files(config, run))
+            seen = intake.catch_up(observe(config, since=0, refine=with_stops_read))
+            run = _with_last_turn(seen, with_session(seen, run))
+            run = run._replace(notes=carry_back(seen, run, is_late))
+            _release(_in_history(seen.at_head(), run), run)
+    except (HandoffError, OSError) as error:
+        note = f"Its end is not in the index yet, and the next `handoff continue` enters it. {error}"
+        return runs.save_if_possible(config, run._replace(notes=[*run.notes, note]))
+    return runs.save_if_possible(config, run._replace(is_unsettled=False))
+
+
+def _is_still_working(config: Config, run: Run) -> bool:
+    return any(session.session == run.session for session in working_in(look(config).local, run.checkout))
+
+
+def _with_files(config: Config, run: Run) -> Run:
+    """Without the journal's answer they stay unknown, which must not keep the task from being released."""
+    if not run.journal:
+        return run
+    try:
+        changed = recording.end(config, run.checkout, run.journal)
+    except HandoffError:
+        return run
+    named = [publishable(path, 500) for path in changed if not config.excludes(os.path.join(run.checkout, path))]
+    return run._replace(files=named, are_files_known=bool(named) or not changed)
+
+
+def _with_last_turn(seen: Observation, run: Run) -> Run:
+    if run.state in ("ended", "failed") and limit_met(seen, run):
+        run = run._replace(state="limit", detail="")
     digest = digest_of(seen, run.agent, run.session) if run.session else None
-    said = " ".join(digest["last_words"][-1:]) if digest and digest["is_answered"] else ""
-    changed = changed_since(config, run.folder, run.began)
-    run = run._replace(
-        ended_at=stamp(seen.config.now),
-        files=(digest["files"] if digest else []) if changed is None else changed,
-        last_words=headline(said if digest and run.state != "failed" else _end_of_log(config, run), _MAX_WORDS),
-    )
-    with suppress(HandoffError):  # with the remote away the task stays as it is, and the record must still be closed
-        seen = record(seen, lambda store, index: _history_change(seen.config, store, index, run)).seen
-        _pass_on(seen, run)
-    return runs.save(config, run)
+    if not digest or run.state == "failed":
+        said = run_log.last_lines(runs.path_of(seen.config, run, "log"), 4 * _MAX_WORDS)
+    else:
+        said = " ".join(digest["last_words"][-1:]) if digest["is_answered"] else ""
+    is_in_mid_turn = owners.is_in_mid_turn(seen, Actor(run.agent, run.session, seen.config.host))
+    return run._replace(last_words=headline(said, _MAX_WORDS), is_in_mid_turn=is_in_mid_turn)
 
 
-def _end_of_log(config: Config, run: Run) -> str:
-    with suppress(OSError), open(runs.path_of(config, run, "log"), "rb") as log:
-        log.seek(max(0, os.fstat(log.fileno()).st_size - 4 * _MAX_WORDS))
-        return " ".join(log.read().decode(errors="replace").strip().splitlines()[-2:])
-    return ""
-
-
-def _pass_on(seen: Observation, run: Run) -> None:
-    card = release(seen, run, has_failed=run.state != "ended")
-    asked = runs.cancellation(seen.config, run)
-    if asked and asked[1] and card["epoch"] == run.epoch and card["status"] == "taken_over":
-        owners.hand_back(seen.at_head(), run.task, Actor(HUMAN, None, seen.config.host), None)
-
-
-def release(seen: Observation, run: Run, has_failed: bool) -> Card:
-    """After its agent has exited. One that failed before its first reply gives the task back."""
-    card = card_of_run(seen, run)
-    if has_failed and run.action == "take_over" and card and card["owner_host"] is None:
-        card = owners.undo_unused_take(seen, run.before, Actor(HUMAN, None, seen.config.host))
-        if card["epoch"] != run.epoch:
-            return card
-    return owners.note_end(seen.at_head(), run.task, run.epoch)
-
-
-def _history_change(config: Config, store: Store, index: IndexState, run: Run) -> Change | None:
-    """What the agent said and which files it changed stay on this machine."""
+def _in_history(seen: Observation, run: Run) -> Observation:
+    """Only a headless run is entered. What the agent said and which files it changed stay on this machine."""
     event: Event = {
         "type": "run",
         "session_id": run.session or f"{run.task}.{run.number}",
@@ -108,55 +115,80 @@ def _history_change(config: Config, store: Store, index: IndexState, run: Run) -
         "task": run.task,
         "ended_at": run.ended_at or run.started_at,
     }
-    files = log_files(store, index.head, run.agent, config.host, [event])
-    return Change(f"Headless run of {run.agent} on task {run.task}: {run.state}", files) if files else None
+
+    def edit(store: Store, index: IndexState) -> Change | None:
+        files = log_files(store, index.head, run.agent, seen.config.host, [event])
+        return Change(f"Headless run of {run.agent} on task {run.task}: {run.state}", files) if files else None
+
+    return seen if run.in_terminal else record(seen, edit).seen
 
 
-def never_started(config: Config, run: Run, error: Exception) -> Run:
-    """Gives the task back if it was taken. Without an epoch, it is not known whether the claim landed."""
-    with suppress(HandoffError):
-        undo_claim(look(Config(config.env)), run)
-    cause = error.message if isinstance(error, HandoffError) else str(error)
-    return runs.save(config, run._replace(state="not_started", ended_at=stamp(config.clock()), detail=cause))
-
-
-def undo_claim(seen: Observation, run: Run) -> None:
-    card = card_of_run(seen, run)
-    if card and (card["owner"], card["owner_host"], card["epoch"]) == (run.agent, None, run.before["epoch"] + 1):
-        owners.undo_unused_take(seen, run.before, Actor(HUMAN, None, seen.config.host))
-    elif card and run.session and custody.owner_of(card).session == run.session:
-        owners.note_end(seen, run.task, card["epoch"])
+def _release(seen: Observation, run: Run) -> None:
+    """Frees the task to be continued again. An agent that failed before its first reply gives it back."""
+    card, person = card_of_run(seen, run), Actor(HUMAN, None, seen.config.host)
+    if not card or not runs.holds(run, card):
+        return
+    if run.state != "ended" and run.action == "take_over" and card["owner_host"] is None:
+        with suppress(HandoffError):  # with the remote away it stays that agent's, and is noted as left
+            if not runs.holds(run, owners.undo_unused_take(seen, run.before, person)):
+                return
+    card = owners.note_end(seen.at_head(), run.task, lambda card: runs.holds(run, card))
+    asked = runs.cancellation(seen.config, run)
+    with suppress(HandoffError):  # these need the remote. The task is free without them
+        if asked and asked[1] and runs.holds(run, card) and card["status"] == "taken_over":
+            owners.hand_back(seen.at_head(), run.task, person, None)
+        elif custody.is_only_resumed(card) and not seen.config.offline:
+            owners.close_spent_claims(seen.at_head())
 
 
 def recover(config: Config) -> None:
-    """Closes the runs whose supervisor has died, and forgets old ones."""
+    """Ends the runs that were cut short or whose end could not be entered, and forgets old ones."""
     every = runs.every(config)
-    for checkout in {run.checkout for run in every if run.is_open}:
-        if (lock := system.try_lock(runs.lock_of(config, checkout))) is not None:
-            try:
-                recover_in(config, checkout)
-            finally:
-                os.close(lock)
+    cards = {card["id"]: card for card in read_index(config).cards} if every else {}
     for run in every:
-        if run.state == "not_started" and run.streak and not run.epoch and run.action == "take_over":
-            with suppress(HandoffError):  # its claim may have landed although the remote's answer was lost
-                undo_claim(look(config), run)
+        if runs.lacks_ending(run, cards.get(run.task)):
+            with suppress(OSError), runs.adopted(config, run) as stored:
+                if stored and runs.lacks_ending(stored, cards.get(run.task)):
+                    _recover(config, stored)
     runs.expire(config, every)
 
 
-def recover_in(config: Config, checkout: str) -> None:
-    """The caller holds the checkout's lock."""
-    for run in runs.every(config):
-        if run.is_open and run.checkout == checkout:
-            _recover(config, run)
-
-
 def _recover(config: Config, run: Run) -> None:
-    """One that may have started is never started again."""
-    if run.state == "claiming":
-        undo_claim(look(Config(config.env)), run)
-        runs.remove(config, run)
+    """An agent in a terminal is the person's to end. One that may have started is never started again unasked."""
+    if run.in_terminal and runs.is_alive(run):
+        recording.note_alive(config, run.checkout, run.journal)
         return
     if runs.is_alive(run):
         system.kill_group(run.pid)
-    record_end(config, run._replace(state="lost", detail="the handoff that looked after it was killed"), None)
+        recording.note_alive(config, run.checkout, run.journal)
+    if run.is_open:
+        state = "not_started" if run.state == "claiming" else "lost"
+        run = run._replace(state=state, detail="the handoff that looked after it was killed")
+    end(config, run, is_late=True)
+
+
+def review_claims(seen: Observation) -> list[str]:
+    """After the remote was asked: closes the spent claims of resumes, and returns which offline claims were lost."""
+    config = seen.config
+    told: list[str] = []
+    with suppress(HandoffError):  # they are not listed, and the next sync tries again
+        seen = owners.close_spent_claims(seen)
+    for run in runs.every(config):
+        if not run.is_offline or not (card := card_of_run(seen, run)):
+            continue
+        loss = lost_claim(run, card)
+        told += filter(None, [loss])
+        if (loss or not freshness.has_unsent(config)) and not runs.lacks_ending(run, card):
+            runs.save_if_possible(config, run._replace(is_offline=False, notes=[*run.notes, *filter(None, [loss])]))
+    return told
+
+
+def lost_claim(run: Run, card: Card) -> str | None:
+    """Says so, if the run's claim was made offline and another machine's has replaced it."""
+    if not run.is_offline or has_claim(card, run.id):
+        return None
+    place = f" on {card['owner_host']}" if card["owner_host"] else ""
+    return (
+        f"Task {run.task} was claimed offline for {run.agent}, but another machine wrote it first, and it is"
+        f" {card['owner']}'s{place}. What {run.agent} did is only in {run.folder}, where `handoff diff` shows it."
+    )

@@ -34,6 +34,11 @@ class Job(NamedTuple):
         return self.name == self.card["id"]
 
     @property
+    def is_only_a_stop(self) -> bool:
+        """Whether resuming its session leaves no task to close."""
+        return not self.is_task or custody.is_only_resumed(self.card)
+
+    @property
     def owner(self) -> Actor:
         return custody.owner_of(self.card)
 
@@ -65,23 +70,48 @@ class Job(NamedTuple):
 
 def waiting(config: Config, fleet: Fleet) -> list[Job]:
     """In all projects, the newest first."""
-    found = [job for job in _left(config, fleet) if not _is_in_hand(config, job)]
+    found = [job for job in left(config, fleet) if is_offered(job, fleet.now) and not run_at_work(config, job)]
     return sorted(found, key=lambda job: job.left_at, reverse=True)
 
 
-def _left(config: Config, fleet: Fleet) -> Iterator[Job]:
+def left(config: Config, fleet: Fleet) -> Iterator[Job]:
+    """The blocked sessions and the tasks that their agents have left, however long ago."""
     sessions, dismissed = all_sessions(fleet), dismissals(fleet.marks)
     for stop in standing(fleet, sessions):
-        if "task" not in stop and stop["state"] == "blocked" and is_waiting(stop) and is_recent(stop, fleet.now):
+        if "task" not in stop and stop["state"] == "blocked" and is_waiting(stop):
             yield _of_stop(config, fleet, stop)
+    stops: dict[str, list[ListedSession]] = {}
+    for stop in sessions:
+        stops.setdefault(stop.get("task", ""), []).append(stop)
     for card in fleet.cards:
-        if card["status"] not in custody.ENDED and owners.is_left(fleet, card):
-            job = _of_task(config, card, sessions)
-            is_over = job.stop and (stop_key(job.stop) in dismissed or job.stop.get("continued_in"))
-            if not is_over and (
-                job.left_at >= stamp(fleet.now - RECENT) or (job.stop and is_recent(job.stop, fleet.now))
-            ):
-                yield job
+        if card["status"] in custody.ENDED:
+            continue
+        job = _of_task(config, card, stops.get(card["id"], []))
+        is_over = job.stop and (stop_key(job.stop) in dismissed or job.stop.get("continued_in"))
+        if not is_over and not _has_gone_on(job) and _is_left(fleet, job):
+            yield job
+
+
+def _has_gone_on(job: Job) -> bool:
+    """Whether a session that was only resumed has had its turn to the end, which leaves nothing to offer."""
+    if not custody.is_only_resumed(job.card):
+        return False
+    if job.stop:
+        return job.stop["reason"] == "open_tasks"
+    return not (job.runs and job.runs[-1].is_in_mid_turn)
+
+
+def is_offered(job: Job, now: float) -> bool:
+    """Whether it is recent enough to go on without being named."""
+    return job.left_at >= stamp(now - RECENT) or any(is_recent(stop, now) for stop in job.stops)
+
+
+def _is_left(fleet: Fleet, job: Job) -> bool:
+    """A run that was cut short could not tell its task, so its record counts before the card."""
+    last = job.runs[-1] if job.runs else None
+    if last and not last.is_woken and runs.holds(last, job.card) and runs.lacks_ending(last, job.card):
+        return True
+    return owners.is_left(fleet, job.card)
 
 
 def _of_stop(config: Config, fleet: Fleet, stop: ListedSession) -> Job:
@@ -94,24 +124,33 @@ def _of_task(config: Config, card: Card, sessions: list[ListedSession]) -> Job:
     return Job(card["id"], card, stops, runs.of_task(config, card["id"]))
 
 
-def _is_in_hand(config: Config, job: Job) -> bool:
-    """Whether an agent that we started is still there. A resumed session is listed as stopped until its first reply."""
-    last = job.runs[-1] if job.runs else None
-    is_open = last and last.state == "attended" and runs.is_alive(last) and set(job.stop_names()) <= set(last.stops)
-    return bool(is_open or runs.active(config, job.card["id"]))
+def run_at_work(config: Config, job: Job) -> Run | None:
+    """The run that has the job in hand. One in a terminal that has met a new limit has not, though it is still open."""
+    for run in job.runs:
+        if runs.is_at_work(config, run):
+            if not run.in_terminal or run.is_woken:
+                return run
+            is_limited = any(stop["state"] == "blocked" and stop_name(stop) not in run.stops for stop in job.stops)
+            if run is job.runs[-1] and not is_limited:
+                return run
+    return None
+
+
+def of_ref(config: Config, fleet: Fleet, ref: str) -> Job:
+    """Any stop or task, whoever has it."""
+    stop, card = resolve(fleet, ref)
+    if card:
+        return _of_task(config, card, all_sessions(fleet))
+    assert stop
+    return _of_stop(config, fleet, stop)
 
 
 def named(config: Config, fleet: Fleet, ref: str) -> Job:
     """Any stop or task, unless it has ended or someone is working on it."""
-    stop, card = resolve(fleet, ref)
-    if card and (refused := custody.refusal(card, custody.owner_of(card))) and refused.code == "TASK_ENDED":
+    job = of_ref(config, fleet, ref)
+    if (refused := custody.refusal(job.card, job.owner)) and refused.code == "TASK_ENDED":
         raise refused
-    if card:
-        job = _of_task(config, card, all_sessions(fleet))
-    else:
-        assert stop
-        job = _of_stop(config, fleet, stop)
-    if _is_in_hand(config, job) or (card and not job.owner.is_person and not owners.is_left(fleet, card)):
+    if run_at_work(config, job) or not (job.owner.is_person or _is_left(fleet, job)):
         message = f"{job.card['owner']} is working on it."
         raise HandoffError("TASK_OWNED", message, f"`handoff take {job.card['id']}` takes it away from that agent.")
     return job

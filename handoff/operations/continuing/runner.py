@@ -13,7 +13,7 @@ from handoff.errors import HandoffError
 from handoff.home import hook_log, runs, wakeup
 from handoff.home.config import Config
 from handoff.home.places import Places
-from handoff.operations.continuing import endings, headless
+from handoff.operations.continuing import endings, running, starting
 from handoff.operations.continuing.deciding import Plan
 from handoff.operations.continuing.unattended import Step, steps
 from handoff.operations.scan.observation import Observation, look
@@ -27,7 +27,7 @@ _TIME_TO_START = 60
 
 def go_on(seen: Observation) -> tuple[list[str], dict[str, Notice]]:
     """Returns once what is due has started: why each stop waits, and the notices to give, by their keys."""
-    troubles, notices, busy = [], {}, {run.checkout for run in runs.every(seen.config) if run.is_open}
+    troubles, notices, busy = [], {}, set[str]()
     for step in steps(seen):
         title = headline(step.job.title, 60)
         if step.kind == "cancelled":
@@ -45,7 +45,7 @@ def _carry_out(seen: Observation, step: Step, busy: set[str]) -> str | None:
         return step.text
     if step.kind == "ask":
         try:
-            owners.ask_for_owner(seen, step.job.name, step.text)
+            owners.ask_for_owner(seen._replace(config=Config(seen.config.env)), step.job.name, step.text)
         except HandoffError as error:
             return f"{step.text} That could not be asked: {error.message}"
     elif step.checkout not in busy:
@@ -59,7 +59,7 @@ def _start_runner(config: Config, checkout: str) -> None:
     command = [sys.executable, "-P", "-m", "handoff", "hook", wakeup.WORKER, wakeup.CONTINUE, config.home, checkout]
     lock, deadline, is_started = runs.lock_of(config, checkout), time.monotonic() + _TIME_TO_START, False
     while time.monotonic() < deadline:
-        if any(run.state == "running" and run.checkout == checkout for run in runs.every(config)):
+        if any(run.state == "running" and run.checkout == checkout and run.streak for run in runs.every(config)):
             return
         if is_started and not system.is_locked(lock):
             return
@@ -74,11 +74,13 @@ def main(places: Places, checkout: str) -> None:
         return
     try:
         config = Config(places.env)
-        endings.recover_in(config, checkout)
+        endings.recover(config)
         seen = look(config)
         step = next((step for step in steps(seen) if step.kind == "start" and step.checkout == checkout), None)
         if step and step.plan:
-            headless.run_to_end(seen, _as_retry(config, step.plan), step.streak, lambda start: None)
+            plan = _as_retry(config, step.plan)
+            run = starting.run_of(seen, plan, in_terminal=False, streak=step.streak)
+            running.carry_out(config, run, lambda: starting.prepare(seen, plan, run), approved=step.approved)
     except Exception as error:
         hook_log.log(places, wakeup.WORKER, wakeup.CONTINUE, error)
 

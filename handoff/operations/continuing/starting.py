@@ -9,18 +9,22 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.agents import agent_named
 from handoff.agents.roots import account_variables
 from handoff.base.times import epoch, stamp
+from handoff.errors import HandoffError
 from handoff.formats.continuing import Run
 from handoff.home import unattended
 from handoff.home.config import Config
+from handoff.index.layout import remote_url
 from handoff.operations import agent_names, handover
-from handoff.operations.carry import awaited
+from handoff.operations.carry import awaited, shelf
 from handoff.operations.continuing.deciding import Option, Plan
-from handoff.operations.continuing.finding import folder_of
+from handoff.operations.continuing.finding import folder_of, other_branch
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
+from handoff.operations.scan.presence import forget_end
 from handoff.operations.scan.work_tree import changed_since
-from handoff.operations.tasks import files, launch, resuming
+from handoff.operations.tasks import launch, resuming
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.launching import launch_prompt, resume_prompt
@@ -28,22 +32,27 @@ from handoff.rules.launching import launch_prompt, resume_prompt
 if TYPE_CHECKING:
     from handoff.formats.continuing import Continuation
     from handoff.formats.model import Card
-    from handoff.formats.results import Restored, Taken
+    from handoff.formats.results import Taken
     from handoff.formats.vocabulary import Permission, Standby
 
 _NARROWEST_FIRST: tuple[Permission, ...] = ("read", "ask", "edit")
 _STANDBY: dict[Standby, str] = {
     "waiting": "{agent} is still open and set to go on by itself. Close it, so that two do not work at once.",
     "in_use": "Someone has typed in {agent}'s session since it stopped.",
-    "locked": "{agent} still has that session open, and lets no second process resume it. Close it first.",
 }
+_OFFLINE = (
+    "The claim is made on this machine only, so another may go on with the same work. The next sync sends it."
+    " If another machine has claimed the work by then, that one keeps it, and handoff tells you here."
+)
 
 
 class Start(NamedTuple):
     command: launch.Command
-    card: Card | None  # None for a session that is simply resumed
+    card: Card | None  # None for a session that is resumed without a claim
     warnings: list[str]
-    restored: Restored | None
+    taken: Taken | None = None
+    is_offline: bool = False  # whether the remote has yet to accept the claim
+    transcript: str | None = None  # of the open session that the command wakes
 
 
 def place_of(seen: Observation, plan: Plan) -> launch.Command:
@@ -56,28 +65,28 @@ def place_of(seen: Observation, plan: Plan) -> launch.Command:
     return launch.Command([agent.launch[0]], folder_of(seen.config, plan.job), variables)
 
 
-def checkout_of(seen: Observation, plan: Plan) -> str:
-    return os.path.realpath(files.checkout_of(place_of(seen, plan).folder))
-
-
 def option_of(plan: Plan) -> Option:
     assert plan.option
     return plan.option
 
 
-def prepare(seen: Observation, plan: Plan, is_headless: bool) -> Start:
+def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     """In a dry run it gives the same command, and takes and restores nothing."""
     config, job, option, place = seen.config, plan.job, option_of(plan), place_of(seen, plan)
     agent, session = agent_named(option.agent), option.session and option.session.session
+    is_headless = not run.in_terminal
     launch.require_ready(config, place)
     warnings = [_STANDBY[state].format(agent=who.agent) for who, state in standbys(seen, job).items()]
     changed = _changed_since_stop(config, job, option.session, place.folder) if option.session else []
-    card, taken = _take(seen, plan, place.folder, is_headless)
-    if taken and not session:
-        prompt = launch_prompt(taken, is_headless)
+    start = _take(seen, plan, run, place)
+    if start.taken and not session:
+        prompt = launch_prompt(start.taken, is_headless)
     else:
-        prompt = resume_prompt(card.get("note") if card else None, changed, is_headless)
-    if is_headless:
+        prompt = resume_prompt(start.card.get("note") if start.card else None, changed, is_headless)
+    if session and option.wakes and (found := transcript_of(seen, agent.name, session)):
+        command = place._replace(words=agent.wake_command(prompt, session))
+        start = start._replace(transcript=found[1].path)
+    elif is_headless:
         options, variables, limits = _headless_terms(seen, plan, place.folder)
         options, variables = agent.for_installed_release(config.env, options, variables)
         command = launch.Command(agent.headless_command(prompt, session, options), place.folder, place.env | variables)
@@ -86,22 +95,61 @@ def prepare(seen: Observation, plan: Plan, is_headless: bool) -> Start:
         command = place._replace(words=agent.interactive_command(prompt, session))
         if not any(prompt in word for word in command.words):
             warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {prompt}")
-    return Start(command, card, [*warnings, *(taken["warnings"] if taken else ())], taken and taken.get("restored"))
+    return start._replace(command=command, warnings=[*warnings, *start.warnings])
 
 
-def _take(seen: Observation, plan: Plan, folder: str, is_headless: bool) -> tuple[Card | None, Taken | None]:
-    """A person who only resumes a session gets no task to close afterwards."""
-    config, job, option, fleet = seen.config, plan.job, option_of(plan), seen.fleet()
-    lacks_work = bool(awaited.not_applied(config, fleet.marks, job.stop, job.card if job.is_task else None, folder))
-    if option.session and not (job.is_task or is_headless or lacks_work):
-        return None, None
+def _take(seen: Observation, plan: Plan, run: Run, place: launch.Command) -> Start:
+    config, job, option, folder = seen.config, plan.job, option_of(plan), place.folder
+    missing = awaited.not_applied(config, seen.fleet().marks, job.stop, job.card if job.is_task else None, folder)
+    restores = bool(missing) and (not config.offline or all(mark["mark"] in shelf.held(config) for mark in missing))
+    apply = restores and not config.dry_run
     heir = option.session or Actor(option.agent, None, None)
-    apply = lacks_work and not config.dry_run
-    terms = handover.Terms(heir, apply=apply, with_commits=apply, folder=folder, expected=job.card)
+    terms = handover.Terms(heir, apply=apply, with_commits=apply, folder=folder)
+    if option.session and run.in_terminal and job.is_only_a_stop and not restores:
+        start = claim_to_resume(seen, job, run, place, terms)
+    else:
+        try:
+            start = claim(seen, job, run, place, terms)
+        except HandoffError as error:
+            if error.code == "REMOTE_UNREACHABLE" and not run.streak:
+                error.hint = f"{error.hint} `handoff continue --offline` goes on without the remote.".strip()
+            raise
+    if restores and config.dry_run:
+        told = f"Carried work would first be restored in {folder}, and the brief would say so."
+        return start._replace(warnings=[told])
+    if not restores and (elsewhere := other_branch(seen, job, folder)):
+        return start._replace(warnings=[*start.warnings, elsewhere])
+    return start
+
+
+def claim(
+    seen: Observation, job: Job, run: Run, command: launch.Command, terms: handover.Terms, only_resumes: bool = False
+) -> Start:
+    """Takes the job, as a person, for `terms.to`. It is refused if the card has been written since the decision."""
+    config, heir = seen.config, terms.to
+    stop = job.last_stop_of(heir) if heir else None
+    if heir and heir.session and not config.dry_run:
+        forget_end(config, heir.session)
+    terms = terms._replace(
+        expected=job.card, claim=custody.ClaimTerms(run.id, stop and stop["stopped_at"], only_resumes)
+    )
     card, taken = handover.take_seen(seen, job.name, Actor(HUMAN, None, config.host), terms)
-    if lacks_work and config.dry_run:
-        taken["warnings"] = [f"Carried work would first be restored in {folder}, and the brief would say so."]
-    return card, taken
+    is_offline = config.offline and bool(remote_url(config.store))
+    return Start(command, card, [*taken["warnings"], *([_OFFLINE] if is_offline else [])], taken, is_offline)
+
+
+def claim_to_resume(seen: Observation, job: Job, run: Run, command: launch.Command, terms: handover.Terms) -> Start:
+    """A person's own session does not wait for the remote or for room on the disk. Only another owner stops it."""
+    try:
+        return claim(seen, job, run, command, terms, job.is_only_a_stop)
+    except HandoffError as error:
+        if error.code.startswith("TASK_"):
+            raise
+        if not error.code.startswith("REMOTE_") or seen.config.offline:
+            return Start(command, None, [f"The work is not claimed, so another agent could be started on it. {error}"])
+        seen = seen.at_head()._replace(config=Config(seen.config.env, offline=True))
+        start = claim_to_resume(seen, job, run, command, terms)
+        return start._replace(warnings=[error.message, *start.warnings])
 
 
 def _changed_since_stop(config: Config, job: Job, session: Actor, folder: str) -> list[str]:
@@ -143,7 +191,7 @@ def _args_for(config: Config, folder: str, agent: str) -> list[str]:
 
 def _permissions(seen: Observation, job: Job) -> dict[Actor, Permission | None]:
     """Of the sessions in which a person set them: the first, and the last unless we started that one headless."""
-    is_ours = any(run.state != "attended" and run.epoch == job.card["epoch"] for run in job.runs)
+    is_ours = any(not run.in_terminal and run.epoch == job.card["epoch"] for run in job.runs)
     sessions = [custody.origin_of(job.card), *([] if is_ours or not job.owner.session else [job.owner])]
     return {session: _permission_of(seen, session) for session in sessions}
 
@@ -155,22 +203,31 @@ def _permission_of(seen: Observation, session: Actor) -> Permission | None:
     return agent_named(session.agent).permission_of(id, found[1])
 
 
-def new_run(seen: Observation, plan: Plan, streak: int) -> Run:
-    job, option, folder = plan.job, option_of(plan), place_of(seen, plan).folder
+def run_of(seen: Observation, plan: Plan, in_terminal: bool, streak: int = 0) -> Run:
+    option = option_of(plan)
+    who = option.session or Actor(option.agent, None, None)
+    run = new_run(seen.config, plan.job, who, place_of(seen, plan).folder)
+    return run._replace(in_terminal=in_terminal, streak=streak, is_woken=option.wakes)
+
+
+def new_run(config: Config, job: Job, who: Actor, folder: str) -> Run:
+    """Returns a run in a terminal, which resumes `who` if that names a session."""
     return Run(
         task=job.card["id"],
         number=job.runs[-1].number + 1 if job.runs else 1,
         title=job.title,
-        agent=option.agent,
-        action=plan.action,
+        agent=who.agent,
+        action="resume" if who.session else "take_over",
         folder=folder,
-        checkout=checkout_of(seen, plan),
+        checkout=top_of(folder),
         stops=job.stop_names(),
         before=job.card,
-        streak=streak,
-        started_at=stamp(seen.config.now),
+        streak=0,
+        started_at=stamp(config.now),
         began=time.time(),
-        session=option.session and option.session.session,
+        session=who.session,
+        id=os.urandom(8).hex(),
+        in_terminal=True,
     )
 
 

@@ -15,10 +15,11 @@ from handoff.home import runs, unattended
 from handoff.home.config import Config
 from handoff.operations import intake
 from handoff.operations.continuing import deciding, finding, jobs
-from handoff.operations.continuing.deciding import Plan, Wishes
+from handoff.operations.continuing.deciding import Option, Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.continuing.starting import standbys
 from handoff.operations.install.status import can_fence
+from handoff.operations.journal import recording
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.presence import working_in
@@ -45,6 +46,7 @@ class Step(NamedTuple):
     text: str = ""  # the question, or why nothing starts
     plan: Plan | None = None
     streak: int = 0
+    approved: str = ""  # the question that a person has approved
 
 
 def steps(seen: Observation) -> Iterator[Step]:
@@ -70,8 +72,8 @@ def _unanswered(seen: Observation, job: Job) -> ListedSession | None:
         and stop["host"] == seen.config.host
         and transcript_of(seen, stop["agent"], stop["id"])
     ]
-    last = job.runs[-1] if job.runs else None
-    if last and last.state == "not_started" and time.time() - last.began < _RETRY_AFTER:
+    last = next((run for run in reversed(job.runs) if run.streak or run.state != "not_started"), None)
+    if last and last.state == "not_started" and abs(time.time() - last.began) < _RETRY_AFTER:
         return None
     if job.stop in found and not (last and job.stop and stop_name(job.stop) in last.stops):
         return job.stop
@@ -97,14 +99,35 @@ def _step(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> St
         causes.append(f"Start {job.runs[-1].number} was the last of {MAX_STARTS} in a row with nobody there.")
     if is_unpaid := stop["reason"] == "billing" and plan.action == "wait" and not plan.at:
         causes.append(f"{stop['agent']} stopped over billing at {stop['stopped_at']}, and no other agent is free.")
+    if plan.action != "wait" or is_unpaid:
+        if _is_busy(seen.config, checkout):
+            return None
+        causes += _gaps(seen.config, job, checkout)
     approved = answered["text"] if answered and answered["answer"] == "approved" else ""
     if any(scrub(cause) not in approved for cause in causes):
         return Step("ask", job, checkout, own_question(causes))
-    if is_unpaid and (own := list(deciding.resumptions(seen, seen.fleet(), job, Wishes()))):
+    if is_unpaid and (own := _resumable(seen, job)):
         plan = deciding.resumption(job, own[-1])._replace(reason="A person approved it.")
     if plan.action == "wait":
         return None if plan.at else Step("hold", job, checkout, plan.reason)
-    return Step("start", job, checkout, plan=plan, streak=streak)
+    return Step("start", job, checkout, plan=plan, streak=streak, approved=approved)
+
+
+def _resumable(seen: Observation, job: Job) -> list[Option]:
+    found = deciding.resumptions(seen, seen.fleet(), job, Wishes())
+    return [option for option in found if option.wakes or not option.is_open]
+
+
+def _is_busy(config: Config, checkout: str) -> bool:
+    """Whether a headless run is there, behind which the job waits."""
+    headless = (run for run in runs.every(config) if run.checkout == checkout and not run.in_terminal)
+    return any(runs.is_at_work(config, run) for run in headless)
+
+
+def _gaps(config: Config, job: Job, checkout: str) -> list[str]:
+    """What the journal could not keep. Some of it, such as a full disk, shows only in an attempt to record."""
+    attempted = [run.detail for run in job.runs[-1:] if run.needs_approval]
+    return attempted + [gap for gap in recording.gaps(config, checkout) if gap not in "".join(attempted)]
 
 
 def _answer(job: Job) -> Question | None:
@@ -150,7 +173,7 @@ def _not_to_resume(seen: Observation, job: Job, checkout: str) -> Iterator[str]:
         reset = stop and stop["resets_at"]
         if not reset or (states.get(session) == "waiting" and seen.config.now < epoch(reset) + _OWN_TURN):
             yield session.agent if stop else str(session)
-        elif states.get(session) == "locked" or not _is_in(seen, session, checkout):
+        elif not _is_in(seen, session, checkout):
             yield str(session)
 
 

@@ -17,7 +17,7 @@ from handoff.operations.forgetting.long_files import clean_log, holds_text
 from handoff.operations.journal.expiring import drop_latest_record
 
 _LOGS = ("hooks.log*", "watch.log*", "hooks-*.failed")
-_RUN_TEXTS = ("task", "title", "folder", "checkout", "detail", "files", "last_words")
+_RUN_TEXTS = ("task", "title", "folder", "checkout", "detail", "files", "last_words", "notes")
 _NOTES = ("waits.json", "sync.json", "refusals.json", "closed.json")  # which may name a session or quote a server
 
 
@@ -65,7 +65,7 @@ def _read(path: str) -> bytes:
 
 def _clean_run(cleaner: Cleaner, run: Run) -> bool:
     config, forgotten = cleaner.config, cleaner.forgotten
-    if (active := runs.active(config, run.task)) and active.number == run.number:
+    if runs.is_at_work(config, run):
         return False
     origin = run.before.get("session")
     is_of_one = origin and forgotten.has_session(origin["agent"], origin["host"], origin["id"])

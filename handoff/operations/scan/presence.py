@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -12,10 +13,11 @@ from handoff.agents import agent_named, project
 from handoff.agents.scan import File, Scan
 from handoff.base.times import CLOCK_SLACK, MINUTE, epoch
 from handoff.formats.vocabulary import BLOCKING_REASONS, SESSION_ID
+from handoff.home.config import Config
 from handoff.home.unattended import holds
 from handoff.operations.scan.local import LocalScan
 from handoff.rules.actors import Actor
-from handoff.rules.custody import ENDED, involves, owner_of
+from handoff.rules.custody import involves, is_open_task, owner_of
 from handoff.rules.launching import launched_owner
 from handoff.rules.progress import new_entry
 
@@ -29,7 +31,7 @@ _LATEST = 20  # how many of an agent's sessions are searched for the one that wa
 def signs(local: LocalScan, cards: list[Card]) -> Iterator[tuple[Card, LogEntry]]:
     for card in cards:
         owner = owner_of(card)
-        if card["status"] in ENDED or owner.is_person:
+        if not is_open_task(card) or owner.is_person:
             continue
         if owner.session and owner.host == local.host:
             yield from ((card, entry) for entry in _sign_of_life(local, card, owner.session))
@@ -78,6 +80,12 @@ def _first_request(agent: str, scan: Scan, id: str, file: File, since: float) ->
 def _ended_at(marker: str) -> float:
     """The session-end hook leaves the marker, and the next prompt in that session removes it."""
     return os.path.getmtime(marker) if os.path.isfile(marker) else 0
+
+
+def forget_end(config: Config, session: str) -> None:
+    """Removes that marker for a session that is about to be resumed, so that it does not end the new claim."""
+    with suppress(OSError):
+        os.unlink(config.path("state", "ended", session))
 
 
 def working_in(local: LocalScan, checkout: str, since: float = 0) -> Iterator[Actor]:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handoff.agents import REGISTRY, agent_named, all_agents
 from handoff.agents.detection import without_markers
@@ -58,15 +56,6 @@ def prepare(config: Config, fleet: Fleet, ref: str, agent: str) -> str:
         return files.locate(config, card["project"])
     assert session
     return files.locate(config, files.project_of(session))
-
-
-def run(config: Config, command: Command, stdout: TextIO | None, started: Callable[[int], None] | None = None) -> int:
-    """Gives the agent the terminal, and returns its exit status. `started` is told its process id."""
-    with start(config, command, stdout=stdout) as agent:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the agent
-        if started:
-            started(agent.pid)
-    return agent.returncode
 
 
 def start(config: Config, command: Command, **options: Any) -> subprocess.Popen[bytes]:

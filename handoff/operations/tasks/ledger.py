@@ -51,9 +51,14 @@ class Ledger:
         self.result: Card
 
     def claim(self, decide: Decide) -> Card:
-        """Decides on the remote's tip, and pushes that one commit. It is never merged: a loser decides again."""
-        if not (remote := remote_of(self.config, _CLAIM_TIMEOUT)):
-            return self.note(decide)
+        """Decides on the remote's tip, and pushes that one commit. It is never merged: a loser decides again.
+
+        Offline the card is written here with its revision unchanged. A sync then sends it if nobody else has written
+        the card meanwhile, and otherwise takes theirs.
+        """
+        if self.config.offline or not (remote := remote_of(self.config, _CLAIM_TIMEOUT)):
+            self.seen = record(self.seen, lambda store, index: self._change(store, index, decide, with_card=True)).seen
+            return self.result
         # Publishing first also finds a read-only home, before the network can fail for the same reason.
         self.seen = record(self.seen, wake=False).seen
         try:
@@ -93,7 +98,7 @@ class Ledger:
                 raise HandoffError(error.code, f"{error.message} {outcome}", error.hint) from None
             with Store(config) as store, store.locked(wait=60):
                 remote.require_joined()
-                # Main is the remote's tip plus our own unsent lines and snapshots, so its cards are the remote's.
+                # Main is the remote's tip plus our own unsent lines and snapshots, so no card there is out of date.
                 head = store.head() or ""
                 if not (change := self._change(store, index_at(store, head), decide, with_card=True)):
                     return
@@ -128,7 +133,9 @@ class Ledger:
             return None
         if with_card:
             # The nonce makes two identical claims different commits, so that only one of them can land.
-            card = {**card, "revision": card["revision"] + 1, "nonce": os.urandom(8).hex()}
+            is_provisional = self.config.offline and remote_url(self.config.store)
+            revision = card["revision"] if is_provisional else card["revision"] + 1
+            card = {**card, "revision": revision, "nonce": os.urandom(8).hex()}
             files |= card_files(card)
         self.result = scrub(card)
         return Change(f"Task {card['id']}: {message}", files)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Container
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from handoff.base.times import epoch
+from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import require_agent_name
 from handoff.home import runs
@@ -58,6 +59,7 @@ def take(
     write_brief: BriefWriter,
     expected: Card | None = None,
     present: Container[str] = (),
+    claim: custody.ClaimTerms | None = None,
 ) -> tuple[Card, Taken]:
     """With `expected`, only if the card has not been written since it was that. A dry run writes nothing.
 
@@ -70,13 +72,13 @@ def take(
         had_it = any(former["actor"] == taken["owner"] for former in card["former"])
         if had_it and custody.owner_of(taken).session and taken["epoch"] != card["epoch"]:
             taken["note"] = hand_back_note(card, taken["owner"], captures_of(fleet, None, card), None)
-        return taken
+        return custody.with_claim(taken, claim) if claim else taken
 
     def decide(fleet: Fleet) -> Decision:
         if to:
             require_welcome(fleet, to)
         card = card_for(fleet, ref)
-        if expected and (card["id"], card["revision"]) != (expected["id"], expected["revision"]):
+        if expected and _version(card) != _version(expected):
             raise HandoffError("TASK_OWNED", f"Task {card['id']} has just gone to {card['owner']}.", "Look again.")
         card = _moved(seen, fleet, card, actor, move)
         return Decision(card, f"{'kept' if keep else 'taken'} by {card['owner']}")
@@ -92,6 +94,11 @@ def take(
         "brief": write_brief(ledger.seen, session, card, restored),
         "warnings": [] if restored else _waiting_work(fleet, card, present),
     }
+
+
+def _version(card: Card) -> tuple[str, int, str | None]:
+    """Tells two writings of a card apart. One that was made offline has kept its revision."""
+    return card["id"], card["revision"], card.get("nonce")
 
 
 def _waiting_work(fleet: Fleet, card: Card, present: Container[str]) -> list[str]:
@@ -113,23 +120,75 @@ def undo_unused_take(seen: Observation, before: Card, actor: Actor) -> Card:
     return Ledger(seen, actor).claim(decide)
 
 
-def note_end(seen: Observation, task: str, started_in: int) -> Card:
-    """Logs that the agent which was started in that epoch has exited, if the task is still its own."""
+def note_end(seen: Observation, task: str, is_its_own: Callable[[Card], bool]) -> Card:
+    """Logs that an agent which handoff started has exited, if the task is still its own."""
 
     def decide(fleet: Fleet) -> Decision:
         card = task_of(fleet, task)
-        is_news = card["epoch"] == started_in and card["status"] not in custody.ENDED and not card.get("owner_ended")
-        entry = new_entry(card, "ended", custody.owner_of(card), fleet.now) if is_news else None
-        return Decision(card, f"{card['owner']} has exited", entry)
+        is_news = is_its_own(card) and card["status"] not in custody.ENDED and not card.get("owner_ended")
+        owner = custody.owner_of(card)
+        # If the clock was set back, a reply that seems later than the end would count as a new sign of life.
+        at = max(fleet.now, _last_reply(seen, owner))
+        return Decision(card, f"{card['owner']} has exited", new_entry(card, "ended", owner, at) if is_news else None)
 
     return Ledger(seen, Actor(HUMAN, None, seen.config.host)).note(decide, ask_remote=False)
+
+
+def _last_reply(seen: Observation, session: Actor) -> float:
+    file = seen.local.file_of(session.agent, session.session) if session.session else None
+    return file.facts.get("replied", 0) if file else 0
+
+
+def is_in_mid_turn(seen: Observation, session: Actor) -> bool:
+    """Whether its last turn has no end. Such a session is listed as stopped only once it is known to be dead."""
+    file = seen.local.file_of(session.agent, session.session) if session.session else None
+    return bool(file and file.facts.get("open"))
+
+
+def close_spent_claims(seen: Observation) -> Observation:
+    """Ends the claims of this machine's resumed sessions that have been left, and are stopped no longer."""
+
+    def close(id: str, fleet: Fleet) -> Decision:
+        card = task_of(fleet, id)
+        if card in _spent_claims(seen, fleet):
+            # An ended task covers its session's earlier stops, so this time is the session's own and not the clock's.
+            at = stamp(_last_reply(seen, custody.owner_of(card)) - 1)
+            card = {**card, "status": "done", "ended_at": at, "effects": []}
+        return Decision(card, "its session has gone on")
+
+    for card in _spent_claims(seen, seen.fleet()):
+        ledger = Ledger(seen, Actor(HUMAN, None, seen.config.host))
+        ledger.claim(partial(close, card["id"]))
+        seen = ledger.seen
+    return seen
+
+
+def _spent_claims(seen: Observation, fleet: Fleet) -> list[Card]:
+    stopped = {session["id"] for snapshot in seen.local.snapshots.values() for session in snapshot["sessions"]}
+    spent = []
+    for card in filter(custody.is_only_resumed, fleet.cards):
+        owner = custody.owner_of(card)
+        is_left_here = card["status"] not in custody.ENDED and card.get("owner_ended") and owner.host == fleet.host
+        if not is_left_here or owner.session in stopped or is_in_mid_turn(seen, owner):
+            continue
+        if _last_reply(seen, owner) > epoch(_resumed_from(card)):
+            spent.append(card)
+    return spent
+
+
+def _resumed_from(card: Card) -> str:
+    """The time of the stop that the owner's session was resumed from, or else the beginning of time."""
+    claim = custody.present_claim(card)
+    return (claim and claim.get("stop")) or stamp(0)
 
 
 def is_left(fleet: Fleet, card: Card) -> bool:
     """Whether an agent owns the task and has stopped working on it."""
     if card["status"] in custody.ENDED or custody.owner_of(card).is_person:
         return False
-    is_silent = epoch(card["active_at"]) + custody.LEASE <= fleet.now
+    silence = fleet.now - epoch(card["active_at"])
+    # A lease that this machine dated in the future would hold until the clock, which has been set back, is there again.
+    is_silent = (abs(silence) if card["owner_host"] == fleet.host else silence) >= custody.LEASE
     return card.get("owner_ended") or is_silent or _owner_stopped(fleet, card, custody.owner_of(card))
 
 
@@ -159,11 +218,16 @@ def _owner_stopped(fleet: Fleet, card: Card, taker: Actor) -> bool:
     owner = custody.owner_of(card)
     if revoked(fleet.marks, owner.agent):
         return True
+    resumed_from = _resumed_from(card)  # that stop is listed until the first reply, and until the next sync
     for session in all_sessions(fleet):
-        if party(session).is_exactly(owner) and (
-            session["state"] == "blocked"
-            or card["status"] == "handed_back"
-            or session["stopped_at"] >= card["active_at"]
+        if (
+            session["stopped_at"] != resumed_from
+            and party(session).is_exactly(owner)
+            and (
+                session["state"] == "blocked"
+                or card["status"] == "handed_back"
+                or session["stopped_at"] >= card["active_at"]
+            )
         ):
             return True
     for snapshot in fleet.snapshots:
@@ -173,7 +237,7 @@ def _owner_stopped(fleet: Fleet, card: Card, taker: Actor) -> bool:
             )
             verdicts = [gate.judge(fleet, gate.Question(owner.agent, account["account"])) for account in accounts]
             # A taker of the same agent is itself proof that an older limit does not stop that agent.
-            since = card["active_at"] if taker.agent == owner.agent else ""
+            since = card["active_at"] if taker.agent == owner.agent else resumed_from
             # An owner that has had an answer since is at work, with another provider.
             recent = any(
                 limit["stopped_at"] > since and limit["stopped_at"] >= (account.get("last_success_at") or "")
@@ -212,7 +276,9 @@ def stop(seen: Observation, ref: str, actor: Actor) -> Card:
 def finish(seen: Observation, ref: str | None, actor: Actor) -> Card:
     def decide(fleet: Fleet) -> Decision:
         card = intake.with_stops(seen, fleet, task_of(fleet, ref, actor))
-        if seen.config.env.get(runs.RUN_VARIABLE) or (not actor.is_person and runs.active(seen.config, card["id"])):
+        headless = (run for run in runs.of_task(seen.config, card["id"]) if not run.in_terminal)
+        is_headless = not actor.is_person and any(runs.is_at_work(seen.config, run) for run in headless)
+        if seen.config.env.get(runs.RUN_VARIABLE) or is_headless:
             raise HandoffError("PERSON_REQUIRED", "Only a person may call a headless run's work done.", "Just end.")
         return Decision(custody.finish(card, actor, fleet.now), "done")
 

@@ -1,0 +1,147 @@
+"""The three ways in which a started agent is there: in this terminal, as a headless process, or in its own window."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Protocol, TextIO
+
+from handoff.agents import agent_named
+from handoff.base import system
+from handoff.base.text import headline
+from handoff.home import run_log, runs
+from handoff.home.config import Config
+from handoff.operations.continuing.starting import Start
+from handoff.operations.tasks import launch
+
+if TYPE_CHECKING:
+    from handoff.formats.continuing import Run
+
+_TIME_TO_SAVE = 5  # between the request to end and the kill
+_TIME_TO_WAKE = 60
+
+
+class Client(Protocol):
+    """An agent that was started."""
+
+    process: subprocess.Popen[bytes] | None  # None where the process is not ours
+    failure: str  # why it failed, where no exit status says so
+
+    def has_ended(self, wait: float) -> bool:
+        """Waits that many seconds for its end."""
+
+    def close(self) -> None:
+        """Ends whatever of it is handoff's to end."""
+
+
+def start(config: Config, run: Run, start: Start, stdout: TextIO | None) -> Client:
+    if start.transcript:
+        return Woken(config, run, start.command, start.transcript)
+    if run.in_terminal:
+        return InTerminal(config, start.command, stdout)
+    return Headless(config, run, start.command)
+
+
+def _exits(process: subprocess.Popen[bytes] | None, wait: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        return not process or process.wait(wait) is not None
+    return False
+
+
+class InTerminal:
+    """It has the terminal, and only the person ends it."""
+
+    def __init__(self, config: Config, command: launch.Command, stdout: TextIO | None) -> None:
+        self.process: subprocess.Popen[bytes] | None = launch.start(config, command, stdout=stdout)
+        self.failure = ""
+
+    def has_ended(self, wait: float) -> bool:
+        return _exits(self.process, wait)
+
+    def close(self) -> None:
+        if self.process:
+            self.process.wait()
+
+
+class Headless:
+    """It has a process group of its own, which Ctrl-C and a closed terminal do not reach."""
+
+    def __init__(self, config: Config, run: Run, command: launch.Command) -> None:
+        marked = command._replace(env=command.env | {runs.RUN_VARIABLE: run.task})
+        run_log.create(log := runs.path_of(config, run, "log"))
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        agent = launch.start(config, marked, **streams, **system.OWN_GROUP)
+        assert agent.stdout
+        self.process: subprocess.Popen[bytes] | None = agent
+        self.failure, self._pid, self._output = "", agent.pid, agent.stdout
+        self._logger = threading.Thread(target=run_log.keep, args=(agent.stdout.fileno(), log), daemon=True)
+        self._logger.start()
+
+    def has_ended(self, wait: float) -> bool:
+        return _exits(self.process, wait)
+
+    def close(self) -> None:
+        """Ends all that it left running too, which would otherwise work beside the next agent."""
+        system.kill_group(self._pid, gently=True)
+        self.has_ended(_TIME_TO_SAVE)
+        system.kill_group(self._pid)
+        self.has_ended(_TIME_TO_SAVE)
+        self._logger.join(1)  # a server that has left the group may keep the pipe open
+        if not self._logger.is_alive():
+            self._output.close()
+
+
+class Woken:
+    """It is one turn in a window that the person left open, and is followed in its transcript. Nothing ends it."""
+
+    def __init__(self, config: Config, run: Run, command: launch.Command, transcript: str) -> None:
+        self.process: subprocess.Popen[bytes] | None = None
+        self._agent, self._transcript = agent_named(run.agent), transcript
+        self._size = self._read = os.path.getsize(transcript)
+        self.failure = _wake(config, command)
+        self._deadline = time.monotonic() + _TIME_TO_WAKE
+
+    def has_ended(self, wait: float) -> bool:
+        if self.failure:
+            return True
+        time.sleep(wait)
+        try:
+            if self._has_turn_ended():
+                return True
+        except OSError as error:
+            self.failure = f"its transcript cannot be read: {error.strerror}"
+        if self._read == self._size and time.monotonic() > self._deadline:
+            self.failure = "its open window has not taken the message. Go on in that window"
+        return bool(self.failure)
+
+    def _has_turn_ended(self) -> bool:
+        with open(self._transcript, "rb") as file:
+            file.seek(self._read)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                self._read += len(line)
+                if self._agent.ends_turn(line):
+                    return True
+        return False
+
+    def close(self) -> None:
+        """The window is the person's."""
+
+
+def _wake(config: Config, command: launch.Command) -> str:
+    """Returns why the message was not accepted, if it was not."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with launch.start(config, command, **streams) as messenger:
+        try:
+            said = messenger.communicate(timeout=_TIME_TO_WAKE)[1].decode(errors="replace")
+        except subprocess.TimeoutExpired:
+            messenger.kill()
+            said = "it did not answer"
+    if not messenger.returncode:
+        return ""
+    cause = headline(said, 200) or f"exit status {messenger.returncode}"
+    return f"its open window could not be woken ({cause}). Go on in that window, or close it and wait a minute"

@@ -1,0 +1,80 @@
+"""`take --launch` and `resume --run`, in which the caller has chosen the agent, so that nothing is left to decide."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from handoff.agents import agent_named
+from handoff.agents.roots import account_variables
+from handoff.errors import HandoffError
+from handoff.home.config import Config
+from handoff.operations import agent_names, handover, queries
+from handoff.operations.continuing import deciding, endings, jobs, starting
+from handoff.operations.continuing.starting import Start
+from handoff.operations.scan.refresh import observe
+from handoff.operations.tasks import launch
+from handoff.rules import custody
+from handoff.rules.actors import Actor
+from handoff.rules.gate import Question
+from handoff.rules.refs import session_to_resume
+
+if TYPE_CHECKING:
+    from handoff.formats.continuing import Run
+    from handoff.formats.results import Resumable, Verdict
+
+
+class Launch(NamedTuple):
+    """What `running.carry_out` needs. Nothing has been taken yet."""
+
+    run: Run
+    prepare: Callable[[], Start]
+
+
+def to_take(config: Config, ref: str, actor: Actor, question: Question, terms: handover.Terms) -> Launch | Verdict:
+    """Returns the verdict unless the agent is GO."""
+    queries.require_usable(config, question.agent)
+    endings.recover(config)
+    seen = handover.look_for_carried(config) if terms.apply else observe(config, since=0)
+    fleet, name = seen.fleet(), agent_names.look_up(config, question.agent).name
+    label = question.account or launch.account_of_work(fleet, ref, name)
+    variables = account_variables(config, agent_named(name), label)
+    verdict = queries.verdict_on(config, fleet, question._replace(account=label))
+    if verdict["verdict"] != "GO":
+        return verdict
+    heir = Actor(verdict["agent"], None, None)
+    folder, job = launch.prepare(config, fleet, ref, heir.agent), jobs.of_ref(config, fleet, ref)
+    run = starting.new_run(config, job, heir, folder)
+
+    def prepare() -> Start:
+        card, taken = handover.take_seen(seen, ref, actor, terms._replace(to=heir, claim=custody.ClaimTerms(run.id)))
+        command = launch.Command(launch.launch_command(heir.agent, taken), folder, variables)
+        return Start(command, card, taken["warnings"], taken)
+
+    return Launch(run, prepare)
+
+
+def to_resume(config: Config, ref: str) -> tuple[Resumable, Launch]:
+    """A session that has lost its task is resumed without a claim, and with the warning that says so."""
+    endings.recover(config)
+    seen = observe(config, since=0)
+    found, fleet = handover.resumable(seen, ref), seen.fleet()
+    session, job = session_to_resume(fleet, ref)[0], jobs.of_ref(config, fleet, ref)
+    assert session
+    command = launch.Command(found["command"], found["cwd"], found["env"])
+    launch.require_ready(config, command)
+    if deciding.is_open(seen, job, session):
+        message = f"That session is still open in {session.agent}, and two processes must not share one."
+        raise HandoffError("NOT_RESUMABLE", message, "Go on in that window, or close it and run this again.")
+    is_owner = not custody.refusal(job.card, session)
+    if is_owner and jobs.run_at_work(config, job):
+        raise HandoffError("TASK_OWNED", f"{session.agent} is working on it.", "See `handoff board`.")
+    run = starting.new_run(config, job, session, command.folder)
+
+    def prepare() -> Start:
+        if not is_owner:
+            return Start(command, None, found["warnings"])
+        start = starting.claim_to_resume(seen, job, run, command, handover.Terms(session, folder=command.folder))
+        return start._replace(warnings=[*found["warnings"], *start.warnings])
+
+    return found, Launch(run, prepare)
