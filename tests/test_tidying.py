@@ -77,7 +77,7 @@ def test_one_command_clears_what_does_not_matter_and_one_undoes_it(month):
     api.refresh(env=month.env)
     assert (len(sessions := month.sessions(since="all")), mattering(sessions)) == (15, MATTERING)
     api.dismiss_many(["s06"], force=True, env=month.env)
-    month.set_time(8 * DAY)
+    month.set_time(31 * DAY)
     api.refresh(env=month.env)
     assert month.git("for-each-ref", "refs/handoff/carry") == ""
 

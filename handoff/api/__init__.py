@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
-from handoff.api._carry import apply_carried, carry, carry_always, tidy
+from handoff.api._carry import apply_carried, carried_work, carry, carry_always, tidy
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.api._dismiss import dismiss, dismiss_many
 from handoff.api._forget import forget
@@ -41,6 +41,7 @@ from handoff.formats.results import (
     Board,
     BoardCard,
     Carried,
+    CarriedWork,
     CarrySetting,
     Checkpointed,
     Diagnosis,
@@ -79,6 +80,7 @@ __all__ = [
     "BoardCard",
     "Card",
     "Carried",
+    "CarriedWork",
     "CarrySetting",
     "Checkpointed",
     "Diagnosis",
@@ -116,6 +118,7 @@ __all__ = [
     "apply_carried",
     "backfill",
     "board",
+    "carried_work",
     "carry",
     "carry_always",
     "check",

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from handoff.agents.detection import detect
 from handoff.api._common import Env, Path, config_of, texts
 from handoff.errors import HandoffError
-from handoff.formats.results import Carried, CarrySetting, Restored
+from handoff.formats.results import Carried, CarriedWork, CarrySetting, Restored
+from handoff.index.contents import read_index
 from handoff.operations.carry.upkeep import upkeep
 from handoff.operations.scan.observation import Observation, look
 
@@ -40,6 +41,15 @@ def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> R
     return handover.apply_carried(config_of(env), ref, with_commits)
 
 
+def carried_work(*, offline: bool = False, env: Env = None) -> CarriedWork:
+    """List the captures that can be restored: those that wait, and those that were dropped and are still kept."""
+    from handoff.operations.carry import inventory
+    from handoff.operations.scan.refresh import observe
+
+    config = config_of(env, offline)
+    return inventory.carried_work(config, read_index(config) if offline else observe(config).index)
+
+
 def tidy(seen: Observation) -> None:
-    """Deletes the captures that the change which was just made has left without a purpose."""
+    """Drops the captures that the change which was just made has left without a purpose."""
     upkeep(seen.config, seen, unattended=False)

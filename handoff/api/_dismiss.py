@@ -11,7 +11,7 @@ from handoff.operations.scan.observation import look
 
 
 def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> Dismissed:
-    """Retire one stop of a session, or bring it back."""
+    """Retire one stop of a session with its carried work, or one capture, or bring it back."""
     from handoff.operations import dismissing
 
     result = dismissing.dismiss(seen := look(config_of(env), since=0), ref, undo)

@@ -7,6 +7,7 @@ import typer
 
 from handoff import api
 from handoff.base.text import one_line
+from handoff.cli.carried_work import capture_table, still_kept
 from handoff.cli.output import Json, OptionalRef, answer, note, warn
 from handoff.cli.reviewing import named_lines, show_undone
 from handoff.errors import HandoffError
@@ -30,16 +31,20 @@ def carry(
     redo: Annotated[bool, typer.Option("--redo", help="Take back the latest --undo here.")] = False,
     always: Annotated[bool, typer.Option("--always", help="From now on, at every stop in this project.")] = False,
     never: Annotated[bool, typer.Option("--never", help="Switch that off again.")] = False,
+    listing: Annotated[bool, typer.Option("--list", help="List the carried work, also what was dropped.")] = False,
     as_json: Json = False,
 ) -> None:
     """Send a project's uncommitted work to the index, so that it can be taken over elsewhere."""
-    if [ref is not None, undo, redo, always, never].count(True) != 1:
-        raise HandoffError("BAD_USAGE", "Give one of REF, --undo, --redo, --always and --never.")
+    if [ref is not None, undo, redo, always, never, listing].count(True) != 1:
+        raise HandoffError("BAD_USAGE", "Give one of REF, --undo, --redo, --always, --never and --list.")
     if (ref is None and (apply or include)) or (apply and include):
         raise HandoffError("BAD_USAGE", "--apply and --include each need a REF, and do not go together.")
     require_apply(apply, with_commits)
     if undo or redo:
         show_undone(api.undo_restore(redo=redo), redo, as_json)
+    elif listing:
+        work = api.carried_work()
+        answer(work, as_json, capture_table(work["captures"]))
     elif ref is None:
         setting = api.carry_always(always)
         where = (
@@ -95,6 +100,7 @@ def carried_lines(done: Carried) -> Iterator[str]:
         yield "A redacted digest of the conversation, with replies and the last test's output, goes with it."
     if done["replaced"] and done["sent"]:
         yield f"It builds on, and replaces, the earlier capture {', '.join(done['replaced'])}."
+        yield still_kept(done["replaced"])
     yield from (f"Left out: {one_line(item)}" for item in done["left_out"])
     if any(reason in item for item in done["left_out"] for reason in ("(holds a secret", "(on the deny list")):
         yield "If a file is safe to send, a person can name it: handoff carry REF --include FILE"

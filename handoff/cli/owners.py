@@ -11,6 +11,7 @@ from handoff import api
 from handoff.api._tasks import acting
 from handoff.base.system import command_line
 from handoff.base.text import one_line
+from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
 from handoff.cli.options import refuse_unused, warn_unused
 from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
@@ -121,6 +122,7 @@ def stop(ref: OptionalRef = None, who: As = None, as_json: Json = False) -> None
     """End a task unfinished, with no need to take it first."""
     card = api.stop(named(ref), actor=actor(who))
     answer(card, as_json, f"Task {card['id']} is stopped.")
+    note_dropped_work(card)
     warn(runs.end_outdated(Places(os.environ), card))
     warn([f"The effect {e['name']!r} may have happened." for e in card["effects"] if e["status"] == "unknown"])
 

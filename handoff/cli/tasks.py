@@ -8,6 +8,7 @@ import typer
 from handoff import api
 from handoff.base.text import one_line
 from handoff.base.times import ago
+from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.options import warn_unused
 from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, named, note, warn, warn_of
 from handoff.errors import HandoffError
@@ -184,6 +185,7 @@ def done(id: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """Finish a task. It is refused while an effect is unknown."""
     card = api.task_done(id, actor=actor(who))
     answer(card, as_json, f"Task {card['id']} is done.")
+    note_dropped_work(card)
 
 
 @task.command("list")

@@ -6,6 +6,7 @@ import typer
 
 from handoff import api
 from handoff.base.text import one_line
+from handoff.cli.carried_work import still_kept
 from handoff.cli.options import refuse_unused
 from handoff.cli.output import Json, Project, answer, note, print_json, say, warn, warn_of
 from handoff.errors import HandoffError
@@ -85,7 +86,8 @@ def report(
 def dismiss(
     context: typer.Context,
     refs: Annotated[
-        list[str] | None, typer.Argument(metavar="REF", help="Session ids, prefixes, or quoted words from a title.")
+        list[str] | None,
+        typer.Argument(metavar="REF", help="Session ids, prefixes, quoted words from a title, or one capture."),
     ] = None,
     project: Project = None,
     older_than: Annotated[
@@ -105,7 +107,9 @@ def dismiss(
     verb = "Restored" if undo else "Dismissed"
     if refs and len(refs) == 1 and not is_filtered:
         one = api.dismiss(refs[0], undo=undo)
-        answer(one, as_json, one_line(f"{verb} {one['agent']}/{one['host']}/{one['id']}: {one['title']}"))
+        name = f"{one['agent']}/{one['host']}/{one['id']}" if one["agent"] else one["id"]
+        answer(one, as_json, one_line(f"{verb} {name}: {one['title']}"))
+        _note_captures(one["captures"], undo)
         return
     result = api.dismiss_many(
         refs or (), project=project, older_than=older_than, all_agents=all_agents, force=force, undo=undo
@@ -114,14 +118,25 @@ def dismiss(
         print_json(result)
     else:
         _print_dismissals(result, verb, undo)
+    _note_captures(result["captures"], undo)
     warn(result["warnings"])
+
+
+def _note_captures(ids: list[str], undo: bool) -> None:
+    if ids and undo:
+        note(f"Carried work waits again: {', '.join(ids)}.")
+    elif ids:
+        note(f"Carried work is dropped, and `handoff dismiss --undo` takes that back. {still_kept(ids)}")
 
 
 def _print_dismissals(result: Dismissals, verb: str, undo: bool) -> None:
     from handoff.cli.table import stop_lines
 
     stops, passed_over = result["stops"], result["passed_over"]
-    say(f"{verb} {count(len(stops), 'stop')}:\n{stop_lines(stops)}" if stops else f"Nothing was {verb.lower()}.")
+    if stops:
+        say(f"{verb} {count(len(stops), 'stop')}:\n{stop_lines(stops)}")
+    elif not result["captures"]:
+        say(f"Nothing was {verb.lower()}.")
     if passed_over:
         say(f"\nPassed over {count(len(passed_over), 'stop')} with work left behind:\n{stop_lines(passed_over)}")
     hints = ["--force dismisses those too."] * bool(passed_over) + ["To undo: handoff dismiss --undo"] * bool(stops)

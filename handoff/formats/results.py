@@ -99,11 +99,13 @@ class Dismissed(TypedDict):
     host: str
     title: str
     dismissed: bool
+    captures: list[str]  # that were dropped with it, or wait again
 
 
 class Dismissals(TypedDict):
     stops: list[ListedSession]  # that were dismissed, or brought back
     passed_over: list[ListedSession]
+    captures: list[str]  # that were dropped with them, or wait again
     warnings: list[str]
 
 
@@ -301,6 +303,24 @@ class Verification(TypedDict):
 class Tasks(TypedDict):
     tasks: list[Card]
     problems: list[Problem]
+
+
+class ListedCapture(TypedDict):
+    capture: str
+    title: str
+    project: str
+    session: str | None
+    task: str | None
+    host: str
+    carried_at: str
+    files: int
+    commits: int
+    dropped: str | None  # why it no longer waits
+    kept_until: str | None  # at least, if it was dropped
+
+
+class CarriedWork(TypedDict):
+    captures: list[ListedCapture]
 
 
 class Carried(TypedDict):

@@ -19,6 +19,8 @@ NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
         "revoke": ("agent",),
         "carry": ("carried",),
         "unsent": ("capture",),
+        "drop": ("drops",),
+        "overdue": ("drop", "by"),
     },
     "log": {"checkpoint": ("name",), "effect": ("name", "status", "key"), "stint": ("stint",)},
     "event": {"stopped": ("title", "reason")},

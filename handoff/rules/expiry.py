@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from handoff.base.times import DAY, epoch, stamp
 from handoff.rules.actors import Actor, named
+from handoff.rules.captures import OVERDUE
 from handoff.rules.custody import ENDED, involves, owner_of
-from handoff.rules.fleet import Fleet, in_force
+from handoff.rules.fleet import Fleet, in_force, not_undone
 from handoff.rules.listing import captures_among
 from handoff.rules.snapshots import KEEP_UNFINISHED, SCAN
 
@@ -24,7 +25,7 @@ def parties(card: Card) -> list[Actor]:
 
 
 def carried_sessions(marks: list[Mark], agent: str, host: str) -> set[str]:
-    """Any machine deletes a capture whose session is no longer in its snapshot."""
+    """Returns the ids of the sessions whose carried work waits. Their stops stay listed, however old."""
     captures = (mark for mark in in_force(marks) if mark["type"] == "carry")
     return {m.get("session_id", "") for m in captures if (m.get("agent"), m.get("host")) == (agent, host)}
 
@@ -105,9 +106,10 @@ def spent_marks(fleet: Fleet, marks: list[Mark]) -> set[str]:
     if any(problem["path"].startswith(("marks/", "tasks/", "agents/")) for problem in fleet.problems):
         return set()
     oldest, known = stamp(max(0, fleet.now - KEEP)), {mark["mark"] for mark in marks}
-    undone = known - {mark["mark"] for mark in fleet.marks}
+    undone = known - {mark["mark"] for mark in not_undone(marks)}
+    dropping = {mark["mark"] for mark in marks if not known.isdisjoint(mark.get("drops", ()))}
     tasks = {(card["id"], end_of(card)) for card in fleet.cards}
-    # A deleted capture's mark still says what later ones build on, and that its stop is not to be carried again.
+    # An erased capture's mark still says what later ones build on, and that its stop is not to be carried again.
     in_use = {
         *(session["id"] for snapshot in fleet.snapshots for session in snapshot["sessions"]),
         *(mark.get("session_id") for mark in marks if mark["type"] == "dismiss"),
@@ -123,6 +125,10 @@ def spent_marks(fleet: Fleet, marks: list[Mark]) -> set[str]:
             return mark["mark"] in undone and in_use.isdisjoint([mark.get("session_id"), mark.get("task")])
         if mark["type"] == "unsent":
             return mark["capture"] not in known
+        if mark["type"] == "drop":
+            return known.isdisjoint(mark["drops"])
+        if mark["type"] == OVERDUE:
+            return mark["drop"] not in dropping
         return mark["type"] == "undo" and known.isdisjoint(mark["undoes"])
 
     return {mark["mark"] for mark in marks if is_spent(mark)}

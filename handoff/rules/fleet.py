@@ -33,10 +33,17 @@ class Fleet(NamedTuple):
         return int(self.now) - (epoch(snapshot["generated_at"]) - self.skew(snapshot)) > max_age
 
 
-def in_force(marks: list[Mark]) -> list[Mark]:
+def not_undone(marks: list[Mark]) -> list[Mark]:
     """An undo names the marks that it cancels, so no clock has to settle which came first."""
     undone = {name for mark in marks if mark["type"] == "undo" for name in mark["undoes"]}
     return [mark for mark in marks if mark["mark"] not in undone]
+
+
+def in_force(marks: list[Mark]) -> list[Mark]:
+    """Returns the marks that are not undone, less those of the captures that one of them drops."""
+    marks = not_undone(marks)
+    dropped = {id for mark in marks for id in mark.get("drops", ())}
+    return [mark for mark in marks if mark["mark"] not in dropped]
 
 
 def dismissals(marks: list[Mark]) -> dict[tuple[str, str, str, str], list[Mark]]:

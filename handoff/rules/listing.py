@@ -77,6 +77,23 @@ def captures_among(marks: list[Mark], session: ListedSession | StoppedSession | 
     return sorted(own, key=lambda mark: (len(mark["carried"]["follows"]), mark["at"]))
 
 
+class Captures:
+    """The captures by whom they were made for, so that asking for every task's costs one pass over the marks."""
+
+    def __init__(self, marks: list[Mark]) -> None:
+        self._by_name: dict[str | None, list[tuple[int, Mark]]] = {}
+        for number, mark in enumerate(marks):
+            if mark["type"] == "carry":
+                self._by_name.setdefault(mark.get("task", mark.get("session_id")), []).append((number, mark))
+
+    def of(self, session: ListedSession | StoppedSession | None, card: Card | None) -> list[Mark]:
+        names = {session["id"]} if session else set()
+        if card:
+            names |= {card["id"], *_session_ids(card)}
+        near = dict(pair for name in names for pair in self._by_name.get(name, ()))
+        return captures_among([near[number] for number in sorted(near)], session, card)
+
+
 def holds_work(capture: Mark) -> bool:
     return bool(capture["carried"]["files"] or capture["carried"]["commits"])
 
@@ -135,9 +152,13 @@ def _cards_by_session(cards: list[Card]) -> dict[str, list[Card]]:
     """By the ids of their owners' and former owners' sessions."""
     found: dict[str, list[Card]] = {}
     for card in cards:
-        for name in card["owner"], *(former["actor"] for former in card["former"]):
-            found.setdefault(name.partition(":")[2], []).append(card)
+        for id in _session_ids(card):
+            found.setdefault(id, []).append(card)
     return found
+
+
+def _session_ids(card: Card) -> list[str]:
+    return [name.partition(":")[2] for name in (card["owner"], *(former["actor"] for former in card["former"]))]
 
 
 def _short_refs(ids: list[str]) -> dict[str, str]:
@@ -168,11 +189,11 @@ def is_in_project(session: ListedSession, name: str) -> bool:
 
 def add_matters(fleet: Fleet, sessions: list[ListedSession], findings: dict[str, list[Matter]]) -> None:
     """Gives each the reasons not to forget it: what the index shows, and what was found on its own host."""
-    captures, cards = [mark for mark in fleet.marks if mark["type"] == "carry"], {c["id"]: c for c in fleet.cards}
+    captures, cards = Captures(fleet.marks), {card["id"]: card for card in fleet.cards}
     for session in sessions:
         card, found = cards.get(session.get("task", "")), findings.get(stop_name(session), [])
         shown = {*found, *left_open(session)}
-        if captures and any(map(holds_work, waiting_captures(captures_among(captures, session, card)))):
+        if any(map(holds_work, waiting_captures(captures.of(session, card)))):
             shown.add("carried")
         if card and any(effect["status"] == "unknown" for effect in card["effects"]):
             shown.add("in_doubt")

@@ -15,7 +15,7 @@ from handoff.rules.fleet import Fleet, dismissals
 from handoff.rules.listing import all_sessions, card_of, party, stop_key
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Card
+    from handoff.formats.model import Card, Mark
     from handoff.formats.results import ListedSession
 
 
@@ -80,7 +80,7 @@ def find(sessions: list[ListedSession], ref: str) -> ListedSession:
     placed = [s for s in sessions if id and place in ([], [s["agent"], s["host"]])]
     found = [s for s in placed if s["id"] == id] or [s for s in placed if s["id"].startswith(id)]
     if not found:
-        hint = "See `handoff list --all-agents --unfinished --since all`."
+        hint = "See `handoff list --all-agents --unfinished --since all`, or `handoff carry --list`."
         raise HandoffError("REF_NOT_FOUND", f"No stopped session matches {headline(ref)!r}.", hint)
     if len(found) > 1:
         names = ", ".join(map(full_name, found[:5]))
@@ -110,6 +110,28 @@ def _by_id(fleet: Fleet, ref: str) -> tuple[ListedSession | None, Card | None]:
         raise _ambiguous(ref, [card["id"] for card in cards])
     stops = [s for s in sessions if involves(cards[0], party(s)) and s.get("task") == cards[0]["id"]]
     return max(stops, key=lambda session: session["stopped_at"], default=None), cards[0]
+
+
+def captures_named(marks: list[Mark], ref: str) -> list[Mark]:
+    """Returns a capture by its whole id, or those of one session or task, as their marks name it. There may be none.
+
+    It needs neither the stop nor the card, which a capture can outlast.
+    """
+    ref, captures = ref.strip(), [mark for mark in marks if mark["type"] == "carry"]
+    if whole := [mark for mark in captures if mark["mark"] == ref]:
+        return whole
+    *place, id = ref.split("/")
+    names: dict[str, list[Mark]] = {}
+    for mark in captures:
+        if place in ([], [mark.get("agent"), mark.get("host")]):
+            name = mark.get("task") or f"{mark.get('agent')}/{mark.get('host')}/{mark.get('session_id')}"
+            names.setdefault(name, []).append(mark)
+    ids = {name: name.rpartition("/")[2] for name in names}
+    found = [name for name in ids if ids[name] == id] or [name for name in ids if id and ids[name].startswith(id)]
+    if len(found) > 1:
+        raise _ambiguous(ref, found)
+    titles = [(name, own[-1].get("title", "")) for name, own in names.items() if "/" in name]
+    return names.get(found[0] if found else titled(titles, ref) or "", [])
 
 
 def session_to_resume(fleet: Fleet, ref: str) -> tuple[Actor | None, Card | None]:

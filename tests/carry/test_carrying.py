@@ -4,7 +4,7 @@ import random
 
 import pytest
 from clones import KEY
-from support import SESSION, limit, prompt, refusal, reply
+from support import SESSION, limit, prompt, refusal
 from systems import WINDOWS
 
 from handoff import api
@@ -175,23 +175,6 @@ def test_newer_work_comes_back_but_never_over_something_else(home, desktop, proj
     else:
         home.run("carry", SESSION, "--apply", cwd=project)
     assert (project / "cart.py").read_text("utf-8") == ("my own way" if changed_meanwhile else "done")
-
-
-@pytest.mark.parametrize("ending", ["done", "resumed", "dismissed"])
-def test_a_capture_is_replaced_by_the_next_and_deleted_at_the_end(home, desktop, project, bare, ending):
-    home.write(project / "big.bin", random.Random(1).randbytes(500_000))
-    carry(home), carry(home)
-    assert len(captures(home, bare)) == len(captures(home, home.handoff / "index.git")) == 1
-    if ending == "done":
-        api.task_done(take(desktop)["task"], actor="codex:new", env=desktop.env)
-        desktop.sync()
-    elif ending == "resumed":
-        home.claude(prompt(), limit(), reply(-1))
-    else:
-        api.dismiss(SESSION, env=home.env)
-    home.sync()
-    assert captures(home, bare) == captures(home, home.handoff / "index.git") == []
-    assert sum(path.stat().st_size for path in (home.handoff / "index.git").rglob("*") if path.is_file()) < 200_000
 
 
 def test_it_is_off_until_asked_for_and_then_a_hook_is_enough(home, desktop, project, bare):

@@ -32,7 +32,8 @@ def test_a_forgotten_apply_is_pointed_out_and_both_sides_keep_their_work(first, 
         assert [clone.read(name) for name in ("cart", "new", "other")] == [DAY, DAY, "other\n"]
     second.write(cart="finished\n")
     last = second.carry()
-    assert (len(last["replaced"]), stored(first, bare)) == (2, [last["capture"]])
+    waiting = [each["capture"] for each in second.call(api.carried_work)["captures"] if not each["dropped"]]
+    assert (len(last["replaced"]), waiting) == (2, [last["capture"]])
     first.apply()
     assert first.read("cart") == "finished\n"
 
@@ -220,6 +221,9 @@ def test_a_forge_that_takes_only_branches_gets_a_branch_until_the_capture_goes(f
         assert second.read("new") == DAY
         second.run("stop", second.ref, "--as", second.actor)
         second.sync(), first.sync()
+        for clone in first, second:
+            clone.home.set_time(31 * 24 * 60)
+            clone.sync()
     assert first.home.git("for-each-ref", "--format=%(refname)", cwd=bare) == "refs/heads/main\n"
 
 

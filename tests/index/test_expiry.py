@@ -103,14 +103,14 @@ def test_a_capture_keeps_its_stop_and_is_never_deleted_by_age(home, desktop, bar
     assert published(desktop) == [SESSION] and "refs/handoff/carry/" in home.git("for-each-ref", cwd=bare)
 
 
-def test_the_marks_of_a_deleted_capture_go(home):
+def test_the_marks_of_an_erased_capture_go(home):
     stop_in_a_project(home, limit())
     api.carry(SESSION, env=home.env)
     api.revoke("gemini", actor="human", env=home.env)
     home.claude(prompt(), limit(), reply(-5), modified=-5)
-    live([0, 59], home)
-    assert len(home.git("show", "main:marks/laptop.jsonl").splitlines()) == 3
-    live([61, 62], home)
+    live([0, 31], home)
+    assert len(home.git("show", "main:marks/laptop.jsonl").splitlines()) == 4
+    live([92, 93], home)
     assert json.loads(home.git("show", "main:marks/laptop.jsonl"))["type"] == "revoke"
 
 

@@ -214,6 +214,9 @@ def test_work_is_carried_and_then_deleted(member, machine, forge, repository, pl
     assert (mate.path / "shop/cart.py").read_text() == "half done"
     mate.run("stop", ref, "--as", "codex:next")
     mate.sync(), member.sync()
+    for each in mate, member:
+        each.set_time(31 * 24 * 60)
+        each.sync()
     assert "carry" not in repository.git("for-each-ref")
 
 

@@ -140,7 +140,6 @@ def store_capture(seen: Observation, subject: Subject, include: Sequence[str], u
         checkout.drop_spare_packs()
 
     def edit(store: Store, index: IndexState) -> Change:
-        # Under the same lock as its mark, so that nobody takes the ref for an orphan.
         shelf.put(store, mark["mark"], parcel)
         return mark_change(store, index, mark, f"Carry {carried['files']} changed files from {config.host}")
 
@@ -209,6 +208,8 @@ def _mark(config: Config, subject: Subject, carried: model.Carried) -> Mark:
             "host": session["host"],
             "session_id": session["id"],
             "stopped_at": session["stopped_at"],
+            "title": session["title"],
+            "cwd": session["cwd"],
         }
     mark["carried"] = scrub(carried)
     return mark

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base import deleting
 from handoff.errors import HandoffError
@@ -13,13 +13,18 @@ from handoff.formats.vocabulary import CARRY_REFS
 from handoff.home import state
 from handoff.home.config import Config
 from handoff.index import signing
-from handoff.index.layout import CAPTURE_FILE, OUR_BRANCHES, Change, read_ref
+from handoff.index.contents import load_entries
+from handoff.index.layout import CAPTURE_FILE, LOCAL, OUR_BRANCHES, Change, kind_of, read_ref, remote_url
 from handoff.index.refusals import Lasting, ReadOnly
 from handoff.index.remote import Remote, in_store
 from handoff.index.store import Store
 from handoff.operations.sharing.sync import remote_of
 
+if TYPE_CHECKING:
+    from handoff.formats.model import Mark
+
 _TIMEOUT = 300
+_SENT = "state", "carried.json"
 
 
 class Parcel(NamedTuple):
@@ -38,15 +43,20 @@ def put(store: Store, id: str, parcel: Parcel) -> None:
     store.point(f"{CARRY_REFS}/{id}", store.write([], Change(f"Capture {id}", {CAPTURE_FILE: content})))
 
 
+def unsent(config: Config, ids: list[str]) -> list[str]:
+    """Returns those of this machine's captures that it has yet to send to its remote."""
+    if not remote_url(config.store):
+        return []
+    sent = state.load(config.path(*_SENT))
+    return [id for id in ids if id not in sent]
+
+
 def send(config: Config, id: str, unattended: bool) -> None:
-    """Unless the remote has it already."""
-    sent, commit = (
-        state.load(record := config.path("state", "carried.json")),
-        read_ref(config.store, f"{CARRY_REFS}/{id}"),
-    )
+    """Pushes a capture, unless the remote has it already."""
+    sent, commit = state.load(config.path(*_SENT)), read_ref(config.store, f"{CARRY_REFS}/{id}")
     if commit and id not in sent and (remote := remote_of(config, _TIMEOUT, unattended)):
         _push(remote, commit, id)
-        state.save(record, {**dict(list(sent.items())[-200:]), id: True})
+        state.save(config.path(*_SENT), dict.fromkeys([*sent.keys() & held(config), id], True))
 
 
 def remote_refs(id: str) -> tuple[str, str]:
@@ -94,6 +104,17 @@ def unpacked(content: bytes) -> Parcel:
 
 def held(config: Config) -> list[str]:
     return in_store(config, "for-each-ref", "--format=%(refname:lstrip=3)", CARRY_REFS).text.split()
+
+
+def unshared(config: Config, on_main: list[Mark]) -> list[Mark]:
+    """Returns the marks of the held captures that stayed behind when this machine joined or left a remote."""
+    if not (commit := read_ref(config.store, LOCAL)):
+        return []
+    if not (ids := set(held(config)) - {mark["mark"] for mark in on_main}):
+        return []
+    with Store(config) as store:
+        files = load_entries(store, commit, "local-marks", lambda path: kind_of(path) == "mark")
+    return [mark for file in files.values() for mark in file["values"] if mark["mark"] in ids]
 
 
 def drop_here(config: Config, id: str) -> None:

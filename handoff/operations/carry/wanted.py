@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.errors import HandoffError
+from handoff.operations.carry.inventory import Drop, inventory
 from handoff.operations.scan.observation import Observation
-from handoff.rules.listing import captures_of, waiting_captures
-from handoff.rules.refs import resolve
+from handoff.rules.custody import ENDED
+from handoff.rules.listing import captures_among, holds_work, waiting_captures
+from handoff.rules.refs import captures_named, resolve
 
 if TYPE_CHECKING:
     from handoff.formats.model import Mark
@@ -20,14 +22,34 @@ class Wanted(NamedTuple):
 
 
 def wanted_for(seen: Observation, ref: str) -> Wanted:
-    """All the work that waits for a session or a task, or the one capture whose id is `ref`."""
-    fleet = seen.fleet()
-    if named := [mark for mark in fleet.marks if mark["type"] == "carry" and mark["mark"] == ref.strip()]:
+    """Returns the one capture whose id is `ref`, or the work that waits for a session or a task.
+
+    Where none waits, it returns the work that was dropped last.
+    """
+    fleet, (marks, dropped) = seen.fleet(), inventory(seen.config, seen.index)
+    if named := [mark for mark in marks if mark["mark"] == ref.strip()]:
         return Wanted(named, {named[0]["mark"], *named[0]["carried"].get("builds_on", ())}, None)
-    session, card = resolve(fleet, ref)
-    if not (marks := waiting_captures(captures_of(fleet, session, card))):
+    try:
+        session, card = resolve(fleet, ref)
+    except HandoffError as error:
+        if error.code != "REF_NOT_FOUND" or not (found := captures_named(marks, ref)):
+            raise
+        session, card = None, None
+    else:
+        found = captures_among(marks, session, card)
+    if card and card["status"] in ENDED:  # its session may have stopped again since
+        found += [mark for mark in marks if mark.get("session_id", "").startswith(ref.strip()) and mark not in found]
+    if not (chosen := _chosen(found, dropped)):
         hint = "Run `handoff carry` where the work is, or take the task without --apply."
         raise HandoffError("NOTHING_CARRIED", "No work was carried for it.", hint)
-    related = {mark["mark"] for mark in captures_of(fleet._replace(marks=seen.index.marks), session, card)}
+    related = {mark["mark"] for mark in (*found, *captures_among(seen.index.marks, session, card))}
     stop = session or (card and card.get("session"))
-    return Wanted(marks, related, stop.get("clues", {}).get("branch") if stop else None)
+    return Wanted(chosen, related, stop.get("clues", {}).get("branch") if stop else None)
+
+
+def _chosen(marks: list[Mark], dropped: dict[str, Drop]) -> list[Mark]:
+    if waiting := [mark for mark in marks if mark["mark"] not in dropped]:
+        return waiting_captures(waiting)
+    last = waiting_captures(list(filter(holds_work, marks)))
+    latest = max((dropped[mark["mark"]].at for mark in last), default=None)
+    return [mark for mark in last if dropped[mark["mark"]].at == latest]

@@ -15,7 +15,7 @@ from handoff.index.rewriting import Rewriter, rewriter_for
 from handoff.index.store import Store
 from handoff.operations.carry import copies, shelf
 from handoff.operations.entries import new_mark
-from handoff.rules.fleet import in_force
+from handoff.rules.fleet import in_force, not_undone
 from handoff.rules.listing import holds_work
 
 if TYPE_CHECKING:
@@ -58,13 +58,14 @@ def save(store: Store, capture: Changed) -> None:
 
 
 def clean_held(store: Store) -> None:
-    """If that is due. It must come before a capture is sent, or is deleted for having no mark."""
+    """If that is due. It must come before a capture is sent, or erased."""
     config = store.config
     with store.locked(wait=60):
         if cleanup.CAPTURES not in cleanup.noted(config, cleanup.DUE):
             return
-        current = in_force(index_at(store, store.head() or "").marks)
-        marks = [*map(json.loads, cleanup.noted(config, cleanup.MARKS)), *(m for m in current if m["type"] == "carry")]
+        current = index_at(store, store.head() or "").marks
+        marks = [*map(json.loads, cleanup.noted(config, cleanup.MARKS)), *shelf.unshared(config, current)]
+        marks += [mark for mark in not_undone(current) if mark["type"] == "carry" or "drops" in mark]
         for capture in changed(rewriter_for(store), marks, held(config)):
             save(store, capture)
             cleanup.add(config, cleanup.CHANGED, capture.id)
@@ -75,7 +76,7 @@ def clean_held(store: Store) -> None:
 
 def withdrawal(store: Store, commit: str, ids: list[str]) -> dict[str, bytes]:
     """The mark that tells every machine not to wait for these captures, if `commit` still announces any."""
-    if not (announced := [mark["mark"] for mark in in_force(index_at(store, commit).marks) if mark["mark"] in ids]):
+    if not (announced := [mark["mark"] for mark in not_undone(index_at(store, commit).marks) if mark["mark"] in ids]):
         return {}
     path = marks_path(store.config.host)
     return {path: store.appended(commit, path, [{**new_mark(store.config, "undo"), "undoes": announced}])}

@@ -8,7 +8,9 @@ from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.operations.carry import copies, shelf
+from handoff.rules import captures
 from handoff.rules.custody import ENDED
+from handoff.rules.fleet import in_force
 from handoff.rules.listing import captures_among
 
 if TYPE_CHECKING:
@@ -17,14 +19,14 @@ if TYPE_CHECKING:
 
 def made_here(config: Config, marks: list[Mark]) -> list[Mark]:
     """Also those from before this host was renamed."""
-    carries = [mark for mark in marks if mark["type"] == "carry"]
-    held = shelf.held(config) if carries else []
+    carries = captures.carry_marks(marks)
+    held = set(shelf.held(config) if carries else ())
     return [mark for mark in carries if mark["carried"]["by"] == config.host or mark["mark"] in held]
 
 
 def awaited_by(config: Config, index: IndexState, mark: Mark) -> str | None:
     """The owner of its open task, if that is not known to be on this machine. It may not have restored the work yet."""
-    card = _open_task(index, mark)
+    card = _open_task(index, mark) if mark in in_force(index.marks) else None
     return card["owner"] if card and card["owner_host"] != config.host else None
 
 
@@ -33,11 +35,7 @@ def _open_task(index: IndexState, mark: Mark) -> Card | None:
 
 
 def title_of(index: IndexState, mark: Mark) -> str:
-    if card := _open_task(index, mark):
-        return card["goal"]
-    snapshot = index.snapshots.get((mark.get("agent", ""), mark.get("host", "")))
-    titles = (s["title"] for s in (snapshot["sessions"] if snapshot else ()) if s["id"] == mark.get("session_id"))
-    return next(titles, mark.get("task") or mark.get("session_id", ""))
+    return captures.title_of(mark, _open_task(index, mark), captures.stop_titles(index.snapshots.values()))
 
 
 def save(config: Config, mark: Mark, title: str) -> bool:

@@ -14,6 +14,7 @@ from handoff.home.config import Config
 from handoff.index.contents import read_index
 from handoff.index.layout import remote_url
 from handoff.operations.carry import copies
+from handoff.operations.carry.inventory import inventory
 from handoff.operations.install.service import WATCH
 from handoff.operations.install.targets import GIT
 from handoff.operations.leaving import captures
@@ -52,7 +53,7 @@ def _in_the_index(config: Config) -> Iterator[Leftover]:
     index = read_index(config)
     marks, url = in_force(index.marks), remote_url(config.store)
     is_retired = config.host in retired(marks, index.snapshots.values())
-    own = captures.made_here(config, marks)
+    own = captures.made_here(config, inventory(config, index).marks)
     if number := sum(holds_work(mark) and not os.path.isdir(copies.folder_for(config, mark)) for mark in own):
         what = f"{count(number, 'capture')} of carried work, perhaps the only copy"
         yield {"kind": "carried", "path": config.store, "what": what, "remedy": _RETIRE}

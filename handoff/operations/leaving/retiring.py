@@ -16,14 +16,15 @@ from handoff.index.layout import Change, marks_path
 from handoff.index.remote import Remote
 from handoff.index.store import Store
 from handoff.operations.carry import copies, shelf
+from handoff.operations.carry.inventory import inventory
 from handoff.operations.entries import new_mark
 from handoff.operations.leaving import captures, leftovers, sweep
 from handoff.operations.scan.observation import look
 from handoff.operations.scan.refresh import record
 from handoff.operations.sharing.sync import pull, remote_of, sync
 from handoff.rules.custody import ENDED
-from handoff.rules.fleet import in_force, retired
-from handoff.rules.listing import holds_work, unsent_marks
+from handoff.rules.fleet import not_undone, retired
+from handoff.rules.listing import holds_work
 
 if TYPE_CHECKING:
     from handoff.formats.model import Mark
@@ -47,7 +48,7 @@ def _retire(config: Config, remote: Remote | None, dry_run: bool) -> Retirement:
         pull(remote, warnings)
     index = read_index(config)
     index.require_writable()
-    marks = captures.made_here(config, in_force(index.marks))
+    marks = captures.made_here(config, inventory(config, index).marks)
     own = [_secured(config, index, mark, dry_run, warnings) for mark in marks]
     warnings += (
         f"Task {card['id']} is still owned here, by {card['owner']}. Another machine gets it with `take --force`."
@@ -105,17 +106,17 @@ def _withdraw(config: Config, remote: Remote | None, ids: list[str]) -> None:
     if remote:
         sync(remote)
     marks, on_remote = read_index(config).marks, remote.refs() if remote else {}
-    standing = {mark["mark"] for mark in in_force(marks)}
-    for id in (mark["mark"] for mark in captures.made_here(config, marks) if mark["mark"] not in standing):
+    standing = {mark["mark"] for mark in not_undone(marks)}
+    for id in {*ids, *(mark["mark"] for mark in captures.made_here(config, marks))} - standing:
         if on_remote.keys() & shelf.remote_refs(id):
             shelf.drop_there(config, id, unattended=False)
         shelf.drop_here(config, id)
 
 
 def _farewell(config: Config, index: IndexState, ids: list[str]) -> list[Mark]:
-    marks, own = in_force(index.marks), index.of_host(config.host)
+    marks, own = not_undone(index.marks), index.of_host(config.host)
     news: list[Mark] = []
-    if undone := [*ids, *(mark["mark"] for id in ids for mark in unsent_marks(marks, id))]:
+    if undone := [mark["mark"] for mark in marks if mark["mark"] in ids or mark.get("capture") in ids]:
         news.append({**new_mark(config, "undo"), "undoes": undone})
     if config.host not in retired(marks, own):
         through = max((snapshot["generated_at"] for snapshot in own), default=stamp(config.now))

@@ -166,7 +166,7 @@ class LocalScan:
             return [(root, _scan_past_settled(agent, root, cache, new_scan)) for root in roots]
 
     def _carried_stops(self, previous: Snapshot | None) -> list[float]:
-        """From when to look for the published stops that have a capture, which would be deleted without them."""
+        """From when to look for the published stops that have a capture, which stay listed however old."""
         if not previous:
             return []
         carried = expiry.carried_sessions(self._marks, previous["agent"], previous["host"])

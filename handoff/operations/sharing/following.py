@@ -15,7 +15,7 @@ from handoff.index.remote import in_store
 from handoff.index.rewriting import Rewriter, last_shared, rewriter_for
 from handoff.index.store import Store
 from handoff.operations.sharing.merge import merged
-from handoff.rules.fleet import in_force
+from handoff.rules.fleet import not_undone
 
 
 def orders_in(store: Store, commit: str | None) -> list[Order]:
@@ -50,8 +50,8 @@ def is_stale_push(store: Store, commit: str) -> bool:
 def accept(store: Store, orders: list[Order]) -> None:
     """Puts orders in force, and makes the clean-up of this machine due. The caller holds the lock."""
     config = store.config
-    carries = (mark for mark in in_force(index_at(store, store.head() or "").marks) if mark["type"] == "carry")
-    held = (mark for mark in carries if read_ref(config.store, f"{CARRY_REFS}/{mark['mark']}"))
+    marks = not_undone(index_at(store, store.head() or "").marks)
+    held = (mark for mark in marks if "drops" in mark or read_ref(config.store, f"{CARRY_REFS}/{mark['mark']}"))
     cleanup.add(config, cleanup.MARKS, *map(json.dumps, held))  # main is about to lose those of a forgotten session
     cleanup.note(config, cleanup.RETURNED, [])
     cleanup.note(config, cleanup.DUE, cleanup.STEPS)
