@@ -295,10 +295,13 @@ def init(
 
 def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
     """Scan, then exchange commits with the remote. `timeout` bounds each fetch and push."""
+    from handoff.operations.sharing.mending import take_news, with_sound_index
     from handoff.operations.watching import sync_all
 
-    seconds = parse_timeout(timeout)
-    return sync_all(look(config_of(env, offline=True)), seconds)
+    seconds, config = parse_timeout(timeout), config_of(env, offline=True)
+    result = with_sound_index(config, "attended", lambda: sync_all(look(config), seconds), thorough=True)
+    result["notes"] = [*take_news(config), *result["notes"]]
+    return result
 
 
 def retire(host: str, *, undo: bool = False, env: Env = None) -> Retired:

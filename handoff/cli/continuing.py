@@ -43,8 +43,8 @@ def continue_work(
     config = Config(os.environ, offline, dry_run)
     for agent in agents or ():
         deciding.asked(config, agent)
-    seen, lost_claims = attended.look_now(config)
-    warn(lost_claims)
+    seen, warnings = attended.look_now(config)
+    warn(warnings)
     wishes = Wishes(agents or None, is_headless=is_headless)
     if ref is None and not (ref := _chosen(finding.jobs_here(seen), seen.config.now, as_json)):
         nothing = attended.nothing_here(seen)
@@ -98,8 +98,8 @@ def _wait(plan: Plan, wishes: Wishes, offline: bool) -> tuple[Observation, Plan]
 
 
 def _still_waiting(before: Job, offline: bool) -> tuple[Observation, Job]:
-    seen, lost_claims = attended.look_now(Config(os.environ, offline))
-    warn(lost_claims)
+    seen, warnings = attended.look_now(Config(os.environ, offline))
+    warn(warnings)
     try:
         seen, job = attended.job_named(seen, before.name)
     except HandoffError as error:

@@ -11,6 +11,7 @@ from handoff.base import system
 from handoff.home import cleanup, hook_log, wakeup
 from handoff.home.config import Config
 from handoff.home.places import Places
+from handoff.index.damage import is_suspected
 from handoff.index.layout import needs_packing, read_ref, remote_url
 from handoff.index.remote import Remote, pack
 from handoff.operations.briefs import publish_stops
@@ -18,6 +19,7 @@ from handoff.operations.carry.upkeep import upkeep
 from handoff.operations.scan import freshness
 from handoff.operations.scan.findings import note_findings
 from handoff.operations.scan.surveying import look_and_survey
+from handoff.operations.sharing.mending import mend
 
 # Seconds after a stop hook at which to look again. Claude Code's record came 0.3 s late, and Codex's within 3 s.
 _LOOK_AGAIN = (1, 2, 3.5, 6)
@@ -63,7 +65,7 @@ def _serve(places: Places) -> None:
             faulthandler.dump_traceback_later(_HUNG, exit=True)
             head = read_ref(places.store)
             _attempt(places, "refresh", publish_stops)
-            wanted = wanted or head != read_ref(places.store) or not started
+            wanted = wanted or head != read_ref(places.store) or not started or is_suspected(places)
         elif planned or wanted or talker.is_alive():
             time.sleep(0.05)
         else:  # last, since git may be slow in a large project
@@ -76,8 +78,11 @@ def _note_findings(config: Config) -> None:
 
 
 def _sync(config: Config) -> None:
-    if wakeup.take_request(config, wakeup.FETCH) or freshness.is_sync_due(config):
-        _attempt(config, "sync", _exchange)
+    is_asked = wakeup.take_request(config, wakeup.FETCH)
+    if _mend(config) or is_asked or freshness.is_sync_due(config):
+        has_failed = not _attempt(config, "sync", _exchange)
+        if _mend(config, thorough=has_failed):
+            _attempt(config, "sync", _exchange)
     config.offline = True  # a commit below must not wake this worker again, only to find the remote still away
     notes = _finish_forgetting(config) if cleanup.noted(config, cleanup.DUE) else []
     moved, _ = upkeep(config, None, unattended=True)
@@ -85,6 +90,13 @@ def _sync(config: Config) -> None:
         _exchange(config)
     if needs_packing(config.store):
         pack(config)
+
+
+def _mend(config: Config, thorough: bool = False) -> bool:
+    if is_rebuilt := mend(config, "unattended", thorough):
+        hook_log.log(config, wakeup.WORKER, "sync", "INDEX_BROKEN: The index was damaged, and has been rebuilt.")
+        wakeup.wake(config)
+    return is_rebuilt
 
 
 def _finish_forgetting(config: Config) -> list[str]:
@@ -104,8 +116,10 @@ def _exchange(config: Config) -> None:
             wakeup.wake(config)
 
 
-def _attempt(places: Places, name: str, job: Callable[[Config], None]) -> None:
+def _attempt(places: Places, name: str, job: Callable[[Config], None]) -> bool:
     try:
         job(Config(places.env))
     except Exception as error:
         hook_log.log(places, wakeup.WORKER, name, error)
+        return False
+    return True

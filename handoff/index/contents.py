@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import stat
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -13,7 +12,7 @@ from handoff.base.times import CLOCK_SLACK, epoch
 from handoff.errors import HandoffError, problem
 from handoff.home import state
 from handoff.home.config import Config
-from handoff.index.damage import broken
+from handoff.index.damage import broken, plain_damage
 from handoff.index.layout import INFO, Entry, kind_of, read_ref, writer_of
 from handoff.rules.progress import fold
 
@@ -71,14 +70,13 @@ class IndexState:
 def read_index(config: Config) -> IndexState:
     """What main holds. A damaged index is a problem in an empty state, so that local answers go on."""
     try:
-        head = read_ref(config.store)
-        if head is None and not os.path.exists(config.store):
+        if cause := plain_damage(config):
+            raise broken(config, cause)
+        if not (head := read_ref(config.store)):
             return IndexState(None, {})
         cached = _cached(config)
-        if head and cached.get("head") == head:
+        if cached.get("head") == head:
             return IndexState(head, cached["entries"])
-        if not head:
-            raise broken(config, "it has no branch main")
         from handoff.index.store import Store
 
         with Store(config) as store:

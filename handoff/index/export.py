@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 
 def is_exported(config: Config, head: str | None) -> bool:
-    return bool(head) and os.path.exists(config.path("index", INFO)) and _exported_head(config) == head
+    return bool(head) and os.path.exists(config.path("index", INFO)) and exported_head(config) == head
 
 
-def _exported_head(config: Config) -> object:
-    return state.load(config.path("cache", "exported.json")).get("head")
+def exported_head(config: Config) -> str | None:
+    return state.load(config.path("cache", "exported.json"), lambda value: isinstance(value, str)).get("head")
 
 
 def export(store: Store, head: str) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from handoff.base import git_config
 from handoff.formats.vocabulary import HOST, SLUG
+from handoff.index.membership import settings_path
 
 MAIN = "refs/heads/main"
 TRACKING = "refs/remotes/origin/main"  # the remote's main, as last seen
@@ -103,7 +104,7 @@ def read_ref(store: str, ref: str = MAIN) -> str | None:
 
 
 def remote_url(store: str) -> str | None:
-    return git_config.remotes(os.path.join(store, "config")).get("origin")
+    return git_config.remotes(settings_path(store)).get("origin")
 
 
 def needs_packing(store: str) -> bool:

@@ -11,6 +11,7 @@ from handoff.base.times import DAY
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.index import pauses
+from handoff.index.damage import suspect
 from handoff.index.layout import MAIN, WAITING, read_ref, remote_url
 from handoff.index.refusals import Lasting, failure_to_push, failure_to_reach
 
@@ -28,6 +29,7 @@ _SETTINGS = (
     "push.recurseSubmodules=no",
     "push.pushOption=",
 )
+_SIGNS_OF_DAMAGE = ("corrupt", "is empty", "inflate", "packfile", "bad object", "bad tree", "unable to read")
 
 Updates = dict[str, tuple[str | None, str | None]]  # the old and the new commit of each ref. None is no ref
 
@@ -36,7 +38,10 @@ def in_store(config: Config, *arguments: str, timeout: float = 60, env: dict[str
     """Runs git in the index, without the user's global hooks and without git's housekeeping."""
     options = [word for setting in _SETTINGS for word in ("-c", setting)]
     child_env = {**config.env, "GIT_TERMINAL_PROMPT": "0", **(env or {})}
-    return git.run(["--git-dir", config.store, *options, *arguments], child_env, cwd=config.home, timeout=timeout)
+    done = git.run(["--git-dir", config.store, *options, *arguments], child_env, cwd=config.home, timeout=timeout)
+    if any(sign in done.errors for sign in _SIGNS_OF_DAMAGE):
+        suspect(config)
+    return done
 
 
 def merge_base(config: Config, one: str, other: str) -> str | None:

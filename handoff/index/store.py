@@ -18,13 +18,14 @@ from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 from dulwich.refs import Ref
 from dulwich.repo import Repo
 
-from handoff.base import system
+from handoff.base import deleting, system
 from handoff.base.shipped import shipped
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.home.forgotten import forgotten_here, ids_in_force
+from handoff.index import membership
 from handoff.index.checking import require_valid
-from handoff.index.damage import broken
+from handoff.index.damage import broken, plain_damage
 from handoff.index.layout import MAIN, Change, Entry, is_safe, read_ref
 from handoff.index.remote import in_store
 
@@ -76,8 +77,11 @@ class Store:
         return b"".join(line + b"\n" for line in [*self.read(commit, path).splitlines(), *lines])
 
     @contextmanager
-    def locked(self, wait: float) -> Iterator[None]:
-        """Holds the write lock, creates the index on first use, and turns the system's refusals into ours."""
+    def locked(self, wait: float, replacing: str | None = None) -> Iterator[None]:
+        """Holds the write lock, creates the index on first use, and turns the system's refusals into ours.
+
+        A store that is `replacing` another repository starts empty, with the settings of that one.
+        """
         if self._locked:
             yield
             return
@@ -90,6 +94,11 @@ class Store:
                     system.touch(busy)
                     if self._crashed:
                         self._sweep()
+                    membership.keep(replacing or self.config.store)
+                    if replacing:
+                        deleting.remove_tree(self.config.store)
+                    elif cause := plain_damage(self.config):
+                        raise broken(self.config, cause)
                     if not os.path.exists(self.config.store):
                         self._create()
                     yield
@@ -149,6 +158,7 @@ class Store:
         content = io.BytesIO()
         settings.write_to_file(content)
         system.replace_file(os.path.join(self.config.store, "config"), content.getvalue(), sync=True)
+        membership.keep(self.config.store)
 
     def write(self, parents: Sequence[str], change: Change) -> str:
         """Stores a commit that applies `change` to its first parent, and moves no ref. Raises INVALID."""
@@ -233,6 +243,7 @@ class Store:
             settings = repo.get_config()
             settings.set(b"core", b"fsync", b"committed")  # for what git itself writes here
             settings.write_to_path()
+        membership.restore(partial)
         self._opened = _open(partial)
         try:
             self._swap(MAIN, None, self.write([], Change("Start the index", template())))

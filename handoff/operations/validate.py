@@ -13,7 +13,7 @@ from handoff.formats.parse import parse, read_input
 from handoff.formats.results import Fault, Validation
 from handoff.formats.rules import Flaw
 from handoff.home.config import Config
-from handoff.index.damage import broken
+from handoff.index.damage import broken, plain_damage
 from handoff.index.layout import kind_of
 from handoff.index.store import Store
 
@@ -86,11 +86,11 @@ def _content(path: str) -> bytes | HandoffError:
 
 
 def _in_index(config: Config) -> Iterator[Item]:
-    if not os.path.exists(config.store):
-        return
+    if cause := plain_damage(config):
+        raise broken(config, cause)
     with Store(config) as store:
         if not (head := store.head()):
-            raise broken(config, "it has no branch main")
+            return
         for path, entry in store.files(head).items():
             if not stat.S_ISREG(entry.mode):
                 yield path, "", not_a_file()

@@ -23,6 +23,7 @@ from handoff.operations.scan.conversation import with_stops_read
 from handoff.operations.scan.findings import note_findings_if_due
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.sharing.join import sync_now
+from handoff.operations.sharing.mending import mend_and_tell
 from handoff.rules.gate import Question, first_free
 from handoff.rules.overview import build_board
 
@@ -98,8 +99,10 @@ def watch_once(env: Mapping[str, str], show: Callable[[Notice], None], syncs: bo
 
     Returns what went wrong.
     """
+    config = Config(env, offline=True)
+    mended = mend_and_tell(config, "unattended") if syncs else []
     endings.recover(Config(env))
-    seen = look(config := Config(env, offline=True))
+    seen = look(config)
     troubles, own_news = runner.go_on(seen)
     try:
         if syncs:
@@ -112,7 +115,7 @@ def watch_once(env: Mapping[str, str], show: Callable[[Notice], None], syncs: bo
         show(notice)
         if trouble := deliver(config, notice):
             troubles.append(trouble)
-    return [*troubles, *(f"{problem['path']}: {problem['message']}" for problem in board["problems"])]
+    return [*mended, *troubles, *(f"{problem['path']}: {problem['message']}" for problem in board["problems"])]
 
 
 def rounds(env: Mapping[str, str], pause: float) -> Iterator[bool]:

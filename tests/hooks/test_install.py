@@ -164,7 +164,7 @@ def test_doctor_names_each_fault_and_its_fix(home):
     (home.handoff / "index.git/objects" / blob[:2] / blob[2:]).unlink()
     found = faults(1)
     assert [
-        words in found[name] for name, words in {"codex": "approve", "claude-code": "Upgrade", "index": "aside"}.items()
+        words in found[name] for name, words in {"codex": "approve", "claude-code": "Upgrade", "index": "sync"}.items()
     ] == [True] * 3
 
 

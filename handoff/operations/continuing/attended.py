@@ -14,6 +14,7 @@ from handoff.operations.continuing.jobs import Job
 from handoff.operations.scan import freshness
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
+from handoff.operations.sharing.mending import mend_and_tell
 from handoff.operations.sharing.sync import pull, remote_of
 from handoff.operations.tasks import files, owners
 from handoff.rules import custody
@@ -35,6 +36,7 @@ def look_now(config: Config) -> tuple[Observation, list[str]]:
     """Looks with the remote's latest, after ending the runs that were cut short. Also returns warnings."""
     if config.dry_run:
         return look(config, since=0), []
+    mended = mend_and_tell(config, "offline" if config.offline else "attended")
     is_reached = not config.offline
     if is_reached and (remote := remote_of(config, _SHORT_WAIT)):
         try:
@@ -45,7 +47,7 @@ def look_now(config: Config) -> tuple[Observation, list[str]]:
     endings.recover(config)
     seen = observe(config, since=0)
     lost = endings.review_claims(seen) if is_reached else []
-    return seen.at_head(), lost
+    return seen.at_head(), [*mended, *lost]
 
 
 def unasked_remote(seen: Observation) -> list[str]:

@@ -1,14 +1,15 @@
 """Rids this machine of what the orders in force name, once main has gone over. Each step can be repeated."""
 
 import os
-import shutil
 from contextlib import suppress
 
+from handoff.base.deleting import remove_tree
 from handoff.errors import HandoffError
 from handoff.home import cleanup
 from handoff.home.config import Config
 from handoff.home.forgotten import ids_in_force
 from handoff.index import pauses
+from handoff.index.damage import REBUILDING, SET_ASIDE
 from handoff.index.erasing import erase_here, erase_in_folder, is_folder
 from handoff.index.export import export
 from handoff.index.layout import LOCAL, MAIN, WAITING, Change, order_path, read_ref, remote_url
@@ -120,7 +121,8 @@ def _clean_index(store: Store) -> None:
     for name in "latest.json", "latest.md":
         with suppress(FileNotFoundError):
             os.unlink(config.path(name))
-    shutil.rmtree(config.path("cache"), ignore_errors=True)
+    for name in "cache", SET_ASIDE, REBUILDING:  # a damaged index cannot be cleaned
+        remove_tree(config.path(name))
     export(store, store.head() or "")
     store.close()  # Windows would not delete the packs that it has open
     erase_here(config)

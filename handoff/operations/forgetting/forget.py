@@ -19,6 +19,7 @@ from handoff.home import cleanup
 from handoff.home.config import Config
 from handoff.home.forgotten import ids_in_force
 from handoff.index.contents import index_at
+from handoff.index.damage import other_copies
 from handoff.index.erasing import is_folder
 from handoff.index.layout import CAPTURE_FILE, LOCAL, MAIN, OUR_BRANCHES, WAITING, Change, order_path, read_ref
 from handoff.index.refusals import Lasting, ReadOnly
@@ -143,6 +144,9 @@ class _Job:
         if cleanup.FILES in due:
             self.warnings.append("A run or a restore is under way. Its files are cleaned at the first sync after it.")
         self.warnings += [f"{path} still holds it." for path in home_files.still_holding(self.rewriter.cleaner)]
+        self.warnings += [
+            f"{path} is a copy of the index, and may hold it. Delete that." for path in other_copies(config)
+        ]
 
     def _follow_remote(self, remote: Remote) -> list[str]:
         try:

@@ -18,7 +18,8 @@ from handoff.operations.journal.expiring import drop_latest_record
 
 _LOGS = ("hooks.log*", "watch.log*", "hooks-*.failed")
 _RUN_TEXTS = ("task", "title", "folder", "checkout", "detail", "files", "last_words", "notes")
-_NOTES = ("waits.json", "sync.json", "refusals.json", "closed.json")  # which may name a session or quote a server
+# These may name a session, or quote a server or git.
+_NOTES = ("waits.json", "sync.json", "refusals.json", "closed.json", "rebuilt.json")
 
 
 def clean(cleaner: Cleaner) -> bool:

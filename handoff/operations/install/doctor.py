@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from handoff.agents import agent_named
-from handoff.base import git, system
+from handoff.base import system
 from handoff.base.text import scrub
 from handoff.base.times import ago
 from handoff.errors import HandoffError
@@ -15,12 +15,14 @@ from handoff.home.config import Config
 from handoff.home.exclude.paths import exists
 from handoff.home.exclude.rule import Rule, forms_of
 from handoff.home.exclude.search import covered, nearest
+from handoff.index.damage import SET_ASIDE, broken, plain_damage
 from handoff.index.store import write_error
 from handoff.operations.install import activity, forgetting_checks, remote_checks, service
 from handoff.operations.install.hooks import approval_note
 from handoff.operations.install.status import status
 from handoff.operations.install.targets import hook_paths, skill_paths
 from handoff.operations.scan.observation import Observation, look
+from handoff.operations.sharing.mending import damaged_objects
 from handoff.rules.markdown import count
 
 _MAX_PROBLEMS = 5
@@ -124,11 +126,17 @@ def _exclusion(config: Config, rule: Rule, sessions: list[Sequence[str]]) -> Che
 
 def _index(seen: Observation) -> Iterator[Check]:
     config = seen.config
+    for problem in seen.index.problems[:_MAX_PROBLEMS]:
+        fix = "handoff sync" if problem["code"] == "INDEX_BROKEN" else "handoff validate"
+        yield _check("index", "fault", f"{problem['path']}: {problem['message']}", fix)
+    if plain_damage(config):  # every other check would only blame something else for it
+        return
     if not os.path.exists(config.store):
         yield _check("index", "note", "There is none yet.", "handoff init")
         return
-    for problem in seen.index.problems[:_MAX_PROBLEMS]:
-        yield _check("index", "fault", f"{problem['path']}: {problem['message']}", "handoff validate")
+    if os.path.isdir(aside := config.path(SET_ASIDE)):
+        message = f"It was damaged once, and has been rebuilt. The damaged copy is in {aside}."
+        yield _check("index", "note", message, "Delete that folder if you miss nothing.")
     try:
         with system.Lock(config.path("index.lock"), wait=2):
             pass
@@ -146,10 +154,9 @@ def _index(seen: Observation) -> Iterator[Check]:
 
 def _fsck(config: Config) -> Check:
     try:
-        done = git.run(["--git-dir", config.store, "fsck", "--no-dangling"], config.env, cwd=config.home, timeout=60)
+        cause = damaged_objects(config)
     except HandoffError as error:
         return _check("index", "note", f"Its objects were not checked: {error.message}")
-    if done.status:
-        cause = (done.errors or done.text).partition("\n")[0]
-        return _check("index", "fault", f"git fsck: {cause}", f"Move {config.store} aside, then: handoff init")
+    if cause:
+        return _check("index", "fault", broken(config, cause).message, "handoff sync")
     return _check("index", "ok", f"{config.store} is sound.")

@@ -11,6 +11,7 @@ from handoff.base.times import is_epoch, stamp_or_none
 from handoff.errors import HandoffError
 from handoff.home import state, wakeup
 from handoff.home.config import Config
+from handoff.index.damage import plain_damage
 from handoff.index.layout import TRACKING, read_ref, remote_url
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ class Fetch:
         if config.offline or not remote_url(config.store):
             return
         self._before = _noted(config)
+        force = force or bool(plain_damage(config))  # the worker rebuilds it first
         stale = force or not _within(config, self._before.get("fetched"), FRESH)
         if stale or has_unsent(config):
             asked = time.time()

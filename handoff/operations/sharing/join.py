@@ -38,6 +38,7 @@ from handoff.operations.scan.events import log_files, stop_events
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record
 from handoff.operations.sharing import following
+from handoff.operations.sharing.mending import mend, take_news
 from handoff.operations.sharing.merge import Files, load_snapshot, union
 from handoff.operations.sharing.rehearsal import rehearsal
 from handoff.operations.sharing.sync import Race, merge_of, pull, remote_of, sync
@@ -72,9 +73,11 @@ def initialise(config: Config, url: str | None, wishes: Wishes, leave: bool) -> 
         raise HandoffError("BAD_USAGE", "--leave takes no --remote.", "To move to another remote, just join it.")
     created = not os.path.exists(config.store)
     url = None if url is None else _full_url(config, url)
+    is_leaving = leave or url not in (None, remote_url(config.store))
+    mend(config, "leaving" if is_leaving else "attended", thorough=True)
     with rehearsal(config) if config.dry_run else nullcontext(config) as used:
         seen = record(look(used)).seen
-        notes = _leave(seen) if leave else []
+        notes = take_news(config) + (_leave(seen) if leave else [])
         shared = [] if url is None else _join(seen, url, wishes, notes)
     shown = without_credentials(url or remote_url(config.store) or "") or None
     return {

@@ -1,0 +1,97 @@
+"""Checks the index, has a damaged one rebuilt, and says what happened. A sound one costs a few file reads."""
+
+import glob
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal, TypeVar
+
+from handoff.base import system
+from handoff.base.text import headline
+from handoff.base.times import DAY
+from handoff.errors import HandoffError
+from handoff.home import state
+from handoff.home.config import Config
+from handoff.index.damage import SUSPECTED, is_suspected, plain_damage
+from handoff.index.remote import in_store
+
+T = TypeVar("T")
+# What a rebuild that needs the remote does: fetch, fetch with no prompt of any kind, fail, or make do without it.
+Access = Literal["attended", "unattended", "offline", "leaving"]
+
+NEWS = "state", "rebuilt.json"
+_CHECKED = "state", "index-checked"
+_QUICKLY_CHECKED = 4 << 20  # bytes of packs. A larger index is checked once a day, and when it is suspected
+_PATIENCE = 300
+# Git's remarks on the form of a sound object, which came from the remote and would come again.
+_HARMLESS = ("error in ", "warning", "notice", "dangling ")
+
+
+def mend(config: Config, access: Access, thorough: bool = False) -> bool:
+    """Rebuilds a damaged index, and returns whether it did. Objects are checked if `thorough`, or under suspicion."""
+    if config.dry_run:
+        return False
+    is_checked = is_suspected(config) or (thorough and _is_check_due(config))
+    if not (plain_damage(config) or (is_checked and damaged_objects(config))):
+        if is_checked:
+            _note_sound(config)
+        return False
+    from handoff.operations.sharing.rebuilding import rebuild
+
+    if notes := rebuild(config, access):
+        state.save(config.path(*NEWS), {"notes": notes})
+    _note_sound(config)
+    return bool(notes)
+
+
+def with_sound_index(config: Config, access: Access, job: Callable[[], T], thorough: bool = False) -> T:
+    """Runs `job`, and runs it again if it failed on an index that then turns out to be damaged."""
+    mend(config, access, thorough)
+    try:
+        return job()
+    except HandoffError:
+        if not mend(config, access, thorough=True):
+            raise
+    return job()
+
+
+def mend_and_tell(config: Config, access: Access) -> list[str]:
+    """For a command that goes on either way. Returns what to tell the person."""
+    try:
+        mend(config, access, thorough=True)
+    except HandoffError as error:
+        return [f"{error.message} {error.hint}".strip()]
+    return take_news(config)
+
+
+def take_news(config: Config) -> list[str]:
+    """What the last rebuild did, if nobody has been told yet."""
+    notes = state.load(config.path(*NEWS), lambda value: isinstance(value, list)).get("notes", [])
+    if not config.dry_run:
+        with suppress(OSError):
+            os.unlink(config.path(*NEWS))
+    return list(map(str, notes))
+
+
+def damaged_objects(config: Config) -> str | None:
+    """The first thing that `git fsck` finds missing or corrupt."""
+    if not os.path.exists(config.store):
+        return None
+    done = in_store(config, "fsck", "--no-dangling", "--no-progress", timeout=_PATIENCE)
+    lines = f"{done.errors}\n{done.text}".splitlines() if done.status > 0 else []
+    return next((f'git says "{headline(line)}"' for line in lines if line and not line.startswith(_HARMLESS)), None)
+
+
+def _is_check_due(config: Config) -> bool:
+    with suppress(OSError):
+        packs = glob.glob(os.path.join(glob.escape(config.store), "objects", "pack", "*.pack"))
+        if sum(map(os.path.getsize, packs)) > _QUICKLY_CHECKED:
+            return abs(time.time() - os.path.getmtime(config.path(*_CHECKED))) > DAY
+    return True
+
+
+def _note_sound(config: Config) -> None:
+    with suppress(OSError):
+        system.touch(config.path(*_CHECKED))
+        os.unlink(config.path(*SUSPECTED))
