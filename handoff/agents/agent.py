@@ -69,6 +69,10 @@ class Agent:
     resumes_with_prompt = True  # in a terminal; if not, the person is asked to pass the prompt on
     resumes_headless = True  # if not, a headless run goes on in a new session, with the brief
 
+    def options_to_resume_in(self, folder: str) -> list[str] | None:
+        """What resumes a session in another folder than it ran in. None if the client is not known to do that."""
+        return None
+
     def interactive_command(self, prompt: str, session: str | None = None) -> list[str]:
         """Starts a session, or continues `session`."""
         if session and not self.resumes_with_prompt:

@@ -1,8 +1,9 @@
-"""Clues in a session's folder: its plan files and its git remote. Only names are taken, never contents."""
+"""Clues in a session's folder: its plan files and its git repository. Only names are taken, never contents."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from handoff.base import git_config
 from handoff.base.redact import without_credentials
@@ -12,6 +13,17 @@ _PLAN_WORDS = ("plan", "handoff", "todo", "task", "spec", "prd", "design", "road
 _PLAN_NAME = rf"(?:^|[^a-z])({'|'.join(_PLAN_WORDS)})s?(?:[^a-z]|$)|计划|方案|任务|需求"
 MAX_SPECS = 5
 _IN_REFTABLE = "ref: refs/heads/.invalid"  # all that the file HEAD holds where refs are kept in binary tables
+DETACHED = "HEAD"  # in the place of a branch's name, as git and the clients write it
+_SWITCH = r"(?m)^(\w+) \w+ .*> (\d+) [-+]\d+\tcheckout: moving from (\S+) to \S+$"
+_LOG_TAIL = 1 << 16
+
+
+class Switch(NamedTuple):
+    """When a work tree left a branch, and the commit that it was at."""
+
+    at: int
+    branch: str
+    commit: str
 
 
 def is_plan(path: str) -> bool:
@@ -51,6 +63,11 @@ def work_tree(folder: str) -> str | None:
     return folder
 
 
+def checkout_around(folder: str) -> str | None:
+    """The top of its work tree, or outside git the folder itself. None if there is no such folder."""
+    return work_tree(folder) or (folder if os.path.isabs(folder) and os.path.isdir(folder) else None)
+
+
 def _git_folders(folder: str) -> tuple[str, str] | None:
     """The work tree's own git folder, and the one that it shares with the repository's other work trees."""
     if not (top := work_tree(folder)):
@@ -77,6 +94,17 @@ def main_work_tree(folder: str) -> str | None:
     return work_tree(folder)
 
 
+def work_trees(folder: str) -> list[str]:
+    """The tops of all work trees of the repository that holds `folder`, the main one first."""
+    if not (found := _git_folders(folder)):
+        return []
+    tops, linked = [main_work_tree(folder) or folder], os.path.join(found[1], "worktrees")
+    for name in sorted(os.listdir(linked)) if os.path.isdir(linked) else ():
+        if pointer := git_config.read(os.path.join(linked, name, "gitdir")).strip():
+            tops.append(os.path.dirname(os.path.normpath(os.path.join(linked, name, pointer))))
+    return [top for top in tops if work_tree(top) == top]
+
+
 def repository(folder: str) -> str | None:
     """The URL of `origin`, else of the first remote."""
     remotes = git_config.remotes(os.path.join(found[1], "config")) if (found := _git_folders(folder)) else {}
@@ -84,24 +112,66 @@ def repository(folder: str) -> str | None:
     return without_credentials(url) if url else None
 
 
-def head(folder: str, branch: str | None) -> str | None:
-    """The commit that is checked out, unless the folder has moved on to another branch than the session's."""
+def branch(folder: str) -> str | None:
+    """The branch that is checked out, or DETACHED. None outside git."""
     if not (found := _git_folders(folder)):
+        return None
+    name = git_config.read(os.path.join(found[0], "HEAD")).strip()
+    if name == _IN_REFTABLE:
+        ref = _ask_git(folder, os.environ, "rev-parse", "--symbolic-full-name", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")
+    if name.startswith("ref: refs/heads/"):
+        return name.removeprefix("ref: refs/heads/")
+    return DETACHED if is_commit_id(name) else None
+
+
+def head(folder: str, wanted_branch: str | None) -> str | None:
+    """The commit that is checked out, unless the folder has moved on to another branch than the session's."""
+    if not (found := _git_folders(folder)) or (wanted_branch and branch(folder) not in (wanted_branch, DETACHED)):
         return None
     name: str | None = git_config.read(os.path.join(found[0], "HEAD")).strip()
     if name == _IN_REFTABLE:
-        name = _head_by_git(folder, branch)
-    elif name and name.startswith("ref: refs/heads/"):
-        name = git_config.read_ref(found[1], name[5:]) if branch in (None, name[16:]) else None
-    return name if name and name.isalnum() and len(name) in (40, 64) else None
+        name = _ask_git(folder, os.environ, "rev-parse", "HEAD")
+    elif name and name.startswith("ref: "):
+        name = git_config.read_ref(found[1], name.removeprefix("ref: "))
+    return name if name and is_commit_id(name) else None
 
 
-def _head_by_git(folder: str, branch: str | None) -> str | None:
+def switches(folder: str) -> list[Switch]:
+    """The latest in git's log of HEAD, the oldest first."""
+    if not (found := _git_folders(folder)) or not os.path.isfile(log := os.path.join(found[0], "logs", "HEAD")):
+        return []
+    try:
+        with open(log, "rb") as file:
+            file.seek(max(0, os.path.getsize(log) - _LOG_TAIL))
+            tail = file.read().decode(errors="replace")
+    except OSError:
+        return []
+    return [
+        Switch(int(at), DETACHED if left == commit else left, commit) for commit, at, left in re.findall(_SWITCH, tail)
+    ]
+
+
+def root_commit(folder: str, env: Mapping[str, str]) -> str | None:
+    return _ask_git(folder, env, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+
+
+def has_commit(folder: str, commit: str, env: Mapping[str, str]) -> bool:
+    """`--missing` keeps a partial clone from fetching it."""
+    if not is_commit_id(commit) or not work_tree(folder):
+        return False
+    return bool(_ask_git(folder, env, "rev-list", "--missing=allow-any", "--no-walk", commit, "--"))
+
+
+def is_commit_id(name: str) -> bool:
+    return name.isalnum() and len(name) in (40, 64)
+
+
+def _ask_git(folder: str, env: Mapping[str, str], *arguments: str) -> str | None:
     from handoff.base import git
 
     try:
-        done = git.run(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"], os.environ, cwd=folder, timeout=2)
+        done = git.run(arguments, env, cwd=folder, timeout=2)
     except HandoffError:
         return None
-    commit, _, ref = done.text.partition("\n")
-    return commit if not done.status and (branch is None or ref in ("HEAD", f"refs/heads/{branch}")) else None
+    return None if done.status else done.text or None

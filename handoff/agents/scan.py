@@ -99,6 +99,7 @@ class About(NamedTuple):
     head: str | None = None
     named: bool = False  # whether someone gave it that title
     resumable: bool = True
+    follows_switches: bool = False  # whether `branch` is its latest, and not the one on which it began
 
 
 class Stop(NamedTuple):

@@ -54,6 +54,17 @@ _open, closed = _unknown_fields("allow"), _unknown_fields("forbid")
 
 
 @_open
+class Checkout(TypedDict):
+    """What identifies a work tree, or a folder without git, after a rename. An id holds only on its own host."""
+
+    top: str
+    id: str | None
+    main: NotRequired[str]
+    main_id: NotRequired[str | None]
+    root: NotRequired[str | None]
+
+
+@_open
 class Clues(TypedDict, total=False):
     """Where the evidence is, on the session's host."""
 
@@ -62,6 +73,7 @@ class Clues(TypedDict, total=False):
     branch: str | None
     repository: str | None
     head: str | None
+    checkout: Checkout
 
 
 @_open
@@ -246,6 +258,7 @@ class Project(TypedDict):
     folder: str
     repository: str | None
     host: Host
+    checkout: NotRequired[Checkout]
 
 
 @_open

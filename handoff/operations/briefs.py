@@ -17,6 +17,7 @@ from handoff.operations.scan.conversation import with_stops_read, with_whole_wor
 from handoff.operations.scan.findings import note_findings
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe, record, record_if_due, refresh, withdrawn_digests
+from handoff.operations.tasks.files import as_moved
 from handoff.rules.brief import brief
 from handoff.rules.earlier import earlier_owners
 from handoff.rules.listing import add_matters, all_sessions, party, stop_name
@@ -60,6 +61,7 @@ def _brief(
 ) -> str:
     is_missing = bool(session and not digest and _has_conversation(session))
     earlier = earlier_owners(card, session, _digests_of_task(seen, card, session, digest)) if card else ""
+    session = session and as_moved(seen.config, session)
     return brief(session, card, seen.fleet(), restored, digest, is_missing, earlier)
 
 

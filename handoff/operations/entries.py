@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from handoff.agents import project
 from handoff.agents.roots import unknown_account
-from handoff.base.text import headline
+from handoff.base.text import headline, publishable
 from handoff.base.times import stamp
 from handoff.base.typed_times import parse_reset
 from handoff.errors import HandoffError
@@ -24,6 +24,7 @@ from handoff.index.store import Store
 from handoff.operations import agent_names
 from handoff.operations.scan.observation import look
 from handoff.operations.scan.refresh import record, snapshot_change
+from handoff.operations.scan.remembering import checkout_now
 from handoff.rules import snapshots
 from handoff.rules.fleet import in_force, retired
 from handoff.rules.gate import question_about
@@ -88,6 +89,10 @@ def report(
         "specs": [_full_path(config, spec) for spec in specs] or project.plans_in(cwd),
         "repository": project.repository(cwd),
     }
+    if checkout := checkout_now(config, cwd):
+        session["clues"]["checkout"] = checkout
+    if branch := project.branch(cwd):
+        session["clues"] |= {"branch": publishable(branch, 200), "head": project.head(cwd, None)}
     session["access"] = {"observe": True, "take_over": True, "resume": False}
     session["recorded_by"] = REPORT
 

@@ -92,6 +92,10 @@ class ClaudeCode(Agent):
 
         return HOOKS
 
+    def options_to_resume_in(self, folder: str) -> list[str]:
+        """It finds a session by its id from any folder, and works in the current one (seen in 2.1.358)."""
+        return []
+
     def announces_continuation(self, payload: Payload) -> bool:
         return payload.get("notification_type") == "quota_auto_resume_fired"
 

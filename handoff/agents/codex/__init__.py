@@ -50,6 +50,10 @@ class Codex(Agent):
 
         return READER
 
+    def options_to_resume_in(self, folder: str) -> list[str]:
+        """Without this it runs its commands in the old folder (seen in 0.177.3)."""
+        return ["-C", folder]
+
     def permission_options(self, permission: Permission) -> list[str]:
         return ["--sandbox", "workspace-write" if permission == "edit" else "read-only"]
 

@@ -61,7 +61,7 @@ def about(scan: Scan, session: str, file: File) -> About:
     if not (seen := scan.more(file, "glance", _glance)):
         return About("", ())
     title, cwd, branch = (seen["header"][name] for name in ("title", "cwd", "branch"))
-    return About(title or seen["title"], [cwd], seen["plans"], branch, named=bool(title))
+    return About(title or seen["title"], [cwd], seen["plans"], branch, named=bool(title), follows_switches=True)
 
 
 def _work(scan: Scan, session: str, file: File) -> Work | None:

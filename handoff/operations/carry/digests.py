@@ -18,6 +18,7 @@ from handoff.operations.carry import shelf
 from handoff.operations.scan.conversation import cache_path, digest_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.work_tree import work_tree_of
+from handoff.operations.tasks import files
 from handoff.rules.listing import captures_of, stop_name
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ def own_digest(seen: Observation, session: StoppedSession) -> Digest | None:
         return None
     digest = _without_excluded(config, digest)
     since = digest["began_at"] or epoch(session["stopped_at"]) - DAY
-    tree = work_tree_of(config, session["cwd"], digest["files"], since)
+    folder = files.own_folder(config, files.project_of(session))
+    tree = work_tree_of(config, folder, digest["files"], since) if folder else None
     return {**digest, "work_tree": tree} if tree else digest
 
 

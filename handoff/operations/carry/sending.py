@@ -113,8 +113,8 @@ def _subject(config: Config, session: ListedSession | None, card: Card | None) -
         raise HandoffError("TASK_ENDED", f"Task {card['id']} is {card['status']}.")
     if card:
         return Subject(files.locate(config, card["project"]), session, card)
-    if session and session["host"] == config.host and os.path.isdir(session["cwd"]):
-        return Subject(session["cwd"], session, None)
+    if session and (folder := files.own_folder(config, files.project_of(session))):
+        return Subject(folder, files.as_moved(config, session), None)
     hint = "Run this on its own host. To restore its work here, add --apply."
     raise HandoffError("PROJECT_NOT_FOUND", "That session's folder is not on this machine.", hint)
 

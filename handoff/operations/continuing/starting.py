@@ -88,11 +88,11 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
         start = start._replace(transcript=found[1].path)
     elif is_headless:
         options, variables, limits = _headless_terms(seen, plan, place.folder)
-        options, variables = agent.for_installed_release(config.env, options, variables)
+        options, variables = agent.for_installed_release(config.env, [*options, *place.options], variables)
         command = launch.Command(agent.headless_command(prompt, session, options), place.folder, place.env | variables)
         warnings += limits
     else:
-        command = place._replace(words=agent.interactive_command(prompt, session))
+        command = place._replace(words=[*agent.interactive_command(prompt, session), *place.options])
         if not any(prompt in word for word in command.words):
             warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {prompt}")
     return start._replace(command=command, warnings=[*warnings, *start.warnings])

@@ -25,13 +25,14 @@ from handoff.home.config import Config
 from handoff.home.forgotten import forgotten_here
 from handoff.index.contents import IndexState
 from handoff.operations.scan.accounts import accounts_from
+from handoff.operations.scan.remembering import Memory
 from handoff.rules import expiry, snapshots
 from handoff.rules.launching import without_launch_prompt
 from handoff.rules.snapshots import SCAN
 
 if TYPE_CHECKING:
     from handoff.agents.focus import Focus
-    from handoff.formats.model import Clues, Session, Snapshot, Work
+    from handoff.formats.model import Session, Snapshot, Work
     from handoff.formats.results import Problem, Scanned
 
 WHOLE_WORK = "whole work"  # among a file's facts, once its conversation has been read
@@ -69,8 +70,8 @@ class LocalScan:
         self._blocked_only = blocked_only
         self._found: dict[str, list[tuple[Root, Scan]]] = {}
         # Many stops share a folder.
-        self._plans_in, self._repository_of = functools.cache(project.plans_in), functools.cache(project.repository)
-        self._head_in, self._place = functools.cache(project.head), functools.cache(self._clues_of_place)
+        self._plans_in, self._specs = functools.cache(project.plans_in), functools.cache(self._specs_of)
+        self._memory = Memory(config)
         self._caches: list[Cache] = []
         self._closed, self._marks = closed_stops(config), index.marks
         absent = absent_agents(config)
@@ -206,13 +207,7 @@ class LocalScan:
         if not self._blocked_only and (self.since == 0 or snapshots.is_recent(session, self.config.now)):
             if work := _best_work(agent, scan, stop, before):
                 session["work"] = work
-            session["clues"]["head"] = self._head(session["cwd"], stop, before)
         return without_launch_prompt(session, self._cards)
-
-    def _head(self, cwd: str, stop: Stop, before: Session | None) -> str | None:
-        """It is read when the stop is first seen. Later commits are not the session's, and are no reason to publish."""
-        head = (before and before.get("clues", {}).get("head")) or self._head_in(cwd, stop.about.branch)
-        return head or publishable(stop.about.head or "", 64) or None
 
     def _kept(self, previous: Snapshot | None, problems: list[Problem]) -> Iterator[Session]:
         """Entries that no scan would find again: reported ones, and those whose file cannot be read just now."""
@@ -232,11 +227,16 @@ class LocalScan:
         """The fields named here are all that a scan publishes. A path that is published already needs no search."""
         about, failure = stop.about, stop.failure
         cwd = about.folders[0] if about.folders else ""
-        id, place = _safe_id(stop.id), self._place(cwd, tuple(about.plans), about.branch, about.repository)
+        id, published = _safe_id(stop.id), before.get("clues", {}) if before else {}
         title = about.title or f"Untitled session {id[:8]}"
         session = snapshots.new_session(id, title, publishable(cwd), *failure[:3], self.config.now)
-        is_known = before and before.get("clues", {}).get("transcript") == stop.transcript
-        session["clues"] = {"transcript": stop.transcript if is_known else publishable(stop.transcript), **place}
+        is_known = published.get("transcript") == stop.transcript
+        is_recent = not self._blocked_only and snapshots.is_recent(session, self.config.now)
+        session["clues"] = {
+            "transcript": stop.transcript if is_known else publishable(stop.transcript),
+            "specs": self._specs(cwd, tuple(about.plans)),
+            **self._memory.clues(stop, published, is_recent),
+        }
         session["access"] = {"observe": True, "take_over": True, "resume": True}
         session["recorded_by"] = SCAN
         if failure.window:
@@ -251,13 +251,9 @@ class LocalScan:
             session["next_action"] = f"Look at its fork, {session['continued_in']}, which went on with the work."
         return session
 
-    def _clues_of_place(self, cwd: str, plans: tuple[str, ...], branch: str | None, repository: str | None) -> Clues:
+    def _specs_of(self, cwd: str, plans: tuple[str, ...]) -> list[str]:
         specs = [path for path in dict.fromkeys([*plans, *self._plans_in(cwd)]) if not self.config.excludes(path)]
-        return {
-            "specs": [publishable(path) for path in specs[: project.MAX_SPECS]],
-            "branch": publishable(branch or "", 200) or None,
-            "repository": publishable(repository or self._repository_of(cwd) or "", 500) or None,
-        }
+        return [publishable(path) for path in specs[: project.MAX_SPECS]]
 
 
 def closed_stops(config: Config) -> dict[str, str]:

@@ -5,51 +5,42 @@ from __future__ import annotations
 import hashlib
 import os
 import tempfile
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
 
 from handoff.agents import project
+from handoff.base.folder_ids import folder_id
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.home.forgotten import masked
+from handoff.operations.scan.remembering import checkout_now
 from handoff.rules.projects import address, folder_key, project_name
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Project, Version
+    from handoff.formats.model import Checkout, Project, StoppedSession, Version
     from handoff.formats.results import ListedSession
+
+    Stop = TypeVar("Stop", ListedSession, StoppedSession)
 
 _MAX_TEXT = 16 << 20
 
 
 def project_here(config: Config) -> Project:
-    folder = project.work_tree(os.getcwd()) or os.getcwd()
+    folder = checkout_of(os.getcwd())
     config.require_included(folder, os.getcwd())
-    return {"folder": folder, "repository": project.repository(folder), "host": config.host}
+    here: Project = {"folder": folder, "repository": project.repository(folder), "host": config.host}
+    if checkout := checkout_now(config, folder):
+        here["checkout"] = checkout
+    return here
 
 
-def project_of(session: ListedSession) -> Project:
-    return {"folder": session["cwd"], "repository": session.get("clues", {}).get("repository"), "host": session["host"]}
-
-
-def locate(config: Config, wanted: Project) -> str:
-    """The current work tree if it has the project's remote, else the recorded folder if it is that project."""
-    recorded, remote = wanted["folder"], wanted["repository"]
-    current = checkout_of(os.getcwd())
-    if _is_clone(config, current, wanted):
-        return current
-    if (
-        os.path.isabs(recorded)
-        and os.path.isdir(recorded)
-        and (wanted["host"] == config.host or not remote or has_remote(config, recorded, remote))
-    ):
-        return project.work_tree(recorded) or recorded
-    if _is_namesake(config, current, wanted):
-        return current
-    hint = (
-        f"Run this in a clone of {remote}."
-        if remote
-        else "It has no git remote. Run this in a folder of the same name."
-    )
-    raise HandoffError("PROJECT_NOT_FOUND", f"The task's project, {recorded} on {wanted['host']}, is not here.", hint)
+def project_of(session: ListedSession | StoppedSession) -> Project:
+    clues = session.get("clues", {})
+    found: Project = {"folder": session["cwd"], "repository": clues.get("repository"), "host": session["host"]}
+    if "checkout" in clues:
+        found["checkout"] = clues["checkout"]
+    return found
 
 
 def checkout_of(folder: str) -> str:
@@ -57,23 +48,113 @@ def checkout_of(folder: str) -> str:
     return project.work_tree(folder) or folder
 
 
+def locate(config: Config, wanted: Project) -> str:
+    """Returns a checkout of the project, the current one if it can be. Only the last resort goes by a name."""
+    current, recorded, remote = checkout_of(os.getcwd()), wanted["folder"], wanted["repository"]
+    if holds(config, current, wanted):
+        return current
+    if found := own_folder(config, wanted) or replacement(config, wanted):
+        return checkout_of(found)
+    if _is_namesake(config, current, wanted):
+        return current
+    if project.checkout_around(recorded) and is_namesake_from_afar(config, recorded, wanted):
+        return checkout_of(recorded)
+    hint = f"Run this in a clone of {remote}."
+    if not remote:
+        hint = "It has no git remote. Run this where it is now, or in a folder of the same name that has none either."
+    raise HandoffError("PROJECT_NOT_FOUND", f"The task's project, {recorded} on {wanted['host']}, is not here.", hint)
+
+
+def own_folder(config: Config, wanted: Project) -> str | None:
+    """Returns the very folder in which the work was done on this machine, under the name that it has now."""
+    recorded, known = wanted["folder"], wanted.get("checkout")
+    if wanted["host"] != config.host or not os.path.isabs(recorded):
+        return None
+    if not known:  # its folder was never seen, or an earlier release saw it
+        return recorded if os.path.isdir(recorded) else None
+    if known["id"] and os.path.isdir(recorded) and folder_id(checkout_of(recorded)) == known["id"]:
+        return recorded
+    top = next((each for each in _whereabouts(known) if folder_id(each) == known["id"]), None) if known["id"] else None
+    if not top and _is_made_anew(config, wanted, known):
+        top = known["top"]
+    if not top:
+        return None
+    if not (recorded + os.sep).startswith(known["top"] + os.sep):
+        return top
+    folder = top + recorded.removeprefix(known["top"])
+    return folder if os.path.isdir(folder) else top
+
+
+def as_moved(config: Config, session: Stop) -> Stop:
+    """Returns the stop with the folder and the plans where they lie now, unless that place is excluded."""
+    old, new = session["cwd"], own_folder(config, project_of(session))
+    if not new or new == old or config.excludes(new):
+        return session
+    moved = session.copy()
+    moved["cwd"], moved["clues"] = new, session["clues"].copy()
+    inside = old + os.sep
+    moved["clues"]["specs"] = [
+        os.path.join(new, path.removeprefix(inside)) if path.startswith(inside) else path
+        for path in session["clues"].get("specs", ())
+    ]
+    return moved
+
+
+def replacement(config: Config, wanted: Project, branch: str | None = None) -> str | None:
+    """Returns another checkout of the same repository, for work whose own is not here.
+
+    For a work tree that was removed, it prefers the one that has `branch` checked out now.
+    """
+    known = wanted.get("checkout") if wanted["host"] == config.host else None
+    tops = map(project.checkout_around, (os.getcwd(), wanted["folder"], known.get("main", "") if known else ""))
+    found = next((top for top in tops if top and holds(config, top, wanted)), None)
+    if found and known and branch not in (None, project.DETACHED, project.branch(found)):
+        return next((top for top in project.work_trees(found) if project.branch(top) == branch), found)
+    return found
+
+
+def _whereabouts(known: Checkout) -> Iterator[str]:
+    """Yields the folders that a checkout may have become. The disk is not searched."""
+    top, here = known["top"], os.getcwd()
+    yield from (top, here, checkout_of(here))
+    yield from project.work_trees(here)
+    yield from project.work_trees(known.get("main", ""))
+    with suppress(OSError, ValueError), os.scandir(os.path.dirname(top)) as neighbours:
+        yield from [entry.path for entry in neighbours if entry.is_dir(follow_symlinks=False)]
+
+
+def _is_made_anew(config: Config, wanted: Project, known: Checkout) -> bool:
+    """Whether the project is at its old path in a new folder, as after a restore from a backup."""
+    top = known["top"]
+    if project.work_tree(top) == top and (wanted["repository"] or known.get("root")):
+        return has_remote(config, top, wanted["repository"]) or _has_root(config, top, known)
+    return not known["id"] and not wanted["repository"] and os.path.isdir(top)
+
+
 def is_current(config: Config, wanted: Project) -> bool:
     """Whether the current folder belongs to that project."""
-    current = checkout_of(os.getcwd())
-    if _is_clone(config, current, wanted):
-        return True
-    if wanted["host"] != config.host:
-        return _is_namesake(config, current, wanted)
-    theirs, ours = (folder_key(os.path.realpath(folder)) for folder in (checkout_of(wanted["folder"]), current))
-    return bool(wanted["folder"]) and theirs == ours
+    return holds(config, checkout_of(os.getcwd()), wanted)
 
 
-def _is_clone(config: Config, folder: str, wanted: Project) -> bool:
-    if has_remote(config, folder, wanted["repository"]):
+def holds(config: Config, top: str, wanted: Project) -> bool:
+    """Whether that checkout is the project's own, or another of the same repository. Its name does not count."""
+    if has_remote(config, top, wanted["repository"]):
         return True
-    stored = masked(config, folder)
-    is_forgotten_one = stored != folder and (wanted["folder"] + os.sep).startswith(stored + os.sep)
-    return wanted["host"] == config.host and (is_forgotten_one or project.is_copy_of(folder, wanted["folder"]))
+    known = wanted.get("checkout")
+    if own := own_folder(config, wanted):
+        return is_same_checkout(top, own) or project.is_copy_of(top, own)
+    if not known:
+        stored = masked(config, top)
+        is_forgotten_one = stored != top and (wanted["folder"] + os.sep).startswith(stored + os.sep)
+        return wanted["host"] == config.host and is_forgotten_one
+    main = project.main_work_tree(top)
+    if wanted["host"] == config.host and main and known.get("main_id") and folder_id(main) == known["main_id"]:
+        return True
+    return _has_root(config, top, known)
+
+
+def is_same_checkout(one: str, other: str) -> bool:
+    return folder_key(os.path.realpath(checkout_of(one))) == folder_key(os.path.realpath(checkout_of(other)))
 
 
 def has_remote(config: Config, folder: str, remote: str | None) -> bool:
@@ -81,10 +162,22 @@ def has_remote(config: Config, folder: str, remote: str | None) -> bool:
     return bool(remote and found and address(masked(config, found)) == address(masked(config, remote)))
 
 
+def _has_root(config: Config, folder: str, known: Checkout) -> bool:
+    """A repository with no remote is known by its first commit."""
+    return project.has_commit(folder, known.get("root") or "", config.env)
+
+
+def is_namesake_from_afar(config: Config, folder: str, wanted: Project) -> bool:
+    """Whether the project is another machine's, and so may have nothing but its name to be known by here."""
+    return wanted["host"] != config.host and _is_namesake(config, folder, wanted)
+
+
 def _is_namesake(config: Config, folder: str, wanted: Project) -> bool:
-    """A project with no remote has only its folder's name to be known by."""
-    ours, theirs = (project_name(None, masked(config, each)) for each in (folder, wanted["folder"]))
-    return not wanted["repository"] and ours == theirs
+    """A folder with a remote is known to be another project than one that has none."""
+    if wanted["repository"] or project.repository(folder):
+        return False
+    names = [wanted["folder"], *([wanted["checkout"]["top"]] if "checkout" in wanted else [])]
+    return project_name(None, masked(config, folder)) in [project_name(None, masked(config, name)) for name in names]
 
 
 def stored_path(top: str, path: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handoff.agents import REGISTRY, agent_named, all_agents
@@ -28,6 +29,7 @@ class Command(NamedTuple):
     words: list[str]
     folder: str
     env: dict[str, str]  # beside the environment that it inherits
+    options: Sequence[str] = ()  # those of `words` that a resume needs in this folder
 
 
 def require_startable(agent: str) -> None:
