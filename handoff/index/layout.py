@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from handoff.base import git_config
-from handoff.formats.vocabulary import HOST, SLUG
+from handoff.formats.vocabulary import CARRY_REFS, HOST, SLUG
 from handoff.index.membership import settings_path
 
 MAIN = "refs/heads/main"
@@ -114,3 +114,8 @@ def needs_packing(store: str) -> bool:
         for name in ("17", "pack")
     ]
     return counts[0] > 4 or counts[1] > 150
+
+
+def capture_refs(id: str) -> tuple[str, str]:
+    """Where a remote may keep a capture. The branch is for a forge that accepts only branches and tags."""
+    return f"{CARRY_REFS}/{id}", f"{OUR_BRANCHES}carry/{id}"

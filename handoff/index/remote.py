@@ -30,6 +30,8 @@ _SETTINGS = (
     "push.pushOption=",
 )
 _SIGNS_OF_DAMAGE = ("corrupt", "is empty", "inflate", "packfile", "bad object", "bad tree", "unable to read")
+# Git's remarks on the form of a sound object, which came from the remote and would come again.
+_HARMLESS = ("error in ", "warning", "notice", "dangling ")
 
 Updates = dict[str, tuple[str | None, str | None]]  # the old and the new commit of each ref. None is no ref
 
@@ -151,3 +153,12 @@ def pack(config: Config) -> None:
     settings = ("-c", "gc.auto=1000", "-c", "gc.autoDetach=false", "-c", "gc.pruneExpire=2.weeks.ago")
     with suppress(OSError), system.Lock(config.path(*PACKING), wait=0):
         in_store(config, *settings, "gc", "--auto", "--quiet", timeout=500)
+
+
+def damaged_objects(config: Config) -> str | None:
+    """Returns the first thing that `git fsck` finds missing or corrupt."""
+    if not os.path.exists(config.store):
+        return None
+    done = in_store(config, "fsck", "--no-dangling", "--no-progress", timeout=300)
+    lines = f"{done.errors}\n{done.text}".splitlines() if done.status > 0 else []
+    return next((f'git says "{headline(line)}"' for line in lines if line and not line.startswith(_HARMLESS)), None)

@@ -1,6 +1,7 @@
 """Reads what can still be read of a damaged index: its objects, its refs, and the files of its last commit."""
 
 import glob
+import json
 import os
 import shutil
 import stat
@@ -13,7 +14,6 @@ from dulwich.object_format import SHA1
 from dulwich.objects import Blob, Commit, ShaFile, Tree
 from dulwich.pack import Pack
 
-from handoff.agents.shared.jsonl import record
 from handoff.base import deleting, git, git_config, system
 from handoff.errors import HandoffError
 from handoff.formats.load import documents, load
@@ -177,7 +177,7 @@ def exported_files(config: Config) -> dict[str, bytes]:
 
 def _valid_part(path: str, data: bytes) -> bytes:
     if not (kind := kind_of(path)):
-        return b"" if path.startswith(f"{ORDERS_FOLDER}/") and not record(data) else data
+        return b"" if path.startswith(f"{ORDERS_FOLDER}/") and not _json_object(data) else data
     valid = []
     for _, document in documents(data, path):
         with suppress(HandoffError):
@@ -192,7 +192,15 @@ def loose_captures(store: Store) -> dict[str, bytes]:
     for name, kind in all_objects(store.config).items():
         if kind == "blob" and name not in reached:
             content = store.load(name, Blob).data
-            header = record(content.partition(b"\n")[0])
+            header = _json_object(content.partition(b"\n")[0])
             if "plans" in header and isinstance(id := header.get("id"), str):
                 found[id] = content
     return found
+
+
+def _json_object(data: bytes) -> dict[str, object]:
+    """Returns an empty one for anything else."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(data), dict):
+            return value
+    return {}

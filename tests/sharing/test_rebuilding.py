@@ -135,8 +135,10 @@ def test_without_a_remote_it_is_rebuilt_from_what_is_left(home, task, kind):
     assert_nothing_lost(home, store(home))
 
 
-def test_any_writer_brings_back_a_deleted_index_that_had_no_remote(home, task):
+def test_a_writer_names_the_cure_and_starts_no_empty_index_in_the_place_of_a_deleted_one(home, task):
     DAMAGE["deleted"](home)
+    assert "handoff sync" in home.run("report", "--agent", "doubao", "--title", "Lost", status=3).stderr
+    home.sync()
     unsent_work(home)
     assert_nothing_lost(home, store(home))
 

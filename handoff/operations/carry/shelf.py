@@ -14,7 +14,7 @@ from handoff.home import state
 from handoff.home.config import Config
 from handoff.index import signing
 from handoff.index.contents import load_entries
-from handoff.index.layout import CAPTURE_FILE, LOCAL, OUR_BRANCHES, Change, kind_of, read_ref, remote_url
+from handoff.index.layout import CAPTURE_FILE, LOCAL, Change, capture_refs, kind_of, read_ref, remote_url
 from handoff.index.refusals import Lasting, ReadOnly
 from handoff.index.remote import Remote, in_store
 from handoff.index.store import Store
@@ -59,13 +59,8 @@ def send(config: Config, id: str, unattended: bool) -> None:
         state.save(config.path(*_SENT), dict.fromkeys([*sent.keys() & held(config), id], True))
 
 
-def remote_refs(id: str) -> tuple[str, str]:
-    """Where a remote may keep a capture. The branch is for a forge that accepts only branches and tags."""
-    return f"{CARRY_REFS}/{id}", f"{OUR_BRANCHES}carry/{id}"
-
-
 def _push(remote: Remote, commit: str, id: str) -> None:
-    own_ref, branch = remote_refs(id)
+    own_ref, branch = capture_refs(id)
     failure = signing.send(remote, commit, None, own_ref).failure
     if isinstance(failure, Lasting) and not isinstance(failure, ReadOnly) and failure.code == "REMOTE_REFUSED":
         failure = signing.send(remote, commit, None, branch).failure
@@ -79,7 +74,7 @@ def get(config: Config, id: str, unattended: bool = False, timeout: float = _TIM
     """Fetched only now, and not kept: the index must not grow with captures."""
     own = read_ref(config.store, f"{CARRY_REFS}/{id}")
     remote = remote_of(config, timeout, unattended)
-    if not (commit := own or (remote and next(filter(None, map(remote.fetch, remote_refs(id))), None))):
+    if not (commit := own or (remote and next(filter(None, map(remote.fetch, capture_refs(id))), None))):
         hint = "Run `handoff sync` on the machine that captured it, or take the task without --apply."
         raise HandoffError("NOTHING_CARRIED", f"The capture {id} has not reached the remote.", hint)
     with Store(config) as store:
@@ -125,7 +120,7 @@ def drop_here(config: Config, id: str) -> None:
 
 def drop_there(config: Config, id: str, unattended: bool) -> None:
     if remote := remote_of(config, unattended=unattended):
-        for ref in remote.refs(*remote_refs(id)):
+        for ref in remote.refs(*capture_refs(id)):
             if failure := remote.push("", ref):
                 raise failure
 

@@ -12,7 +12,7 @@ from handoff.index import pauses
 from handoff.index.damage import REBUILDING, SET_ASIDE
 from handoff.index.erasing import erase_here, erase_in_folder, is_folder
 from handoff.index.export import export
-from handoff.index.layout import LOCAL, MAIN, WAITING, Change, order_path, read_ref, remote_url
+from handoff.index.layout import LOCAL, MAIN, WAITING, Change, capture_refs, order_path, read_ref, remote_url
 from handoff.index.refusals import Lasting, ReadOnly
 from handoff.index.remote import REPLACING, Remote, Updates
 from handoff.index.rewriting import rewriter_for
@@ -95,7 +95,7 @@ def _clean_remote(store: Store, remote: Remote, changed: list[str], gone: list[s
 
 def _stragglers(store: Store, remote: Remote, changed: list[str], gone: list[str]) -> Updates:
     """What to do with those offers, and those of this machine's `changed` captures, that hold something forgotten."""
-    refs = remote.refs(f"{WAITING}/*", *(ref for id in changed for ref in shelf.remote_refs(id)))
+    refs = remote.refs(f"{WAITING}/*", *(ref for id in changed for ref in capture_refs(id)))
     updates: Updates = {ref: (commit, None) for ref, commit in refs.items() if ref.rpartition("/")[2] in gone}
     if not (others := {ref: commit for ref, commit in refs.items() if ref not in updates}):
         return updates

@@ -16,13 +16,13 @@ from handoff.home.exclude.paths import exists
 from handoff.home.exclude.rule import Rule, forms_of
 from handoff.home.exclude.search import covered, nearest
 from handoff.index.damage import SET_ASIDE, broken, plain_damage
+from handoff.index.remote import damaged_objects
 from handoff.index.store import write_error
 from handoff.operations.install import activity, forgetting_checks, remote_checks, service
 from handoff.operations.install.hooks import approval_note
 from handoff.operations.install.status import status
 from handoff.operations.install.targets import hook_paths, skill_paths
 from handoff.operations.scan.observation import Observation, look
-from handoff.operations.sharing.mending import damaged_objects
 from handoff.rules.markdown import count
 
 _MAX_PROBLEMS = 5

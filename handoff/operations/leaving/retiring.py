@@ -12,7 +12,7 @@ from handoff.errors import HandoffError
 from handoff.formats.leaving import OwnCapture, Retirement
 from handoff.home.config import Config
 from handoff.index.contents import IndexState, read_index
-from handoff.index.layout import Change, marks_path
+from handoff.index.layout import Change, capture_refs, marks_path
 from handoff.index.remote import Remote
 from handoff.index.store import Store
 from handoff.operations.carry import copies, shelf
@@ -108,7 +108,7 @@ def _withdraw(config: Config, remote: Remote | None, ids: list[str]) -> None:
     marks, on_remote = read_index(config).marks, remote.refs() if remote else {}
     standing = {mark["mark"] for mark in not_undone(marks)}
     for id in {*ids, *(mark["mark"] for mark in captures.made_here(config, marks))} - standing:
-        if on_remote.keys() & shelf.remote_refs(id):
+        if on_remote.keys() & capture_refs(id):
             shelf.drop_there(config, id, unattended=False)
         shelf.drop_here(config, id)
 

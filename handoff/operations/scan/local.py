@@ -204,9 +204,9 @@ class LocalScan:
         session = before if before and self._blocked_only else self._session(stop, before)
         if not (agent.resume and stop.about.resumable):
             session["access"] = {**session["access"], "resume": False}
-        if not self._blocked_only and (self.since == 0 or snapshots.is_recent(session, self.config.now)):
-            if work := _best_work(agent, scan, stop, before):
-                session["work"] = work
+        needs_work = not self._blocked_only and (self.since == 0 or snapshots.is_recent(session, self.config.now))
+        if needs_work and (work := _best_work(agent, scan, stop, before)):
+            session["work"] = work
         return without_launch_prompt(session, self._cards)
 
     def _kept(self, previous: Snapshot | None, problems: list[Problem]) -> Iterator[Session]:

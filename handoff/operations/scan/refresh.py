@@ -114,10 +114,6 @@ def record(seen: Observation, edit: Edit | None = None, wait: float = 60, wake: 
 
     config = seen.config
     seen.local.save_cache()
-    if not os.path.exists(config.store):
-        from handoff.operations.sharing.mending import mend
-
-        mend(config, "offline")  # where there was one before, the new one starts from what is left of it
     with Store(config) as store, store.locked(wait):
         seen, commit, scan = _commit_scan(store, seen, wait)
         if seen.index.cards:

@@ -8,13 +8,12 @@ from contextlib import suppress
 from typing import Literal, TypeVar
 
 from handoff.base import system
-from handoff.base.text import headline
 from handoff.base.times import DAY
 from handoff.errors import HandoffError
 from handoff.home import state
 from handoff.home.config import Config
 from handoff.index.damage import SUSPECTED, is_suspected, plain_damage
-from handoff.index.remote import in_store
+from handoff.index.remote import damaged_objects
 
 T = TypeVar("T")
 # What a rebuild that needs the remote does: fetch, fetch with no prompt of any kind, fail, or make do without it.
@@ -23,9 +22,6 @@ Access = Literal["attended", "unattended", "offline", "leaving"]
 NEWS = "state", "rebuilt.json"
 _CHECKED = "state", "index-checked"
 _QUICKLY_CHECKED = 4 << 20  # bytes of packs. A larger index is checked once a day, and when it is suspected
-_PATIENCE = 300
-# Git's remarks on the form of a sound object, which came from the remote and would come again.
-_HARMLESS = ("error in ", "warning", "notice", "dangling ")
 
 
 def mend(config: Config, access: Access, thorough: bool = False) -> bool:
@@ -72,15 +68,6 @@ def take_news(config: Config) -> list[str]:
         with suppress(OSError):
             os.unlink(config.path(*NEWS))
     return list(map(str, notes))
-
-
-def damaged_objects(config: Config) -> str | None:
-    """The first thing that `git fsck` finds missing or corrupt."""
-    if not os.path.exists(config.store):
-        return None
-    done = in_store(config, "fsck", "--no-dangling", "--no-progress", timeout=_PATIENCE)
-    lines = f"{done.errors}\n{done.text}".splitlines() if done.status > 0 else []
-    return next((f'git says "{headline(line)}"' for line in lines if line and not line.startswith(_HARMLESS)), None)
 
 
 def _is_check_due(config: Config) -> bool:

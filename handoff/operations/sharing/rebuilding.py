@@ -28,6 +28,7 @@ from handoff.index.layout import (
     MAIN,
     TRACKING,
     Change,
+    capture_refs,
     card_path,
     kind_of,
     marks_path,
@@ -35,12 +36,11 @@ from handoff.index.layout import (
     remote_url,
     writer_of,
 )
-from handoff.index.remote import INCOMING, Remote, contains, in_store
+from handoff.index.remote import INCOMING, Remote, contains, damaged_objects, in_store
 from handoff.index.store import Store
-from handoff.operations.carry import shelf
 from handoff.operations.scan import freshness
 from handoff.operations.sharing import following
-from handoff.operations.sharing.mending import Access, damaged_objects
+from handoff.operations.sharing.mending import Access
 from handoff.operations.sharing.merge import merged
 from handoff.operations.sharing.sync import require_index
 from handoff.rules.fleet import in_force
@@ -219,7 +219,7 @@ class _Rebuild:
             if content:
                 return self.store.write([], Change(f"Capture {id}", {CAPTURE_FILE: content}))
             if self.remote and self.access in ("attended", "unattended"):
-                return next(filter(None, map(self.remote.fetch, shelf.remote_refs(id))), None)
+                return next(filter(None, map(self.remote.fetch, capture_refs(id))), None)
         return None
 
 
