@@ -71,9 +71,9 @@ def test_wait_notices_the_time_that_a_closed_laptop_slept(home, monkeypatch):
         clock[0] += 3 * 3600
         home.set_time(180)
 
-    fake = type("Clock", (), {"time": lambda: clock[0], "sleep": sleep})
+    fake = type("Clock", (), {"time": lambda: clock[0], "monotonic": lambda: 0, "sleep": sleep})
     monkeypatch.setattr("handoff.operations.watching.time", fake)
-    assert (api.wait("claude-code", interval="1h", env=home.env)["verdict"], naps) == ("GO", [1])
+    assert (api.wait("claude-code", interval="1h", env=home.env)["verdict"], naps) == ("GO", [0.25])
 
 
 def test_each_stop_reset_and_question_is_told_once(home, told):

@@ -84,11 +84,15 @@ def test_only_an_open_claude_code_stands_by(home, after, standby):
     assert asked(home, "claude-code")[1] == standby
 
 
-def test_a_loaded_thread_of_codex_is_locked(home):
+def test_a_loaded_thread_of_codex_is_open(home):
+    def is_open():
+        [scan] = look(Config(home.env)).local.scans["codex"]
+        return agent_named("codex").is_open(scan, SESSION, scan.files[SESSION])
+
     home.codex(*turn(), failed())
     with system.Lock(str(home.write(f".codex/thread-writer-locks/{SESSION}.lock", "")), wait=0):
-        assert asked(home, "codex")[1] == "locked"
-    assert asked(home, "codex")[1] is None
+        assert is_open()
+    assert not is_open()
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ def test_a_resumed_session_that_went_on_leaves_no_task_and_its_next_stop_is_offe
 
 @pytest.mark.parametrize("written", [[], [prompt("Go on", 121), tool_call(minutes=121, command="ls")]])
 def test_a_resumed_session_that_was_left_before_its_turn_ended_is_offered_again(home, shop, written):
-    install(home, "claude", {transcript(home): written})
+    install(home, "claude", {transcript(home): [record | {"cwd": str(shop)} for record in written]})
     home.set_time(122)
     go(home, shop)
     assert (tasks(home), api.board(env=home.env)["running"]) == ([], [])
@@ -193,7 +193,7 @@ def test_a_woken_turn_outlives_its_handoff_and_keeps_its_claim_until_it_ends(hom
     folder, path = window
     install(home, "codex", {path: turn(PROMPT, 121)})
     with running(home, folder, "continue") as handoff:
-        handoff.send_signal(signal.SIGINT)
+        handoff.terminate()
         assert handoff.wait() == 3
     assert "codex is working on" in go(home, folder)["reason"]
     (folder / "coupons.py").write_text("RATE = 1\n")

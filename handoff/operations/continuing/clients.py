@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import threading
 import time
@@ -38,8 +37,8 @@ class Client(Protocol):
 
 
 def start(config: Config, run: Run, start: Start, stdout: TextIO | None) -> Client:
-    if start.transcript:
-        return Woken(config, run, start.command, start.transcript)
+    if run.transcript:
+        return Woken(config, run, start.command)
     if run.in_terminal:
         return InTerminal(config, start.command, stdout)
     return Headless(config, run, start.command)
@@ -94,13 +93,35 @@ class Headless:
             self._output.close()
 
 
+class Turn:
+    """What a session that was woken has written since."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._read = run, run.transcript_size
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether `has_ended` has met a line of it."""
+        return self._read > self._run.transcript_size
+
+    def has_ended(self) -> bool:
+        with open(self._run.transcript, "rb") as file:
+            file.seek(self._read)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                self._read += len(line)
+                if agent_named(self._run.agent).ends_turn(line):
+                    return True
+        return False
+
+
 class Woken:
     """It is one turn in a window that the person left open, and is followed in its transcript. Nothing ends it."""
 
-    def __init__(self, config: Config, run: Run, command: launch.Command, transcript: str) -> None:
+    def __init__(self, config: Config, run: Run, command: launch.Command) -> None:
         self.process: subprocess.Popen[bytes] | None = None
-        self._agent, self._transcript = agent_named(run.agent), transcript
-        self._size = self._read = os.path.getsize(transcript)
+        self._turn = Turn(run)
         self.failure = _wake(config, command)
         self._deadline = time.monotonic() + _TIME_TO_WAKE
 
@@ -109,24 +130,13 @@ class Woken:
             return True
         time.sleep(wait)
         try:
-            if self._has_turn_ended():
+            if self._turn.has_ended():
                 return True
         except OSError as error:
             self.failure = f"its transcript cannot be read: {error.strerror}"
-        if self._read == self._size and time.monotonic() > self._deadline:
+        if not self._turn.has_begun and time.monotonic() > self._deadline:
             self.failure = "its open window has not taken the message. Go on in that window"
         return bool(self.failure)
-
-    def _has_turn_ended(self) -> bool:
-        with open(self._transcript, "rb") as file:
-            file.seek(self._read)
-            for line in file:
-                if not line.endswith(b"\n"):
-                    break
-                self._read += len(line)
-                if self._agent.ends_turn(line):
-                    return True
-        return False
 
     def close(self) -> None:
         """The window is the person's."""

@@ -15,13 +15,14 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change
 from handoff.operations import intake
+from handoff.operations.continuing.clients import Turn
+from handoff.operations.continuing.deciding import is_loaded
 from handoff.operations.continuing.returning import carry_back
 from handoff.operations.journal import recording
 from handoff.operations.scan import freshness
 from handoff.operations.scan.conversation import digest_of, with_stops_read
 from handoff.operations.scan.events import log_files
 from handoff.operations.scan.observation import Observation, look
-from handoff.operations.scan.presence import working_in
 from handoff.operations.scan.refresh import observe, record
 from handoff.operations.tasks import owners
 from handoff.rules import custody
@@ -78,7 +79,11 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
 
 
 def _is_still_working(config: Config, run: Run) -> bool:
-    return any(session.session == run.session for session in working_in(look(config).local, run.checkout))
+    """Returns whether the turn that a run has woken goes on in its window."""
+    turn = Turn(run)
+    if not os.path.isfile(run.transcript) or turn.has_ended() or not turn.has_begun:
+        return False
+    return is_loaded(look(config), Actor(run.agent, run.session, config.host))
 
 
 def _with_files(config: Config, run: Run) -> Run:

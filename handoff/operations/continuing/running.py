@@ -104,6 +104,8 @@ def carry_out(
                 start = prepare()
                 epoch = start.card["epoch"] if start.card else 0
                 run = run._replace(state="starting", epoch=epoch, is_offline=start.is_offline)
+                if start.transcript:
+                    run = run._replace(transcript=start.transcript, transcript_size=os.path.getsize(start.transcript))
                 run, start = _recorded(config, run, start, approved, watched)
                 announce(start)
                 sys.stdout.flush()
