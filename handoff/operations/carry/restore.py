@@ -44,7 +44,7 @@ class Restoration:
         blend = Blend(checkout, wanted.related)
         skipped = _blend_all(checkout, blend, wanted.marks, self._parcels)
         self._holdings = blend.holdings
-        self._lander, place = _landing(git, blend.holdings, wanted.branch) if with_commits else (None, None)
+        self._lander, place = _landing(git, blend.holdings) if with_commits else (None, None)
         contents = os.path.join(git.folder, "contents")
         after = Side(_items(git, blend.edits(), blend.plans, contents), place)
         for holding in self._holdings:
@@ -166,14 +166,12 @@ def _conflict(git: Scratch, blend: Blend, mark: Mark, paths: list[str]) -> Hando
     return _dirty(f"the work here and the carried work both changed {some(paths)}", hint)
 
 
-def _landing(
-    git: Scratch, holdings: list[Holding], session_branch: str | None
-) -> tuple[Holding | None, Position | None]:
-    """The capture whose commits are added, and where they land. One that names no branch gets the session's."""
+def _landing(git: Scratch, holdings: list[Holding]) -> tuple[Holding | None, Position | None]:
+    """The capture whose commits are added, and where they land."""
     if not (found := [holding for holding in holdings if holding.carried["commits"]]):
         return None, None
     longest = max(found, key=lambda holding: len(holding.carried["commits"]))
-    commits, branch = longest.carried["commits"], longest.carried.get("branch", session_branch)
+    commits, branch = longest.carried["commits"], longest.carried.get("branch")
     if any(holding.carried["commits"][0] not in commits for holding in found):
         hint = f"Leave out --with-commits, or restore one alone: `handoff carry {longest.id} --apply --with-commits`."
         raise HandoffError("BRANCH_DIVERGED", "Two captures wait, each with commits that the other lacks.", hint)

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 class Wanted(NamedTuple):
     marks: list[Mark]
     related: set[str]  # the ids of all captures that the session or task has had
-    branch: str | None  # the session's, for a capture that names none
 
 
 def wanted_for(seen: Observation, ref: str) -> Wanted:
@@ -28,7 +27,7 @@ def wanted_for(seen: Observation, ref: str) -> Wanted:
     """
     fleet, (marks, dropped) = seen.fleet(), inventory(seen.config, seen.index)
     if named := [mark for mark in marks if mark["mark"] == ref.strip()]:
-        return Wanted(named, {named[0]["mark"], *named[0]["carried"].get("builds_on", ())}, None)
+        return Wanted(named, {named[0]["mark"], *named[0]["carried"].get("builds_on", ())})
     try:
         session, card = resolve(fleet, ref)
     except HandoffError as error:
@@ -43,8 +42,7 @@ def wanted_for(seen: Observation, ref: str) -> Wanted:
         hint = "Run `handoff carry` where the work is, or take the task without --apply."
         raise HandoffError("NOTHING_CARRIED", "No work was carried for it.", hint)
     related = {mark["mark"] for mark in (*found, *captures_among(seen.index.marks, session, card))}
-    stop = session or (card and card.get("session"))
-    return Wanted(chosen, related, stop.get("clues", {}).get("branch") if stop else None)
+    return Wanted(chosen, related)
 
 
 def _chosen(marks: list[Mark], dropped: dict[str, Drop]) -> list[Mark]:
