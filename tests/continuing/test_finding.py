@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from stand_ins import calls, install, started, stop_claude
-from support import OTHER, SESSION, at, failed, limit, prompt, turn
+from support import OTHER, SESSION, at, failed, limit, prompt, turn, usage
 
 from handoff import api
 from handoff.base.folder_ids import folder_id
@@ -82,7 +82,7 @@ def test_a_session_in_a_subfolder_is_resumed_in_the_renamed_project(home):
 @pytest.mark.parametrize("options", [[], ["--headless"]])
 def test_codex_is_told_the_new_folder(home, options):
     old = make(home, "remote")
-    home.codex(*turn(), failed(), meta={"cwd": str(old)})
+    home.codex(*turn(), usage(100), failed(), meta={"cwd": str(old)})
     home.sessions()
     home.set_time(600)
     assert "-C" not in plan(home, old, *options)["command"]
@@ -136,11 +136,11 @@ def test_on_another_machine_a_name_counts_only_with_a_ref_and_without_a_remote(h
     desktop = machine("desktop")
     home.join(bare), desktop.join(bare)
     install(desktop, "codex")
+    copy = folder.rename(desktop.path / "storefront")  # the other machine has nothing at the first one's path
     unrelated, namesake = make(desktop, "remote", "work/shop", unlike="2"), make(desktop, "plain")
     assert plan(desktop, unrelated)["action"] == plan(desktop, namesake)["action"] == "none"
     assert plan(desktop, unrelated, SESSION, status=3)["error"]["code"] == "PROJECT_NOT_FOUND"
     assert plan(desktop, namesake, SESSION)["cwd"] == str(namesake)
-    shutil.copytree(folder, copy := desktop.path / "storefront")
     assert plan(desktop, copy)["cwd"] == str(copy)
 
 

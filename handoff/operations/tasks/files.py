@@ -163,8 +163,9 @@ def has_remote(config: Config, folder: str, remote: str | None) -> bool:
 
 
 def _has_root(config: Config, folder: str, known: Checkout) -> bool:
-    """A repository with no remote is known by its first commit."""
-    return project.has_commit(folder, known.get("root") or "", config.env)
+    """A repository with no remote is known by its first commit. The first question is the quick one."""
+    root = known.get("root") or ""
+    return project.has_commit(folder, root, config.env) and project.root_commit(folder, config.env) == root
 
 
 def is_namesake_from_afar(config: Config, folder: str, wanted: Project) -> bool:
