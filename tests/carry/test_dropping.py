@@ -90,7 +90,7 @@ def test_a_session_that_goes_on_without_the_work_leaves_it_waiting(first, captur
 
 
 def test_a_dismissal_drops_only_what_it_knew_of_and_its_undo_stops_the_clock(bare, first, second, capture):
-    first.git("clean -qf"), first.write(other=WORK)
+    first.git("clean -qf"), first.write(other="something else\n")
     unknown = first.carry()["capture"]
     second.call(api.dismiss, SESSION), second.sync(), first.sync()
     assert states(first) == {capture: "dismissed", unknown: None}
@@ -140,7 +140,9 @@ def test_forget_erases_dropped_work_and_saves_no_copy(bare, first, second, captu
     second.sync(), second.call(api.dismiss, SESSION), second.sync(), first.sync()
     api.forget(**{"text": TEXT} if by_text else {"ref": SESSION}, env=second.home.env)
     first.sync()
-    assert (on_machine(first.home), on_machine(second.home), in_objects(bare)) == ([], [], False)
+    own_code = () if by_text else ("checkouts",)  # the journal's copies of a checkout are not a session's
+    left = [path for path in on_machine(first.home) if not path.startswith(own_code)]
+    assert (left, on_machine(second.home), in_objects(bare)) == ([], [], False)
     assert (newer in states(first), list(first.home.path.parent.glob("*/handoff-carried-work"))) == (False, [])
 
 

@@ -77,9 +77,10 @@ def test_a_sha_256_remote_is_named(home):
     assert "SHA-256" in home.json("init", "--remote", "new.git", status=3)["error"]["message"]
 
 
-@pytest.mark.parametrize("command", ["init --remote project", "hooks install git", "carry --undo"])
+@pytest.mark.parametrize("command", ["init --remote project", "hooks install git", "carry coupons"])
 def test_a_repository_of_another_user_is_named_with_gits_remedy(home, command):
     project = home.repository("project")
+    home.report("Add coupons", cwd=project)
     home.env["GIT_TEST_ASSUME_DIFFERENT_OWNER"] = "1"
     said = home.run(*command.replace("project", str(project)).split(), cwd=project, status=3).stderr
     assert "another user owns" in said and "safe.directory" in said
