@@ -24,6 +24,7 @@ from handoff.operations.scan.conversation import digest_of, with_stops_read
 from handoff.operations.scan.events import log_files
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe, record
+from handoff.operations.sharing.sync import remote_of, sync
 from handoff.operations.tasks import owners
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from handoff.index.store import Store
 
 _MAX_WORDS = 600
+_SHORT_WAIT = 5
 _GOES_ON = "The turn goes on in its window, which handoff never closes."
 
 
@@ -75,7 +77,17 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
     except (HandoffError, OSError) as error:
         note = f"Its end is not in the index yet, and the next `handoff continue` enters it. {error}"
         return runs.save_if_possible(config, run._replace(notes=[*run.notes, note]))
-    return runs.save_if_possible(config, run._replace(is_unsettled=False))
+    run = runs.save_if_possible(config, run._replace(is_unsettled=False))
+    if not is_late and not config.offline:
+        _tell_other_machines(config)
+    return run
+
+
+def _tell_other_machines(config: Config) -> None:
+    """This machine may be closed the next moment, and until they know, the task counts as being worked on."""
+    with suppress(HandoffError):  # the next sync sends it
+        if not freshness.is_shunned(config) and (remote := remote_of(config, _SHORT_WAIT, unattended=True)):
+            sync(remote)
 
 
 def _is_still_working(config: Config, run: Run) -> bool:
