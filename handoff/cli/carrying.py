@@ -16,7 +16,7 @@ from handoff.rules.markdown import count
 
 Apply = Annotated[bool, typer.Option("--apply", help="Restore its carried work in this clone.")]
 WithCommits = Annotated[
-    bool, typer.Option("--with-commits", help="With --apply, also put its unpushed commits on their branch.")
+    bool, typer.Option("--with-commits", help="With --apply, also check out its branch, with its unpushed commits.")
 ]
 
 
@@ -113,7 +113,9 @@ def restored_lines(done: Restored) -> Iterator[str]:
         yield f"Nothing was changed: {done['project']} has the carried work already."
     if done["commits"]:
         place = f"the branch {done['branch']}" if done["branch"] else "no branch, since the work names none"
-        yield f"HEAD is now at the last of {count(done['commits'], 'carried commit')}, on {place}."
+        yield f"HEAD is now on {place}, with {count(done['commits'], 'carried commit')}."
+    elif done["branch"]:
+        yield f"HEAD is now on the branch {done['branch']}."
     yield from named_lines("Removed", done["removed"])
     yield from named_lines("Merged with the changes here", done["merged"])
     yield from named_lines("Kept as it was changed here", done["kept"])

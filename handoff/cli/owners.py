@@ -56,7 +56,8 @@ def take(
         confirm(f"Take {ref} for good? Its former owner can never have it back.", yes)
     if launch is not None:
         question = question_about(launch)._replace(go_if_unknown=if_unknown == "go")
-        _take_and_launch(ref, who, question, handover.Terms(None, keep, force, apply, with_commits), as_json)
+        terms = handover.Terms(None, keep, force, apply, handover.branching_for(with_commits))
+        _take_and_launch(ref, who, question, terms, as_json)
     else:
         _show(
             api.take(ref, actor=actor(who), to=to, keep=keep, force=force, apply=apply, with_commits=with_commits),

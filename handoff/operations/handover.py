@@ -34,10 +34,14 @@ class Terms(NamedTuple):
     keep: bool = False
     force: bool = False
     apply: bool = False
-    with_commits: bool = False
+    branching: restore.Branching = "none"
     folder: str = os.curdir  # where carried work is restored
     expected: Card | None = None  # the card that was decided on, which must not have been written since
     claim: ClaimTerms | None = None
+
+
+def branching_for(with_commits: bool) -> restore.Branching:
+    return "own" if with_commits else "none"
 
 
 def take(config: Config, ref: str, actor: Actor, terms: Terms) -> Taken:
@@ -83,14 +87,14 @@ def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[
 
 
 def apply_carried(config: Config, ref: str, with_commits: bool) -> Restored:
-    with _restoration(look_for_carried(config), ref, Terms(with_commits=with_commits)) as restoration:
+    with _restoration(look_for_carried(config), ref, Terms(branching=branching_for(with_commits))) as restoration:
         restoration.write()
     return restoration.result
 
 
 def _restoration(seen: Observation, ref: str, terms: Terms) -> AbstractContextManager[restore.Restoration]:
     wanted = wanted_for(seen, ref)
-    return restore.prepared(seen.config, wanted, terms.with_commits, os.path.abspath(terms.folder))
+    return restore.prepared(seen.config, wanted, terms.branching, os.path.abspath(terms.folder))
 
 
 def look_for_carried(config: Config) -> Observation:

@@ -16,8 +16,7 @@ from handoff.operations.carry.work import on_disk, read_work
 from handoff.operations.journal import disk
 from handoff.operations.journal.checkout import Checkout, Holding
 from handoff.operations.journal.merge import Merge, merge
-from handoff.operations.journal.scratch import FETCH, SUBMODULE, Edits, Files, differing, edited
-from handoff.operations.tasks.files import has_remote
+from handoff.operations.journal.scratch import SUBMODULE, Edits, Files, differing, edited
 
 if TYPE_CHECKING:
     from handoff.formats.model import Carried
@@ -38,15 +37,32 @@ class Blend:
         self.merged: set[str] = set()
         self.kept: set[str] = set()
         self.submodules: set[str] = set()
+        self.switched: set[str] = set()  # the paths that change only because another commit is checked out
+        self.takes_any_head = False  # whether a capture is merged wherever HEAD shares a commit with it
 
     def edits(self) -> Edits:
         return {path: entry for path, entry in self._edits.items() if entry != self._found[path]}
 
+    def has_work_of_task(self) -> bool:
+        return not self.contained.isdisjoint(self._related)
+
+    def has_only_carried_commits(self) -> bool:
+        """Returns whether HEAD's commits are part of a capture here, which a later one replaces as a whole."""
+        held = (each for each in self._checkout.standing.holdings if each.id in self.contained)
+        return any(self._work.head in each.carried["commits"] for each in held if each.id in self._related)
+
+    def switch_to(self, commit: str) -> list[str]:
+        """Goes on as if `commit` were checked out, with the uncommitted work merged in. Returns what conflicts."""
+        old, new = (_no_submodules(self._git.files(each)) for each in (self._work.head, commit))
+        _require_names(differing(old, new) & new.keys())
+        result = merge(self._git, old, self._ours(differing(old, new), old), new)
+        self._edits |= result.edits
+        self.switched, self.contained, self._work = set(result.edits), set(), self._work._replace(head=commit)
+        return result.conflicts
+
     def add(self, id: str, carried: Carried, parcel: Parcel) -> list[str]:
-        """Merges one capture in. If there are conflicts, it returns their paths and merges nothing."""
+        """Merges in one capture, whose pack is loaded. If there are conflicts, it returns them and merges nothing."""
         git = self._git
-        self._require_project(carried)
-        git.load(parcel.pack)
         shared = self._shared(carried)
         self._require_base(carried)
         commit = git.merge_base(self._work.head, lineage.tip(carried))
@@ -65,6 +81,7 @@ class Blend:
         if conflicts := result.conflicts or _files_inside_files(edited({}, self._edits | result.edits)):
             return conflicts
         self._edits |= result.edits
+        self.switched -= result.edits.keys()
         self.merged |= {path for path, entry in result.edits.items() if entry != theirs.get(path)}
         self.kept |= (differing(committed, theirs) & differing(ours, theirs)) - result.edits.keys()
         self.submodules |= differing(_submodules(git.files(commit)), _submodules(git.files(carried["tree"])))
@@ -73,17 +90,11 @@ class Blend:
         self.contained.update(lineage.ancestry(self.holdings))
         return []
 
-    def _require_project(self, carried: Carried) -> None:
-        git, theirs, base = self._git, carried["repository"], carried["base"]
-        if theirs and not has_remote(self._checkout.config, git.top, theirs):
-            raise HandoffError("WRONG_PROJECT", f"{git.top} is another project.", f"Run this in a clone of {theirs}.")
-        if base and not git.resolve(f"{base}^{{commit}}"):
-            message = f"This clone lacks commit {base[:12]}, on which the work builds."
-            raise HandoffError("BASE_MISSING", message, FETCH)
-
     def _require_base(self, carried: Carried) -> None:
         """A checkout that already has this task's work may have moved on from the capture's commits."""
-        if self._work.head in (carried["base"], *carried["commits"]) or self.contained.intersection(self._related):
+        if self._work.head in (carried["base"], *carried["commits"]) or self.has_work_of_task():
+            return
+        if self.takes_any_head and self._git.merge_base(self._work.head, lineage.tip(carried)):
             return
         if self._work.tree in (carried["tree"], *carried["follows"]):
             return
@@ -91,7 +102,7 @@ class Blend:
         if not (base := carried["base"]):
             raise HandoffError("WRONG_PROJECT", message, "Run this in a clone of the project.")
         command = switch_command(self._git, carried.get("branch"), base)
-        raise HandoffError("BASE_NOT_CHECKED_OUT", message, f"Run `{command}` first.")
+        raise HandoffError("BASE_NOT_CHECKED_OUT", message, f"Run `{command}` first, or add --with-commits.")
 
     def _shared(self, carried: Carried) -> list[Holding]:
         """The latest captures on which both this one and the work here are built."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from handoff.base.progress import shown
 from handoff.base.system import command_line, replace_file
@@ -14,37 +14,45 @@ from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.carry import plans, shelf
 from handoff.operations.carry.blend import Blend
-from handoff.operations.carry.landing import is_branch_name, landing, switch_command
+from handoff.operations.carry.landing import Landing, branch_of, cannot_land, fetch, landing, switch_command
+from handoff.operations.carry.lineage import tip
 from handoff.operations.carry.shelf import Parcel
 from handoff.operations.carry.wanted import Wanted
 from handoff.operations.journal import disk, entries, position, undoing
 from handoff.operations.journal.checkout import Checkout, Holding, opened
 from handoff.operations.journal.disk import Item, Items
 from handoff.operations.journal.entries import Side
-from handoff.operations.journal.position import Position
-from handoff.operations.journal.scratch import Edits, Scratch, edited
+from handoff.operations.journal.scratch import FETCH, Edits, Scratch, edited
+from handoff.operations.tasks.files import has_remote
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Mark
+    from handoff.formats.model import Carried, Mark
     from handoff.formats.results import Restored
 
 UNDO = "handoff carry --undo"
+# What a restore does besides writing files: nothing; check out the work's branch; or that, or else another.
+Branching = Literal["none", "own", "own or spare"]
 
 
 class Restoration:
     """A restore that is known to be possible. `result` says what `write` will do."""
 
-    def __init__(self, checkout: Checkout, wanted: Wanted, with_commits: bool) -> None:
+    def __init__(self, checkout: Checkout, wanted: Wanted, branching: Branching) -> None:
         self._checkout, git = checkout, checkout.git
         if operation := git.in_progress():
             raise _dirty(f"a {operation} is in progress here", f"Finish it, or run `git {operation} --abort`.")
         if git.run("ls-files", "--unmerged").output:
             raise _dirty("git has unresolved conflicts here", "Resolve them, and `git add` those files.")
         self._parcels = {mark["mark"]: shelf.get(checkout.config, mark["mark"]) for mark in wanted.marks}
+        for mark in wanted.marks:
+            _require_project(checkout, mark["carried"], may_fetch=branching != "none" and not checkout.config.offline)
+            git.load(self._parcels[mark["mark"]].pack)
         blend = Blend(checkout, wanted.related)
-        skipped = _blend_all(checkout, blend, wanted.marks, self._parcels)
+        marks = _in_order(checkout, blend, wanted.marks)
+        self._landing = None if branching == "none" else _land(checkout, blend, marks, branching == "own or spare")
+        skipped = _blend_all(checkout, blend, marks, self._parcels)
         self._holdings = blend.holdings
-        self._lander, place = _landing(git, blend.holdings) if with_commits else (None, None)
+        place = self._landing.position(git) if self._landing else None
         contents = os.path.join(git.folder, "contents")
         after = Side(_items(git, blend.edits(), blend.plans, contents), place)
         for holding in self._holdings:
@@ -52,9 +60,9 @@ class Restoration:
         ids = [holding.id for holding in self._holdings]
         self._operation = entries.prepare(checkout, after, contents, "restore", ids) if after.items or place else None
         self.is_written = False
-        self.result = self._result(blend, wanted.marks, skipped, place)
+        self.result = self._result(blend, wanted.marks, skipped)
 
-    def _result(self, blend: Blend, marks: list[Mark], skipped: list[Mark], place: Position | None) -> Restored:
+    def _result(self, blend: Blend, marks: list[Mark], skipped: list[Mark]) -> Restored:
         warnings = [
             f"The work carried from {mark['carried']['by']} at {mark['at']} conflicts with this, and still waits."
             f" `handoff carry {mark['mark']} --apply` restores it alone."
@@ -62,41 +70,53 @@ class Restoration:
         ]
         warnings += [f"The submodule {path} is at another commit in the carried work." for path in blend.submodules]
         git, edits = self._checkout.git, blend.edits()
-        head = self._lander.carried["commits"][0] if self._lander else git.resolve("HEAD")
+        head = self._landing.commit if self._landing else git.resolve("HEAD")
+        if self._landing:
+            warnings += filter(None, [self._landing.warning])
+        elif self._operation:
+            warnings += _about_branch(git, self._holdings[-1].carried)
         if not all(git.contains(head, holding.carried["base"]) for holding in self._holdings):
             warnings.append(
                 "The work builds on pushed commits that HEAD lacks. Their changes arrive as uncommitted ones."
             )
         warnings += _about_case(git, head, edits)
         files = entries.changed_files(self._operation) if self._operation else []
-        commits = self._lander.carried["commits"] if self._lander else []
+        commits = {id for holding in self._landed() for id in holding.carried["commits"]}
         return {
             "applied": True,
             "project": self._checkout.top,
             "captures": [mark["mark"] for mark in marks if mark not in skipped],
             "files": [path for path in files if path != f"{plans.FOLDER}/.gitignore"],
-            "removed": sorted(path for path, entry in edits.items() if not entry),
+            "removed": sorted(path for path, entry in edits.items() if not entry and path not in blend.switched),
             "merged": sorted(blend.merged),
             "kept": sorted(blend.kept),
             "left_out": list(dict.fromkeys(item for held in self._holdings for item in held.carried["left_out"])),
             "commits": len(commits),
-            "branch": next((name.removeprefix("refs/heads/") for name in place.branches), None) if place else None,
+            "branch": self._landing.branch if self._landing else None,
             "undo": UNDO if self._operation else None,
             "warnings": warnings,
         }
 
+    def _landed(self) -> list[Holding]:
+        """Returns the captures whose commits HEAD is moved onto."""
+        git, landing = self._checkout.git, self._landing
+        return [held for held in self._holdings if landing and git.contains(landing.commit, tip(held.carried))]
+
     def write(self) -> None:
-        checkout = self._checkout
-        holdings = self._holdings
-        if lander := self._lander:
-            position.add_pack(checkout.git, self._parcels[lander.id].pack)
-            holdings = [h._replace(start=h.carried["commits"][0]) if h.carried["commits"] else h for h in holdings]
+        checkout, landed = self._checkout, self._landed()
+        for holding in landed:
+            position.add_pack(checkout.git, self._parcels[holding.id].pack)
+        holdings = [held._replace(start=tip(held.carried)) if held in landed else held for held in self._holdings]
+        branch = self._landing and self._landing.branch
+        is_new_branch = branch and not checkout.git.resolve(f"refs/heads/{branch}")
         self.is_written = True
         then = checkout.standing.holding(holdings)
         if self._operation:
             entries.perform(checkout, self._operation, then._replace(operation=self._operation.name, last_undo=None))
         else:
             checkout.save(then)
+        if branch and is_new_branch:
+            position.track(checkout.git, branch)
 
     def discard(self) -> None:
         if self._operation and not self.is_written:
@@ -104,16 +124,69 @@ class Restoration:
 
 
 @contextmanager
-def prepared(config: Config, wanted: Wanted, with_commits: bool, folder: str) -> Iterator[Restoration]:
+def prepared(config: Config, wanted: Wanted, branching: Branching, folder: str) -> Iterator[Restoration]:
     """Raises if the work cannot be restored in that clone. A restore that stopped half-way is begun anew."""
     with opened(config, folder) as checkout:
         undoing.take_back_unfinished(checkout)
     with opened(config, folder) as checkout:  # anew, because an undo can change git's index
-        restoration = Restoration(checkout, wanted, with_commits)
+        restoration = Restoration(checkout, wanted, branching)
         try:
             yield restoration
         finally:
             restoration.discard()
+
+
+def _require_project(checkout: Checkout, carried: Carried, may_fetch: bool) -> None:
+    git, theirs, base = checkout.git, carried["repository"], carried["base"]
+    if theirs and not has_remote(checkout.config, git.top, theirs):
+        raise HandoffError("WRONG_PROJECT", f"{git.top} is another project.", f"Run this in a clone of {theirs}.")
+    if base and may_fetch and not git.resolve(f"{base}^{{commit}}"):
+        fetch(git, base)
+    if base and not git.resolve(f"{base}^{{commit}}"):
+        raise HandoffError("BASE_MISSING", f"This clone lacks commit {base[:12]}, on which the work builds.", FETCH)
+
+
+def _in_order(checkout: Checkout, blend: Blend, marks: list[Mark]) -> list[Mark]:
+    """Returns the captures to merge, and last those that were here before and were set aside."""
+    known = {holding.id for holding in checkout.standing.holdings}
+    absent = [mark for mark in marks if mark["mark"] not in blend.contained]
+    return sorted(absent or marks, key=lambda mark: mark["mark"] in known)
+
+
+def _land(checkout: Checkout, blend: Blend, marks: list[Mark], may_branch_off: bool) -> Landing | None:
+    """Returns where HEAD goes, and takes out of `blend` the commits that it leaves behind."""
+    git, head = checkout.git, checkout.git.resolve("HEAD")
+    known = {holding.id for holding in checkout.standing.holdings}
+    works = [mark["carried"] for mark in marks if mark is marks[0] or mark["mark"] not in known]
+    blend.takes_any_head = True
+    furthest = (work for work in works if all(git.contains(tip(work), tip(other)) for other in works))
+    if not (work := next(furthest, None)):
+        if may_branch_off:
+            return None
+        raise cannot_land("two captures wait, each with commits that the other lacks")
+    if not (found := landing(git, work, may_branch_off)):
+        return None
+    start = git.merge_base(head, found.commit) if found.commit == tip(work) else found.commit
+    if not start or start == head or blend.has_only_carried_commits():
+        return found
+    if blend.has_work_of_task():  # which a switch would part from the commits that it lies on
+        if may_branch_off:
+            return None
+        raise cannot_land("the work here has gone on, on commits that the carried work lacks")
+    if conflicts := blend.switch_to(start):
+        cause = f"its branch cannot be checked out over the changes here to {some(conflicts)}"
+        raise _dirty(cause, "Commit them, or set them aside with `git stash -u`, and run this again.")
+    return found
+
+
+def _about_branch(git: Scratch, carried: Carried) -> list[str]:
+    """Says what is lost when the work arrives as files alone."""
+    branch, here, told = branch_of(git, carried), git.branch(), []
+    if branch and branch != here:
+        told.append(f"The work was on the branch {branch}, and arrives on {here or 'a detached HEAD'}.")
+    if carried["commits"] and not git.contains(git.resolve("HEAD"), carried["commits"][0]):
+        told.append("Its unpushed commits arrive as uncommitted changes.")
+    return told
 
 
 def _about_case(git: Scratch, head: str | None, edits: Edits) -> list[str]:
@@ -139,9 +212,8 @@ def _dirty(cause: str, hint: str) -> HandoffError:
 def _blend_all(checkout: Checkout, blend: Blend, marks: list[Mark], parcels: dict[str, Parcel]) -> list[Mark]:
     """Returns the captures that were passed over: work that was here, was set aside, and conflicts with newer work."""
     known = {holding.id for holding in checkout.standing.holdings}
-    absent = [mark for mark in marks if mark["mark"] not in blend.contained]
     skipped = []
-    for mark in sorted(absent or marks, key=lambda mark: mark["mark"] in known):
+    for mark in marks:
         if conflicts := blend.add(mark["mark"], mark["carried"], parcels[mark["mark"]]):
             if not (blend.holdings and mark["mark"] in known):
                 raise _conflict(checkout.git, blend, mark, conflicts)
@@ -164,19 +236,6 @@ def _conflict(git: Scratch, blend: Blend, mark: Mark, paths: list[str]) -> Hando
     if base and git.resolve("HEAD") not in (base, *mark["carried"]["commits"]):
         hint += f" If it is committed, run `{switch_command(git, None, base)}` first."
     return _dirty(f"the work here and the carried work both changed {some(paths)}", hint)
-
-
-def _landing(git: Scratch, holdings: list[Holding]) -> tuple[Holding | None, Position | None]:
-    """The capture whose commits are added, and where they land."""
-    if not (found := [holding for holding in holdings if holding.carried["commits"]]):
-        return None, None
-    longest = max(found, key=lambda holding: len(holding.carried["commits"]))
-    commits, branch = longest.carried["commits"], longest.carried.get("branch")
-    if any(holding.carried["commits"][0] not in commits for holding in found):
-        hint = f"Leave out --with-commits, or restore one alone: `handoff carry {longest.id} --apply --with-commits`."
-        raise HandoffError("BRANCH_DIVERGED", "Two captures wait, each with commits that the other lacks.", hint)
-    place = landing(git, branch if branch and is_branch_name(git, branch) else None, commits[0])
-    return (longest, place) if place else (None, None)
 
 
 def _items(git: Scratch, edits: Edits, texts: dict[str, bytes], contents: str) -> Items:

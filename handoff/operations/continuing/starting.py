@@ -104,7 +104,7 @@ def _take(seen: Observation, plan: Plan, run: Run, place: launch.Command) -> Sta
     restores = bool(missing) and (not config.offline or all(mark["mark"] in shelf.held(config) for mark in missing))
     apply = restores and not config.dry_run
     heir = option.session or Actor(option.agent, None, None)
-    terms = handover.Terms(heir, apply=apply, with_commits=apply, folder=folder)
+    terms = handover.Terms(heir, apply=apply, branching="own" if run.streak else "own or spare", folder=folder)
     if option.session and run.in_terminal and job.is_only_a_stop and not restores:
         start = claim_to_resume(seen, job, run, place, terms)
     else:
@@ -115,8 +115,13 @@ def _take(seen: Observation, plan: Plan, run: Run, place: launch.Command) -> Sta
                 error.hint = f"{error.hint} `handoff continue --offline` goes on without the remote.".strip()
             raise
     if restores and config.dry_run:
-        told = f"Carried work would first be restored in {folder}, and the brief would say so."
-        return start._replace(warnings=[told])
+        branch = missing[-1]["carried"].get("branch")
+        where = f"{folder}, on the branch {branch}" if branch else folder
+        told = f"Carried work would first be restored in {where}, and the brief would say so."
+        return start._replace(warnings=[*start.warnings, told])
+    if missing and not restores:
+        told = f"The work that {missing[-1]['carried']['by']} carried cannot be fetched offline, so it is not here."
+        start = start._replace(warnings=[*start.warnings, told])
     if not restores and (elsewhere := other_branch(seen, job, folder)):
         return start._replace(warnings=[*start.warnings, elsewhere])
     return start

@@ -125,3 +125,9 @@ def _run(git: Scratch, *arguments: str, input: bytes | None = None) -> bytes:
     if (done := program.run(arguments, git.env, cwd=git.top, timeout=300, input=input)).status:
         raise HandoffError("GIT_FAILED", f"git {arguments[0]} failed: {headline(done.errors, 400)}")
     return done.output
+
+
+def track(git: Scratch, branch: str) -> None:
+    """Gives a new branch the upstream that `git switch` would, if origin has a branch of its name."""
+    if git.resolve(f"refs/remotes/origin/{branch}"):
+        git.attempt("branch", "--quiet", f"--set-upstream-to=origin/{branch}", branch)
