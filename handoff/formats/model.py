@@ -312,6 +312,27 @@ class Stint(Party):
 
 
 @_open
+class FileChange(TypedDict):
+    path: Text
+    change: Literal["added", "modified", "deleted"]
+
+
+@_open
+class RunChanges(Party):
+    """What changed in a checkout while an agent that handoff had started ran there. `more` counts the other files.
+
+    Without `until`, its session has gone on since, and may have changed more.
+    """
+
+    id: SessionId
+    epoch: Count
+    cwd: str
+    files: list[FileChange]
+    more: Count
+    until: NotRequired[Time]
+
+
+@_open
 class LogEntry(TypedDict):
     """One line of tasks/<id>/log/<host>.jsonl: a checkpoint, an effect, a stint, or a sign of the owner's life."""
 
@@ -331,6 +352,7 @@ class LogEntry(TypedDict):
     call: NotRequired[str]
     stint: NotRequired[Stint]
     claim: NotRequired[SessionId]
+    changes: NotRequired[RunChanges]
 
 
 @_open
@@ -375,6 +397,7 @@ class Card(TypedDict):
     former: list[Former]
     stints: NotRequired[list[Stint]]
     claims: NotRequired[list[Claim]]
+    changes: NotRequired[list[RunChanges]]
     only_resumed: NotRequired[bool]
     project: Project
     session: NotRequired[StoppedSession]

@@ -5,17 +5,21 @@ A session on this machine is read from its conversation, and any other from the 
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
 from handoff.agents import agent_named
 from handoff.base.commands import only_runs_handoff
-from handoff.base.text import publishable, scrub
+from handoff.base.text import headline, publishable, scrub
+from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
+from handoff.home import runs
 from handoff.home.forgotten import forgotten_here
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change, log_path
+from handoff.operations.journal import recording
 from handoff.operations.scan.conversation import digest_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
@@ -26,13 +30,16 @@ from handoff.rules.digest import published_work
 from handoff.rules.fleet import Fleet
 from handoff.rules.launching import with_goal
 from handoff.rules.listing import all_sessions, party
-from handoff.rules.progress import fold, stints_of, taken_in
+from handoff.rules.progress import fold, stints_of, taken_in, with_changes
 
 if TYPE_CHECKING:
+    from handoff.formats.continuing import Run
     from handoff.formats.digest import Digest
-    from handoff.formats.model import Card, LogEntry, Stint, Work
+    from handoff.formats.model import Card, LogEntry, RunChanges, Stint, Work
     from handoff.formats.results import ListedSession
     from handoff.index.store import Store
+
+_MAX_FILES = 12  # as in a published stop
 
 
 def with_stops(seen: Observation, fleet: Fleet, card: Card) -> Card:
@@ -45,6 +52,9 @@ def with_stops(seen: Observation, fleet: Fleet, card: Card) -> Card:
 def with_leaver(seen: Observation, fleet: Fleet, card: Card, actor: Actor) -> Card:
     """The same, and with all that its owner leaves behind, whether that session has stopped or not."""
     card, owner = with_stops(seen, fleet, card), owner_of(card)
+    for run in runs.of_task(seen.config, card["id"]):
+        if changes := changes_of(seen, run):
+            card = with_changes(card, changes)
     stops = all_sessions(fleet)
     if owner.is_person or _stop_of(stops, owner):
         return card
@@ -65,6 +75,30 @@ def catch_up(seen: Observation) -> Observation:
         with suppress(HandoffError):  # a home that cannot be written must not cost a reader its answer
             return record(seen, edit).seen
     return seen
+
+
+def changes_of(seen: Observation, run: Run) -> RunChanges | None:
+    """Returns what the journal says of a run on this machine, as far as that may be published."""
+    config = seen.config
+    if not run.journal or run.state == "not_started" or config.excludes(run.checkout):
+        return None
+    if (found := recording.changes_so_far(config, run.checkout, run.journal)) is None:
+        return None
+    paths = [path for path in found if not config.excludes(os.path.join(run.checkout, path))]
+    changes: RunChanges = {
+        "id": run.id,
+        "actor": str(Actor(run.agent, run.session, config.host)),
+        "host": config.host,
+        "epoch": run.epoch,
+        "cwd": publishable(run.checkout),
+        "files": [{"path": headline(path), "change": found[path]} for path in paths[:_MAX_FILES]],
+        "more": len(paths[_MAX_FILES:]),
+    }
+    file = seen.local.file_of(run.agent, run.session) if run.session else None
+    if not (file and run.ended_at and file.facts.get("replied", 0) > epoch(run.ended_at) + 1):
+        changes["until"] = run.ended_at or stamp(config.now)
+    changes = cast("RunChanges", scrub(changes))
+    return forgotten.value(changes) if (forgotten := forgotten_here(config)) else changes
 
 
 def conversations(seen: Observation, card: Card) -> dict[str, Digest]:
@@ -98,11 +132,11 @@ def _stints_due(seen: Observation, stops: list[ListedSession], card: Card) -> It
     """A session's own host reads it even if another has been first, because it sees more."""
     known = {(stint["actor"], stint["stopped_at"]) for stint in stints_of(card)}
     unread = {stint["actor"] for stint in chain.unread(card)}
-    for holder, epoch in chain.holders(card):
+    for holder, last_epoch in chain.holders(card):
         stop, is_here = _stop_of(stops, holder), _is_here(seen, holder)
         is_new = stop and (str(holder), stop["stopped_at"]) not in known
         if is_new or (is_here and (stop or str(holder) in unread)):
-            stint = _stint(seen, stop, card, holder, epoch)
+            stint = _stint(seen, stop, card, holder, last_epoch)
             if "work" in stint:
                 yield stint
 
@@ -117,8 +151,8 @@ def _is_here(seen: Observation, session: Actor) -> bool:
     return session.host in (None, seen.config.host) and any(session.session in scan.files for scan in scans)
 
 
-def _stint(seen: Observation, stop: ListedSession | None, card: Card, session: Actor, epoch: int) -> Stint:
-    stint: Stint = {"actor": str(session), "host": session.host, "epoch": epoch, "stopped_at": None}
+def _stint(seen: Observation, stop: ListedSession | None, card: Card, session: Actor, last_epoch: int) -> Stint:
+    stint: Stint = {"actor": str(session), "host": session.host, "epoch": last_epoch, "stopped_at": None}
     if stop:
         stint |= {"stopped_at": stop["stopped_at"], "cwd": stop["cwd"], "work": stop.get("work", {})}
     if _is_here(seen, session) and (read := _read(seen, session)):

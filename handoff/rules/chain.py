@@ -11,7 +11,7 @@ from handoff.rules.actors import Actor, named
 from handoff.rules.progress import is_same_stop, new_entry, stints_of
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Call, Card, LogEntry, Mark, Stint
+    from handoff.formats.model import Call, Card, LogEntry, Mark, RunChanges, Stint
 
 MAX_NOTE = 3000
 _MAX_FACT = 700
@@ -85,14 +85,27 @@ def requests_in(card: Card, stints: Iterable[Stint]) -> list[str]:
     return [text for text in dict.fromkeys(reversed(asked)) if text != headline(card["goal"], 300)]
 
 
-def files_in(stints: Iterable[Stint]) -> list[str]:
-    """The latest first, and relative to the session's folder, so that they hold on another machine."""
-    paths = (
-        within(stint.get("cwd", ""), path)
-        for stint in reversed(list(stints))
-        for path in stint.get("work", {}).get("files_changed", ())
-    )
-    return list(dict.fromkeys(paths))
+def files_in(stints: list[Stint], runs: list[RunChanges]) -> list[str]:
+    """Returns the changed files, the latest first, by paths that hold on another machine.
+
+    They are the journal's. Only for what it did not see are they those that a conversation names.
+    """
+    changes: dict[str, str] = {}
+    for run in reversed(runs):
+        for file in run["files"]:
+            changes.setdefault(file["path"], file["change"])
+    for stint in reversed(stints):
+        for path in () if _is_covered(stint, runs) else stint.get("work", {}).get("files_changed", ()):
+            changes.setdefault(within(stint.get("cwd", ""), path), "modified")
+    names = [f"{path} (deleted)" if change == "deleted" else path for path, change in changes.items()]
+    more = sum(run["more"] for run in runs)
+    return [*names, f"and {more} more"] if more else names
+
+
+def _is_covered(stint: Stint, runs: list[RunChanges]) -> bool:
+    """The first owner's stint also has what it did before handoff resumed it."""
+    own = (run for run in runs if run["epoch"] == stint["epoch"] > 1 and "until" in run)
+    return any((stint["stopped_at"] or "") <= run["until"] for run in own)
 
 
 def within(folder: str, path: str) -> str:
@@ -100,15 +113,23 @@ def within(folder: str, path: str) -> str:
     return path[len(top) + 1 :] if top and path.startswith((f"{top}/", f"{top}\\")) else path
 
 
-def _left_behind(card: Card, stints: list[Stint], captures: list[Mark], since: str) -> Iterator[str]:
-    """Where files were changed in another folder than the original one, and not carried from there."""
+def _left_behind(
+    card: Card, stints: list[Stint], runs: list[RunChanges], captures: list[Mark], since: str
+) -> Iterator[str]:
+    """Says where files were changed in another folder than the original one, and not carried from there."""
     project = card["project"]
     carriers = {mark["carried"]["by"] for mark in captures if "task" in mark and mark["at"] >= since}
-    for stint in stints:
-        host, folder = stint["host"] or project["host"], stint.get("cwd", "")
-        is_at_home = host == project["host"] and within(project["folder"], f"{folder}/") != f"{folder}/"
-        if files_in([stint]) and not is_at_home and host not in carriers:
+    places = [(run["host"], run["cwd"]) for run in runs if run["files"]]
+    places += [(s["host"], s.get("cwd", "")) for s in stints if not _is_covered(s, runs) and files_in([s], [])]
+    for host, folder in ((host or project["host"], folder) for host, folder in places):
+        is_at_home = host == project["host"] and _overlap(project["folder"], folder)
+        if not is_at_home and host not in carriers:
             yield f"The changes in {folder} on {host} were not carried: `handoff carry {card['id']}` there sends them."
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Returns whether one folder is the other, or lies in it."""
+    return within(one, f"{other}/") != f"{other}/" or within(other, f"{one}/") != f"{one}/"
 
 
 def hand_back_note(card: Card, to: str, captures: list[Mark], typed: str | None) -> str:
@@ -117,6 +138,7 @@ def hand_back_note(card: Card, to: str, captures: list[Mark], typed: str | None)
     lost, lost_at = next(losses, (0, ""))
     steps = [step for step in card["steps"] if step.get("epoch", 0) > lost]
     stints = [stint for stint in stints_of(card) if stint["epoch"] > lost]
+    runs = [run for run in card.get("changes", ()) if run["epoch"] > lost]
     effects = [effect for effect in card["effects"] if effect.get("epoch", 0) > lost or effect["status"] == "unknown"]
     todos = [stint["work"].get("todos", []) for stint in stints if "work" in stint]
     facts = {
@@ -127,12 +149,12 @@ def hand_back_note(card: Card, to: str, captures: list[Mark], typed: str | None)
         "Was told": [f'"{text}"' for text in requests_in(card, stints)],
         "Steps done": [step["name"] for step in steps],
         "Artifacts": list(dict.fromkeys(made["path"] for step in steps for made in step.get("artifacts", ()))),
-        "Files changed": files_in(stints),
+        "Files changed": files_in(stints, runs),
         "Open to-dos": todos[-1] if todos else [],
     }
     told = [f"{label}: {cut(', '.join(values), _MAX_FACT)}." for label, values in facts.items() if values]
     gaps = [not_known(stint) for stint in unread(card) if stint in stints]
-    gaps += _left_behind(card, stints, captures, lost_at)
+    gaps += _left_behind(card, stints, runs, captures, lost_at)
     borrowers = [former["actor"] for former in card["former"] if former["lost_in"] > lost]
     had_it = f"{', then '.join([*borrowers, card['owner']])} had it."
     parts = [headline(typed or "", 400), had_it, *dict.fromkeys(gaps), *(told or ["It recorded no progress."])]

@@ -48,9 +48,10 @@ def _lines(card: Card, stints: list[Stint], digest: Digest | None, room: int) ->
         return
     work = read[-1]["work"]
     local = (call for call in work.get("unverified", ()) if not call["outside"])  # the others are effects
+    runs = [run for run in card.get("changes", ()) if run["actor"] == last["actor"]]
     facts = [
         *_listed("Was told, newest first", map(escape, _requests(card, read, digest, room // 4)), room // 2),
-        *_listed("Files changed", map(code, files_in(read)), room // 3),
+        *_listed("Files changed", map(code, files_in(read, runs)), room // 3),
         *_listed("Left open", map(escape, work.get("todos", ())), room // 8),
         *_listed("In doubt", (code(cut(call["call"], 160)) for call in local), room // 8),
     ]

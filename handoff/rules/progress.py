@@ -9,7 +9,7 @@ from handoff.base.times import stamp
 from handoff.rules.actors import HUMAN
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Card, Effect, LogEntry, Step, Stint
+    from handoff.formats.model import Card, Effect, LogEntry, RunChanges, Step, Stint
     from handoff.rules.actors import Actor
 
 _MAX_LATE, _MAX_STINTS = 100, 30
@@ -39,6 +39,8 @@ def fold(card: Card, logs: Mapping[str, list[LogEntry]]) -> Card:
     for entry, host in sorted(
         new, key=lambda pair: (pair[0]["seq"], caution.get(pair[0].get("status", ""), 0), pair[1])
     ):
+        if "changes" in entry:
+            card = with_changes(card, entry["changes"])
         if entry["type"] == "stint" or (entry["type"] == "effect" and "call" in entry):
             card = taken_in(card, entry)
         elif entry["epoch"] < card["epoch"] or ("claim" in entry and not has_claim(card, entry["claim"])):
@@ -57,6 +59,12 @@ def taken_in(card: Card, entry: LogEntry) -> Card:
     elif all(effect["name"] != entry["name"] for effect in card["effects"]):
         card["effects"] = [*card["effects"], {**_effect(card, entry), "call": entry["call"]}]
     return card
+
+
+def with_changes(card: Card, new: RunChanges) -> Card:
+    """A later comparison of the same run replaces an earlier one."""
+    changes = sorted(_put(card.get("changes", []), new, "id"), key=lambda each: each["epoch"])
+    return {**card, "changes": changes[-_MAX_STINTS:]}
 
 
 def stints_of(card: Card) -> list[Stint]:

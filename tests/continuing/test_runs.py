@@ -225,6 +225,7 @@ def test_an_agent_in_a_terminal_is_not_ended_when_its_handoff_is_killed(home, sh
         handoff.wait()
         try:
             assert "codex is working on" in go(home, shop)["reason"]
+            assert "codex is still working here" in home.run("undo", cwd=shop, status=3).stderr
             assert runs.is_alive(runs.every(Places(home.env))[0])
         finally:
             os.kill(calls(home)[0]["pid"], signal.SIGKILL)
@@ -386,3 +387,35 @@ def test_the_records_of_earlier_releases_open(home, shop, stored, outcome):
     assert last_run(home)["outcome"] == outcome
     assert "Which files changed is not known" in home.run("board").stdout
     assert go(home, shop)["action"] == ("take_over" if stored == "running" else "none")
+
+
+WRECKER = "#!python\nimport os\nos.unlink('notes.txt')\nopen('coupons.py', 'w').close()\n"
+
+
+def note(home):
+    return api.hand_back(SESSION, actor="human", env=home.env)["note"]
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_the_hand_back_note_has_the_journals_files_unless_they_were_undone(home, shop, is_undone):
+    (shop / "notes.txt").write_text("mine\n")
+    home.program("codex", WRECKER)
+    go(home, shop)
+    if is_undone:
+        home.run("undo", cwd=shop)
+    assert ("Files changed: coupons.py, notes.txt (deleted)." in note(home)) != is_undone
+
+
+def test_the_note_has_them_on_another_machine_and_says_where_they_are(home, shop, desktop):
+    (desktop.shop / "notes.txt").write_text("mine\n")
+    desktop.program("codex", WRECKER)
+    go(desktop, desktop.shop)
+    assert "on desktop were not carried" in (told := note(home))
+    assert "Files changed: coupons.py, notes.txt (deleted)." in told
+
+
+@with_signals
+def test_the_note_has_what_an_agent_that_is_still_open_has_changed(home, shop):
+    install(home, "codex", {shop / "coupons.py": "RATE = 1\n"}, stays=100)
+    with running(home, shop, "continue"):
+        assert "Files changed: coupons.py." in note(home)

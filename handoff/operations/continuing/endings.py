@@ -66,7 +66,7 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
     try:
         if run.state == "not_started":
             _release(look(config), _with_files(config, run))
-        elif run.is_woken and run.state != "ended" and _is_still_working(config, run):
+        elif run.is_woken and run.state != "ended" and is_still_working(config, run):
             return runs.save_if_possible(config, run._replace(notes=[_GOES_ON]))
         else:
             run = runs.save_if_possible(config, _with_files(config, run))
@@ -90,7 +90,7 @@ def _tell_other_machines(config: Config) -> None:
             sync(remote)
 
 
-def _is_still_working(config: Config, run: Run) -> bool:
+def is_still_working(config: Config, run: Run) -> bool:
     """Returns whether the turn that a run has woken goes on in its window."""
     turn = Turn(run)
     if not os.path.isfile(run.transcript) or turn.has_ended() or not turn.has_begun:
@@ -149,7 +149,7 @@ def _release(seen: Observation, run: Run) -> None:
         with suppress(HandoffError):  # with the remote away it stays that agent's, and is noted as left
             if not runs.holds(run, owners.undo_unused_take(seen, run.before, person)):
                 return
-    card = owners.note_end(seen.at_head(), run.task, lambda card: runs.holds(run, card))
+    card = owners.note_end(seen.at_head(), run)
     asked = runs.cancellation(seen.config, run)
     with suppress(HandoffError):  # these need the remote. The task is free without them
         if asked and asked[1] and runs.holds(run, card) and card["status"] == "taken_over":

@@ -24,6 +24,7 @@ KEPT_DAYS = 30
 CONTENTS, LATEST, OPEN = "contents", "latest.json", "open"  # see `records` and `recording`
 SCRATCH = "work-"  # begins the name of a folder that is needed only while the lock is held
 _MAX_HOLDINGS = 100
+_PATIENCE = 120  # seconds for the lock
 
 
 class Holding(NamedTuple):
@@ -117,9 +118,9 @@ def opened(config: Config, folder: str) -> Iterator[Checkout]:
 
 
 @contextmanager
-def opened_at(config: Config, top: str) -> Iterator[Checkout]:
+def opened_at(config: Config, top: str, wait: float = _PATIENCE) -> Iterator[Checkout]:
     """The checkout whose top is `top`, locked. It has no git where git finds no sound repository there."""
-    with _failures_explained(config), _locked(config, top), ExitStack() as stack:
+    with _failures_explained(config), _locked(config, top, wait), ExitStack() as stack:
         git = None
         with suppress(HandoffError):
             found = stack.enter_context(Scratch(top, config.env))
@@ -129,11 +130,11 @@ def opened_at(config: Config, top: str) -> Iterator[Checkout]:
 
 
 @contextmanager
-def _locked(config: Config, top: str) -> Iterator[None]:
+def _locked(config: Config, top: str, wait: float = _PATIENCE) -> Iterator[None]:
     own = folder_of(config, top)
     for path in os.path.dirname(own), own:
         os.makedirs(path, 0o700, exist_ok=True)
-    with system.Lock(os.path.join(own, "lock"), wait=120):
+    with system.Lock(os.path.join(own, "lock"), wait):
         yield
 
 

@@ -12,7 +12,8 @@ import stat
 import threading
 from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base import deleting, system
 from handoff.base.text import some
@@ -25,6 +26,9 @@ from handoff.operations.journal.checkout import OPEN, Checkout, folder_of, names
 from handoff.operations.journal.entries import AgentRun, Operation
 from handoff.operations.journal.locating import follow_rename
 from handoff.operations.journal.records import Contents, Record
+
+if TYPE_CHECKING:
+    from handoff.formats.reviewing import Change
 
 _BEAT = 1  # second
 _SLACK = 2 * _BEAT
@@ -134,6 +138,21 @@ def end(config: Config, top: str, name: str) -> list[str]:
     if not operation:
         raise HandoffError("UNREADABLE", f"The record of {top} from before the run is gone.")
     return list(entries.changes(operation))
+
+
+def changes_so_far(config: Config, top: str, name: str) -> dict[str, Change] | None:
+    """Returns what a run has changed, whether it has ended or not, unless that was undone. None if it is not known."""
+    unlocked = Checkout(config, top, None)
+    if name not in names_in(unlocked.folder, OPEN):
+        operation = entries.load(unlocked, name)
+        return operation and ({} if name in unlocked.standing.undone else entries.changes(operation))
+    if config.dry_run:
+        return None
+    # The caller may be a restore, which holds the lock.
+    with suppress(HandoffError), opened_at(config, top, wait=2) as checkout, TemporaryDirectory() as scratch:
+        operation = compared(checkout, name, os.path.join(scratch, name))
+        return operation and entries.changes(operation)
+    return None
 
 
 def end_abandoned(checkout: Checkout) -> None:

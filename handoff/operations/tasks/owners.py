@@ -31,6 +31,7 @@ from handoff.rules.refs import resolve, task_of
 from handoff.rules.snapshots import accounts_of
 
 if TYPE_CHECKING:
+    from handoff.formats.continuing import Run
     from handoff.formats.model import Card, StoppedSession
     from handoff.formats.results import HandedBack, ListedSession, Restored, Revoked, Taken
 
@@ -120,16 +121,20 @@ def undo_unused_take(seen: Observation, before: Card, actor: Actor) -> Card:
     return Ledger(seen, actor).claim(decide)
 
 
-def note_end(seen: Observation, task: str, is_its_own: Callable[[Card], bool]) -> Card:
-    """Logs that an agent which handoff started has exited, if the task is still its own."""
+def note_end(seen: Observation, run: Run) -> Card:
+    """Logs that an agent which handoff started has exited, and what it changed, if the task is still its own."""
+    changes = intake.changes_of(seen, run)
 
     def decide(fleet: Fleet) -> Decision:
-        card = task_of(fleet, task)
-        is_news = is_its_own(card) and card["status"] not in custody.ENDED and not card.get("owner_ended")
+        card = task_of(fleet, run.task)
+        is_news = runs.holds(run, card) and card["status"] not in custody.ENDED and not card.get("owner_ended")
         owner = custody.owner_of(card)
         # If the clock was set back, a reply that seems later than the end would count as a new sign of life.
         at = max(fleet.now, _last_reply(seen, owner))
-        return Decision(card, f"{card['owner']} has exited", new_entry(card, "ended", owner, at) if is_news else None)
+        entry = new_entry(card, "ended", owner, at)
+        if changes and not custody.is_only_resumed(card):
+            entry["changes"] = changes
+        return Decision(card, f"{card['owner']} has exited", entry if is_news else None)
 
     return Ledger(seen, Actor(HUMAN, None, seen.config.host)).note(decide, ask_remote=False)
 
