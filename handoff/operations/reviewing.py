@@ -12,6 +12,8 @@ from handoff.base.text import some
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
+from handoff.index.contents import read_index
+from handoff.operations.carry import recalling
 from handoff.operations.continuing import endings
 from handoff.operations.journal import entries, recording, undoing
 from handoff.operations.journal.checkout import KEPT_DAYS, Checkout, opened_at, top_of
@@ -21,10 +23,13 @@ from handoff.operations.journal.patches import patch_of
 from handoff.operations.journal.position import Position
 from handoff.operations.scan.observation import look
 from handoff.operations.tasks import owners
+from handoff.rules.fleet import not_undone
 from handoff.rules.listing import captures_among
 from handoff.rules.refs import resolve, titled
 
 if TYPE_CHECKING:
+    from handoff.formats.continuing import Run
+    from handoff.formats.model import Mark
     from handoff.formats.reviewing import Diff, RunDiff, Undone
 
 
@@ -133,7 +138,20 @@ def undo(config: Config, ref: str | None, force: bool, only_restores: bool = Fal
         )
         if not (operations := list(islice(wanted, None if task else 1))):
             raise _nothing_to_undo(checkout.top, "restore" if only_restores else "run or restore", task)
-        return undoing.undo(checkout, operations, force)
+        carried = recalling.made_after(checkout, not_undone(read_index(config).marks), operations)
+        undone = undoing.undo(checkout, operations, force)
+    if carried:
+        undone["warnings"].append(_recalled(config, carried))
+    return undone
+
+
+def _recalled(config: Config, carried: list[Mark]) -> str:
+    ids = some(mark["mark"] for mark in carried)
+    try:
+        recalling.recall(config, carried)
+    except HandoffError as error:
+        return f"The carried work {ids} still has those changes: `handoff dismiss` drops it. {error.message}"
+    return f"The carried work {ids} had those changes, and is dropped. Where it was restored already, undo that too."
 
 
 def redo(config: Config, force: bool) -> Undone:
@@ -144,7 +162,13 @@ def redo(config: Config, force: bool) -> Undone:
             result = undoing.roll_back(checkout, half_done, force)
             if is_half_undo:
                 return result
-        return undoing.redo(checkout, force)
+        were_undone = checkout.standing.undone
+        redone = undoing.redo(checkout, force)
+        operations = (each for each in undoing.in_force(checkout) if each.name in were_undone)
+        carried = recalling.made_after(checkout, not_undone(read_index(config).marks), operations)
+    if carried:
+        recalling.reinstate(config, carried)
+    return redone
 
 
 def _top_to_undo(config: Config) -> str:
@@ -162,7 +186,19 @@ def _nothing_to_undo(top: str, what: str, task: _Task | None) -> HandoffError:
 
 def _require_nobody_working(checkout: Checkout) -> None:
     """Runs whose handoff was killed are entered in the journal now."""
+    for left in runs.every(checkout.config):
+        if left.checkout == checkout.top and (left.is_open or left.is_unsettled) and _goes_on(checkout.config, left):
+            raise _still_working(left.agent, left.task)
     recording.end_abandoned(checkout)
     for run in recording.open_runs(checkout).values():
-        hint = f"Let it end, or end it. `handoff take {run.task}` cancels a headless run."
-        raise HandoffError("TASK_OWNED", f"Nothing was changed, because {run.agent} is still working here.", hint)
+        raise _still_working(run.agent, run.task)
+
+
+def _goes_on(config: Config, run: Run) -> bool:
+    """An agent in a terminal or in its own window outlives its handoff."""
+    return runs.is_alive(run) or (run.is_woken and endings.is_still_working(config, run))
+
+
+def _still_working(agent: str, task: str) -> HandoffError:
+    hint = f"Let it end, or end it. `handoff take {task}` cancels a headless run."
+    return HandoffError("TASK_OWNED", f"Nothing was changed, because {agent} is still working here.", hint)

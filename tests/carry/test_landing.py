@@ -121,3 +121,15 @@ def test_where_both_have_committed_on_the_task_the_commits_arrive_as_changes(fir
 def test_a_restore_of_files_alone_says_which_branch_the_work_was_on(first, second):
     carry(first, f"git switch -qc feat; {COMMIT}")
     assert second.apply()["warnings"][0] == "The work was on the branch feat, and arrives on main."
+
+
+@pytest.mark.parametrize(("is_redone", "cart"), [(False, HALF), (True, "wrong\n")])
+def test_a_run_that_is_undone_after_it_went_back_reaches_no_other_checkout(clones, first, second, is_redone, cart):
+    carry(first, "git switch -qc feat")
+    go_on(second, "echo wrong >cart")
+    assert "had those changes, and is dropped" in second.run("undo").stderr
+    if is_redone:
+        second.run("undo", "--redo")
+    for clone in first, clones("third"):
+        clone.apply()
+        assert clone.read("cart") == cart
