@@ -29,7 +29,7 @@ from handoff.rules.custody import ENDED, owner_of, owns
 from handoff.rules.digest import published_work
 from handoff.rules.fleet import Fleet
 from handoff.rules.launching import with_goal
-from handoff.rules.listing import all_sessions, party
+from handoff.rules.listing import Stops, all_sessions
 from handoff.rules.progress import fold, stints_of, taken_in, with_changes
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ _MAX_FILES = 12  # as in a published stop
 
 def with_stops(seen: Observation, fleet: Fleet, card: Card) -> Card:
     """The card with every stop of its sessions that it lacks."""
-    for stint in _stints_due(seen, all_sessions(fleet), card):
+    for stint in _stints_due(seen, Stops(all_sessions(fleet)), card):
         card = _with(card, stint, fleet.now)
     return card
 
@@ -55,7 +55,7 @@ def with_leaver(seen: Observation, fleet: Fleet, card: Card, actor: Actor) -> Ca
     for run in runs.of_task(seen.config, card["id"]):
         if changes := changes_of(seen, run):
             card = with_changes(card, changes)
-    stops = all_sessions(fleet)
+    stops = Stops(all_sessions(fleet))
     if owner.is_person or _stop_of(stops, owner):
         return card
     session = actor if not owner.session and owns(card, actor) else owner
@@ -113,7 +113,7 @@ def _news(seen: Observation) -> dict[str, list[LogEntry]]:
     host = seen.config.host
     news: dict[str, list[LogEntry]] = {}
     cards = [card for card in seen.index.cards if card["status"] not in ENDED]
-    stops = all_sessions(seen.fleet()) if cards else []
+    stops = Stops(all_sessions(seen.fleet()) if cards else [])
     for card in cards:
         for stint in _stints_due(seen, stops, card):
             if entries := chain.entries_for(card, stint, seen.config.now):
@@ -128,7 +128,7 @@ def _with(card: Card, stint: Stint, now: float) -> Card:
     return card
 
 
-def _stints_due(seen: Observation, stops: list[ListedSession], card: Card) -> Iterator[Stint]:
+def _stints_due(seen: Observation, stops: Stops, card: Card) -> Iterator[Stint]:
     """A session's own host reads it even if another has been first, because it sees more."""
     known = {(stint["actor"], stint["stopped_at"]) for stint in stints_of(card)}
     unread = {stint["actor"] for stint in chain.unread(card)}
@@ -141,8 +141,8 @@ def _stints_due(seen: Observation, stops: list[ListedSession], card: Card) -> It
                 yield stint
 
 
-def _stop_of(stops: list[ListedSession], session: Actor) -> ListedSession | None:
-    own = (stop for stop in stops if party(stop).is_exactly(session) and session.host in (None, stop["host"]))
+def _stop_of(stops: Stops, session: Actor) -> ListedSession | None:
+    own = (stop for stop in stops.of(session) if session.host in (None, stop["host"]))
     return max(own, key=lambda stop: stop["stopped_at"], default=None)
 
 

@@ -179,6 +179,12 @@ def present_claim(card: Card) -> Claim | None:
     return last[0] if last and last[0]["epoch"] == card["epoch"] else None
 
 
+def resumed_from(card: Card) -> str:
+    """Returns the time of the stop that the owner's session was resumed from, or else the beginning of time."""
+    claim = present_claim(card)
+    return (claim and claim.get("stop")) or stamp(0)
+
+
 def is_only_resumed(card: Card) -> bool:
     """Whether the card is no more than the claim of a resume. A step, an effect or a question makes it a task."""
     has_own_effect = any("call" not in effect for effect in card["effects"])

@@ -94,6 +94,18 @@ class Captures:
         return captures_among([near[number] for number in sorted(near)], session, card)
 
 
+class Stops:
+    """The stops by their sessions' ids."""
+
+    def __init__(self, stops: list[ListedSession]) -> None:
+        self._by_id: dict[str | None, list[ListedSession]] = {}
+        for stop in stops:
+            self._by_id.setdefault(stop["id"], []).append(stop)
+
+    def of(self, session: Actor) -> list[ListedSession]:
+        return [stop for stop in self._by_id.get(session.session, ()) if party(stop).is_exactly(session)]
+
+
 def holds_work(capture: Mark) -> bool:
     return bool(capture["carried"]["files"] or capture["carried"]["commits"])
 

@@ -18,6 +18,7 @@ from handoff.operations.sharing.mending import mend_and_tell
 from handoff.operations.sharing.sync import pull, remote_of
 from handoff.operations.tasks import files, owners
 from handoff.rules import custody
+from handoff.rules.absence import Absences
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.fleet import Fleet
 from handoff.rules.launching import is_own_question
@@ -102,9 +103,10 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
         elif not jobs.is_offered(job, fleet.now):
             when = ago(job.left_at, fleet.now)
             yield f"{job.owner.agent} stopped {when}, which is over 14 days: `handoff continue {job.name}` goes on."
+    absences = Absences(fleet)
     for card in fleet.cards:
         if custody.is_open_task(card) and card["id"] not in left and files.is_current(config, card["project"]):
-            yield _who_has(fleet, card)
+            yield _who_has(fleet, card, absences.is_left(card))
     stops = [stop for stop in standing(fleet, all_sessions(fleet)) if stop["state"] != "blocked"]
     stops = [stop for stop in stops if not is_taken(stop) and not stop.get("continued_in")]
     if stops := [stop for stop in stops if files.is_current(config, files.project_of(stop))]:
@@ -112,13 +114,13 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
         yield f"For the last session that ended unfinished: `handoff continue {newest['ref']}`."
 
 
-def _who_has(fleet: Fleet, card: Card) -> str:
+def _who_has(fleet: Fleet, card: Card, is_left: bool) -> str:
     id, owner = card["id"], custody.owner_of(card)
     if custody.is_awaiting(card):
         return f"Task {id} awaits approval: `handoff task approve {id}`."
     if owner.is_person:
         return f"A person ({owner}) has task {id}: `handoff continue {id}` passes it to an agent."
-    if owners.is_left(fleet, card):
+    if is_left:
         return f"The stop of task {id} was dismissed, or has gone on in a fork: `handoff continue {id}` takes it up."
     place = f" on {owner.host}" if owner.host not in (None, fleet.host) else ""
     if epoch(card["active_at"]) > fleet.now + custody.LEASE:

@@ -11,6 +11,7 @@ from handoff.home import runs
 from handoff.home.config import Config
 from handoff.operations.tasks import owners
 from handoff.rules import custody
+from handoff.rules.absence import Absences
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, dismissals
 from handoff.rules.listing import all_sessions, is_waiting, party, standing, stop_key, stop_name
@@ -76,7 +77,7 @@ def waiting(config: Config, fleet: Fleet) -> list[Job]:
 
 def left(config: Config, fleet: Fleet) -> Iterator[Job]:
     """The blocked sessions and the tasks that their agents have left, however long ago."""
-    sessions, dismissed = all_sessions(fleet), dismissals(fleet.marks)
+    sessions, dismissed, absences = all_sessions(fleet), dismissals(fleet.marks), Absences(fleet)
     for stop in standing(fleet, sessions):
         if "task" not in stop and stop["state"] == "blocked" and is_waiting(stop):
             yield _of_stop(config, fleet, stop)
@@ -88,7 +89,7 @@ def left(config: Config, fleet: Fleet) -> Iterator[Job]:
             continue
         job = _of_task(config, card, stops.get(card["id"], []))
         is_over = job.stop and (stop_key(job.stop) in dismissed or job.stop.get("continued_in"))
-        if not is_over and not _has_gone_on(job) and _is_left(fleet, job):
+        if not is_over and not _has_gone_on(job) and _is_left(absences, job):
             yield job
 
 
@@ -106,12 +107,12 @@ def is_offered(job: Job, now: float) -> bool:
     return job.left_at >= stamp(now - RECENT) or any(is_recent(stop, now) for stop in job.stops)
 
 
-def _is_left(fleet: Fleet, job: Job) -> bool:
+def _is_left(absences: Absences, job: Job) -> bool:
     """A run that was cut short could not tell its task, so its record counts before the card."""
     last = job.runs[-1] if job.runs else None
     if last and not last.is_woken and runs.holds(last, job.card) and runs.lacks_ending(last, job.card):
         return True
-    return owners.is_left(fleet, job.card)
+    return absences.is_left(job.card)
 
 
 def _of_stop(config: Config, fleet: Fleet, stop: ListedSession) -> Job:
@@ -150,7 +151,7 @@ def named(config: Config, fleet: Fleet, ref: str) -> Job:
     job = of_ref(config, fleet, ref)
     if (refused := custody.refusal(job.card, job.owner)) and refused.code == "TASK_ENDED":
         raise refused
-    if run_at_work(config, job) or not (job.owner.is_person or _is_left(fleet, job)):
+    if run_at_work(config, job) or not (job.owner.is_person or _is_left(Absences(fleet), job)):
         message = f"{job.card['owner']} is working on it."
         raise HandoffError("TASK_OWNED", message, f"`handoff take {job.card['id']}` takes it away from that agent.")
     return job

@@ -21,14 +21,14 @@ from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record
 from handoff.operations.tasks.files import project_of
 from handoff.operations.tasks.ledger import Decision, Ledger, require_welcome
-from handoff.rules import custody, gate
+from handoff.rules import custody
+from handoff.rules.absence import Absences
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.chain import hand_back_note
 from handoff.rules.fleet import Fleet, in_force, revoked
-from handoff.rules.listing import all_sessions, captures_of, party, restorable
+from handoff.rules.listing import captures_of, party, restorable
 from handoff.rules.progress import new_entry
 from handoff.rules.refs import resolve, task_of
-from handoff.rules.snapshots import accounts_of
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
@@ -68,7 +68,7 @@ def take(
     """
 
     def move(fleet: Fleet, card: Card) -> Card:
-        stopped = _owner_stopped(fleet, card, actor)
+        stopped = Absences(fleet).has_stopped(card, actor)
         taken = custody.take(card, actor, fleet.now, to=to, keep=keep, force=force, owner_stopped=stopped)
         had_it = any(former["actor"] == taken["owner"] for former in card["former"])
         if had_it and custody.owner_of(taken).session and taken["epoch"] != card["epoch"]:
@@ -176,25 +176,9 @@ def _spent_claims(seen: Observation, fleet: Fleet) -> list[Card]:
         is_left_here = card["status"] not in custody.ENDED and card.get("owner_ended") and owner.host == fleet.host
         if not is_left_here or owner.session in stopped or is_in_mid_turn(seen, owner):
             continue
-        if _last_reply(seen, owner) > epoch(_resumed_from(card)):
+        if _last_reply(seen, owner) > epoch(custody.resumed_from(card)):
             spent.append(card)
     return spent
-
-
-def _resumed_from(card: Card) -> str:
-    """The time of the stop that the owner's session was resumed from, or else the beginning of time."""
-    claim = custody.present_claim(card)
-    return (claim and claim.get("stop")) or stamp(0)
-
-
-def is_left(fleet: Fleet, card: Card) -> bool:
-    """Whether an agent owns the task and has stopped working on it."""
-    if card["status"] in custody.ENDED or custody.owner_of(card).is_person:
-        return False
-    silence = fleet.now - epoch(card["active_at"])
-    # A lease that this machine dated in the future would hold until the clock, which has been set back, is there again.
-    is_silent = (abs(silence) if card["owner_host"] == fleet.host else silence) >= custody.LEASE
-    return card.get("owner_ended") or is_silent or _owner_stopped(fleet, card, custody.owner_of(card))
 
 
 def card_for(fleet: Fleet, ref: str) -> Card:
@@ -218,41 +202,6 @@ def card_from(fleet: Fleet, session: ListedSession) -> Card:
     return card
 
 
-def _owner_stopped(fleet: Fleet, card: Card, taker: Actor) -> bool:
-    """Whether the owning agent is blocked, or its session has stopped since it last worked on the task."""
-    owner = custody.owner_of(card)
-    if revoked(fleet.marks, owner.agent):
-        return True
-    resumed_from = _resumed_from(card)  # that stop is listed until the first reply, and until the next sync
-    for session in all_sessions(fleet):
-        if (
-            session["stopped_at"] != resumed_from
-            and party(session).is_exactly(owner)
-            and (
-                session["state"] == "blocked"
-                or card["status"] == "handed_back"
-                or session["stopped_at"] >= card["active_at"]
-            )
-        ):
-            return True
-    for snapshot in fleet.snapshots:
-        if (snapshot["agent"], snapshot["host"]) == (owner.agent, owner.host):
-            accounts = accounts_of(
-                snapshot, fleet.labels(owner.agent)[0] if owner.host == fleet.host else snapshot["host"]
-            )
-            verdicts = [gate.judge(fleet, gate.Question(owner.agent, account["account"])) for account in accounts]
-            # A taker of the same agent is itself proof that an older limit does not stop that agent.
-            since = card["active_at"] if taker.agent == owner.agent else resumed_from
-            # An owner that has had an answer since is at work, with another provider.
-            recent = any(
-                limit["stopped_at"] > since and limit["stopped_at"] >= (account.get("last_success_at") or "")
-                for account in accounts
-                for limit in account.get("limits", ())
-            )
-            return recent and all(verdict["reason"] in ("usage_limit", "billing") for verdict in verdicts)
-    return False
-
-
 def hand_back(seen: Observation, ref: str | None, actor: Actor, note: str | None) -> HandedBack:
     def move(fleet: Fleet, card: Card) -> Card:
         if card["status"] in custody.ENDED:
@@ -270,7 +219,7 @@ def hand_back(seen: Observation, ref: str | None, actor: Actor, note: str | None
 
 def stop(seen: Observation, ref: str, actor: Actor) -> Card:
     def move(fleet: Fleet, card: Card) -> Card:
-        return custody.stop(card, actor, fleet.now, _owner_stopped(fleet, card, actor))
+        return custody.stop(card, actor, fleet.now, Absences(fleet).has_stopped(card, actor))
 
     def decide(fleet: Fleet) -> Decision:
         return Decision(_moved(seen, fleet, card_for(fleet, ref), actor, move), f"stopped by {actor}")
