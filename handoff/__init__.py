@@ -1,3 +1,3 @@
 """Find AI coding sessions stopped by a usage limit. The public Python API is `handoff.api`."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
