@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from dulwich.object_format import SHA1
-from dulwich.pack import PackData, PackInflater
+from dulwich.object_format import SHA1, SHA256
+from dulwich.pack import REF_DELTA, PackData, PackInflater, UnresolvedDeltas
 
 from handoff.errors import HandoffError
 from handoff.formats.forgotten import Forgotten
@@ -199,9 +200,28 @@ def _decoded(data: bytes) -> str:
 
 
 def _contents(pack: bytes) -> Iterator[bytes]:
-    """Of each object in a git pack. One that is damaged is given as it is."""
+    """Yields each object in a git pack, and what its deltas add to files outside it. A damaged pack is given whole."""
+    object_format = SHA256 if hashlib.sha256(pack[:-32]).digest() == pack[-32:] else SHA1
     try:
-        with PackData.from_file(io.BytesIO(pack), SHA1, len(pack)) as opened:
-            yield from (each.as_raw_string() for each in PackInflater.for_pack_data(opened))
+        with PackData.from_file(io.BytesIO(pack), object_format, len(pack)) as opened:
+            try:
+                yield from (each.as_raw_string() for each in PackInflater.for_pack_data(opened))
+            except UnresolvedDeltas:
+                deltas = (each for each in opened.iter_unpacked() if each.pack_type_num == REF_DELTA)
+                yield from (_added_by(b"".join(delta.decomp_chunks)) for delta in deltas)
     except Exception:  # dulwich raises many unrelated types for damaged data
         yield pack
+
+
+def _added_by(delta: bytes) -> bytes:
+    """Returns the bytes that a git delta inserts, without the instructions between them."""
+    stream, added = io.BytesIO(delta), []
+    for _ in ("the source's size", "the result's size"):
+        while stream.read(1)[0] & 0x80:
+            pass
+    while instruction := stream.read(1):
+        if instruction[0] & 0x80:  # a copy, whose other bits each announce one byte of its offset or size
+            stream.read(instruction[0].bit_count() - 1)
+        else:
+            added.append(stream.read(instruction[0]))
+    return b"".join(added)

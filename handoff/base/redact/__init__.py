@@ -12,7 +12,7 @@ from handoff.base.redact.names import names_secret
 from handoff.base.redact.source import PUBLISHED, Source, Span, place_of
 from handoff.base.redact.values import MASK
 
-__all__ = ["MASK", "holds_secret", "names_secret", "redact", "without_credentials"]
+__all__ = ["MASK", "holds_secret", "names_secret", "redact", "searched_text", "secrets_in", "without_credentials"]
 
 
 def redact(text: str) -> str:
@@ -29,8 +29,18 @@ def redact(text: str) -> str:
 
 def holds_secret(content: bytes, path: str) -> bool:
     """Whether a file holds a literal secret. `path` is its path in the project, or empty for a commit message."""
-    text = content.replace(b"\0", b"").decode(errors="replace")  # without its NULs, ASCII in UTF-16 is plain ASCII
-    return any(_secrets(Source(text, place_of(path))))
+    return any(secrets_in(content, path))
+
+
+def secrets_in(content: bytes, path: str) -> Iterator[str]:
+    """Yields each literal secret in a file, as it stands in the file's `searched_text`."""
+    text = searched_text(content)
+    return (text[start:end] for start, end in _secrets(Source(text, place_of(path))))
+
+
+def searched_text(content: bytes) -> str:
+    """Returns a file as the rules read it. Without its NULs, ASCII in UTF-16 is plain ASCII."""
+    return content.replace(b"\0", b"").decode(errors="replace")
 
 
 def without_credentials(url: str) -> str:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from handoff.base.progress import shown
 from handoff.base.redact import holds_secret
-from handoff.operations.carry import lineage
+from handoff.operations.carry import deltas, lineage
+from handoff.operations.carry.pushed import Blob, Pushed, written
 from handoff.operations.carry.travel import EXCLUDED, IGNORED, MAX_FILE, Judge, LeftOut
 from handoff.operations.carry.work import Work, on_disk, without_refused
 from handoff.operations.journal import disk
@@ -31,15 +32,15 @@ def capture(git: Scratch, judge: Judge, work: Work, built_on: list[Holding]) -> 
     tree, left_out = work.tree, dict(work.left_out)
     if operation := git.in_progress():
         left_out[f"the {operation} in progress"] = "only the files as they stand travel, not the steps that remain"
-    commits, pushed = _unpushed(git, work.head)
-    base = next(iter(pushed), None) if commits else work.head
+    pushed = work.pushed
+    commits, base = pushed.unpushed, pushed.commit
     if len(commits) > _MAX_COMMITS:  # as in a repository that has no remote
         left_out[f"{len(commits)} commits"] = "too many to carry; push them"
         commits, base = [], work.head
-    if commits and (cause := _objection(git, judge, commits)):
+    if commits and (cause := _objection(git, judge, pushed)):
         # A commit cannot be carried in part, so their changes travel as uncommitted ones.
         left_out[f"{len(commits)} unpushed commits"] = f"only their changes are carried, because {cause}"
-        commits, (tree, refused) = [], without_refused(git, judge, base, tree)
+        commits, (tree, refused) = [], without_refused(git, judge, pushed, base, tree)
         left_out |= refused
     last_commit = next(iter(commits), base)
     earlier = _earlier_versions(git, built_on, last_commit)
@@ -48,6 +49,8 @@ def capture(git: Scratch, judge: Judge, work: Work, built_on: list[Holding]) -> 
     inherited = {
         path: earlier[path] for path in earlier.keys() & left_out if _may_go_on(left_out[path], path in included)
     }
+    for path in _would_expose_secrets(git, judge, pushed, built_on, inherited):
+        del inherited[path]
     if inherited:
         git.set_entries(inherited)
         tree, left_out = git.write_tree(), _after_inheriting(git, left_out, inherited)
@@ -56,7 +59,7 @@ def capture(git: Scratch, judge: Judge, work: Work, built_on: list[Holding]) -> 
     for path in (path for holding in built_on for path in holding.unknown):
         if git.files(tree).get(path) == git.files(last_commit).get(path):
             unknown.add(path)
-    files, pack = _pack(git, base, tree, commits, pushed)
+    files, pack = _pack(git, judge, pushed, base, tree, commits)
     return Capture(tree, base, commits, files, left_out, sorted(unknown), pack)
 
 
@@ -73,17 +76,26 @@ def _after_inheriting(git: Scratch, left_out: LeftOut, inherited: Edits) -> Left
     return others | {path: f"{left_out[path]}; the version carried before travels on" for path in changed}
 
 
-def _unpushed(git: Scratch, head: str | None) -> tuple[list[str], list[str]]:
-    """The commits that no remote has, and the pushed ones directly under them."""
-    listed = git.run("rev-list", "--topo-order", "--boundary", head, "--not", "--remotes").text.split() if head else []
-    return [id for id in listed if id[0] != "-"], [id[1:] for id in listed if id[0] == "-"]
+def _would_expose_secrets(
+    git: Scratch, judge: Judge, pushed: Pushed, built_on: list[Holding], inherited: Edits
+) -> set[str]:
+    """Returns the paths whose earlier version travelled as a delta, from a file that the pushed commit has lost."""
+    blobs = [Blob(path, entry.id) for path, entry in inherited.items() if entry and entry.mode != SUBMODULE]
+    whole = [blob for blob, finding in pushed.examine(blobs).items() if not finding.delta]
+    paths: set[str] = set()
+    for base in {holding.carried["base"] for holding in built_on} - {pushed.commit}:
+        if whole and base and git.resolve(f"{base}^{{commit}}"):
+            before = Pushed(git, base, judge.may_travel).examine(whole)
+            paths.update(blob.path for blob, finding in before.items() if finding.delta)
+    return paths
 
 
-def _objection(git: Scratch, judge: Judge, commits: list[str]) -> str | None:
+def _objection(git: Scratch, judge: Judge, pushed: Pushed) -> str | None:
+    commits = pushed.unpushed
     messages = git.run("log", "--no-walk", "--stdin", "--format=%B", input=terminated(commits, "\n"))
     if holds_secret(messages.output, ""):
         return "a commit message holds a secret"
-    for path, reason in judge.stored(git.changes_in(commits)).items():
+    for path, reason in judge.stored(git.changes_in(commits), pushed).items():
         return f"a file in one of them is {EXCLUDED}" if reason == EXCLUDED else f"{path} in one of them: {reason}"
     return None
 
@@ -123,12 +135,20 @@ def _was_moved(git: Scratch, entry: Entry, paths: Iterable[str]) -> bool:
     return False
 
 
-def _pack(git: Scratch, base: str | None, tree: str, commits: list[str], pushed: list[str]) -> tuple[int, bytes]:
+def _pack(
+    git: Scratch, judge: Judge, pushed: Pushed, base: str | None, tree: str, commits: list[str]
+) -> tuple[int, bytes]:
     """The number of changed files, and every object that a clone with `base` lacks."""
     changes = git.changes("-t", base or git.empty_tree(), tree)
     files = sum(any(entry and entry.mode != FOLDER for entry in entries) for _, *entries in changes)
     # Named one by one, since `pack-objects --revs` would walk the whole base to find them.
     wanted = [tree, *(new.id for _, _, new in changes if new and new.mode != SUBMODULE)]
     if commits:
-        wanted += git.run("rev-list", "--objects", "--no-object-names", commits[0], "--not", *pushed).text.split()
-    return files, git.run("pack-objects", "--stdout", "-q", "--window=0", input=terminated(wanted, "\n")).output
+        listed = git.run("rev-list", "--objects", "--no-object-names", commits[0], "--not", *pushed.boundary)
+        wanted += listed.text.split()
+    blobs = [blob for blob in written([*changes, *git.changes_in(commits)]) if blob.path not in judge.included]
+    thin = {blob.id: finding.delta for blob, finding in pushed.examine(blobs).items() if finding.delta}
+    sources = {delta.source for delta in thin.values()}
+    whole = (id for id in wanted if id not in thin and id not in sources)
+    pack = git.run("pack-objects", "--stdout", "-q", "--window=0", input=terminated(whole, "\n")).output
+    return files, deltas.appended(pack, [delta for id, delta in thin.items() if id not in pushed.paths_by_id])

@@ -8,11 +8,13 @@ from handoff.base.redact import holds_secret
 from handoff.home.config import Config
 from handoff.home.forgotten import forgotten_here
 from handoff.index.cleaning import Cleaner, cannot_carry
-from handoff.operations.journal.scratch import SUBMODULE, Entry, Scratch, terminated
+from handoff.operations.carry.pushed import Pushed, written
+from handoff.operations.journal.scratch import Entry, Scratch, terminated
 
 MAX_FILE = 5 << 20
 MAX_TOTAL = 25 << 20
 EXCLUDED, IGNORED, UNREADABLE = "excluded in config.yaml", "ignored by git", "unreadable"
+_SECRET, _FORGOTTEN = "holds a secret", "holds a forgotten text"
 # Each is compared with the end of a path, in lower case.
 _DENIED = """
     .env .env.* .env-* .env_* *.env .envrc .dev.vars .dev.vars.* .flaskenv .secrets secrets.yaml secrets.yml
@@ -54,6 +56,10 @@ class Judge:
         tops = (top for top in self._tops if top == self._git.top or not self._config.excludes(top))
         return any(self._config.excludes(os.path.join(top, path)) for top in tops)
 
+    def may_travel(self, path: str) -> bool:
+        """Whether nothing in its name keeps a file back."""
+        return self.by_name(path, 0) is None
+
     def by_name(self, path: str, size: int) -> str | None:
         """The reason to leave a file out that can be seen without reading it."""
         if self.is_excluded(path):
@@ -66,8 +72,8 @@ class Judge:
 
     def by_content(self, path: str, content: bytes) -> str | None:
         if self._cleaner and self._cleaner.is_in_file(content):
-            return "holds a forgotten text"
-        return "holds a secret" if path not in self.included and holds_secret(content, path) else None
+            return _FORGOTTEN
+        return _SECRET if path not in self.included and holds_secret(content, path) else None
 
     def require_nothing_forgotten(self, pack: bytes) -> None:
         """A name or a commit cannot be left out, as a file's content can."""
@@ -86,17 +92,19 @@ class Judge:
                 room -= size
         return refused
 
-    def stored(self, changes: Iterable[tuple[str, Entry | None, Entry | None]]) -> LeftOut:
+    def stored(self, changes: Iterable[tuple[str, Entry | None, Entry | None]], pushed: Pushed) -> LeftOut:
         """Judges the very objects that would be sent, so that a file that is being saved cannot slip through."""
-        written = list(dict.fromkeys((path, new.id) for path, _, new in changes if new and new.mode != SUBMODULE))
-        if not written:
+        if not (blobs := written(changes)):
             return {}
-        paths, ids = map(list, zip(*written, strict=True))
+        paths, ids = map(list, zip(*blobs, strict=True))
         refused = self._under_lfs(paths) | self.within_total(zip(paths, self._git.sizes(ids), strict=True))
-        rest = [(path, id) for path, id in written if path not in refused]
-        for (path, _), content in zip(rest, self._git.read([id for _, id in rest]), strict=True):
-            if reason := self.by_content(path, content):
-                refused[path] = reason
+        rest = [blob for blob in blobs if blob.path not in refused]
+        findings = pushed.examine([blob for blob in rest if blob.path not in self.included])
+        refused |= {blob.path: _SECRET for blob, finding in findings.items() if finding.adds_secret}
+        if self._cleaner:
+            for blob, content in zip(rest, self._git.read([blob.id for blob in rest]), strict=True):
+                if self._cleaner.is_in_file(content):
+                    refused[blob.path] = _FORGOTTEN
         return refused
 
     def _under_lfs(self, paths: list[str]) -> LeftOut:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from handoff.operations.carry.pushed import Pushed
 from handoff.operations.carry.travel import EXCLUDED, IGNORED, UNREADABLE, Judge, LeftOut
 from handoff.operations.journal import disk
 from handoff.operations.journal.scratch import Edits, Files, Scratch, entry_of, separated
@@ -14,6 +15,7 @@ class Work(NamedTuple):
     head: str | None
     tree: str  # with HEAD's version of each file that was left out
     left_out: LeftOut
+    pushed: Pushed
 
     def reason_for(self, path: str) -> str | None:
         """Why a path, or a folder above it, is left out."""
@@ -42,14 +44,15 @@ def read_work(git: Scratch, judge: Judge) -> Work:
     left_out |= {path: EXCLUDED for path in [*gone, *left_out] if judge.is_excluded(path)}
     git.set_entries(dict.fromkeys(gone) | {path: committed[path] for path in left_out if path in committed})
     git.add(sizes.keys() - left_out.keys())
-    tree, refused = without_refused(git, judge, head, git.write_tree())
-    return Work(head, tree, dict(sorted((left_out | refused).items())))
+    pushed = Pushed(git, head, judge.may_travel)
+    tree, refused = without_refused(git, judge, pushed, head, git.write_tree())
+    return Work(head, tree, dict(sorted((left_out | refused).items())), pushed)
 
 
-def without_refused(git: Scratch, judge: Judge, start: str | None, tree: str) -> tuple[str, LeftOut]:
+def without_refused(git: Scratch, judge: Judge, pushed: Pushed, start: str | None, tree: str) -> tuple[str, LeftOut]:
     """`tree`, which the scratch index holds, with each change since `start` that may not travel taken back."""
     changes = git.changes(start or git.empty_tree(), tree)
-    if not (refused := judge.stored(changes)):
+    if not (refused := judge.stored(changes, pushed)):
         return tree, {}
     git.set_entries({path: old for path, old, _ in changes if path in refused})
     return git.write_tree(), refused

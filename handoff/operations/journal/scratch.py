@@ -205,10 +205,10 @@ class Scratch:
 
     def load(self, pack: bytes) -> None:
         """Adds a capture's objects. Git checks them, so that no tree can name a path such as `.git/config`."""
-        if not (done := self.attempt("index-pack", "--stdin", "--strict", input=pack)).status:
+        if not (done := self.attempt("index-pack", "--stdin", "--strict", "--fix-thin", input=pack)).status:
             return
         cause = headline(done.errors)
-        if "did not receive expected object" in cause:
+        if "did not receive expected object" in cause or "unresolved delta" in cause:
             raise HandoffError("BASE_MISSING", "This clone lacks a commit on which the work builds.", FETCH)
         if "No space left" in cause or "quota exceeded" in cause:
             raise HandoffError("WRITE_FAILED", f"{self.folder}: {cause}", "Make room there, or set TMPDIR.")
