@@ -3,18 +3,19 @@
 import os
 import sys
 from functools import partial
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from handoff import api
 from handoff.base.system import is_terminal
-from handoff.base.text import headline
+from handoff.base.text import headline, one_line
 from handoff.cli.carrying import fail_unsent
 from handoff.cli.hooks import show_left
 from handoff.cli.options import refuse_unused, warn_unused
 from handoff.cli.output import Json, Yes, answer, confirm, note, warn
 from handoff.formats.leaving import Retirement
+from handoff.formats.results import Synced
 from handoff.home.identity import host_of
 from handoff.home.places import Places
 from handoff.rules.markdown import count
@@ -70,9 +71,25 @@ def sync(
     text = f"{done.capitalize()} changes." if done else "Already in step."
     if not result["remote"]:
         text = "There is no remote. `handoff init --remote URL` joins one."
-    if unsent := result["unsent"]:
-        fail_unsent(dict(result), unsent, as_json, "\n".join([*result["notes"], "All is in step but carried work."]))
+    if result["unsent"]:
+        _fail_carrying(result, as_json)
     answer(result, as_json, "\n".join([*result["notes"], text]))
+
+
+def _fail_carrying(result: Synced, as_json: bool) -> NoReturn:
+    """Names every project that could not be captured, and every capture that could not be sent."""
+    text = "\n".join([*result["notes"], "All is in step but carried work."])
+    projects = [each for each in result["unsent"] if os.path.isabs(each["path"])]
+    lines = [f"{each['code']}: {one_line(each['message'])}" for each in projects]
+    if captures := [each for each in result["unsent"] if each not in projects]:
+        for line in lines:
+            note(line)
+        fail_unsent(dict(result), captures, as_json, text)
+    hint = "`handoff sync` tries again."
+    error = {"code": projects[0]["code"], "message": projects[0]["message"], "hint": hint}
+    answer({**result, "error": error}, as_json, text)
+    note("\n".join([*lines, hint]))
+    raise typer.Exit(3)
 
 
 def retire(

@@ -85,7 +85,9 @@ def _sync(config: Config) -> None:
             _attempt(config, "sync", _exchange)
     config.offline = True  # a commit below must not wake this worker again, only to find the remote still away
     notes = _finish_forgetting(config) if cleanup.noted(config, cleanup.DUE) else []
-    moved, _ = upkeep(config, None, unattended=True)
+    moved, failures = upkeep(config, None, unattended=True)
+    for failure in failures:
+        hook_log.log(config, wakeup.WORKER, "carry", f"{failure['code']}: {failure['message']}")
     if moved or notes:
         _exchange(config)
     if needs_packing(config.store):

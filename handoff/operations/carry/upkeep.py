@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 
 def upkeep(config: Config, seen: Observation | None, unattended: bool) -> tuple[bool, list[Problem]]:
-    """Carries new stops where that was asked for, and deletes what is spent. Whether main moved, and what is unsent.
+    """Carries new stops where that was asked for, and deletes what is spent.
 
-    Without the caller's scan it makes its own, if it needs one.
+    Returns whether main moved, and what is only on this machine: unsent captures by their ids, and projects that could
+    not be captured by their folders. Without the caller's scan it makes its own, if it needs one.
     """
     index = read_index(config)
     traces = config.path(CARRY_ALWAYS), config.path(CHECKOUTS), os.path.join(config.store, CARRY_REFS)
@@ -29,7 +30,7 @@ def upkeep(config: Config, seen: Observation | None, unattended: bool) -> tuple[
 
     seen = seen.at(index) if seen else look(config)
     try:
-        carry_new_stops(seen, unattended)
+        uncarried = carry_new_stops(seen, unattended)
     finally:
         unsent = tend(seen.at_head(), unattended)
-    return read_ref(config.store) != index.head, unsent
+    return read_ref(config.store) != index.head, [*unsent, *uncarried]
