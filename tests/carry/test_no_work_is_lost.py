@@ -191,7 +191,9 @@ class Day:
         self.counts.update(changed=bool(done["undo"]), merged=bool(done["merged"]))
         if not was_whole:  # it may first have taken back what a kill left half done
             return
-        assert lines - lines_under(clone.path) - self.retracted - self.thrown_away == set()
+        if gone := lines - lines_under(clone.path) - self.retracted - self.thrown_away:  # with the branch that it left
+            assert gone <= {line[1:].encode() for line in clone.sh("git log --branches -p --format=").splitlines()}
+            assert done["branch"]
         assert bool(done["undo"]) == (clone.state() != before)
         if done["undo"] and self.random.random() < 0.2:
             clone.undo()
@@ -237,8 +239,8 @@ class Day:
 
     def successor(self, clone):
         """A run as any command records it. One in five loses its handoff before it ends."""
-        config, before = Config(clone.home.env), clone.state()
-        begun = recording.begin(config, str(clone.path), "t-day", "codex")
+        config = Config(clone.home.env)
+        begun, before = recording.begin(config, str(clone.path), "t-day", "codex"), clone.state()
         with recording.watched(config, begun):
             clone.sh(self.deeds())
         old, new = files_of(before), files_of(clone.state())

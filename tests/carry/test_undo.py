@@ -128,6 +128,18 @@ def test_a_restore_that_is_killed_at_any_step_can_be_finished_or_undone(messy, t
     assert 10 < step < 99
 
 
+def test_a_run_after_a_killed_restore_is_warned_of_and_records_no_half_written_file(first, second):
+    first.write(cart="half done\n")
+    first.carry()
+    command = [sys.executable, "-c", DYING, "0", "carry", second.ref, "--apply"]
+    second.home.run(program=command, cwd=second.path, status=KILLED)
+    assert (second.path / ".handoff-partial").exists()
+    begun = recording.begin(Config(second.home.env), str(second.path), "t-1", "codex")
+    os.close(begun.lock)
+    assert "stopped half-way" in begun.gaps[0]
+    assert not (second.path / ".handoff-partial").exists()
+
+
 def test_half_restored_work_is_not_carried_and_an_edit_to_it_is_not_overwritten(messy):
     messy.take()
     command = [sys.executable, "-c", DYING, "4", "carry", messy.ref, "--apply"]

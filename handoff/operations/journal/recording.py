@@ -47,6 +47,8 @@ def begin(config: Config, folder: str, task: str, agent: str) -> Recording:
     follow_rename(config, top := top_of(folder))
     with opened_at(config, top) as checkout:
         end_abandoned(checkout)
+        if checkout.standing.unfinished and (half_done := entries.load(checkout, checkout.standing.operation)):
+            disk.remove_partial_files(checkout.top, half_done.after.items)
         contents = Contents(checkout)
         record = records.take(checkout, contents, records.latest(checkout))
         name = entries.new_name(config)
@@ -88,6 +90,8 @@ def _gaps(checkout: Checkout, reasons: dict[str, str]) -> list[str]:
     found = _sentences(checkout, reasons, "No copy can be kept, so no undo can bring back", *serious)
     if checkout.has_git and (operation := checkout.git.in_progress()):
         found.append(f"A {operation} is in progress, and no undo can bring back its remaining steps.")
+    if checkout.standing.unfinished:
+        found.append("A restore or an undo stopped half-way here, so the agent finds the files partly written.")
     if not checkout.has_git and os.path.lexists(os.path.join(checkout.top, ".git")):
         found.append("Git cannot read this repository, so what is staged and the branches are not recorded.")
     return found
