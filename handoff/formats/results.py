@@ -181,7 +181,7 @@ class Synced(TypedDict):
     sent: bool
     pushes: int
     notes: list[str]
-    unsent: NotRequired[list[Problem]]  # each names a capture as its path
+    unsent: NotRequired[list[Problem]]  # its path is a capture's id, or a project that could not be captured
 
 
 class Retired(TypedDict):
