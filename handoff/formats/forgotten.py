@@ -20,7 +20,7 @@ _MAX_ID = 64
 _NAMES = """
     agent host by owner_host id session_id continued_in actor owner answered_by mark undoes capture builds_on follows
     base commits tree head digest nonce key state reason status type window recorded_by answer kind drop drops
-    change claim
+    change claim ended_by
 """.split()  # noqa: SIM905
 _PHRASES = """
     account model requested_model provider model_successes provider_successes applied stop conversation scanner

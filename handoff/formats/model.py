@@ -221,6 +221,7 @@ class Mark(TypedDict):
     capture: NotRequired[SessionId]
     title: NotRequired[str]
     cwd: NotRequired[str]
+    returns: NotRequired[bool]
     drops: NotRequired[list[SessionId]]
     drop: NotRequired[SessionId]
     undoes: NotRequired[list[SessionId]]
@@ -404,6 +405,7 @@ class Card(TypedDict):
     created_at: Time
     active_at: Time
     ended_at: NotRequired[Time]
+    ended_by: NotRequired[ActorName]
     constraints: list[str]
     inputs: list[Version]
     steps: list[Step]

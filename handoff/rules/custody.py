@@ -250,7 +250,7 @@ def hand_back(card: Card, actor: Actor, now: float, note: str) -> Card:
 
 def stop(card: Card, actor: Actor, now: float, owner_stopped: bool) -> Card:
     _require_free(card, actor, now, owner_stopped, force=False)
-    return {**card, "status": "stopped", "ended_at": stamp(now)}
+    return {**card, "status": "stopped", "ended_at": stamp(now), "ended_by": str(actor)}
 
 
 def finish(card: Card, actor: Actor, now: float) -> Card:
@@ -259,7 +259,7 @@ def finish(card: Card, actor: Actor, now: float) -> Card:
         if effect["status"] == "unknown":
             raise unknown_effect(card, effect["name"])
     require_settled(card)
-    return {**card, "status": "done", "ended_at": stamp(now)}
+    return {**card, "status": "done", "ended_at": stamp(now), "ended_by": str(actor)}
 
 
 def unknown_effect(card: Card, name: str) -> HandoffError:

@@ -69,7 +69,9 @@ def test_dropped_work_is_restored_on_another_machine_after_29_days(first, second
     elif cause == "stopped":
         assert f"`handoff carry {capture} --apply`" in second.run("stop", SESSION, "--as", "human").stderr
     elif cause == "done":
-        assert capture in second.run("task", "done", second.take()["task"], "--as", second.actor).stderr
+        task = second.take(apply=True)["task"]
+        assert capture in second.run("task", "done", task, "--as", second.actor).stderr
+        second.git("clean -qf")
     elif cause == "resumed":
         first.home.claude(prompt(), limit(cwd=str(first.path)), reply(-1), modified=-1)
     else:
@@ -155,3 +157,10 @@ def test_retiring_saves_dropped_work_too(bare, first, capture):
 def test_only_a_dismissal_can_be_undone(first, capture):
     first.call(api.stop, SESSION, actor="human")
     assert refusal(first.call, api.dismiss, capture, undo=True) == "BAD_USAGE"
+
+
+@pytest.mark.parametrize("ending", [api.task_done, api.stop])
+def test_an_agent_that_ends_a_task_without_having_had_the_work_drops_nothing(first, second, capture, ending):
+    second.call(ending, second.take()["task"], actor=second.actor)
+    sync_on(100, second, first, second)
+    assert states(first) == {capture: None}

@@ -1,9 +1,11 @@
 """`continue` puts carried work on its own branch, wherever the other clone stands."""
 
 import json
+import shlex
 
 import pytest
 from clones import LINES
+from support import HANDOFF
 
 from handoff import api
 
@@ -133,3 +135,16 @@ def test_a_run_that_is_undone_after_it_went_back_reaches_no_other_checkout(clone
     for clone in first, clones("third"):
         clone.apply()
         assert clone.read("cart") == cart
+
+
+def test_finished_work_goes_back_too_and_waits_until_it_has_arrived(first, second):
+    carry(first, "git switch -qc feat")
+    said = go_on(second, f"echo finished >cart; {shlex.quote(HANDOFF)} task done --as codex")
+    assert "--apply --with-commits` restores it" in said
+    first.sync(), second.sync()
+    command = first.run("continue").stdout.partition("`handoff ")[2].partition("`")[0]
+    first.run(*command.split())
+    assert first.read("cart") == "finished\n"
+    first.sync()
+    assert [each["dropped"] is None for each in first.call(api.carried_work)["captures"]] == [False, False]
+    assert first.run("continue").stdout == "Nothing is stopped in this project.\n"

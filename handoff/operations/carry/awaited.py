@@ -49,3 +49,8 @@ def notice(missing: list[Mark], ref: str) -> str:
         f"Work that was carried from {hosts} at {missing[-1]['at']} is not in this folder yet."
         f" Run `handoff carry {ref} --apply` here before you go on."
     )
+
+
+def fetch_finished(task: str) -> str:
+    """Returns the command that restores the work of a task that is done, which `continue` no longer offers."""
+    return f"handoff carry {task} --apply --with-commits"

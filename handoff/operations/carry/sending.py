@@ -46,6 +46,7 @@ class Subject(NamedTuple):
     session: ListedSession | None
     card: Card | None
     with_conversation: bool = True
+    returns: bool = False  # whether it goes back to where the task's work came from
 
 
 class Packed(NamedTuple):
@@ -58,9 +59,12 @@ def destination(config: Config) -> str:
     return without_credentials(remote_url(config.store) or config.store)
 
 
-def carry(seen: Observation, ref: str, include: Sequence[str] = (), with_conversation: bool = True) -> Carried:
+def carry(seen: Observation, ref: str, include: Sequence[str] = ()) -> Carried:
+    return carry_subject(seen, _subject(seen.config, *resolve(seen.fleet(), ref)), include)
+
+
+def carry_subject(seen: Observation, subject: Subject, include: Sequence[str] = ()) -> Carried:
     config = seen.config
-    subject = _subject(config, *resolve(seen.fleet(), ref))._replace(with_conversation=with_conversation)
     earlier = waiting_captures(captures_of(seen.fleet(), subject.session, subject.card))
     mark, is_stored = store_capture(seen, subject, include, unattended=False)
     failure = _send(seen, mark)
@@ -211,5 +215,7 @@ def _mark(config: Config, subject: Subject, carried: model.Carried) -> Mark:
             "title": session["title"],
             "cwd": session["cwd"],
         }
+    if subject.returns:
+        mark["returns"] = True
     mark["carried"] = scrub(carried)
     return mark

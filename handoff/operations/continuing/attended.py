@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from handoff.base.times import ago, epoch
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations import briefs
+from handoff.operations.carry import awaited
 from handoff.operations.continuing import endings, jobs
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.scan import freshness
@@ -22,7 +24,7 @@ from handoff.rules.absence import Absences
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.fleet import Fleet
 from handoff.rules.launching import is_own_question
-from handoff.rules.listing import all_sessions, is_taken, standing
+from handoff.rules.listing import all_sessions, holds_work, is_taken, standing
 from handoff.rules.markdown import count
 
 if TYPE_CHECKING:
@@ -103,6 +105,7 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
         elif not jobs.is_offered(job, fleet.now):
             when = ago(job.left_at, fleet.now)
             yield f"{job.owner.agent} stopped {when}, which is over 14 days: `handoff continue {job.name}` goes on."
+    yield from _finished_elsewhere(config, fleet)
     absences = Absences(fleet)
     for card in fleet.cards:
         if custody.is_open_task(card) and card["id"] not in left and files.is_current(config, card["project"]):
@@ -112,6 +115,18 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
     if stops := [stop for stop in stops if files.is_current(config, files.project_of(stop))]:
         newest = max(stops, key=lambda stop: stop["stopped_at"])
         yield f"For the last session that ended unfinished: `handoff continue {newest['ref']}`."
+
+
+def _finished_elsewhere(config: Config, fleet: Fleet) -> Iterator[str]:
+    """Names the tasks that are done, and whose work has come back but is not in this folder."""
+    had = awaited.had_in(config, os.getcwd())
+    returned = (mark for mark in fleet.marks if mark.get("returns") and "carried" in mark and holds_work(mark))
+    latest = {mark.get("task"): mark for mark in returned}
+    for card in fleet.cards:
+        mark = latest.get(card["id"]) if card["status"] == "done" else None
+        if mark and mark["mark"] not in had and files.is_current(config, card["project"]):
+            command = awaited.fetch_finished(card["id"])
+            yield f"Task {card['id']} was finished on {mark['carried']['by']}: `{command}` brings its work here."
 
 
 def _who_has(fleet: Fleet, card: Card, is_left: bool) -> str:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import chdir
 from typing import TYPE_CHECKING
 
 from handoff.errors import HandoffError
 from handoff.operations.carry import awaited
-from handoff.operations.carry.sending import carry
+from handoff.operations.carry.sending import Subject, carry_subject
 from handoff.operations.scan.observation import Observation
-from handoff.rules.custody import ENDED
 from handoff.rules.listing import captures_among
 from handoff.rules.markdown import count
+from handoff.rules.refs import resolve
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
@@ -28,19 +27,22 @@ def carry_back(seen: Observation, run: Run, is_late: bool) -> list[str]:
     arrived = [mark for mark in captures if mark["mark"] in had and mark["carried"]["by"] != config.host]
     if not arrived:
         return []
-    by_hand = f"`handoff carry {run.task}` in {run.folder} sends it."
-    if card["status"] in ENDED:
-        return [f"The task is {card['status']}, so its work was not carried back. Commit and push it."]
+    is_done = card["status"] == "done"
+    by_hand = "Commit and push it." if is_done else f"`handoff carry {run.task}` in {run.folder} sends it."
+    if card["status"] == "stopped":
+        return ["The task was stopped, so its work was not carried back."]
     if is_late:
         return [f"The work was not carried back, since the checkout may have changed after the run. {by_hand}"]
     try:
-        with chdir(run.folder):
-            with_conversation = any("conversation" in mark["carried"] for mark in arrived)
-            carried = carry(seen, run.task, with_conversation=with_conversation)
+        with_conversation = any("conversation" in mark["carried"] for mark in arrived)
+        stop = resolve(seen.fleet(), run.task)[0]
+        carried = carry_subject(seen, Subject(run.folder, stop, card, with_conversation, returns=True))
     except (HandoffError, OSError) as error:
         return [f"The work was not carried back. {error} {by_hand}"]
     what = f"{count(carried['files'], 'changed file')} and {count(carried['commits'], 'commit')}"
     told = [f"The work {'was carried back' if carried['sent'] else 'is packed to go back'}: {what}."]
+    if is_done:
+        told.append(f"On {card['project']['host']}, `{awaited.fetch_finished(run.task)}` restores it.")
     if carried["left_out"]:
         told.append(f"Left out: {', '.join(carried['left_out'])}.")
     return [*told, *carried["warnings"]]

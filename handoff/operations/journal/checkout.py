@@ -167,6 +167,13 @@ def standing_in(folder: str) -> Standing:
     return Standing.from_json(state.load(os.path.join(folder, "checkout.json")).get("standing"))
 
 
+def standings(config: Config) -> Iterator[tuple[str, Standing]]:
+    """Yields the top of each checkout that has a journal, and where that stands. It takes no lock."""
+    for name in names_in(config.path(CHECKOUTS)):
+        saved = state.load(config.path(CHECKOUTS, name, "checkout.json"))
+        yield str(saved.get("checkout")), Standing.from_json(saved.get("standing"))
+
+
 def names_in(*parts: str) -> list[str]:
     folder = os.path.join(*parts)
     return os.listdir(folder) if os.path.isdir(folder) else []

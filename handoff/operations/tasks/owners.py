@@ -158,7 +158,7 @@ def close_spent_claims(seen: Observation) -> Observation:
         if card in _spent_claims(seen, fleet):
             # An ended task covers its session's earlier stops, so this time is the session's own and not the clock's.
             at = stamp(_last_reply(seen, custody.owner_of(card)) - 1)
-            card = {**card, "status": "done", "ended_at": at, "effects": []}
+            card = {**card, "status": "done", "ended_at": at, "ended_by": card["owner"], "effects": []}
         return Decision(card, "its session has gone on")
 
     for card in _spent_claims(seen, seen.fleet()):
