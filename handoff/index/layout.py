@@ -12,7 +12,7 @@ from handoff.index.membership import settings_path
 MAIN = "refs/heads/main"
 TRACKING = "refs/remotes/origin/main"  # the remote's main, as last seen
 LOCAL = "refs/handoff/local"  # history from before joining, which is never pushed
-# On the remote only: commits with no parent that hold one host's changed files. Deleting them never loses anything.
+# On the remote only: where release 0.3.0 queued a host's changed files. Deleting them never loses anything.
 WAITING = "refs/handoff/waiting"
 OUR_BRANCHES = "refs/heads/handoff/"  # stands in for refs/handoff/ on a forge that accepts only branches and tags
 INFO = "index.yaml"

@@ -24,11 +24,6 @@ def standing_failure(config: Config, request: str) -> Lasting | None:
     return None
 
 
-def has_failed(config: Config, request: str) -> bool:
-    """Whether it was turned down the last time, however long ago."""
-    return request in _load(config)
-
-
 def note_failure(config: Config, request: str, failure: Lasting) -> None:
     noted = _load(config)
     tries = noted.pop(request, [0])[0] + 1

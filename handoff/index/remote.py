@@ -12,7 +12,7 @@ from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.index import pauses
 from handoff.index.damage import suspect
-from handoff.index.layout import MAIN, WAITING, read_ref, remote_url
+from handoff.index.layout import MAIN, read_ref, remote_url
 from handoff.index.refusals import Lasting, failure_to_push, failure_to_reach
 
 TIMEOUT = 30
@@ -94,16 +94,8 @@ class Remote:
 
     def push(self, commit: str, ref: str = MAIN) -> HandoffError | None:
         """Pushes without force. It returns a failure, because only a fetch can tell whether the push landed."""
-        return self._push(ref, {ref: commit})
-
-    def push_queued(self, commits: dict[str, str]) -> HandoffError | None:
-        """Pushes to several refs, of which each may land alone. A refusal pauses the queue, and not main."""
-        return self._push(WAITING, commits)
-
-    def _push(self, request: str, commits: dict[str, str]) -> HandoffError | None:
-        updates = (f"{commit}:{ref}" for ref, commit in commits.items())
         try:
-            self._run(request, "push", "--porcelain", "--no-follow-tags", "--", self.url, *updates)
+            self._run(ref, "push", "--porcelain", "--no-follow-tags", "--", self.url, f"{commit}:{ref}")
         except HandoffError as error:
             return error
         return None

@@ -83,12 +83,6 @@ def outgoing(remote: Remote, commit: str, theirs: str | None, with_address: bool
     return commit, notes
 
 
-def is_personal(remote: Remote) -> bool:
-    """Whether commits for this remote are to bear the user's address or signature."""
-    options = ["-c", f"remote.origin.url={remote.url}"]
-    return "true" in _settings(remote.config, options, f"^({_SIGN}|{WITH_ADDRESS})$", "--type=bool").values()
-
-
 def shown_address(config: Config, url: str, with_address: bool) -> str | None:
     """The name and address that commits for `url` will bear, if those are the user's."""
     switches = _settings(config, ["-c", f"remote.origin.url={url}"], f"^{_SIGN}$", "--type=bool")

@@ -248,17 +248,6 @@ def test_a_machine_that_joins_later_does_not_bring_it(home, desktop, machine, ba
     assert (titles(new), on_machine(new), in_objects(bare), faults(new)) == (["Bill", "Call"], [], False, [])
 
 
-def test_an_offer_in_the_queue_goes_too(home, desktop, bare, monkeypatch):
-    monkeypatch.setattr("handoff.operations.sharing.queue.CROWD", 1)
-    unsent(desktop, bare, lambda: desktop.report(f"Call {TEXT}"))
-    # The desktop has fetched, and makes its offer when the remote is already clean.
-    before_next(monkeypatch, "refs", lambda: home.run("forget", "--text", "--yes", input=TEXT))
-    seen = []
-    before_next(monkeypatch, "push_queued", lambda: seen.append(in_objects(bare)), after=True)
-    desktop.sync(), home.sync()
-    assert (seen, in_objects(bare), on_machine(desktop), titles(home)) == ([True], False, [], ["Bill", "Call"])
-
-
 def test_what_a_machine_forgot_before_it_joined_binds_only_itself(home, desktop, machine, bare):
     api.forget(text=TEXT, env=(new := machine("new")).env)
     new.report(f"Call {TEXT}"), new.join(bare)
@@ -266,3 +255,10 @@ def test_what_a_machine_forgot_before_it_joined_binds_only_itself(home, desktop,
     home.sync()
     assert [title[:15] for title in home.titles()] == ["Bill Zebracorn ", "Call forgotten-"]
     assert f"Bill {TEXT}" in home.git("show", "main:agents/claude-code/laptop/snapshot.md", cwd=bare)
+
+
+def test_what_an_earlier_release_left_in_its_queue_goes_too(home, desktop, bare):
+    unsent(desktop, bare, lambda: desktop.report(f"Call {TEXT}"))
+    desktop.git("push", "-q", bare, "main:refs/handoff/waiting/1")
+    home.run("forget", "--text", "--yes", input=TEXT)
+    assert not in_objects(bare)

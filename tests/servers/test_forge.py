@@ -4,12 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from members import heals, told, watch_prompts
-from offering import leave_offer
 from support import limit, prompt, refusal
 from traces import TEXT, in_objects, on_machine
 
 from handoff import api
-from handoff.operations.sharing.queue import CROWD
 
 pytestmark = pytest.mark.real_servers
 STARTERS = {"auto_init": True, "readme": "Default", "license": "MIT", "gitignores": "Python"}
@@ -169,33 +167,6 @@ def test_machines_that_sign_and_push_at_once_all_get_through(machine, forge, rep
         list(pool.map(lambda each: (each.join(repository.https), each.report(each.path.name), each.sync()), crowd))
     crowd[0].sync()
     assert crowd[0].titles() == [each.path.name for each in crowd]
-
-
-def test_a_crowd_gets_through_whatever_the_forge_allows(machine, forge, repository, monkeypatch):
-    crowd = [machine(f"host-{number}") for number in range(CROWD)]
-    for each in crowd:
-        forge.admit(each), each.report("Joined"), each.join(repository.https)
-
-    crowd[3].sync()
-    with monkeypatch.context() as unsent:
-        unsent.setattr("handoff.home.wakeup.wake", lambda *_: None)
-        crowd[3].report("Offered")
-    leave_offer(crowd[3], repository.https)
-    crowd[4].report("Folding")
-    assert "Offered" in repository.git("show", "main:agents/doubao/host-3/snapshot.json")
-    assert crowd[3].sync()["pushes"] == 0
-    repository.protect(enable_push=False)
-    assert "the branch is protected" in told(crowd[0])
-    repository.unprotect()
-    heals(crowd[0], repository.folder)
-    repository.protect(enable_push=True, require_signed_commits=True)
-    assert "commit.gpgSign" in told(crowd[1])
-    ssh_key(crowd[1], forge)
-    heals(crowd[1], repository.folder)
-    repository.unprotect()
-    crowd[2].write(repository.folder / "hooks/update.d/only-branches", ONLY_BRANCHES).chmod(0o755)
-    crowd[2].report("Waiting")
-    heals(crowd[2], repository.folder)
 
 
 @pytest.mark.parametrize("place", ["refs/handoff/carry/", "refs/heads/handoff/carry/"])

@@ -60,7 +60,7 @@ def _is_due(config: Config, step: str) -> bool:
 
 
 def _finish_remote(store: Store, remote: Remote | None) -> None:
-    """A machine may have sent a capture or an offer after the remote was cleaned, and before it learned of that."""
+    """A machine may have sent a capture after the remote was cleaned, and before it learned of that."""
     config = store.config
     orders, ids = ids_in_force(config), cleanup.noted(config, cleanup.CHANGED)
     gone = sorted(set(ids) - set(shelf.held(config)))
@@ -82,7 +82,7 @@ def _clean_remote(store: Store, remote: Remote, changed: list[str], gone: list[s
     config = store.config
     if remote.unattended and (standing := pauses.standing_failure(config, REPLACING)):
         raise standing
-    for tries_left in reversed(range(_MAX_TRIES)):  # the queue deletes offers too
+    for tries_left in reversed(range(_MAX_TRIES)):  # another machine may be cleaning too
         updates = _stragglers(store, remote, changed, gone)
         failure = remote.replace(updates) if updates else None
         if not failure or isinstance(failure, ReadOnly):  # a member who may only read has sent nothing
@@ -94,9 +94,10 @@ def _clean_remote(store: Store, remote: Remote, changed: list[str], gone: list[s
 
 
 def _stragglers(store: Store, remote: Remote, changed: list[str], gone: list[str]) -> Updates:
-    """What to do with those offers, and those of this machine's `changed` captures, that hold something forgotten."""
+    """Returns what to do with those of this machine's `changed` captures that hold something forgotten."""
     refs = remote.refs(f"{WAITING}/*", *(ref for id in changed for ref in capture_refs(id)))
-    updates: Updates = {ref: (commit, None) for ref, commit in refs.items() if ref.rpartition("/")[2] in gone}
+    spent = (ref for ref in refs if ref.startswith(WAITING) or ref.rpartition("/")[2] in gone)
+    updates: Updates = {ref: (refs[ref], None) for ref in spent}
     if not (others := {ref: commit for ref, commit in refs.items() if ref not in updates}):
         return updates
     with store.locked(wait=60):

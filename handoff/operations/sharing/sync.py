@@ -22,8 +22,6 @@ from handoff.index.writing import snapshot_files
 from handoff.operations.scan import freshness
 from handoff.operations.sharing import following
 from handoff.operations.sharing.merge import Files, load_snapshot, merged
-from handoff.operations.sharing.offers import was_folded
-from handoff.operations.sharing.queue import Push, Queue
 
 if TYPE_CHECKING:
     from handoff.formats.results import Synced
@@ -62,26 +60,17 @@ def sync(remote: Remote) -> Synced:
 
 
 def _exchange(remote: Remote, result: Synced) -> None:
-    config, race, queue = remote.config, Race(), Queue(remote)
+    config, race = remote.config, Race()
     while True:
         theirs, received = pull(remote, result["notes"])
         result["received"] |= received
         ours = read_ref(config.store)
         remote.require_joined()
         if not ours or contains(config, theirs, ours):
-            result["sent"] = bool(result["pushes"])  # it was folded in, or the reply to the last push was lost
+            result["sent"] = bool(result["pushes"])  # the reply to the last push was lost
             return
         race.judge(theirs)
-        if not (push := queue.next_push(ours, theirs)):
-            continue
         result["pushes"] += 1
-        if push != Push(ours, {}):
-            if queue.send(push) and push.main:
-                track(remote, push.main, is_copy=push.main != ours)
-                result["sent"] = True
-                result["received"] |= push.main != ours
-                return
-            continue
         sent, failure, notes = send(remote, ours, theirs)
         if not failure:
             result["notes"] += notes
@@ -151,7 +140,7 @@ def _take_in(store: Store, known: str | None, theirs: str | None, notes: list[st
 
 
 def track(remote: Remote, commit: str, is_copy: bool = False) -> None:
-    """Notes that the remote took `commit`. Main follows it if it is a signed copy of drafts, a claim or a fold."""
+    """Notes that the remote took `commit`. Main follows it if it is a signed copy of drafts, or a claim."""
     with Store(remote.config) as store, store.locked(wait=60):
         remote.require_joined()
         if not following.is_stale_push(store, commit):
@@ -198,7 +187,7 @@ def merge_of(store: Store, ours: str, theirs: str, notes: list[str], joining: bo
         note = f"Another machine also publishes {clash}, so this one is now {config.host}."
         notes.append(note)
     files = merged(store, base, ours, theirs, config.host) | moved
-    if not files and (base == ours or (base and not joining and was_folded(store, base, theirs))):
+    if not files and base == ours:
         return theirs
     if not joining and (draft := _lone_draft(store, base, ours)) and draft.files == files:
         return store.write([theirs], draft)
