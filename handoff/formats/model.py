@@ -222,6 +222,7 @@ class Mark(TypedDict):
     title: NotRequired[str]
     cwd: NotRequired[str]
     returns: NotRequired[bool]
+    person: NotRequired[str | None]
     drops: NotRequired[list[SessionId]]
     drop: NotRequired[SessionId]
     undoes: NotRequired[list[SessionId]]

@@ -20,6 +20,7 @@ NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
         "carry": ("carried",),
         "unsent": ("capture",),
         "drop": ("drops",),
+        "member": ("host",),
         "overdue": ("drop", "by"),
     },
     "log": {"checkpoint": ("name",), "effect": ("name", "status", "key"), "stint": ("stint",)},

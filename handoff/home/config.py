@@ -36,7 +36,11 @@ class Config(Places):
     def account(self, agent: str) -> str:
         """The user's account label for an agent: from config.yaml, else git's email, else the host's name."""
         own = (self.settings.get("agents") or {}).get(agent, {}).get("account")
-        return own or self.settings.get("account") or self._email or self.host
+        return own or self.person() or self.host
+
+    def person(self) -> str | None:
+        """Returns who uses this machine: the `account` in config.yaml, else git's email."""
+        return self.settings.get("account") or self._email
 
     @cached_property
     def _email(self) -> str | None:

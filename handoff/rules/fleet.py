@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.times import ago, epoch
+from handoff.rules.people import People
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark, Snapshot
@@ -24,6 +25,10 @@ class Fleet(NamedTuple):
     skews: dict[tuple[str, str], float]
     remote: RemoteState | None
     findings: Callable[[], dict[str, list[Matter]]] = dict  # what was last found of this host's stops, by `stop_name`
+    person: Callable[[], str | None] = lambda: None  # the reader. It may have to ask git
+
+    def people(self) -> People:
+        return People(self.host, self.person(), self.marks, self.snapshots)
 
     def skew(self, snapshot: Snapshot) -> float:
         """The least by which its writer's clock was ahead of ours."""

@@ -54,6 +54,7 @@ class Observation(NamedTuple):
             skews=skews,
             remote=freshness.remote_state(config),
             findings=lambda: state.load_cache(config.path(*FINDINGS)),
+            person=config.person,
         )
 
     def due(self, only: str | None = None) -> list[Snapshot]:
