@@ -49,6 +49,7 @@ class Settings(TypedDict, total=False):
 
     account: Text | None
     exclude: list[Text] | None
+    projects: list[Text] | None
     agents: dict[str, AgentSettings] | None
     notify: Text | list[str] | None
     errors: list[ErrorSetting] | None

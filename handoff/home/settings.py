@@ -31,6 +31,7 @@ def read_settings(path: str) -> Settings:
         except ValueError as error:
             raise HandoffError("CONFIG_INVALID", f"{path}: notify: {error}.", "Or write it as a list.") from None
     folders = [("exclude", folder) for folder in settings.get("exclude") or ()]
+    folders += [("projects", folder) for folder in settings.get("projects") or ()]
     for name, agent in (settings.get("agents") or {}).items():
         roots = agent.get("roots") or ()
         for root in roots:
