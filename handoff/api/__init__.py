@@ -279,6 +279,8 @@ def init(
     remote: str | None = None,
     with_history: bool = False,
     with_address: bool = False,
+    team: bool = False,
+    public: bool = False,
     leave: bool = False,
     dry_run: bool = False,
     env: Env = None,
@@ -288,7 +290,7 @@ def init(
     from handoff.operations.sharing.join import Wishes, initialise
 
     config = config_of(env, offline=True, dry_run=dry_run)
-    result = initialise(config, remote, Wishes(with_history, with_address), leave)
+    result = initialise(config, remote, Wishes(with_history, with_address, team, public), leave)
     result["notes"] += finish(config)
     return result
 

@@ -30,13 +30,23 @@ def init(
     with_address: Annotated[
         bool, typer.Option("--with-address", help="Put your git name and address on the commits that are pushed.")
     ] = False,
+    team: Annotated[bool, typer.Option("--team", help="It is for several people: share only its projects.")] = False,
+    public: Annotated[bool, typer.Option("--public", help="Join although anyone can read the repository.")] = False,
     leave: Annotated[bool, typer.Option("--leave", help="Stop sharing, and keep this machine's own entries.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be shared, and change nothing.")] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Create the index, or join or leave a shared one. A new remote may be empty or hold a README."""
-    run = partial(api.init, remote=remote, with_history=with_history, with_address=with_address, leave=leave)
+    run = partial(
+        api.init,
+        remote=remote,
+        with_history=with_history,
+        with_address=with_address,
+        team=team,
+        public=public,
+        leave=leave,
+    )
     if remote is None:
         warn_unused(context, "without --remote", "--yes")
     else:

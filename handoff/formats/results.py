@@ -347,6 +347,7 @@ class Restored(TypedDict):
     removed: list[str]
     merged: list[str]
     kept: list[str]  # as they were changed here, in place of the carried version
+    withheld: list[str]  # another person's changes that must be accepted by name
     left_out: list[str]
     commits: int
     branch: str | None
@@ -357,6 +358,7 @@ class Restored(TypedDict):
 class CarrySetting(TypedDict):
     project: str
     always: bool
+    conversation: bool  # whether a digest of it goes along
     destination: str
 
 

@@ -171,6 +171,10 @@ def _chosen(fleet: Fleet, choice: Choice, undo: bool) -> tuple[list[ListedSessio
         warnings += (f"{s['ref']} {cause}." for s in named if s not in candidates)
         warnings += (f"{s['ref']} does not fit the options." for s in named if s in candidates and s not in fitting)
         return in_order(session for session in fitting if session in named), warnings
+    people = fleet.people()
+    if theirs := [session for session in fitting if not people.is_mine(session["host"])]:
+        warnings.append(f"{count(len(theirs), 'stop')} of other people would fit too; each needs its REF.")
+    fitting = [session for session in fitting if people.is_mine(session["host"])]
     chosen = [session for session in fitting if choice.all_agents or session["host"] == fleet.host]
     if elsewhere := len(fitting) - len(chosen):
         warnings.append(f"{count(elsewhere, 'stop')} on other machines would fit too; add --all-agents.")

@@ -24,6 +24,7 @@ from handoff.operations.scan.findings import note_findings_if_due
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.sharing.join import sync_now
 from handoff.operations.sharing.mending import mend_and_tell
+from handoff.operations.sharing.team import news_of_team
 from handoff.rules.gate import Question, first_free
 from handoff.rules.overview import build_board
 
@@ -76,6 +77,7 @@ def sync_all(seen: Observation, timeout: float) -> Synced:
     if catch_up(seen).index.head != seen.index.head or moved:
         result["pushes"] += sync_now(seen, timeout)["pushes"]
     result["notes"] += endings.review_claims(seen.at_head()._replace(config=Config(seen.config.env)))
+    result["notes"] += news_of_team(seen.config, seen.index)
     note_findings_if_due(seen)
     return result
 

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 from handoff.agents import project
 from handoff.errors import HandoffError, problem
 from handoff.home.config import Config
+from handoff.index.contents import read_index
 from handoff.operations.carry.sending import Subject, destination, store_capture
 from handoff.operations.carry.settings import Setting, Settings, switch
 from handoff.operations.journal.checkout import cause
 from handoff.operations.scan.observation import Observation
+from handoff.operations.sharing.team import Audience
 from handoff.operations.tasks import files
 from handoff.rules.listing import all_sessions, is_taken, standing
 
@@ -27,8 +29,16 @@ def set_always(config: Config, on: bool) -> CarrySetting:
     if not project.work_tree(os.getcwd()):
         raise HandoffError("NOT_A_REPOSITORY", "This folder is not in a git repository.", "Run this in the project.")
     top = os.path.realpath(files.project_here(config)["folder"])
+    audience = Audience(config, read_index(config))
+    if on:
+        audience.require_project(top)
     switch(config, top, on)
-    return {"project": top, "always": on, "destination": destination(config)}
+    return {
+        "project": top,
+        "always": on,
+        "destination": destination(config),
+        "conversation": audience.gets_conversations,
+    }
 
 
 def carry_new_stops(seen: Observation, unattended: bool) -> list[Problem]:

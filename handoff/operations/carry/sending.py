@@ -28,6 +28,7 @@ from handoff.operations.journal.checkout import Checkout, Holding, opened
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
 from handoff.operations.sharing.sync import remote_of, sync
+from handoff.operations.sharing.team import Audience
 from handoff.operations.tasks import files
 from handoff.rules.custody import ENDED
 from handoff.rules.listing import captures_of, holds_work, stop_name, waiting_captures
@@ -128,7 +129,11 @@ def store_capture(seen: Observation, subject: Subject, include: Sequence[str], u
     config, earlier = seen.config, captures_of(seen.fleet(), subject.session, subject.card)
     config.require_included(subject.folder, project.work_tree(subject.folder) or "")
     session = subject.session or (subject.card.get("session") if subject.card else None)
-    digest = digests.digest_for(seen, session, subject.card) if session and subject.with_conversation else None
+    audience = Audience(config, seen.index)
+    if not (subject.card and audience.has_task(subject.card)):
+        audience.require_project(subject.folder)
+    with_conversation = subject.with_conversation and audience.gets_conversations
+    digest = digests.digest_for(seen, session, subject.card) if session and with_conversation else None
     with opened(config, subject.folder) as checkout:
         packed = _pack(checkout, _specs(config, subject), include, earlier, unattended)
         mark, parcel = _mark(config, subject, packed.holding.carried), packed.parcel

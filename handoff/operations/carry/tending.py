@@ -15,6 +15,7 @@ from handoff.operations.entries import new_mark
 from handoff.operations.journal import expiring
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
+from handoff.operations.sharing.team import Audience
 from handoff.rules import captures
 from handoff.rules.fleet import in_force, not_undone
 
@@ -33,7 +34,7 @@ def tend(seen: Observation, unattended: bool = False) -> list[Problem]:
     tasks = captures.tasks_by_capture(waiting, seen.index.cards)
     reasons = dict(arrival.reasons_to_drop(seen, waiting, tasks))
     held = set(shelf.held(config))
-    own = [mark["mark"] for mark in captures.carry_marks(not_undone(marks)) if _may_be_sent(config, mark, held)]
+    own = _to_send(seen, [mark for mark in captures.carry_marks(not_undone(marks)) if mark["mark"] in held])
     needed = {mark["mark"] for mark in waiting} - reasons.keys() - captures.replaced(waiting, tasks, held)
     sent, unsent = _send(config, own, needed, unattended)
     # Only the machine that has sent the newer capture knows that the remote has it.
@@ -55,8 +56,16 @@ def tend(seen: Observation, unattended: bool = False) -> list[Problem]:
     return unsent
 
 
-def _may_be_sent(config: Config, mark: Mark, held: set[str]) -> bool:
-    return mark["mark"] in held and not arrival.is_excluded(config, mark)
+def _to_send(seen: Observation, held: list[Mark]) -> list[str]:
+    """Returns the ids of those that the remote may have. One may be from before the index was a team's."""
+    config, audience = seen.config, Audience(seen.config, seen.index)
+    shared = {card["id"] for card in seen.index.cards if audience.has_task(card)}
+    return [
+        mark["mark"]
+        for mark in held
+        if not arrival.is_excluded(config, mark)
+        and (mark.get("task") in shared or audience.has_project(mark.get("cwd", ""), mark["carried"]["repository"]))
+    ]
 
 
 def _send(config: Config, own: list[str], needed: set[str], unattended: bool) -> tuple[set[str], list[Problem]]:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from handoff.base.text import headline
 from handoff.base.times import ago, epoch
 from handoff.errors import HandoffError
 from handoff.home.config import Config
@@ -18,13 +19,14 @@ from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.mending import mend_and_tell
 from handoff.operations.sharing.sync import pull, remote_of
+from handoff.operations.sharing.team import news_of_team
 from handoff.operations.tasks import files, owners
 from handoff.rules import custody
 from handoff.rules.absence import Absences
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.fleet import Fleet
 from handoff.rules.launching import is_own_question
-from handoff.rules.listing import all_sessions, holds_work, is_taken, standing
+from handoff.rules.listing import all_sessions, holds_work, is_waiting, standing
 from handoff.rules.markdown import count
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ def look_now(config: Config) -> tuple[Observation, list[str]]:
     endings.recover(config)
     seen = observe(config, since=0)
     lost = endings.review_claims(seen) if is_reached else []
-    return seen.at_head(), [*mended, *lost]
+    return seen.at_head(), [*mended, *lost, *news_of_team(config, seen.index)]
 
 
 def unasked_remote(seen: Observation) -> list[str]:
@@ -99,9 +101,12 @@ def nothing_here(seen: Observation) -> Continuation:
 def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
     """A sentence for each task and stop of this project, none of which `continue` takes without being told."""
     left = {job.card["id"]: job for job in jobs.left(config, fleet) if files.is_current(config, job.card["project"])}
+    people = fleet.people()
     for job in sorted(left.values(), key=lambda job: job.left_at, reverse=True):
         if run := jobs.run_at_work(config, job):
             yield f"{run.agent} is working on {run.task}; see `handoff board`."
+        elif teammate := jobs.teammate_of(people, job):
+            yield f"“{headline(job.title, 60)}” is {headline(teammate)}'s: `handoff continue {job.name}` takes it up."
         elif not jobs.is_offered(job, fleet.now):
             when = ago(job.left_at, fleet.now)
             yield f"{job.owner.agent} stopped {when}, which is over 14 days: `handoff continue {job.name}` goes on."
@@ -111,7 +116,7 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
         if custody.is_open_task(card) and card["id"] not in left and files.is_current(config, card["project"]):
             yield _who_has(fleet, card, absences.is_left(card))
     stops = [stop for stop in standing(fleet, all_sessions(fleet)) if stop["state"] != "blocked"]
-    stops = [stop for stop in stops if not is_taken(stop) and not stop.get("continued_in")]
+    stops = [stop for stop in stops if is_waiting(stop) and people.is_mine(stop["host"])]
     if stops := [stop for stop in stops if files.is_current(config, files.project_of(stop))]:
         newest = max(stops, key=lambda stop: stop["stopped_at"])
         yield f"For the last session that ended unfinished: `handoff continue {newest['ref']}`."

@@ -15,6 +15,7 @@ from handoff.rules.absence import Absences
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, dismissals
 from handoff.rules.listing import all_sessions, is_waiting, party, standing, stop_key, stop_name
+from handoff.rules.people import People
 from handoff.rules.refs import full_name, resolve
 from handoff.rules.snapshots import RECENT, is_recent
 
@@ -70,9 +71,17 @@ class Job(NamedTuple):
 
 
 def waiting(config: Config, fleet: Fleet) -> list[Job]:
-    """In all projects, the newest first."""
-    found = [job for job in left(config, fleet) if is_offered(job, fleet.now) and not run_at_work(config, job)]
+    """Returns this person's, in all projects, the newest first."""
+    people = fleet.people()
+    own = (job for job in left(config, fleet) if not teammate_of(people, job))
+    found = [job for job in own if is_offered(job, fleet.now) and not run_at_work(config, job)]
     return sorted(found, key=lambda job: job.left_at, reverse=True)
+
+
+def teammate_of(people: People, job: Job) -> str | None:
+    """Returns whose work it is, unless it began or was last on one of the reader's machines."""
+    hosts = [*filter(None, [job.owner.host]), job.card["project"]["host"]]
+    return None if any(map(people.is_mine, hosts)) else people.of(hosts[0])
 
 
 def left(config: Config, fleet: Fleet) -> Iterator[Job]:

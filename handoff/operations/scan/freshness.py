@@ -17,6 +17,7 @@ from handoff.index.layout import TRACKING, read_ref, remote_url
 if TYPE_CHECKING:
     from handoff.formats.results import RemoteState
 
+_ALL_SENT = "state", "all-sent.json"
 FRESH = 30
 _SHUN = 120  # after a failure nobody waits for this long, though the worker goes on trying
 _LONGEST_FETCH = 35  # git is ended after 30 s, so a worker that has noted nothing by now was killed
@@ -76,7 +77,13 @@ def is_shunned(config: Config) -> bool:
 
 
 def has_unsent(config: Config) -> bool:
-    return read_ref(config.store) != read_ref(config.store, TRACKING)
+    main = read_ref(config.store)
+    return main != read_ref(config.store, TRACKING) and main != state.load(config.path(*_ALL_SENT)).get("main")
+
+
+def note_all_sent(config: Config, main: str | None) -> None:
+    """Notes that what this commit has beyond the remote is private, and so is not waiting to be sent."""
+    state.save(config.path(*_ALL_SENT), {"main": main})
 
 
 def is_sync_due(config: Config) -> bool:

@@ -10,6 +10,7 @@ import re
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
+from handoff.agents.project import repository
 from handoff.base.redact import without_credentials
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import CARRY_ALWAYS, CARRY_REFS
@@ -37,12 +38,12 @@ from handoff.operations.scan import freshness
 from handoff.operations.scan.events import log_files, stop_events
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record
-from handoff.operations.sharing import following
+from handoff.operations.sharing import following, outgoing, team
 from handoff.operations.sharing.mending import mend, take_news
 from handoff.operations.sharing.merge import Files, load_snapshot, union
 from handoff.operations.sharing.rehearsal import rehearsal
 from handoff.operations.sharing.sync import Race, merge_of, pull, remote_of, sync
-from handoff.operations.sharing.vetting import Found, vet
+from handoff.operations.sharing.vetting import Found, require_private, vet
 from handoff.rules import snapshots
 from handoff.rules.actors import named
 from handoff.rules.custody import ENDED
@@ -57,6 +58,8 @@ if TYPE_CHECKING:
 class Wishes(NamedTuple):
     with_history: bool
     with_address: bool
+    team: bool
+    public: bool
 
 
 class Heads(NamedTuple):
@@ -68,7 +71,8 @@ class Heads(NamedTuple):
 
 def initialise(config: Config, url: str | None, wishes: Wishes, leave: bool) -> Initialised:
     if any(wishes) and url is None:
-        raise HandoffError("BAD_USAGE", f"--with-{'history' if wishes.with_history else 'address'} needs --remote.")
+        option = next(name for name, is_given in wishes._asdict().items() if is_given).replace("_", "-")
+        raise HandoffError("BAD_USAGE", f"--{option} needs --remote.")
     if leave and url is not None:
         raise HandoffError("BAD_USAGE", "--leave takes no --remote.", "To move to another remote, just join it.")
     created = not os.path.exists(config.store)
@@ -92,7 +96,7 @@ def initialise(config: Config, url: str | None, wishes: Wishes, leave: bool) -> 
 
 
 def sync_now(seen: Observation, timeout: float) -> Synced:
-    config, seen = seen.config, record(seen).seen
+    config, seen = seen.config, record(seen, _introduce).seen
     result: Synced = {"remote": None, "received": False, "sent": False, "pushes": 0, "notes": []}
     if remote := remote_of(config, timeout):
         result = sync(remote)
@@ -105,13 +109,25 @@ def sync_now(seen: Observation, timeout: float) -> Synced:
     return result
 
 
+def _introduce(store: Store, index: IndexState) -> Change | None:
+    """Names this machine's person to a remote that was joined by an earlier release, or under another name."""
+    config, path = store.config, marks_path(store.config.host)
+    if not remote_url(config.store) or not (news := team.introductions(config, index.marks)):
+        return None
+    return Change(f"Say whose machine {config.host} is", {path: store.appended(index.head or "", path, news)})
+
+
 def _join(seen: Observation, url: str, wishes: Wishes, notes: list[str]) -> list[str]:
     """Returns what is, or would be, shared, in plain words."""
     config, race = seen.config, Race()
     remote = Remote(config, url)
-    if remote.is_joined() and signing.has_address(config):
+    was_member = remote.is_joined()
+    if was_member and signing.has_address(config):
         wishes = wishes._replace(with_address=True)
     address = signing.shown_address(config, url, wishes.with_address)
+    membership = team.membership_of(config, url).with_project(config, os.getcwd())
+    if not wishes.public:
+        require_private(remote)
     while True:
         found = vet(remote)
         race.judge(found.tip)
@@ -122,17 +138,43 @@ def _join(seen: Observation, url: str, wishes: Wishes, notes: list[str]) -> list
             ours = store.head() or ""
             shared = _current_snapshots(store, index_at(store, ours))
             cards = _current_cards(store, ours, found.tip, wishes.with_history)
-            statement = _statement(config, shared, cards, wishes.with_history, address)
+            audience = _audience(store, remote, found, membership, wishes)
+            own_cards = [card for card in index_at(store, ours).cards if card["id"] in cards]
+            statement = _statement(config, audience, shared, own_cards, wishes.with_history, address)
             if config.dry_run:
                 return statement
             heads = _joined(store, remote, found, shared, cards, wishes.with_history)
-            heads = heads._replace(main=following.fit_to_join(store, heads.main, found.tip))
-            if not (failure := _enter(store, remote, found, heads, wishes.with_address, notes)):
+            main = _introduced(store, following.fit_to_join(store, heads.main, found.tip), wishes.team)
+            pushed, main = outgoing.with_public_side(store, audience, main, found.tip)
+            heads = heads._replace(main=main)
+            if not (failure := _enter(store, remote, found, heads, pushed, wishes.with_address, notes)):
+                knows = audience.membership.knows_of_team or (audience.is_team and not was_member)
+                audience.membership._replace(knows_of_team=knows).save(config)
                 break
         race.lost(found.tip, failure)
     _point_at_main(remote, found, notes)
     record(seen)
     return statement
+
+
+def _audience(store: Store, remote: Remote, found: Found, membership: team.Membership, wishes: Wishes) -> team.Audience:
+    """Returns who will read the index. A history that moves to a new remote brings its people along."""
+    if found.tip and found.is_index:
+        index = index_at(store, found.tip)
+    elif wishes.with_history or remote.is_joined():
+        index = index_at(store, store.head() or "")
+    else:
+        index = IndexState(None, {})
+    audience = team.Audience(store.config, index, membership)
+    audience.is_team |= wishes.team
+    return audience
+
+
+def _introduced(store: Store, main: str, declares_team: bool) -> str:
+    config, path = store.config, marks_path(store.config.host)
+    if not (news := team.introductions(config, index_at(store, main).marks, declares_team)):
+        return main
+    return store.write([main], Change(f"Say whose machine {config.host} is", {path: store.appended(main, path, news)}))
 
 
 def _joined(
@@ -156,13 +198,13 @@ def _joined(
 
 
 def _enter(
-    store: Store, remote: Remote, found: Found, heads: Heads, with_address: bool, notes: list[str]
+    store: Store, remote: Remote, found: Found, heads: Heads, pushed: str, with_address: bool, notes: list[str]
 ) -> HandoffError | None:
-    """Pushes the new main, and takes it on if the remote did, or if this is a member who may only read."""
+    """Sends `pushed`, and takes the new main on if the remote took that, or if this member may only read."""
     config, ours = store.config, store.head()
-    sent = signing.Sent(heads.main, None, [])
-    if not contains(config, found.tip, heads.main):
-        sent = signing.send(remote, heads.main, found.tip, with_address=with_address)
+    sent = signing.Sent(pushed, None, [])
+    if not contains(config, found.tip, pushed):
+        sent = signing.send(remote, pushed, found.tip, with_address=with_address)
     if sent.failure and not (isinstance(sent.failure, ReadOnly) and found.is_index):
         return sent.failure
     identity.claim(config, fresh=False)
@@ -173,7 +215,9 @@ def _enter(
         freshness.note_failure(config, sent.failure)
         notes.append(f"{sent.failure.message} {sent.failure.hint}")
     else:
-        _switch(store, ours, heads._replace(main=sent.commit), sent.commit)
+        main = sent.commit if pushed == heads.main else merge_of(store, heads.main, sent.commit, [], joining=True)
+        _switch(store, ours, heads._replace(main=main), sent.commit)
+        freshness.note_all_sent(config, main)
         notes += sent.notes
     store.set_remote(remote.url, with_address)
     freshness.note_fetch(config)
@@ -281,18 +325,30 @@ def _require_no_namesake(store: Store, card: Card, ours: str, theirs: str) -> No
 
 
 def _statement(
-    config: Config, shared: list[Snapshot], cards: list[str], with_history: bool, address: str | None
+    config: Config,
+    audience: team.Audience,
+    shared: list[Snapshot],
+    cards: list[Card],
+    with_history: bool,
+    address: str | None,
 ) -> list[str]:
     labels = sorted({account["account"] for snapshot in shared for account in snapshot.get("accounts", ())})
     past = "Earlier commits and events are not shared; they stay readable on this machine"
     if with_history:
         past = "Every earlier commit and event, also from an earlier remote or from before an `exclude` was set"
+    projects = "Every project on this machine, for as long as no other person is in the index"
+    if audience.is_team:
+        named = [*audience.membership.folders, *(config.settings.get("projects") or ())]
+        projects = f"Only the team's projects: {', '.join([*named, 'those that another person has published there'])}"
+    carried = [top for top in state.load(config.path(CARRY_ALWAYS)) if audience.has_project(top, repository(top))]
+    stops = {(s["agent"], s["host"]): sum(map(audience.has_stop, s["sessions"])) for s in shared}
     return [
-        *(f"The uncommitted code in {top}, at every stop" for top in state.load(config.path(CARRY_ALWAYS))),
-        *(f"{s['agent']} on {s['host']}: {count(len(s['sessions']), 'stopped session')}" for s in shared),
+        projects,
+        *(f"The uncommitted code in {top}, at every stop" for top in carried),
+        *(f"{agent} on {host}: {count(number, 'stopped session')}" for (agent, host), number in stops.items()),
         "For each stopped session, now and later: its title, folder, file paths, branch, remote and times, the start "
         "of its first and latest request, its to-dos, and commands whose outcome is in doubt",
-        f"{count(len(cards), 'task')}, and later ones: goal, steps, file names and effects",
+        f"{count(sum(map(audience.has_task, cards)), 'task')}, and later ones: goal, steps, file names and effects",
         f"Your limits and usage, under your account label{': ' + ', '.join(labels) if labels else ''}",
         *([f"Your name and address, on every commit: {address}"] if address else []),
         past,

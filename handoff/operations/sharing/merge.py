@@ -44,7 +44,7 @@ def merged(store: Store, base: str | None, ours: str, theirs: str, host: str) ->
 
 
 def _taken_from_us(store: Store, base: str, ours: str, theirs: str, host: str) -> dict[str, Entry]:
-    """The files that `theirs` has from an offer of ours, and that we have changed again since."""
+    """Returns the files that `theirs` has from a copy of one of our commits, and that we have changed again since."""
     old, mine = store.files(base), store.files(ours)
     return {
         path: entry

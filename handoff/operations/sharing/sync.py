@@ -20,7 +20,7 @@ from handoff.index.signing import send, with_arrived_copies
 from handoff.index.store import Store
 from handoff.index.writing import snapshot_files
 from handoff.operations.scan import freshness
-from handoff.operations.sharing import following
+from handoff.operations.sharing import following, outgoing
 from handoff.operations.sharing.merge import Files, load_snapshot, merged
 
 if TYPE_CHECKING:
@@ -69,12 +69,20 @@ def _exchange(remote: Remote, result: Synced) -> None:
         if not ours or contains(config, theirs, ours):
             result["sent"] = bool(result["pushes"])  # the reply to the last push was lost
             return
+        with Store(config) as store, store.locked(wait=60):
+            ours, main = outgoing.for_main(store, theirs), store.head()
+        if ours == theirs:
+            freshness.note_all_sent(config, main)
+            result["sent"] = bool(result["pushes"])
+            return
         race.judge(theirs)
         result["pushes"] += 1
         sent, failure, notes = send(remote, ours, theirs)
         if not failure:
             result["notes"] += notes
             track(remote, sent, is_copy=sent != ours)
+            if main != ours:
+                freshness.note_all_sent(config, main)
             result["sent"] = True
             return
         race.lost(theirs, failure)

@@ -1,15 +1,22 @@
 """Finds out whether a remote can be joined: it is an index, is empty, or holds only what a forge starts one with."""
 
 import re
+import tempfile
+from contextlib import suppress
 from typing import NamedTuple
 
+from handoff.base import git
 from handoff.errors import HandoffError
+from handoff.home.config import Config
 from handoff.index.layout import INFO, MAIN, OUR_BRANCHES
 from handoff.index.remote import Remote, in_store
 from handoff.index.store import Store
 from handoff.operations.sharing.sync import NOT_AN_INDEX, require_index
 
 _FIRST_FETCH = 600
+_TIME_TO_ANSWER = 5
+_CONNECTION = ("http.proxy", "http.sslcainfo", "http.sslcapath", "http.sslverify", "http.sslbackend")
+_LOGINS = r"GIT_CONFIG|GIT_SSL_(CERT|KEY)|\w+_ASKPASS|XDG_CONFIG_HOME|NETRC"
 _STARTER_FILE = r"(?i:readme|(?:un)?licen[cs]e|copying)(?:\.(?:md|txt|rst))?|\.gitignore|\.gitattributes"
 _MAX_REFS, _MAX_COMMITS = 3, 20  # more than that is someone's project, whatever its files are called
 
@@ -36,6 +43,34 @@ def vet(remote: Remote) -> Found:
     if not all(_is_starter(remote, patient.fetch(ref) or "") for ref in others):
         raise HandoffError(*NOT_AN_INDEX)
     return Found(tip, False, others)
+
+
+def require_private(remote: Remote) -> None:
+    """Refuses a repository that can be read with no login. One that does not answer so is taken to be private."""
+    resolved = in_store(remote.config, "ls-remote", "--get-url", "--", remote.url).text
+    if (url := anonymous_url(resolved)) and _can_be_read(remote.config, url):
+        message = f"Anyone can read {url} without logging in, so nothing was shared."
+        raise HandoffError("REMOTE_PUBLIC", message, "Make the repository private. If that is meant, add --public.")
+
+
+def anonymous_url(url: str) -> str | None:
+    """Returns where a stranger would read that repository. A forge serves one that is public over HTTPS too."""
+    if found := re.fullmatch(r"(https?|git)://(?:[^/]*@)?(.*)", url):
+        return f"{found[1]}://{found[2]}"
+    over_ssh = re.fullmatch(r"ssh://(?:[^/]*@)?([^/:]+)(?::\d+)?/(.+)|(?:[^/]*@)?([^/:\\]{2,}):(?!//|:)/?(.+)", url)
+    return "https://" + "/".join(filter(None, over_ssh.groups())) if over_ssh else None
+
+
+def _can_be_read(config: Config, url: str) -> bool:
+    """Asks with none of the user's logins: no git settings but those of the connection, and no `.netrc`."""
+    settings = in_store(config, "config", "--get-urlmatch", "http", url).text.splitlines()
+    pairs = (line.split(" ", 1) for line in settings if line.partition(" ")[0] in _CONNECTION)
+    options = [word for pair in pairs for word in ("-c", "=".join(pair))]
+    env = {name: value for name, value in config.env.items() if not re.match(_LOGINS, name)}
+    with tempfile.TemporaryDirectory() as empty, suppress(HandoffError):
+        env |= {"HOME": empty, "USERPROFILE": empty, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
+        return not git.run([*options, "ls-remote", "--", url], env, cwd=empty, timeout=_TIME_TO_ANSWER).status
+    return False
 
 
 def _fetch_main(remote: Remote) -> str | None:

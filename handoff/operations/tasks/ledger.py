@@ -13,14 +13,16 @@ from handoff.formats.load import load
 from handoff.home import state, turns
 from handoff.home.forgotten import forgotten_here
 from handoff.index.contents import IndexState, index_at
-from handoff.index.layout import Change, card_path, log_path, remote_url
+from handoff.index.layout import MAIN, Change, card_path, log_path, remote_url
 from handoff.index.remote import Remote, contains
 from handoff.index.signing import send
 from handoff.index.store import Store
 from handoff.operations.scan import freshness
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
+from handoff.operations.sharing import outgoing
 from handoff.operations.sharing.sync import Race, pull, remote_of, track
+from handoff.operations.sharing.team import Audience
 from handoff.rules.actors import Actor
 from handoff.rules.brief import card_markdown
 from handoff.rules.custody import owns
@@ -100,9 +102,13 @@ class Ledger:
                 remote.require_joined()
                 # Main is the remote's tip plus our own unsent lines and snapshots, so no card there is out of date.
                 head = store.head() or ""
-                if not (change := self._change(store, index_at(store, head), decide, with_card=True)):
+                if not (change := self._change(store, index := index_at(store, head), decide, with_card=True)):
                     return
-                claim = store.write([head], change)
+                if outgoing.is_private_task(store, Audience(config, index), self.result, theirs):
+                    if store.move(MAIN, head, store.write([head], change)):
+                        return
+                    continue
+                claim = store.write([outgoing.for_main(store, theirs)], change)
             pushed, failure, _ = send(remote, claim, theirs)
             if not failure:
                 track(remote, pushed, is_copy=True)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Container
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
+from handoff.base.text import headline
 from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import require_agent_name
@@ -93,8 +94,13 @@ def take(
         "owner": card["owner"],
         "epoch": card["epoch"],
         "brief": write_brief(ledger.seen, session, card, restored),
-        "warnings": [] if restored else _waiting_work(fleet, card, present),
+        "warnings": [*_whose(fleet, card), *([] if restored else _waiting_work(fleet, card, present))],
     }
+
+
+def _whose(fleet: Fleet, card: Card) -> list[str]:
+    people, host = fleet.people(), card["project"]["host"]
+    return [] if people.is_mine(host) else [f"This is the work of {headline(people.of(host) or '')}, on {host}."]
 
 
 def _version(card: Card) -> tuple[str, int, str | None]:
