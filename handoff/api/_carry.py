@@ -34,11 +34,11 @@ def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
     return always.set_always(config_of(env), on)
 
 
-def apply_carried(ref: str, *, with_commits: bool = False, env: Env = None) -> Restored:
+def apply_carried(ref: str, *, with_commits: bool = False, accept: Sequence[Path] = (), env: Env = None) -> Restored:
     """Restore carried work in the current clone, without changing who owns the task."""
     from handoff.operations import handover
 
-    return handover.apply_carried(config_of(env), ref, with_commits)
+    return handover.apply_carried(config_of(env), ref, with_commits, texts(accept))
 
 
 def carried_work(*, offline: bool = False, env: Env = None) -> CarriedWork:

@@ -27,6 +27,10 @@ def carry(
     ] = None,
     apply: Apply = False,
     with_commits: WithCommits = False,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="With --apply, also take a teammate's change to this, such as AGENTS.md."),
+    ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Put back what the latest restore here replaced.")] = False,
     redo: Annotated[bool, typer.Option("--redo", help="Take back the latest --undo here.")] = False,
     always: Annotated[bool, typer.Option("--always", help="From now on, at every stop in this project.")] = False,
@@ -40,6 +44,8 @@ def carry(
     if (ref is None and (apply or include)) or (apply and include):
         raise HandoffError("BAD_USAGE", "--apply and --include each need a REF, and do not go together.")
     require_apply(apply, with_commits)
+    if accept and not apply:
+        raise HandoffError("BAD_USAGE", "--accept says what to restore, so it needs --apply.")
     if undo or redo:
         show_undone(api.undo_restore(redo=redo), redo, as_json)
     elif listing:
@@ -47,16 +53,13 @@ def carry(
         answer(work, as_json, capture_table(work["captures"]))
     elif ref is None:
         setting = api.carry_always(always)
-        where = (
-            f"goes to {setting['destination']} at every stop, with a digest of the conversation"
-            if always
-            else "is no longer carried"
-        )
+        digest = ", with a digest of the conversation" if setting["conversation"] else ""
+        where = f"goes to {setting['destination']} at every stop{digest}" if always else "is no longer carried"
         answer(setting, as_json, f"Uncommitted code in {setting['project']} {where}.")
         if always:
             note("For a stop that has already happened, run `handoff carry REF`.")
     elif apply:
-        restored = api.apply_carried(ref, with_commits=with_commits)
+        restored = api.apply_carried(ref, with_commits=with_commits, accept=accept or ())
         answer(restored, as_json, "\n".join(restored_lines(restored)))
         warn(restored["warnings"])
     else:

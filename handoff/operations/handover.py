@@ -35,6 +35,7 @@ class Terms(NamedTuple):
     force: bool = False
     apply: bool = False
     branching: restore.Branching = "none"
+    accept: Sequence[str] = ()  # the files of another person's that may steer an agent, an editor or git
     folder: str = os.curdir  # where carried work is restored
     expected: Card | None = None  # the card that was decided on, which must not have been written since
     claim: ClaimTerms | None = None
@@ -86,15 +87,16 @@ def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[
     return card, {**taken, "restored": restoration.result, "warnings": warnings}
 
 
-def apply_carried(config: Config, ref: str, with_commits: bool) -> Restored:
-    with _restoration(look_for_carried(config), ref, Terms(branching=branching_for(with_commits))) as restoration:
+def apply_carried(config: Config, ref: str, with_commits: bool, accept: Sequence[str]) -> Restored:
+    terms = Terms(branching=branching_for(with_commits), accept=accept)
+    with _restoration(look_for_carried(config), ref, terms) as restoration:
         restoration.write()
     return restoration.result
 
 
 def _restoration(seen: Observation, ref: str, terms: Terms) -> AbstractContextManager[restore.Restoration]:
     wanted = wanted_for(seen, ref)
-    return restore.prepared(seen.config, wanted, terms.branching, os.path.abspath(terms.folder))
+    return restore.prepared(seen.config, wanted, terms.branching, os.path.abspath(terms.folder), terms.accept)
 
 
 def look_for_carried(config: Config) -> Observation:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from handoff.base import system
@@ -23,9 +23,11 @@ if TYPE_CHECKING:
 
 
 class Blend:
-    """`related` are the ids of all captures that the task has had."""
+    """`related` are the ids of all captures that the task has had. `withholds(id, path)` keeps a change out."""
 
-    def __init__(self, checkout: Checkout, related: Collection[str]) -> None:
+    def __init__(self, checkout: Checkout, related: Collection[str], withholds: Callable[[str, str], bool]) -> None:
+        self._withholds = withholds
+        self.withheld: set[str] = set()
         self._checkout, self._git, self._related = checkout, checkout.git, related
         self._unwatched = set(self._git.unwatched())
         self._work = read_work(self._git, Judge(checkout.config, self._git))
@@ -78,15 +80,19 @@ class Blend:
             # An untouched file holds no work to merge, and one that was left out says nothing about earlier work.
             plain = untouched | {path for path in offered if _is_unknown(path, carried, parcel)}
             result = merge(git, edited(ancestor, {path: committed.get(path) for path in plain}), ours, theirs)
+        withheld = {path for path in (*result.edits, *result.conflicts) if self._withholds(id, path)}
+        edits = {path: entry for path, entry in result.edits.items() if path not in withheld}
+        result = Merge(edits, [path for path in result.conflicts if path not in withheld])
         if conflicts := result.conflicts or _files_inside_files(edited({}, self._edits | result.edits)):
             return conflicts
         self._edits |= result.edits
         self.switched -= result.edits.keys()
         self.merged |= {path for path, entry in result.edits.items() if entry != theirs.get(path)}
-        self.kept |= (differing(committed, theirs) & differing(ours, theirs)) - result.edits.keys()
+        self.kept |= (differing(committed, theirs) & differing(ours, theirs)) - result.edits.keys() - withheld
+        self.withheld |= withheld
         self.submodules |= differing(_submodules(git.files(commit)), _submodules(git.files(carried["tree"])))
         placed = self._place_plans(id, parcel, shared)
-        self.holdings.append(lineage.dated(git, Holding(id, carried, commit, 0, placed, parcel.unknown)))
+        self.holdings.append(lineage.dated(git, Holding(id, carried, commit, 0, placed, [*parcel.unknown, *withheld])))
         self.contained.update(lineage.ancestry(self.holdings))
         return []
 

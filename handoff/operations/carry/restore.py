@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
 from handoff.base.progress import shown
 from handoff.base.system import command_line, replace_file
-from handoff.base.text import some
+from handoff.base.text import headline, some
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.carry import plans, shelf
@@ -22,14 +22,16 @@ from handoff.operations.journal import disk, entries, position, undoing
 from handoff.operations.journal.checkout import Checkout, Holding, opened
 from handoff.operations.journal.disk import Item, Items
 from handoff.operations.journal.entries import Side
-from handoff.operations.journal.scratch import FETCH, Edits, Scratch, edited
-from handoff.operations.tasks.files import has_remote
+from handoff.operations.journal.scratch import FETCH, Edits, Scratch, differing, edited
+from handoff.operations.tasks.files import has_remote, stored_path
+from handoff.rules.steering import needs_acceptance
 
 if TYPE_CHECKING:
     from handoff.formats.model import Carried, Mark
     from handoff.formats.results import Restored
 
 UNDO = "handoff carry --undo"
+_STEERING = "which an agent, an editor or git may run or obey"
 # What a restore does besides writing files: nothing; check out the work's branch; or that, or else another.
 Branching = Literal["none", "own", "own or spare"]
 
@@ -37,7 +39,7 @@ Branching = Literal["none", "own", "own or spare"]
 class Restoration:
     """A restore that is known to be possible. `result` says what `write` will do."""
 
-    def __init__(self, checkout: Checkout, wanted: Wanted, branching: Branching) -> None:
+    def __init__(self, checkout: Checkout, wanted: Wanted, branching: Branching, accept: Sequence[str]) -> None:
         self._checkout, git = checkout, checkout.git
         if operation := git.in_progress():
             raise _dirty(f"a {operation} is in progress here", f"Finish it, or run `git {operation} --abort`.")
@@ -47,12 +49,14 @@ class Restoration:
         for mark in wanted.marks:
             _require_project(checkout, mark["carried"], may_fetch=branching != "none" and not checkout.config.offline)
             git.load(self._parcels[mark["mark"]].pack)
-        blend = Blend(checkout, wanted.related)
+        self._teammates, self._accepted = wanted.teammates, {stored_path(git.top, path).rstrip("/") for path in accept}
+        blend = Blend(checkout, wanted.related, self._withholds)
         marks = _in_order(checkout, blend, wanted.marks)
         self._landing = None if branching == "none" else _land(checkout, blend, marks, branching == "own or spare")
         skipped = _blend_all(checkout, blend, marks, self._parcels)
         self._holdings = blend.holdings
         place = self._landing.position(git) if self._landing else None
+        self._require_accepted_commits()
         contents = os.path.join(git.folder, "contents")
         after = Side(_items(git, blend.edits(), blend.plans, contents), place)
         for holding in self._holdings:
@@ -62,6 +66,22 @@ class Restoration:
         self.is_written = False
         self.result = self._result(blend, wanted.marks, skipped)
 
+    def _withholds(self, capture: str, path: str) -> bool:
+        return capture in self._teammates and needs_acceptance(path, self._accepted)
+
+    def _require_accepted_commits(self) -> None:
+        """A file cannot be kept out of a commit, from which git would soon check it out."""
+        git = self._checkout.git
+        for holding in self._landed():
+            changed = differing(git.files(holding.carried["base"]), git.files(tip(holding.carried)))
+            changed &= differing(git.files(git.resolve("HEAD")), git.files(tip(holding.carried)))
+            if paths := sorted(path for path in changed if self._withholds(holding.id, path)):
+                whose = headline(self._teammates[holding.id])
+                message = f"Nothing was restored, because the commits of {whose} change {some(paths)}, {_STEERING}."
+                accepting = _accepting(holding.id, paths, "--with-commits")
+                hint = f"If you trust that, run `{accepting}`. `handoff carry {holding.id} --apply` restores the rest."
+                raise HandoffError("NOT_CONFIRMED", message, hint)
+
     def _result(self, blend: Blend, marks: list[Mark], skipped: list[Mark]) -> Restored:
         warnings = [
             f"The work carried from {mark['carried']['by']} at {mark['at']} conflicts with this, and still waits."
@@ -69,6 +89,10 @@ class Restoration:
             for mark in skipped
         ]
         warnings += [f"The submodule {path} is at another commit in the carried work." for path in blend.submodules]
+        if withheld := sorted(blend.withheld):
+            id = next(holding.id for holding in self._holdings if holding.id in self._teammates)
+            told = f"Not restored: the changes of {headline(self._teammates[id])} to {some(withheld)}, {_STEERING}."
+            warnings.append(f"{told} If you trust them, run `{_accepting(id, withheld)}`.")
         git, edits = self._checkout.git, blend.edits()
         head = self._landing.commit if self._landing else git.resolve("HEAD")
         if self._landing:
@@ -90,6 +114,7 @@ class Restoration:
             "removed": sorted(path for path, entry in edits.items() if not entry and path not in blend.switched),
             "merged": sorted(blend.merged),
             "kept": sorted(blend.kept),
+            "withheld": withheld,
             "left_out": list(dict.fromkeys(item for held in self._holdings for item in held.carried["left_out"])),
             "commits": len(commits),
             "branch": self._landing.branch if self._landing else None,
@@ -124,16 +149,22 @@ class Restoration:
 
 
 @contextmanager
-def prepared(config: Config, wanted: Wanted, branching: Branching, folder: str) -> Iterator[Restoration]:
+def prepared(
+    config: Config, wanted: Wanted, branching: Branching, folder: str, accept: Sequence[str]
+) -> Iterator[Restoration]:
     """Raises if the work cannot be restored in that clone. A restore that stopped half-way is begun anew."""
     with opened(config, folder) as checkout:
         undoing.take_back_unfinished(checkout)
     with opened(config, folder) as checkout:  # anew, because an undo can change git's index
-        restoration = Restoration(checkout, wanted, branching)
+        restoration = Restoration(checkout, wanted, branching, accept)
         try:
             yield restoration
         finally:
             restoration.discard()
+
+
+def _accepting(capture: str, paths: list[str], *options: str) -> str:
+    return command_line(["handoff", "carry", capture, "--apply", *options, *(f"--accept={path}" for path in paths)])
 
 
 def _require_project(checkout: Checkout, carried: Carried, may_fetch: bool) -> None:

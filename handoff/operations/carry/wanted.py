@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.errors import HandoffError
 from handoff.operations.carry.inventory import Drop, inventory
 from handoff.operations.scan.observation import Observation
+from handoff.operations.sharing.team import Audience
 from handoff.rules.custody import ENDED
 from handoff.rules.listing import captures_among, holds_work, waiting_captures
 from handoff.rules.refs import captures_named, resolve
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 class Wanted(NamedTuple):
     marks: list[Mark]
     related: set[str]  # the ids of all captures that the session or task has had
+    teammates: dict[str, str]  # by their ids, whose the captures of other people are
 
 
 def wanted_for(seen: Observation, ref: str) -> Wanted:
@@ -27,7 +29,7 @@ def wanted_for(seen: Observation, ref: str) -> Wanted:
     """
     fleet, (marks, dropped) = seen.fleet(), inventory(seen.config, seen.index)
     if named := [mark for mark in marks if mark["mark"] == ref.strip()]:
-        return Wanted(named, {named[0]["mark"], *named[0]["carried"].get("builds_on", ())})
+        return Wanted(named, {named[0]["mark"], *named[0]["carried"].get("builds_on", ())}, _teammates(seen, named))
     try:
         session, card = resolve(fleet, ref)
     except HandoffError as error:
@@ -42,7 +44,13 @@ def wanted_for(seen: Observation, ref: str) -> Wanted:
         hint = "Run `handoff carry` where the work is, or take the task without --apply."
         raise HandoffError("NOTHING_CARRIED", "No work was carried for it.", hint)
     related = {mark["mark"] for mark in (*found, *captures_among(seen.index.marks, session, card))}
-    return Wanted(chosen, related)
+    return Wanted(chosen, related, _teammates(seen, chosen))
+
+
+def _teammates(seen: Observation, marks: list[Mark]) -> dict[str, str]:
+    """A machine that was retired is still its person's."""
+    people, hosts = Audience(seen.config, seen.index).people, {mark["mark"]: mark["carried"]["by"] for mark in marks}
+    return {id: people.of(host) or host for id, host in hosts.items() if not people.is_mine(host)}
 
 
 def _chosen(marks: list[Mark], dropped: dict[str, Drop]) -> list[Mark]:
