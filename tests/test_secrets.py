@@ -146,6 +146,17 @@ KEY_FORMS = lines("""
     git clone https://§@forge.test/shop.git
     Cookie: theme=dark; sid=§
     vault login §
+    curl -u §: https://api.test/v1/charges
+    curl https://api.test -u "§:"
+    curl -fsSu §:X api.test
+    curl --user=§:'' api.test
+    http -a §: api.test
+    wget --user=§ --password='' api.test
+    https://§:@api.test/v1
+    redis://§:@cache:6379
+    get(url, auth=("§", ""))
+    auth: {username: '§', password: ''}
+    echo -n "§:" | base64
 """)
 PLAIN_PASSWORD_FORMS = lines("""
     DB_PASS=§
@@ -159,6 +170,9 @@ PLAIN_PASSWORD_FORMS = lines("""
 ORDINARY = lines("""
     Reset password: link expires too early
     Forgot password: broken
+    curl -u administrator: example.com
+    curl -u $STRIPE_KEY: example.com
+    mysql://shop_reader2:@localhost/shop
     The password is wrong
     the token is expired, fix the refresh
     Make the password at least 12 characters

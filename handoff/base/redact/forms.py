@@ -4,12 +4,24 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from handoff.base.redact.source import Source, Span, pattern
-from handoff.base.redact.values import ODD, RANDOM, VALUE, WORD, look, span_of, stands_out, value_at
+from handoff.base.redact.source import Place, Source, Span, pattern
+from handoff.base.redact.values import (
+    ODD,
+    RANDOM,
+    VALUE,
+    WORD,
+    is_generated,
+    is_mixed,
+    look,
+    span_of,
+    stands_out,
+    value_at,
+)
 
 # What follows a form's first words, with the secret as `VALUE` or as a group named `secret`, and how much the value
 # must look like a secret.
 Form = tuple[str, int]
+KEY = -1  # for a user name, which counts only if no person would be called so
 
 _SPACE = r"(?: \\\r?\n)?[ \t]{1,20}+"  # a line can be continued
 # Where the program is named again, the search from there takes over.
@@ -23,6 +35,10 @@ _COOKIE = r"""[\w.-]{1,60}+=[^\s;"']"""  # its length follows
 _NO_DATABASE = r"""(?![a-z_-]{1,60}+\d?(?:[\s"';]|$))"""  # in `mysql -p shop2` the password is asked for
 # As in docker run -u node:node
 _USER_AND_GROUP = r"(?P<user>[\w-]{1,40}):(?P=user)(?!\S)|\w{1,40}+:\d{1,5}(?!\S)|\$\("
+# A key as the user name, with no password or with the filler that an API asks for in its place
+_KEY = r"(?P<secret>[\w.+=~%-]{8,300}+)"
+_NO_PASSWORD = r"(?:[xX]|api_token|x-oauth-basic)?"
+_KEY_AS_LOGIN = rf"""\\?["']?{_KEY}["']?:{_NO_PASSWORD}(?:""|'')?(?![^\s"'`\\;|&),.])(?!\.\w)"""
 _USER_ARGUMENT = rf"""["'][^"'\n]{{1,80}}+["'], ?{_STRING}"""
 _NAME = r"(?:password|passphrase|token|secret|api key)\b"
 
@@ -56,13 +72,21 @@ _COMMANDS: dict[str, list[Form]] = {
     ],
     "smbclient": [_after(rf"{_ARGUMENTS}-U ?{_LOGIN}%")],
     "gh": [_after(rf" secret set{_ARGUMENTS}(?:-b|--body)[ =]")],
-    "curl": [_after(rf"{_ARGUMENTS}(?:-b|--cookie) [\"']?[\w.-]{{1,60}}+=", ODD)],
-    "http https": [_after(rf"{_ARGUMENTS}(?:-a|--auth)[ =]{_LOGIN}:")],
+    "curl": [
+        _after(rf"{_ARGUMENTS}(?:-b|--cookie) [\"']?[\w.-]{{1,60}}+=", ODD),
+        (rf"{_ARGUMENTS}-[A-Za-z]{{1,6}}u ?{_KEY_AS_LOGIN}", KEY),  # -fsSu
+    ],
+    "http https xh": [
+        _after(rf"{_ARGUMENTS}(?:-a|--auth)[ =]{_LOGIN}:"),
+        (rf"{_ARGUMENTS}(?:-a|--auth)[ =]{_KEY_AS_LOGIN}", KEY),
+    ],
     "lftp": [_after(rf"{_ARGUMENTS}-u \w{{1,40}}+,")],
     "useradd usermod upload": [_option("-p(?= )", ODD)],
     "sudo": [_after(rf" -S{_ARGUMENTS}<<< ?")],
     "-u -su -sSu --user --proxy-user": [
         _after(rf"(?<![\w-]-u)[ =]?(?!{_USER_AND_GROUP}){_LOGIN}:(?!//)"),  # curl -u dev:...
+        (rf"(?<![\w-]-u)(?:=|{_SPACE})?{_KEY_AS_LOGIN}", KEY),  # curl -u ...:
+        (rf"""[ =]["']?{_KEY}["']? --password[ =](?:""|''|(?!\S))""", KEY),  # wget --user=... --password=
         _after(rf"(?:name)?{_WORD} -p {_NO_DATABASE}", ODD),  # -u dev -p ..., as many programs have it
     ],
 }
@@ -87,7 +111,12 @@ _PHRASES: dict[str, list[Form]] = {
     "identified+": [_after(r"(?:with \w{1,40}+ )?by (?=\\?')"), _after("by ", ODD)],
     "convertto-securestring": [_after(rf"(?: -string)? {_STRING}")],
     # auth=("dev", "..."), smtp.login("dev", "..."), getConnection(url, "dev", "...")
-    "auth=( auth( login( credential( credentials(": [_after(_USER_ARGUMENT, ODD)],
+    "auth=( auth( login( credential( credentials(": [
+        _after(_USER_ARGUMENT, ODD),
+        (rf"""["']{_KEY}["'], ?(?P<quote>["']){_NO_PASSWORD}(?P=quote)""", KEY),
+    ],
+    "user": [(rf"""(?:name)?["']? ?[:=] ?["']{_KEY}["'],\s{{0,20}}+["']?pass\w{{0,4}}["']? ?[:=] ?(?:""|'')""", KEY)],
+    "echo+-n printf btoa(": [(rf" ?{_KEY_AS_LOGIN}" + r"""(?=["']?(?:\)| ?\| ?base64))""", KEY)],
     "connect( connection(": [_after(rf"[^,()\n]{{1,200}}+, ?{_USER_ARGUMENT}", ODD)],
     "redis-cli": [_after(rf"{_ARGUMENTS}auth ")],
     "net+user wpa_passphrase": [_after(f"{_WORD} ", ODD)],
@@ -103,6 +132,7 @@ _ADDRESSES: dict[str, list[Form]] = {
     "://": [
         (rf"""[^\s/:\["']{{0,200}}+:(?!\d+[/?#]){_PASSWORD_IN_URL}""", WORD),  # not a port
         (r"(?:(?<=http://)|(?<=https://))(?P<secret>[\w-]{16,300}+)(?::[\w-]{0,20}+)?@", RANDOM),  # a token as the user
+        (rf"{_KEY}:{_NO_PASSWORD}@", KEY),
     ],
     "jdbc:oracle:": [(r"\w{1,9}+:\w{1,40}+/(?P<secret>[^\s@]{1,100}+)@", WORD)],
     ":5432:": [(r"[\w*-]{1,60}+:[\w*-]{1,60}+:(?P<secret>\S++)", WORD)],  # a line of .pgpass
@@ -181,5 +211,11 @@ def _accepted(source: Source, matches: Iterator[re.Match[str]], least: int) -> I
     for found in matches:
         span = found.span("secret") if "secret" in found.re.groupindex else span_of(found)
         value = value_at(source, span)
-        if look(value, source.place) >= least and (least == WORD or stands_out(value)):
+        if _is_secret(value, source.place, least):
             yield span
+
+
+def _is_secret(value: str, place: Place, least: int) -> bool:
+    if least == KEY:
+        return look(value, place) >= ODD and (is_generated(value) or is_mixed(value) or look(value, place) == RANDOM)
+    return look(value, place) >= least and (least == WORD or stands_out(value))
