@@ -1,7 +1,7 @@
 """Recognises a text without holding it, however it was spaced, escaped or cut.
 
-Whatever lets a machine find a text lets anyone test a guess at it, at the same price for each try. So a short check
-picks out few places, and only a slow hash confirms one.
+A short check picks out few places, and a slow hash confirms one. Whoever has a fingerprint can test guesses against
+it, so that of a text never leaves its machine.
 """
 
 import re
@@ -79,7 +79,7 @@ def spans(text: str, sought: Fingerprint) -> list[Span]:
     """The parts of `text` whose essence has this fingerprint, or is a piece of it at a cut. They may overlap."""
     found = list(_spans(text, sought))
     if _ESCAPE.search(text):
-        read, starts = _unescaped(text)
+        read, starts = unescaped(text)
         found += [(starts[start], starts[end]) for start, end in _spans(read, sought)]
     return sorted(found)
 
@@ -105,7 +105,7 @@ def _placed(text: str, offset: int, found: list[Span]) -> list[Span]:
     return [(origins[start], origins[end - 1] + 1) for start, end in found]
 
 
-def _unescaped(text: str) -> tuple[str, list[int]]:
+def unescaped(text: str) -> tuple[str, list[int]]:
     """The text as JSON or a URL means it, and where each of its characters starts in the original."""
     starts: list[int] = []
     done = 0

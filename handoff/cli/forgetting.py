@@ -33,14 +33,14 @@ def forget(
     if dry_run or not yes:
         plan = run(dry_run=True)
         if dry_run:
-            answer(plan, as_json, f"{_described(plan)}\nDry run: nothing was changed.")
+            answer(plan, as_json, f"{_described(plan, text)}\nDry run: nothing was changed.")
             warn(plan["warnings"])
             return
-        note(_described(plan))
+        note(_described(plan, text))
         warn(plan["warnings"])
         confirm("Forget it? This cannot be undone.", yes)
     done = run()
-    answer(done, as_json, _described(done))
+    answer(done, as_json, _described(done, text))
     warn(done["warnings"])
 
 
@@ -51,7 +51,7 @@ def _read_text() -> str:
     return sys.stdin.buffer.read(8 * MAX_TEXT).decode("utf-8-sig", errors="replace").strip()
 
 
-def _described(result: Forgetting) -> str:
+def _described(result: Forgetting, is_text: bool) -> str:
     """What would be done, or was."""
     is_plan, files = result["dry_run"], result["files"]
     where = f"here and on {result['remote']}" if result["remote"] else "in this machine's index"
@@ -66,7 +66,12 @@ def _described(result: Forgetting) -> str:
         copy = f", with a copy of the work in {each['saved_in']}" if each["saved_in"] else ""
         lines.append(f"  capture  {each['capture']}: {each['action']}{copy}")
     if not result["commits"] and not result["captures"]:
-        lines.append("No commit or capture holds it. If a machine has yet to publish it, it is kept out.")
+        lines.append("No commit or capture holds it.")
     if result["remote"]:
         lines.append("Every other machine follows at its next sync, and keeps its unsent work.")
+    if is_text:
+        lines.append(
+            "Afterwards this machine, and each that held the text, masks it and carries no file that holds it, "
+            "unless `carry --include` names one."
+        )
     return "\n".join([*lines, _OUT_OF_REACH])

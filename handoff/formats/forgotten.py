@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from handoff.base.fingerprint import spans
+from handoff.base.fingerprint import Span, spans
 from handoff.errors import HandoffError
 from handoff.formats.orders import Order, session_name, task_name
 
 T = TypeVar("T")
 
 # What stands for a text is valid in an id and a path, and keeps apart two names that differed in forgotten texts.
-_MASK = re.compile(r"(forgotten-[0-9a-f]{4})")
+MASK = re.compile(r"(forgotten-[0-9a-f]{4})")
 _MAX_ID = 64
 # The index works by these fields, so changing one would break a file, or part a limit from its account.
 _NAMES = """
@@ -29,11 +29,15 @@ _PHRASES = """
 _TIME_FIELD = re.compile(r"at|through|\w+_at")
 
 
+def mask_of(order: Order) -> str:
+    return f"forgotten-{order.id[:4]}"
+
+
 class Forgotten:
     def __init__(self, orders: Iterable[Order]) -> None:
         self.orders = sorted({order.id: order for order in orders}.values(), key=lambda order: (order.at, order.id))
         self.spared: set[str] = set()  # the fields that were seen to hold a text, and were left as they are
-        self._texts = [(each, f"forgotten-{order.id[:4]}") for order in self.orders for each in order.texts]
+        self._texts = [(each, mask_of(order)) for order in self.orders for each in order.texts]
         self._sessions = [each for order in self.orders for each in order.sessions]
         self._tasks = [each for order in self.orders for each in order.tasks]
         self._masked: dict[str, str] = {}
@@ -52,11 +56,15 @@ class Forgotten:
 
     def is_in_text(self, text: str) -> bool:
         """For a long text, which is not worth remembering."""
-        return any(spans(part, sought) for sought, _ in self._texts for part in _MASK.split(text)[::2])
+        return any(spans(part, sought) for sought, _ in self._texts for part in MASK.split(text)[::2])
+
+    def spans(self, text: str) -> list[Span]:
+        """Returns where the forgotten texts stand in one that holds no mask."""
+        return [span for sought, _ in self._texts for span in spans(text, sought)]
 
     def is_in(self, value: object) -> bool:
         """Whether any string of a JSON value holds a text or names a session."""
-        return any(self.text(string) != string or self.is_named_in(string) for string in _strings(value))
+        return any(self.text(string) != string or self.is_named_in(string) for string in strings_in(value))
 
     def masked(self) -> list[str]:
         """The strings that were changed so far, as they are now."""
@@ -70,7 +78,7 @@ class Forgotten:
     def long_text(self, text: str) -> str:
         """Masks a text that is not worth remembering."""
         for sought, mask in self._texts:
-            parts = _MASK.split(text)
+            parts = MASK.split(text)
             parts[::2] = [_replaced(part, spans(part, sought), mask) for part in parts[::2]]
             text = "".join(parts)
         return text
@@ -81,7 +89,7 @@ class Forgotten:
     def value(self, value: T, field: str = "") -> T:
         """A JSON value with the texts masked, but for the fields that the index works by."""
         if _is_name(field, value):
-            if not _TIME_FIELD.fullmatch(field) and any(self.text(string) != string for string in _strings(value)):
+            if not _TIME_FIELD.fullmatch(field) and any(self.text(string) != string for string in strings_in(value)):
                 self.spared.add(field)
             return value
         if isinstance(value, str):
@@ -133,14 +141,14 @@ def _replaced(text: str, found: list[tuple[int, int]], mask: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _strings(value: Any) -> Iterator[str]:
+def strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
-        yield from _strings([*value, *value.values()])
+        yield from strings_in([*value, *value.values()])
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _strings(item)
+            yield from strings_in(item)
 
 
 @cache

@@ -17,10 +17,14 @@ STEPS = CAPTURES, REMOTE, INDEX, FILES = "captures", "remote", "index", "files"
 MARKS = "marks"  # of the captures that were held here when an order came, as JSON, until those are cleaned
 CHANGED = "changed"  # this machine's captures of which the remote may still have the old form
 SAVED = "saved"  # the folders in which removed work was saved
+PUSHING = "pushing"  # this machine's order with its text, as JSON, until the remote has taken or refused it
 RETURNED = "returned"  # the remote's tip at which something forgotten was found again
 
-HAS_RETURNED = "Something that was forgotten is on the remote again, from an older handoff, a plain clone or a backup."
-CURE = "Upgrade or remove that copy, then run `handoff forget --again`."
+HAS_RETURNED = (
+    "Something that was forgotten is on the remote again, from a machine that never held it, an older handoff, "
+    "a plain clone or a backup."
+)
+CURE = "Upgrade every handoff and remove any such copy, then run `handoff forget --again` here."
 
 
 def noted(places: Places, name: str) -> list[str]:

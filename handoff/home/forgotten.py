@@ -27,6 +27,13 @@ def forgotten_here(places: Places) -> Forgotten | None:
     return Forgotten(filter(None, map(Order.from_json, saved.values())))
 
 
+def as_known_here(places: Places, orders: Iterable[Order]) -> list[Order]:
+    """Returns published orders with the texts that this machine knows for them."""
+    forgotten = forgotten_here(places)
+    known = {order.id: order for order in forgotten.orders if order.texts} if forgotten else {}
+    return [known.get(order.id, order) for order in orders]
+
+
 def ids_in_force(places: Places) -> list[str]:
     return sorted(state.load(places.path(*ORDERS)))
 

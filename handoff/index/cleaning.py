@@ -13,7 +13,7 @@ from dulwich.object_format import SHA1, SHA256
 from dulwich.pack import REF_DELTA, PackData, PackInflater, UnresolvedDeltas
 
 from handoff.errors import HandoffError
-from handoff.formats.forgotten import Forgotten
+from handoff.formats.forgotten import Forgotten, strings_in
 from handoff.formats.load import load
 from handoff.formats.parse import parse
 from handoff.home.config import Config
@@ -55,10 +55,10 @@ class Cleaner:
         files = {path: content for path, content in change.files.items() if not isinstance(content, bytes)}
         written: dict[str, bytes] = {}
         for path in change.files.keys() - files.keys():
-            if (clean := self.file(path, read_new(path), read_new)) is not None:
+            if path == CAPTURE_FILE:  # its code was judged when it was packed
+                written[path] = self._parcel(read_new(path))
+            elif (clean := self.file(path, read_new(path), read_new)) is not None:
                 written[self.path(path)] = clean
-            elif path == CAPTURE_FILE:
-                raise cannot_carry()
         return Change(self.message(change.message), {**files, **written})
 
     def message(self, message: str) -> str:
@@ -78,7 +78,7 @@ class Cleaner:
         if path.startswith(_FIXED):
             return data
         if path == CAPTURE_FILE:
-            return self._parcel(data)
+            return None if self.is_in_pack(data.partition(b"\n")[2]) else self._parcel(data)
         if self.is_forgotten(path, read):
             return None
         if path.endswith(".jsonl"):
@@ -100,7 +100,7 @@ class Cleaner:
                 id = name.removeprefix("digest-").removesuffix(".json").replace("+", ":")
                 return self.forgotten.has_session(agent, host, id)
             case ["tasks", id, *_]:
-                match _parsed(read(card_path(id))):
+                match parsed(read(card_path(id))):
                     case {"session": {"agent": agent, "host": host, "id": origin}}:
                         return self.forgotten.has_task(id) or self.forgotten.has_session(agent, host, origin)
                 return self.forgotten.has_task(id)
@@ -116,7 +116,7 @@ class Cleaner:
         return b"".join(line + b"\n" for line in dict.fromkeys(clean) if line) or None
 
     def _document(self, path: str, data: bytes) -> bytes | None:
-        if not isinstance(value := _parsed(data), dict):
+        if not isinstance(value := parsed(data), dict):
             return self._plain(data)
         kind = kind_of(path)
         if kind == "mark" and self.drops(value):
@@ -170,12 +170,10 @@ class Cleaner:
     def is_in_file(self, data: bytes) -> bool:
         return self.forgotten.is_in_text(_decoded(data))
 
-    def _parcel(self, data: bytes) -> bytes | None:
+    def _parcel(self, data: bytes) -> bytes:
         """Its plans and its conversation can be masked. Code that was changed would be another person's work."""
         line, _, pack = data.partition(b"\n")
-        if self.is_in_pack(pack):
-            return None
-        if not isinstance(header := _parsed(line), dict):
+        if not isinstance(header := parsed(line), dict):
             return self._plain(line) + b"\n" + pack
         clean = self.forgotten.value({key: header[key] for key in ("plans", "unknown") if key in header})
         if conversation := str(header.get("conversation") or ""):
@@ -184,12 +182,16 @@ class Cleaner:
         return data if header | clean == header else json.dumps(header | clean).encode() + b"\n" + pack
 
 
-def cannot_carry() -> HandoffError:
-    message = "A file's name or a commit in this work holds a text that was forgotten. Nothing was carried."
-    return HandoffError("FORGOTTEN", message, "Rename the file, or push the commit.")
+def texts_in_capture(data: bytes) -> Iterator[str]:
+    """Yields the code, the plans and the conversation of a capture, in parts whose order no mask changes."""
+    line, _, pack = data.partition(b"\n")
+    yield from map(_decoded, _contents(pack) if pack else ())
+    if isinstance(header := parsed(line), dict):
+        conversation = parsed(str(header.get("conversation") or "").encode(errors="replace"))
+        yield from strings_in([header.get("plans"), header.get("unknown"), conversation])
 
 
-def _parsed(data: bytes) -> object:
+def parsed(data: bytes) -> object:
     with suppress(HandoffError):
         return parse(data, "any.json")
     return None

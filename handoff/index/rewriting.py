@@ -19,7 +19,7 @@ from handoff.index.store import Store
 
 _MAX_DEPTH = 32
 _BATCH = 20_000  # objects that are held in memory
-# A copy names each commit that it stands for, by a hash, since a forge may still serve an old commit by its id.
+# A copy names each commit that it stands for. See `_names`.
 _COPY_OF = re.compile(r"^Copy-of: ([0-9a-f]{24})\n", re.MULTILINE)
 
 
@@ -37,13 +37,14 @@ class Rewriter:
     @shown("Rewriting the history")
     def history(self, tip: str, kept: Iterable[str] = ()) -> str:
         """The copy of `tip`. The commits that `kept` reach are not looked at."""
+        names = _names(self.store, tip)
         for id in (id for id in self._commits(tip, kept) if id not in self._seen):
             self._seen.add(id)
             old = self.store.load(id, Commit)
             parents = [ObjectID(self.copies.get(parent.decode(), parent.decode()).encode()) for parent in old.parents]
             tree, message = self._root(old), self._message(old)
             if (tree, parents, message) != (old.tree, old.parents, old.message):
-                self.copies[id] = self._copy(old, tree, parents, _with_origin(message, id))
+                self.copies[id] = self._copy(old, tree, parents, _with_origin(message, names[id]))
             if len(self._unsaved) > _BATCH:
                 self._save()
         self._save()
@@ -72,7 +73,7 @@ class Rewriter:
 
     def _message(self, commit: Commit) -> bytes:
         whole = (old := bytes(commit.message)).decode(errors="replace")
-        text = _COPY_OF.sub("", whole)
+        text = message_of(commit)
         if (clean := self.cleaner.message(text)) == text:
             return old
         origins = "".join(origin[0] for origin in _COPY_OF.finditer(whole))
@@ -140,23 +141,54 @@ class Rewriter:
 def rewriter_for(store: Store, orders: Iterable[Order] = ()) -> Rewriter:
     """For these orders and those in force."""
     known = forgotten_here(store.config)
-    return Rewriter(store, Forgotten([*(known.orders if known else ()), *orders]))
+    return Rewriter(store, Forgotten([*orders, *(known.orders if known else ())]))
 
 
 def last_shared(store: Store, ours: str, theirs: str) -> str | None:
     """The latest commit of `ours` that `theirs` has too, itself or as a copy."""
-    origins = set(_COPY_OF.findall(_log(store, "%B", theirs, "--not", ours) + "\n"))
     lacking = set(_log(store, "%H", ours, "--not", theirs).split())
-    return next((id for id in _log(store, "%H", ours).split() if id not in lacking or _hashed(id) in origins), None)
+    copied = dict(copies_of(store, ours, theirs))
+    return next((id for id in _log(store, "%H", ours).split() if id not in lacking or id in copied), None)
 
 
-def _with_origin(message: bytes, id: str) -> bytes:
+def copies_of(store: Store, ours: str, theirs: str) -> list[tuple[str, str]]:
+    """Returns each commit of `ours` of which `theirs` has a copy, with that copy."""
+    copies: dict[str, str] = {}
+    for entry in _log(store, "%x00%H%n%B", theirs, "--not", ours).split("\0")[1:]:
+        copies |= dict.fromkeys(_COPY_OF.findall(entry + "\n"), entry.partition("\n")[0])
+    pairs = []
+    for id, name in _names(store, ours).items():
+        # Releases up to 0.4.0 named a commit by a hash of its id.
+        if copy := copies.get(name) or copies.get(_hashed(id)):
+            pairs.append((id, copy))
+    return pairs
+
+
+def message_of(commit: Commit) -> str:
+    """Returns a commit's message without the lines that say what it is a copy of."""
+    return _COPY_OF.sub("", commit.message.decode(errors="replace"))
+
+
+def _names(store: Store, tip: str) -> dict[str, str]:
+    """Names each commit by its author, its time and its parents' names.
+
+    Its id would not do: that is a hash of its files, against which anyone could test guesses at what a mask hides.
+    """
+    names: dict[str, str] = {}
+    for line in filter(None, _log(store, "%H %P%x00%ae %at", "--reverse", tip).split("\n")):
+        ids, _, made = line.partition("\0")
+        id, *parents = ids.split()
+        names[id] = _hashed(" ".join([made, *(names[parent] for parent in parents)]))
+    return names
+
+
+def _with_origin(message: bytes, name: str) -> bytes:
     gap = "\n" if _COPY_OF.search(message.decode(errors="replace")) else "\n\n"
-    return message.rstrip(b"\n") + f"{gap}Copy-of: {_hashed(id)}\n".encode()
+    return message.rstrip(b"\n") + f"{gap}Copy-of: {name}\n".encode()
 
 
-def _hashed(id: str) -> str:
-    return sha256(id.encode()).hexdigest()[:24]
+def _hashed(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:24]
 
 
 def _log(store: Store, layout: str, *revisions: str) -> str:

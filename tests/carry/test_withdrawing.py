@@ -22,11 +22,12 @@ def test_code_is_never_altered_but_withdrawn_and_saved(bare, first, second):
     assert "is saved, as it was, in" in first.home.sync()["notes"][-1]
     assert (on_machine(first.home), on_machine(second.home), in_objects(bare)) == ([], [], False)
     assert (first.read("cart"), second.refuses()) == (f"{TEXT}\n", "NOTHING_CARRIED")
-    assert first.carry(include=["cart"])["left_out"] == ["cart (holds a forgotten text)"]
+    assert first.carry()["left_out"] == ["cart (holds a forgotten text)"]
     second.sync(), second.apply()
     assert (second.read("other"), in_objects(bare)) == ("fine\n", False)
     first.write(**{"zebracorn-holdings.txt": "x"})
     assert (refusal(first.carry), in_objects(bare), on_machine(first.home)) == ("FORGOTTEN", False, [])
+    assert first.carry(include=["cart"])["left_out"] == []
 
 
 def test_a_conversation_is_masked_and_the_work_still_restores(bare, first, second):

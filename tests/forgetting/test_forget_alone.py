@@ -85,9 +85,9 @@ def test_nothing_changes_until_it_is_confirmed(home, stop):
 
 
 def test_bad_requests_are_refused(home):
-    asked = [{}, {"ref": "x", "text": TEXT}, {"text": "a-"}, {"ref": "nothing"}, {"again": True}]
+    asked = [{}, {"ref": "x", "text": TEXT}, {"text": "a-"}, {"text": "The"}, {"ref": "nothing"}, {"again": True}]
     codes = [refusal(api.forget, env=home.env, **options) for options in asked]
-    assert codes == ["BAD_USAGE"] * 3 + ["REF_NOT_FOUND"] * 2
+    assert codes == ["BAD_USAGE"] * 4 + ["REF_NOT_FOUND"] * 2
 
 
 def test_a_task_is_renamed_and_its_effect_is_still_not_repeated(home):

@@ -5,12 +5,16 @@ import subprocess
 import sys
 
 import pytest
-from support import SESSION, limit, prompt, refusal
+from support import SESSION, at, limit, prompt, refusal
 from systems import KILLED, delete
 from traces import TEXT, assert_sound, in_objects, on_machine
 
 from handoff import api
+from handoff.formats.orders import Order
+from handoff.home.config import Config
+from handoff.index.layout import Change, order_path
 from handoff.index.remote import Remote
+from handoff.index.store import Store
 
 # Runs a command, and is killed just before it starts its Nth program or moves its Nth file into place.
 DYING = """
@@ -235,17 +239,27 @@ def test_its_return_is_reported_and_can_be_removed_again(home, desktop, machine,
     assert not in_objects(bare)
 
 
-@pytest.mark.parametrize("with_history", [pytest.param(False, marks=FULL), True])
-def test_a_machine_that_joins_later_does_not_bring_it(home, desktop, machine, bare, with_history):
+def test_a_machine_that_never_held_it_learns_it_once_it_is_forgotten_again(home, machine, bare):
+    home.join(bare), home.report(f"Bill {TEXT}"), home.sync()
     api.forget(text=TEXT, env=home.env)
+    assert '"texts": []' in home.git("grep", "-h", ".", "main", "--", "forgotten", cwd=bare)
     (new := machine("new")).report(f"Call {TEXT}")
-    new.write(bare / "hooks/pre-receive", "#!/bin/sh\nexit 1\n").chmod(0o755)
-    assert refusal(new.join, bare, with_history=with_history) == "REMOTE_REFUSED"
+    new.join(bare)
+    assert "on the remote again" in home.run("sync").stdout
+    api.forget(again=True, env=home.env)
     new.sync()
-    assert new.titles() == [f"Call {TEXT}"]
-    (bare / "hooks/pre-receive").unlink()
-    new.join(bare, with_history=with_history)
     assert (titles(new), on_machine(new), in_objects(bare), faults(new)) == (["Bill", "Call"], [], False, [])
+
+
+def test_an_order_of_an_earlier_release_binds_a_machine_that_joins(home, machine, bare):
+    home.join(bare)
+    order = Order("ab12" * 4, at(0), "laptop").with_text(TEXT)._replace(is_for_text=False)
+    with Store(Config(home.env)) as store:
+        store.update(lambda head: Change("Forget on laptop", {order_path(order.id): order.to_bytes()}))
+    home.sync()
+    (new := machine("new")).report(f"Call {TEXT}")
+    new.join(bare, with_history=True)
+    assert (titles(new), on_machine(new), in_objects(bare)) == (["Call"], [], False)
 
 
 def test_what_a_machine_forgot_before_it_joined_binds_only_itself(home, desktop, machine, bare):

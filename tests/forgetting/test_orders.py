@@ -61,6 +61,10 @@ def test_a_short_id_is_forgotten_on_its_own_host_only():
     assert [forgotten.has_session("a", *place) for place in asked] == [True, False, True]
 
 
+def test_a_published_order_is_the_same_whatever_its_text():
+    assert BLANK.with_text("482913").published().to_bytes() == BLANK.with_text(LONG).published().to_bytes()
+
+
 def test_an_order_repeats_nothing_and_a_malformed_one_is_passed_over():
     stored = BLANK.with_text(LONG).with_names([SESSION.encode()], ["merger"]).to_bytes().decode()
     assert not any(word in stored for word in ("horse", SESSION, "merger"))

@@ -3,6 +3,7 @@ from traces import TEXT
 
 from handoff.formats.orders import Order
 from handoff.home.config import Config
+from handoff.index.layout import Change
 from handoff.index.rewriting import last_shared, rewriter_for
 from handoff.index.store import Store
 
@@ -19,6 +20,16 @@ def test_only_later_commits_are_copied_and_a_copy_of_a_copy_still_names_its_orig
         assert [last_shared(store, head, tip) for head in heads] == [*heads[:3], heads[2]]
     log = home.git("log", "-p", tip)
     assert "Quagga" in log and TEXT not in log and heads[1] not in log
+
+
+def test_a_copy_is_the_same_whatever_its_mask_hides(home):
+    home.report("Plain")
+    copies = set()
+    with Store(Config(home.env)) as store, store.locked(wait=1):
+        for pin in "482913", "7051":
+            old = store.write([store.head()], Change("Note", {"notes.txt": f"The door opens with {pin}".encode()}))
+            copies.add(rewriter_for(store, [Order("ab12" * 4, at(0), "laptop").with_text(pin)]).history(old))
+    assert len(copies) == 1
 
 
 def test_a_pack_that_a_killed_run_left_half_made_is_made_again(home):

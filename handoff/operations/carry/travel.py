@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from handoff.base.redact import holds_secret
+from handoff.base.system import read_bytes
+from handoff.errors import HandoffError
+from handoff.formats.forgotten import Forgotten
 from handoff.home.config import Config
 from handoff.home.forgotten import forgotten_here
-from handoff.index.cleaning import Cleaner, cannot_carry
+from handoff.index.cleaning import Cleaner
 from handoff.operations.carry.pushed import Pushed, written
 from handoff.operations.journal.scratch import Entry, Scratch, terminated
 
@@ -43,11 +47,14 @@ def is_denied(path: str) -> bool:
 
 
 class Judge:
-    """`included` are the paths that a person has vouched for. That overrides the deny list, a secret and a size."""
+    """`included` are the paths that a person has vouched for. That overrides the deny list, a secret and a size.
+
+    It also lifts each forgotten text that those files hold, so that a common word does not keep a project back.
+    """
 
     def __init__(self, config: Config, git: Scratch, included: Collection[str] = ()) -> None:
         self._config, self._git, self.included = config, git, included
-        self._cleaner = Cleaner(config, forgotten) if (forgotten := forgotten_here(config)) else None
+        self._cleaner = _cleaner_for(config, git.top, included)
         listed = git.run("worktree", "list", "--porcelain").text.splitlines() if config.settings.get("exclude") else []
         self._tops = {git.top, *(line.removeprefix("worktree ") for line in listed if line.startswith("worktree "))}
 
@@ -78,7 +85,9 @@ class Judge:
     def require_nothing_forgotten(self, pack: bytes) -> None:
         """A name or a commit cannot be left out, as a file's content can."""
         if self._cleaner and self._cleaner.is_in_pack(pack):
-            raise cannot_carry()
+            message = "A file's name or a commit in this work holds a text that was forgotten. Nothing was carried."
+            hint = "Rename the file or push the commit. If the text may travel, --include a file that holds it."
+            raise HandoffError("FORGOTTEN", message, hint)
 
     def within_total(self, sizes: Iterable[tuple[str, int]]) -> LeftOut:
         """Judges files by name, and leaves out those for which there is no room."""
@@ -113,6 +122,20 @@ class Judge:
         return {
             path: "stored in Git LFS" for path, name in zip(fields[::3], fields[2::3], strict=True) if name == "lfs"
         }
+
+
+def _cleaner_for(config: Config, top: str, included: Collection[str]) -> Cleaner | None:
+    """Returns what finds the forgotten texts that no included file holds, in its name or its content."""
+    if not (forgotten := forgotten_here(config)):
+        return None
+    vouched = [os.fsencode(path) for path in included]
+    for path in included:
+        with suppress(OSError):  # an earlier capture included it, and it has gone since
+            vouched.append(read_bytes(os.path.join(top, path)))
+    binding = [
+        order for order in forgotten.orders if not any(map(Cleaner(config, Forgotten([order])).is_in_file, vouched))
+    ]
+    return Cleaner(config, Forgotten(binding))
 
 
 def described(left_out: LeftOut) -> list[str]:

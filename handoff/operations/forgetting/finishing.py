@@ -114,7 +114,7 @@ def _clean_index(store: Store) -> None:
         store.point(LOCAL, rewriter.history(kept))
     if not remote_url(config.store):
         head = rewriter.history(old := store.head() or "")
-        orders = {order_path(order.id): order.to_bytes() for order in rewriter.cleaner.forgotten.orders}
+        orders = {order_path(order.id): order.published().to_bytes() for order in rewriter.cleaner.forgotten.orders}
         if new := {path: data for path, data in orders.items() if path not in store.files(head)}:
             head = store.write([head], Change(f"Forget on {config.host}", new))
         if not store.move(MAIN, old, head):

@@ -5,6 +5,7 @@ Until that push has landed no ref is moved, here or there.
 
 from __future__ import annotations
 
+import json
 import shutil
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
@@ -17,11 +18,12 @@ from handoff.formats.orders import Order
 from handoff.formats.vocabulary import CARRY_REFS
 from handoff.home import cleanup
 from handoff.home.config import Config
-from handoff.home.forgotten import ids_in_force
+from handoff.home.forgotten import as_known_here, ids_in_force
 from handoff.index.contents import index_at
 from handoff.index.damage import other_copies
 from handoff.index.erasing import is_folder
 from handoff.index.layout import CAPTURE_FILE, LOCAL, MAIN, OUR_BRANCHES, WAITING, Change, order_path, read_ref
+from handoff.index.recognising import place_in_capture
 from handoff.index.refusals import Lasting, ReadOnly
 from handoff.index.remote import Remote, in_store
 from handoff.index.rewriting import Rewriter
@@ -66,12 +68,19 @@ class _Job:
         self.captures: dict[str, withdrawing.Changed] = {}
         self.warnings = list(subject.warnings)
 
-    def _orders(self) -> list[Order]:
+    def _earlier_orders(self) -> list[Order]:
         """Not those from before this machine joined, which are nobody else's business."""
-        return [*orders_in(self.store, self.store.head()), self.subject.order]
+        return orders_in(self.store, self.store.head())
 
     def _new_rewriter(self) -> Rewriter:
-        return Rewriter(self.store, Forgotten(self._orders()))
+        orders = as_known_here(self.config, self._earlier_orders())
+        return Rewriter(self.store, Forgotten([*orders, self.subject.order]))
+
+    def _order_to_publish(self, changed: list[withdrawing.Changed]) -> Order:
+        """Returns the order without its text, and with the places from which a capture's holder can read that."""
+        order, forgotten = self.subject.order, self.rewriter.cleaner.forgotten
+        places = tuple(filter(None, (place_in_capture(self.store, forgotten, each.id, each.old) for each in changed)))
+        return order.published()._replace(places=places, is_for_text=order.is_for_text or bool(places))
 
     def survey_this_machine(self) -> None:
         """Finds what goes here, sent or not."""
@@ -82,7 +91,8 @@ class _Job:
     def replace_remote(self, remote: Remote, tip: str | None) -> None:
         config, race, order = self.config, Race(), self.subject.order
         saved = cleanup.noted(config, cleanup.SAVED)
-        while order not in orders_in(self.store, tip):  # else only the reply to the push was lost
+        # If the remote has the order, only the reply to the push was lost.
+        while order.id not in [each.id for each in orders_in(self.store, tip)]:
             race.judge(tip)
             orders = ids_in_force(config)
             if not (failure := self._push(remote, tip)):
@@ -90,6 +100,8 @@ class _Job:
             if isinstance(failure, Lasting):
                 for folder in set(cleanup.noted(config, cleanup.SAVED)) - set(saved):
                     shutil.rmtree(folder, ignore_errors=True)
+                with self.store.locked(wait=60):
+                    cleanup.remove(config, cleanup.PUSHING, json.dumps(order.to_json()))
                 raise _refusal(failure)
             race.lost(tip, failure)
             tip = pull(remote, [])[0]
@@ -108,7 +120,9 @@ class _Job:
         with store.locked(wait=60):
             for capture in changed:  # the machine that carried it may be gone
                 withdrawing.save(store, capture)
-            files = {order_path(order.id): order.to_bytes() for order in self._orders()}
+            cleanup.add(config, cleanup.PUSHING, json.dumps(self.subject.order.to_json()))
+            orders = [*self._earlier_orders(), self._order_to_publish(changed)]
+            files = {order_path(order.id): order.to_bytes() for order in orders}
             files |= withdrawing.withdrawal(store, main, [capture.id for capture in changed if not capture.new])
             main = store.write([main], Change(f"Forget on {config.host}", files))
         main, unsigned = outgoing(remote, main, tip, None)

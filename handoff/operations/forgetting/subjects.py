@@ -14,10 +14,10 @@ from handoff.formats.load import load
 from handoff.formats.orders import Order, session_name
 from handoff.formats.vocabulary import HOST
 from handoff.home.config import Config
-from handoff.home.forgotten import ids_in_force
+from handoff.home.forgotten import forgotten_here
 from handoff.index.layout import MAIN, card_path
 from handoff.index.remote import in_store
-from handoff.index.store import Store
+from handoff.index.store import Store, template
 from handoff.operations.history.log import by_session, logged
 from handoff.operations.scan.observation import look
 from handoff.rules.custody import ENDED
@@ -40,6 +40,10 @@ def require_usable(text: str) -> None:
     if len(essence(text)) < SHORTEST or len(text) > MAX_TEXT:
         message = f"The text must have at least {SHORTEST} letters or digits, and at most {MAX_TEXT:,} characters."
         raise HandoffError("BAD_USAGE", message, "Give it on stdin, one text at a time.")
+    own_words = (essence(data.decode()) for path, data in template().items() if path.endswith(".md"))
+    if any(b" %s " % essence(text) in words for words in own_words):
+        message = "That text is so common that the index's own instructions hold it. Nothing was forgotten."
+        raise HandoffError("BAD_USAGE", message, "Give it with the words around it, or forget the session.")
 
 
 def subject_of(config: Config, ref: str | None, text: str | None) -> Subject:
@@ -47,9 +51,11 @@ def subject_of(config: Config, ref: str | None, text: str | None) -> Subject:
     if text is not None:
         return Subject(order.with_text(text), [], [], [])
     if ref is None:
-        if not ids_in_force(config):
+        if not (forgotten := forgotten_here(config)):
             raise HandoffError("REF_NOT_FOUND", "Nothing was forgotten in this index.", "Give a REF, or --text.")
-        return Subject(order, [], [], [])
+        unknown = sorted({each.by for each in forgotten.orders if each.lacks_text()})
+        warning = "This machine cannot look for a text that it never held. Run this on {} too."
+        return Subject(order, [], [], list(map(warning.format, unknown)))
     place, cards = _named(config, look(config, since=0).fleet(), ref)
     tasks = [card["id"] for card in cards]
     warnings = [

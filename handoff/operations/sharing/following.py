@@ -7,10 +7,11 @@ from handoff.formats.forgotten import Forgotten
 from handoff.formats.orders import Order
 from handoff.formats.vocabulary import CARRY_REFS
 from handoff.home import cleanup
-from handoff.home.forgotten import ids_in_force, put_in_force
+from handoff.home.forgotten import as_known_here, ids_in_force, put_in_force
 from handoff.index.contents import index_at
 from handoff.index.erasing import is_whole
 from handoff.index.layout import ORDERS_FOLDER, TRACKING, Change, read_ref
+from handoff.index.recognising import with_texts_held
 from handoff.index.remote import in_store
 from handoff.index.rewriting import Rewriter, last_shared, rewriter_for
 from handoff.index.store import Store
@@ -56,6 +57,7 @@ def accept(store: Store, orders: list[Order]) -> None:
     cleanup.note(config, cleanup.RETURNED, [])
     cleanup.note(config, cleanup.DUE, cleanup.STEPS)
     put_in_force(config, orders)
+    cleanup.remove(config, cleanup.PUSHING, *(json.dumps(order.to_json()) for order in orders))
 
 
 def receive(store: Store, known: str | None, theirs: str) -> None:
@@ -64,11 +66,20 @@ def receive(store: Store, known: str | None, theirs: str) -> None:
     if not (orders := [*orders_in(store, known), *orders_in(store, theirs)]):
         return
     if adds_orders(store, theirs, known):
-        accept(store, orders_in(store, theirs))
+        own = {order.id: order for order in _being_pushed(store)}
+        arrived = [own.get(order.id, order) for order in as_known_here(config, orders_in(store, theirs))]
+        accept(store, with_texts_held(store, arrived, theirs, has_old_history=bool(known)))
         # The commit of the latest order is the last that was cleaned.
         trusted = in_store(config, "log", "-1", "--format=%H", theirs, "--", ORDERS_FOLDER).text.split()
-    if not cleanup.noted(config, cleanup.RETURNED) and Rewriter(store, Forgotten(orders)).finds_any(theirs, trusted):
+    searcher = Rewriter(store, Forgotten(as_known_here(config, orders)))
+    if not cleanup.noted(config, cleanup.RETURNED) and searcher.finds_any(theirs, trusted):
         cleanup.note(config, cleanup.RETURNED, [theirs])
+
+
+def _being_pushed(store: Store) -> list[Order]:
+    return list(
+        filter(None, (Order.from_json(json.loads(note)) for note in cleanup.noted(store.config, cleanup.PUSHING)))
+    )
 
 
 def carried_over(store: Store, ours: str, theirs: str) -> str:
@@ -81,5 +92,5 @@ def carried_over(store: Store, ours: str, theirs: str) -> str:
 
 def fit_to_join(store: Store, main: str, theirs: str | None) -> str:
     """`main`, in which the commits that `theirs` lacks hold nothing that was forgotten there."""
-    orders = orders_in(store, theirs)
+    orders = as_known_here(store.config, orders_in(store, theirs))
     return Rewriter(store, Forgotten(orders)).history(main, kept=[theirs]) if theirs and orders else main
