@@ -215,6 +215,7 @@ def test_a_variable_inside_an_entry_stands_for_any_name(home, entry):
     assert excluded(home, "dev/acme", "dev/shop") == ["dev/acme"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize(
     ("config", "words"),
     [
@@ -224,6 +225,8 @@ def test_a_variable_inside_an_entry_stands_for_any_name(home, entry):
         ("agents:\n  exclude:\n    - ~/acme", "line 2: `exclude` is indented"),
         ("account: me\n  exclude:\n  - ~/acme", "line 2: `exclude` is indented"),
         ("account: me\n  exclude：\n  - ~/acme", "line 2: `exclude` is indented"),
+        ("account: me\n  exclude\n  - ~/acme", "line 2: `exclude` is indented"),
+        ("account: me\n  exlude\n  - ~/acme", "taken in the indented lines"),
         ("notify: |\n  say\n  exclude:\n  - ~/acme", "line 3: `exclude` is indented"),
         ("exclude：\n  - ~/acme", "full-width colon"),
         ("exclude:\n\u00a0\u00a0- ~/acme", "no-break"),
@@ -236,8 +239,8 @@ def test_a_variable_inside_an_entry_stands_for_any_name(home, entry):
         ("exclude:\n  - ～/acme", "only looks like ~"),
     ],
 )
-def test_a_refusal_names_the_slip(home, config, words):
-    home.configure(config)
+def test_a_refusal_names_the_slip(home, config, words, encoding):
+    home.configure(config.encode(encoding))
     assert words in refused(home)
 
 

@@ -21,12 +21,17 @@ def read_input(path: str) -> bytes:
         raise HandoffError("UNREADABLE", f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
 
 
+def decoded(data: bytes, errors: str = "strict") -> str:
+    """Returns the text that `parse` reads, so that whoever looks at a file again sees the same."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def parse(data: bytes, name: str) -> Any:
     """`name` chooses the syntax by its ending. Any other file is JSON if it starts like JSON."""
     if len(data) > MAX_BYTES:
         raise invalid(f"It is larger than the limit of {MAX_BYTES >> 20} MiB.", "Leave out old sessions and long text.")
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = decoded(data)
     except UnicodeDecodeError as error:
         raise invalid(f"Byte {error.start} is not valid UTF-8.", "Save the file as UTF-8.") from None
     if text.lstrip().startswith("```"):

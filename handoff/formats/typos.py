@@ -28,7 +28,7 @@ def typo_in(text: str) -> Flaw | None:
 def indented_exclude(text: str) -> Flaw | None:
     """An `exclude` line that lies deeper than a setting above it."""
     depths: list[int] = []
-    for number, line in enumerate(text.lstrip("\ufeff").splitlines(), 1):
+    for number, line in enumerate(text.splitlines(), 1):
         depth = len(line) - len(line.lstrip())
         if re.match(_INDENTED, line) and any(above < depth for above in depths):
             return Flaw(

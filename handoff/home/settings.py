@@ -9,13 +9,17 @@ from typing import TYPE_CHECKING
 from handoff.base.system import split_command
 from handoff.base.text import headline
 from handoff.errors import HandoffError
+from handoff.formats.forgotten import strings_in
 from handoff.formats.load import load
-from handoff.formats.parse import read_input
+from handoff.formats.parse import decoded, read_input
 from handoff.formats.typos import cure_for_partial_path, indented_exclude, typo_in
 from handoff.home import unattended
 
 if TYPE_CHECKING:
     from handoff.formats.settings import ErrorSetting, Settings
+
+# An entry of a list, or an `exclude` before a path, in the middle of a text
+_SWALLOWED = r"""(?i)(?:(?:^|\s)-\s|(?:^|\s)exclude\W{0,4}?\s*)\s*["']?(?:~[/\\]|/\w|\*[/.]|[a-z]:[/\\])"""
 
 
 def read_settings(path: str) -> Settings:
@@ -81,13 +85,15 @@ def _load(path: str) -> Settings:
         data = read_input(path)
         settings: Settings = load("config", data, path)
     except HandoffError as error:
-        typo = typo_in(data.decode(errors="replace"))
+        typo = typo_in(decoded(data, "replace"))
         cure = f"See {typo} {typo.fix}" if typo else error.hint
         raise HandoffError("CONFIG_INVALID", f"{path}: {error.message}", cure) from None
     # Under a setting that holds text, YAML takes the indented lines for more of that text.
-    is_swallowed = any("exclude" in str(value) for name, value in settings.items() if name != "exclude")
-    if is_swallowed and (flaw := indented_exclude(data.decode(errors="replace"))):
-        raise HandoffError("CONFIG_INVALID", f"{path}: {flaw}", flaw.fix)
+    for name, value in settings.items():
+        if name != "exclude" and any(re.search(_SWALLOWED, text) for text in strings_in(value)):
+            flaw = indented_exclude(decoded(data, "replace"))
+            cause = flaw or f"{name}: It has taken in the indented lines below it."
+            raise HandoffError("CONFIG_INVALID", f"{path}: {cause}", "Start `exclude:` at the left edge of its line.")
     return settings
 
 
@@ -105,7 +111,7 @@ def _may_exclude_more(stray: str, path: str, settings: Settings) -> bool:
         return not set(read_settings(stray).get("exclude") or ()) <= set(settings.get("exclude") or ())
     except HandoffError:
         is_the_only_one = os.path.dirname(stray) == os.path.dirname(path) and not os.path.lexists(path)
-        return is_the_only_one or b"exclude" in read_input(stray).lower()
+        return is_the_only_one or "exclude" in decoded(read_input(stray), "replace").lower()
 
 
 def _clean_label(holder: object) -> None:
