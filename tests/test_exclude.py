@@ -1,12 +1,13 @@
-"""A slip in `exclude` still excludes, or is refused with its cause and its cure."""
+"""What `exclude` covers, and how a slip in it is refused with its cause and its cure."""
 
 import json
 import os
 import time
 
 import pytest
-from support import limit, prompt
-from systems import link
+from support import SESSION, limit, prompt, tool_call
+from systems import delete, link
+from traces import assert_sound, in_objects
 
 from handoff import __version__, api
 from handoff.home.config import Config
@@ -30,55 +31,115 @@ def make(home, *names):
         (home.path / name).mkdir(parents=True)
 
 
+def with_entry(home, entry):
+    home.configure(f"exclude:\n  - {entry.replace('HOME/', f'{home.path}/')}\n")
+
+
 @pytest.mark.parametrize("exists", [True, False])
 @pytest.mark.parametrize(
     "entry",
     [
         *(f"~/acme{end}" for end in ["\u00a0", "\u3000", "\u200b", "\u2060/", "\ufeff", "/\u00a0", "/**\u00a0"]),
         *(f"~/acme{end}" for end in ["/*", "/**", "/**/*", "/*/", "/.", "/...", "/*.*", "//", "/api/..", "\\*"]),
-        *(f"~/acme{end}" for end in [",", ";", "，", "。", ".", '"', "”", "/,", "/**,", "/*;", "]"]),
-        *(f"~/acme{end}" for end in ["# NDA", "/#NDA", "＃客户", " // NDA", " (NDA)", "（客户）", " -- see a/b"]),
-        *[
-            "~//acme",
-            "~/./acme",
-            "~/ acme",
-            "~/ac\u00adme",
-            "~/ＡＣＭＥ",
-            "~\\acme",
-            "/HOME/acme",
-            "/~/acme",
-            "~/'acme'",
-        ],
+        *["~//acme", "~/./acme", "~/ acme", "~/ac\u00adme", "~/ＡＣＭＥ", "/HOME/acme"],
     ],
 )
-def test_a_slip_in_one_entry_still_excludes(home, entry, exists):
+def test_an_entry_is_read_as_a_person_reads_it(home, entry, exists):
     make(home, "acme-public", *["acme"] * exists)
-    home.configure(f"exclude:\n  - {entry.replace('HOME', str(home.path))}\n")
+    with_entry(home, entry)
     assert excluded(home, "acme", "acme/api", "acme-public", ".") == ["acme", "acme/api"]
-
-
-@pytest.mark.parametrize("exists", [True, False])
-@pytest.mark.parametrize("second", ["~/acme", "HOME/acme", "*/acme", "~/acme/**", "“~/acme”"])
-@pytest.mark.parametrize(
-    "between", ["\n   - ", "\n    ", "\n    -", ", ", ",", ";", "，", "、", "；", " ", " and ", ":", " | ", "\u3000"]
-)
-def test_two_paths_in_one_entry_are_both_excluded(home, between, second, exists):
-    make(home, "shop", *["other", "acme"] * exists)
-    home.configure(f"exclude:\n  - ~/other{between}{second.replace('HOME', str(home.path))}\n")
-    assert excluded(home, "other", "acme", "shop", ".") == ["other", "acme"]
 
 
 @pytest.mark.parametrize(
     "entry",
-    ["~/c/{a,b,d}", "~/c/a, b, d", "~/c/a、b、d", "|\n    ~/c/a\n    ~/c/b\n    ~/c/d", "~/c/a\n   - b\n   - d"],
+    [
+        *(f"~/acme{end}" for end in [",", ";", "，", "。", ".", '"', "”", "/,", "/**,", "/*;", " // NDA", "/#NDA"]),
+        *(f"~/other{between}~/acme" for between in ["\n   - ", "\n    ", ", ", ",", "、", " ", " and ", ":"]),
+        *["~/other, HOME/acme", "~/other */acme", "|\n    ~/a\n    ~/b", "~/c/{a,b}", "/~/acme", "~/'acme'"],
+        *["~/$USER/acme", "~/${USER}/acme", "~/%USERNAME%/acme", "~/My\\ Files", '~/"My Files"'],
+    ],
 )
-def test_a_list_in_one_entry_is_excluded(home, entry):
-    make(home, "c/a", "c/b")
-    home.configure(f"exclude:\n  - {entry}\n")
-    assert excluded(home, "c", "c/a", "c/b", "c/d", "c/e") == ["c/a", "c/b", "c/d"]
+def test_an_entry_that_is_not_one_path_is_refused(home, entry):
+    with_entry(home, entry)
+    assert "Write " in refused(home)
 
 
-@pytest.mark.parametrize("end", ["", "/**", "/new", ", ~/other", "/*/plans"])
+@pytest.mark.parametrize(
+    "entry",
+    [
+        *(f"~/clients/{name}" for name in ["acne", "acm", "amce", "acmee", "ac-me", "gone, acme", "acne/*/keys"]),
+        *(f"~/clients/acme{end}" for end in ["]", "# NDA", "＃客户", " (NDA)", " -- see a/b"]),
+        *["~/client/acme/**", "~/acme", "/clients/acme", "/Users/dev/clients/acme", "~/clients/a\n   - acme"],
+    ],
+)
+def test_a_near_miss_is_refused_as_soon_as_the_folder_appears(home, entry):
+    with_entry(home, entry)
+    assert excluded(home, "shop") == []
+    make(home, "clients/acme")
+    assert f"is not on this machine, but {os.path.join('~', 'clients', 'acme')} is" in refused(home)
+
+
+def test_an_entry_may_resemble_a_folder_that_is_excluded_too(home):
+    make(home, "client-1")
+    home.configure("exclude: [~/client-1, ~/client-2]")
+    assert excluded(home, "client-1", "client-2", "shop") == ["client-1", "client-2"]
+
+
+@pytest.mark.parametrize("removal", ["none", "by git", "by hand"])
+def test_a_work_tree_of_an_excluded_repository_is_excluded(home, removal):
+    for name in "acme", "shop":
+        home.git("worktree", "add", "-q", home.path / "trees" / name, cwd=home.repository(name))
+    home.configure("exclude: [~/acme, ~/shop/private]")
+    if removal == "by git":
+        Config(home.env)
+        home.git("worktree", "remove", home.path / "trees/acme", cwd=home.path / "acme")
+    elif removal == "by hand":
+        delete(home.path / "trees/acme")
+    hidden = ["trees/acme", "trees/acme/api", "trees/shop/private/a"]
+    assert excluded(home, *hidden, "trees", "trees/shop") == hidden
+
+
+@pytest.mark.parametrize(
+    ("text", "published"),
+    [
+        ("Read private/new.md, then cart.py.", "Read §, then cart.py."),
+        ("cat <./private/a >>HOME/acme/b --to=~/acme", "cat <§ >>§ --to=§"),
+        ("cd private && lp merger.md", "cd § && lp §"),
+        ("Print Zebra plan.pdf or private/Zebra\\ plan.pdf", "Print § or §"),
+        ('open "../acme/Q3 prices.xls"', 'open "§"'),
+        ("请看private/new.md和key.pem文件", "请看§和§文件"),
+        ("Summarise merger.…", "Summarise §…"),
+        ("Keep README.md and the secrets of acme", "Keep README.md and the secrets of acme"),
+    ],
+)
+def test_the_name_of_an_excluded_file_is_masked(home, text, published):
+    for name in "private/merger.md", "private/Zebra plan.pdf", "private/README.md", "README.md":
+        home.write(f"shop/{name}", "")
+    home.configure("exclude: [~/shop/private, ~/acme, '*.pem', '*/secrets']")
+    stop = {"cwd": str(home.path / "shop"), "title": text.replace("HOME", str(home.path))}
+    masked = Config(home.env).without_excluded_names(stop)
+    assert masked["title"] == published.replace("§", "[excluded]")
+    assert Config(home.env).without_excluded_names(masked) == masked
+
+
+def test_no_command_publishes_the_name_of_an_excluded_file(home):
+    shop, name = home.repository("shop"), "private/zebracorn.md"
+    home.write(shop / name, "")
+    home.configure("share: conversation\nexclude: [~/shop/private]")
+    home.claude(prompt(f"Edit {name}", cwd=str(shop)), tool_call(command=f"scp {name} host:"), limit(cwd=str(shop)))
+    api.report("doubao", f"Read {name}", cwd=str(shop), specs=[str(shop / name)], env=home.env)
+    home.sync()
+    api.take(SESSION, actor="codex:next", env=home.env)
+    home.run("task", "new", "print", "--goal", f"Print {name}", "--as", "codex:next", cwd=shop)
+    api.task_checkpoint("print", "draft", next_step=f"Send {name}", actor="codex:next", env=home.env)
+    home.sync()
+    commits = home.commits()
+    home.sync()
+    assert (in_objects(home.handoff / "index.git"), home.commits()) == (False, commits)
+    assert_sound(home)
+
+
+@pytest.mark.parametrize("end", ["", "/**", "/new", "/*/plans"])
 @pytest.mark.parametrize(
     "name", ["Smith, Jones", "Smith Jones", "Smith (old)", "Smith#2", "Smith - Jones", "Smith [2024]", "Smith's"]
 )
@@ -94,8 +155,6 @@ def test_a_real_name_with_punctuation_excludes_only_that_folder(home, name, end)
         ("~/caf\u00e9", "cafe\u0301"),
         ("~/cafe\u0301", "caf\u00e9"),
         ("~/Bob’s  files", "Bob's files"),
-        ("~/My\\ Files\\ \\(old\\)", "My Files (old)"),
-        ('~/"My Files"', "My Files"),
         ("~/Project #2", "Project #2"),
         ("~/客户／甲方", "客户/甲方"),
         ("'*/[id]'", "app/[id]"),
@@ -108,9 +167,7 @@ def test_another_spelling_of_a_name_excludes_it(home, entry, name):
     assert excluded(home, name, "shop") == [name]
 
 
-@pytest.mark.parametrize(
-    "entry", ["~/work/link", "~/Work/LINK\u00a0", "~/work/link/**", "~/work/li*", "~/a, ~/work/link"]
-)
+@pytest.mark.parametrize("entry", ["~/work/link", "~/Work/LINK\u00a0", "~/work/link/**", "~/work/li*"])
 def test_a_link_excludes_the_folder_that_it_leads_to(home, entry):
     make(home, "work", "disk/acme")
     link(home.path / "work/link", home.path / "disk/acme")
@@ -119,7 +176,8 @@ def test_a_link_excludes_the_folder_that_it_leads_to(home, entry):
 
 
 @pytest.mark.parametrize(
-    "entry", ["~/#archive", "~/(old)", "~/gone /", "~/gone //", "~/Client *", "~/work 2023", "~/a, ."]
+    "entry",
+    ["~/#archive", "~/(old)", "~/gone /", "~/gone //", "~/Client *", "~/work-2023", "/mnt/disk/work", "~/Smith, Jones"],
 )
 def test_a_folder_that_is_not_here_does_not_exclude_its_neighbours(home, entry):
     make(home, "work")
@@ -209,12 +267,6 @@ def test_hooks_pass_and_publish_nothing_while_the_config_is_refused(home, event)
     assert not (home.handoff / "latest.json").exists()
 
 
-@pytest.mark.parametrize("entry", ["~/$USER/acme", "~/${USER}/acme", "~/%USERNAME%/acme", "~/a, $HOME/dev/acme"])
-def test_a_variable_inside_an_entry_stands_for_any_name(home, entry):
-    home.configure(f"exclude:\n  - {entry}\n")
-    assert excluded(home, "dev/acme", "dev/shop") == ["dev/acme"]
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize(
     ("config", "words"),
@@ -277,25 +329,17 @@ def test_doctor_shows_what_each_entry_matches(home):
     ]
 
 
-@pytest.mark.parametrize(
-    ("entry", "fix"),
-    [
-        ("~/clients/acne", "Did you mean ~/clients/acme?"),
-        ("~/client/acme/**", "Did you mean ~/clients/acme?"),
-        ("~/acme", "Did you mean ~/clients/acme?"),
-        ("~/zzz", "Check its spelling in config.yaml."),
-        ("*/zzz", "Check its spelling in config.yaml."),
-    ],
-)
-def test_doctor_warns_of_an_entry_that_matches_nothing(home, entry, fix):
-    make(home, "clients/acme")
+@pytest.mark.parametrize("entry", ["~/zzz", "*/zzz"])
+def test_doctor_warns_of_an_entry_that_matches_nothing(home, entry):
     message = f"{entry} matches no folder on this machine, and keeps out 0 stopped sessions."
-    assert diagnosis(home, entry) == [("note", message, fix.replace("/", os.sep))]
+    assert diagnosis(home, entry) == [("note", message, "Check its spelling in config.yaml.")]
 
 
-def test_doctor_says_when_an_entry_was_read_loosely(home):
-    make(home, "acme", "globex")
-    [(status, message, fix)] = diagnosis(home, "~/acme, ~/globex")
-    assert status == "note"
-    assert f"matches {home.path / 'acme'}, {home.path / 'globex'}," in message
-    assert "one path on each line" in fix
+def test_a_stop_is_withdrawn_though_its_work_tree_went_before_the_entry_came(home):
+    main, linked = home.repository("acme"), home.path / "linked"
+    home.git("worktree", "add", "-q", linked, cwd=main)
+    home.claude(prompt(cwd=str(linked)), limit(cwd=str(linked)))
+    assert len(home.sessions()) == 1
+    home.git("worktree", "remove", linked, cwd=main)
+    home.configure("exclude: [~/acme]")
+    assert [home.sessions(), home.sessions()] == [[], []]

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from handoff import __version__
 from handoff.base.times import HOUR
@@ -19,7 +19,11 @@ from handoff.home.places import Places
 
 if TYPE_CHECKING:
     from handoff.formats.settings import Settings
+    from handoff.home.exclude.names import Names
     from handoff.home.exclude.rule import Rule
+    from handoff.home.exclude.work_trees import WorkTrees
+
+T = TypeVar("T")
 
 
 class Config(Places):
@@ -31,7 +35,7 @@ class Config(Places):
             self.make_home()
         self.host = host_of(self)
         self.settings = self._cached_settings()
-        self._rules: list[Rule] | None = None
+        self.exclude_rules = self._checked_rules()
 
     def account(self, agent: str) -> str:
         """The user's account label for an agent: from config.yaml, else git's email, else the host's name."""
@@ -49,22 +53,48 @@ class Config(Places):
     def shares_conversations(self) -> bool:
         return self.settings.get("share") == "conversation"
 
-    def exclude_rules(self) -> list[Rule]:
-        """One for each entry of `exclude`. They look at the disk, so they are made on first need and never cached."""
-        if self._rules is None:
-            from handoff.home.exclude.rule import Rule
+    def _checked_rules(self) -> list[Rule]:
+        """Returns a rule for each entry of `exclude`, or refuses a slip. They look at the disk, so none is cached."""
+        if not (entries := self.settings.get("exclude")):
+            return []
+        from handoff.home.exclude.rule import Rule
+        from handoff.home.exclude.slips import refuse_slips
 
-            self._rules = [Rule(entry, self) for entry in self.settings.get("exclude") or ()]
-        return self._rules
+        rules = [Rule(entry, self) for entry in entries]
+        refuse_slips(rules, self)
+        for rule in rules:
+            self.work_trees.note_those_of(rule.path)
+        return rules
+
+    @cached_property
+    def work_trees(self) -> WorkTrees:
+        from handoff.home.exclude.work_trees import WorkTrees
+
+        return WorkTrees(self)
+
+    def places_of(self, path: str) -> set[str]:
+        """Returns a path as it is named, where it really lies, and where it would lie in its main work tree."""
+        if not os.path.isabs(path):
+            return {path}
+        real = os.path.realpath(path)
+        return {path, real, *self.work_trees.in_main(real)}
 
     def excludes(self, path: str) -> bool:
-        """Whether an entry names this file or folder, or a folder above it."""
-        if not path or not self.settings.get("exclude"):
+        """Whether an entry names this file or folder, or a folder above it, here or in its main work tree."""
+        if not path or not self.exclude_rules:
             return False
-        from handoff.home.exclude.rule import forms_of
+        places = self.places_of(path)
+        return any(rule.covers(places) for rule in self.exclude_rules)
 
-        forms = forms_of(path)
-        return any(rule.covers(forms) for rule in self.exclude_rules())
+    @cached_property
+    def excluded_names(self) -> Names:
+        from handoff.home.exclude.names import Names
+
+        return Names(self)
+
+    def without_excluded_names(self, value: T, folder: str = "") -> T:
+        """Returns a stop, a digest or the like, in which no excluded file is named."""
+        return self.excluded_names.hidden(value, folder) if self.exclude_rules else value
 
     def require_included(self, folder: str, *also: str) -> None:
         """The refusal names `folder`, whichever of the paths is excluded."""

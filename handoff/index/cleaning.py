@@ -38,7 +38,7 @@ _OWN_NAMES = (
     "AGENTS.md",
     CAPTURE_FILE,
 )
-_PAGES: dict[str, Callable[[Any], str]] = {"snapshot": snapshot_markdown, "card": card_markdown}
+PAGES: dict[str, Callable[[Any], str]] = {"snapshot": snapshot_markdown, "card": card_markdown}
 
 
 class Cleaner:
@@ -85,7 +85,7 @@ class Cleaner:
             return self._log(path, data)
         if path.endswith(".json"):
             return self._document(path, data)
-        if path.endswith(".md") and (render := _PAGES.get(kind_of(path.removesuffix("md") + "json") or "")):
+        if path.endswith(".md") and (render := PAGES.get(kind_of(path.removesuffix("md") + "json") or "")):
             return self._page(path, data, read, render)
         return self._plain(data)
 

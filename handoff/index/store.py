@@ -162,6 +162,11 @@ class Store:
 
     def write(self, parents: Sequence[str], change: Change) -> str:
         """Stores a commit that applies `change` to its first parent, and moves no ref. Raises INVALID."""
+        if self.config.exclude_rules and parents:
+            from handoff.index.excluding import without_excluded_names
+
+            names = self.config.excluded_names
+            change = without_excluded_names(names, change, lambda path: [self.read(each, path) for each in parents])
         if forgotten := forgotten_here(self.config):
             from handoff.index.cleaning import Cleaner
 

@@ -159,7 +159,7 @@ def _stint(seen: Observation, stop: ListedSession | None, card: Card, session: A
         stint["cwd"], stint["work"] = read
     if "work" in stint:
         stint["work"] = _cleaned(stint["work"], card["goal"])
-    stint = cast("Stint", scrub(stint))
+    stint = cast("Stint", scrub(seen.config.without_excluded_names(stint)))
     return forgotten.value(stint) if (forgotten := forgotten_here(seen.config)) else stint
 
 
@@ -174,8 +174,7 @@ def _read(seen: Observation, session: Actor) -> tuple[str, Work] | None:
     work = _with_attempts(digest) if digest else reader.work(scan, id, scan.files[id])
     if not work:
         return None
-    files = [path for path in work.get("files_changed", ()) if not seen.config.excludes(path)]
-    return publishable(next(iter(about.folders), "")), {**work, "files_changed": files}
+    return publishable(next(iter(about.folders), "")), {"files_changed": [], **work}
 
 
 def _with_attempts(digest: Digest) -> Work:

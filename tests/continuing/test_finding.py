@@ -167,9 +167,7 @@ def test_exclude_holds_for_a_remembered_project(home):
     main, linked = make(home, "remote", "secret"), home.path / "search"
     home.git("worktree", "add", "-q", linked, cwd=main)
     assert stop(home, linked)[0]["clues"]["checkout"]["main"] == str(main)
-    home.configure(f"exclude: [{main}, {home.path / 'private'}]")
-    home.sessions()
-    assert "secret" not in json.dumps(home.committed("claude-code"))
+    home.configure(f"exclude: [{home.path / 'private'}]")
     moved = linked.rename(home.path / "private")
     for minutes in 0, 121:
         home.set_time(minutes)

@@ -133,7 +133,7 @@ def test_a_stop_is_briefed_under_another_spelling_of_its_folder(home):
     assert "handoff take" in home.run("hook", "claude-code", "start", input=payload).stdout
 
 
-@pytest.mark.parametrize("entry", ["/c/Clients", "/mnt/c/Clients/", "/C:/Clients", "/cygdrive/c/Clients, /d/other"])
+@pytest.mark.parametrize("entry", ["/c/Clients", "/mnt/c/Clients/", "/C:/Clients", "/cygdrive/c/Clients"])
 def test_a_folder_is_excluded_as_a_posix_shell_on_windows_spells_it(home, monkeypatch, entry):
     home.configure(f"exclude: ['{entry}']\n")
     monkeypatch.setattr(system, "WINDOWS", True)

@@ -1,48 +1,33 @@
 """Decides which paths one `exclude` entry covers."""
 
 import os
+import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from handoff.base import system
-from handoff.home.exclude.paths import comparable, exists, is_pattern, real_forms, visible
+from handoff.home.exclude.paths import comparable, is_pattern, real_forms, visible
 from handoff.home.places import Places
 
 _ALL_BELOW = ("", "*", "**", "*.*", "...", ".")
+_DRIVE = r"^/(?:mnt/|cygdrive/)?([A-Za-z]):?(?=[/\\])"  # as Git Bash, WSL, Cygwin and URLs write it
 
 
 class Rule:
-    """`paths` holds the entry as it is written, then whatever else it may have meant."""
-
     def __init__(self, entry: str, places: Places) -> None:
         self.entry = entry
-        readings = (_folder_of(places.expand(reading)) for reading in _readings(entry, places))
-        self.paths = list(dict.fromkeys(readings))
-        forms = {comparable(form) for path in self.paths for form in (path, *real_forms(path))}
+        self.path = _folder_of(places.expand(re.sub(_DRIVE, r"\1:", entry) if system.WINDOWS else entry))
+        forms = {comparable(form) for form in (self.path, *real_forms(self.path))}
         # YAML takes the end of `~/Project #2` for a comment, so that the entry arrives as `~/Project`.
         self._prefixes = (*forms, *(f"{form[:-1]} #" for form in forms))
         self._patterns = {f"{each}*" for form in forms if is_pattern(form) for each in _patterns(form)}
 
-    def covers(self, forms: set[str]) -> bool:
-        """`forms` comes from `forms_of`."""
+    def covers(self, places: Iterable[str]) -> bool:
+        """Whether it covers any of the places at which one file or folder lies."""
         return any(
             form.startswith(self._prefixes) or any(fnmatchcase(form, pattern) for pattern in self._patterns)
-            for form in forms
+            for form in map(comparable, places)
         )
-
-
-def forms_of(path: str) -> set[str]:
-    """A file or folder as it is named, and where it really lies."""
-    return {comparable(form) for form in {path, os.path.realpath(path) if os.path.isabs(path) else path}}
-
-
-def _readings(entry: str, places: Places) -> list[str]:
-    is_plain = all(sign.isalnum() or sign in "/-_.*" for sign in entry.removeprefix("~")) and not entry.endswith(".")
-    lacks_drive = system.WINDOWS and entry.startswith("/")
-    if (is_plain and not lacks_drive) or exists(_folder_of(places.expand(entry))):
-        return [entry]
-    from handoff.home.exclude.slips import guesses
-
-    return [entry, *guesses(entry, places)]
 
 
 def _folder_of(path: str) -> str:

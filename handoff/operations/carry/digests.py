@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff.base.times import DAY, epoch
 from handoff.errors import HandoffError
 from handoff.home import state
-from handoff.home.config import Config
 from handoff.home.forgotten import holds_forgotten
 from handoff.index.layout import digest_path
 from handoff.index.store import Store
@@ -37,25 +35,10 @@ def own_digest(seen: Observation, session: StoppedSession) -> Digest | None:
     config = seen.config
     if session["host"] != config.host or not (digest := digest_of(seen, session["agent"], session["id"])):
         return None
-    digest = _without_excluded(config, digest)
     since = digest["began_at"] or epoch(session["stopped_at"]) - DAY
     folder = files.own_folder(config, files.project_of(session))
     tree = work_tree_of(config, folder, digest["files"], since) if folder else None
     return {**digest, "work_tree": tree} if tree else digest
-
-
-def _without_excluded(config: Config, digest: Digest) -> Digest:
-    """The name of an excluded file is private too."""
-
-    def names_one(call: str) -> bool:
-        words = [call.partition(" ")[2], *call.split()]
-        return any(os.path.isabs(word) and config.excludes(word) for word in words)
-
-    return {
-        **digest,
-        "files": [path for path in digest["files"] if not config.excludes(path)],
-        "recent": [moment for moment in digest["recent"] if moment["kind"] != "call" or not names_one(moment["text"])],
-    }
 
 
 def packed(session: StoppedSession, digest: Digest) -> str:

@@ -12,9 +12,8 @@ from handoff.errors import HandoffError
 from handoff.formats.results import Check, Diagnosis, HookState
 from handoff.home import hook_log, wakeup
 from handoff.home.config import Config
-from handoff.home.exclude.paths import exists
-from handoff.home.exclude.rule import Rule, forms_of
-from handoff.home.exclude.search import covered, nearest
+from handoff.home.exclude.rule import Rule
+from handoff.home.exclude.search import covered
 from handoff.index.damage import SET_ASIDE, broken, plain_damage
 from handoff.index.remote import damaged_objects
 from handoff.index.store import write_error
@@ -45,7 +44,7 @@ def diagnose(env: Mapping[str, str]) -> Diagnosis:
         checks += _scan(seen, agent)
         checks += (check for state in states if state["agent"] == agent for check in _hooks(seen, state))
     sessions = _session_folders(seen)
-    checks += (_exclusion(config, rule, sessions) for rule in config.exclude_rules())
+    checks += (_exclusion(config, rule, sessions) for rule in config.exclude_rules)
     checks += service.checks(config)
     checks += _index(seen)
     return {"ok": all(check["status"] != "fault" for check in checks), "checks": scrub(checks), "agents": scrub(states)}
@@ -109,18 +108,14 @@ def _session_folders(seen: Observation) -> list[Sequence[str]]:
 
 def _exclusion(config: Config, rule: Rule, sessions: list[Sequence[str]]) -> Check:
     """Says what an `exclude` entry covers. No match is only a note, since a config may serve several machines."""
-    hidden = [folders for folders in sessions if any(rule.covers(forms_of(folder)) for folder in folders)]
+    hidden = [folders for folders in sessions if any(rule.covers(config.places_of(folder)) for folder in folders)]
     kept_out = f"keeps out {count(len(hidden), 'stopped session')}"
     paths = covered(rule, config.user_home, {folder for folders in hidden for folder in folders})
     if not paths:
-        close = next(filter(None, (nearest(path, config.user_home) for path in rule.paths)), None)
-        fix = f"Did you mean {config.shorten(close)}?" if close else "Check its spelling in config.yaml."
+        fix = "Check its spelling in config.yaml."
         return _check("exclude", "note", f"{rule.entry} matches no folder on this machine, and {kept_out}.", fix)
     more = f" and {len(paths) - _MAX_PATHS} more" if len(paths) > _MAX_PATHS else ""
     message = f"{rule.entry} matches {', '.join(paths[:_MAX_PATHS])}{more}, and {kept_out}."
-    if any(map(exists, rule.paths[1:])):
-        fix = "Nothing has that exact name, so it was read loosely. Write one path on each line, after '- '."
-        return _check("exclude", "note", message, fix)
     return _check("exclude", "ok", message)
 
 

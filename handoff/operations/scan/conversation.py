@@ -46,7 +46,9 @@ def digest_of(seen: Observation, agent: str, session_id: str) -> Digest | None:
         if not seen.config.dry_run and not holds_forgotten(seen.config, cached):
             _forget_old(os.path.dirname(path))
             state.save_cache(path, cached)
-    digest: Digest = cached["digest"]
+    digest: Digest = seen.config.without_excluded_names(
+        cached["digest"], next(iter(about.folders if about else ()), "")
+    )
     return digest if digest["requests"] or digest["recent"] or digest["summary"] else None
 
 

@@ -74,6 +74,7 @@ class LocalScan:
         self._memory = Memory(config)
         self._caches: list[Cache] = []
         self._closed, self._marks = closed_stops(config), index.marks
+        _recall_work_trees(config, index)
         absent = absent_agents(config)
         for cache in stored_caches(config) if caches is None else caches:
             previous = index.snapshots.get((cache.agent, config.host))
@@ -111,6 +112,7 @@ class LocalScan:
             previous = index.snapshots.get((agent, config.host))
             if found or (previous and "scanner" in previous):
                 self.snapshots[agent] = self._snapshot(agent_named(agent), found, previous)
+        self.snapshots = {agent: config.without_excluded_names(new) for agent, new in self.snapshots.items()}
         self.forgotten = forgotten = forgotten_here(config)
         if forgotten:
             for agent, snapshot in self.snapshots.items():
@@ -305,6 +307,15 @@ def _best_work(agent: Agent, scan: Scan, stop: Stop, before: Session | None) -> 
     reader, file = agent.reader(), scan.found[stop.id]
     published = before.get("work") if before and reader.events else None
     return file.facts.get(WHOLE_WORK) or published or reader.work(scan, stop.id, file)
+
+
+def _recall_work_trees(config: Config, index: IndexState) -> None:
+    """Of a work tree that went before `exclude` was set, only its published stops still name the repository."""
+    for snapshot in index.of_host(config.host) if config.exclude_rules else ():
+        for session in snapshot["sessions"]:
+            match session:
+                case {"clues": {"checkout": {"top": str(top), "main": str(main)}}} if not os.path.lexists(top):
+                    config.work_trees.remember(os.path.realpath(top), os.path.realpath(main))
 
 
 def _is_of(session: Session, stop: Stop) -> bool:

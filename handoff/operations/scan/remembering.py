@@ -29,7 +29,6 @@ class Memory:
         """Of a stop that is not recent, git can no longer say how its folder stood."""
         known = cast("Clues", {key: value for key, value in published.items() if value and key in _KEPT})
         if "checkout" in known:
-            known["checkout"] = self._without_excluded(known["checkout"])
             return {"repository": None, "branch": None, "head": None, **known}
         about = stop.about
         folder = about.folders[0] if about.folders else ""
@@ -54,13 +53,6 @@ class Memory:
             return branch, since.commit
         return branch, self._head_in(folder, branch) or about.head
 
-    def _without_excluded(self, checkout: Checkout) -> Checkout:
-        if not self._config.excludes(checkout.get("main", "")):
-            return checkout
-        rest = checkout.copy()
-        del rest["main"]
-        return rest
-
 
 def checkout_now(config: Config, folder: str) -> Checkout | None:
     """Returns what will identify the checkout around `folder` later. None if there is no such folder."""
@@ -72,8 +64,7 @@ def checkout_now(config: Config, folder: str) -> Checkout | None:
     main = project.main_work_tree(top)
     if main and main != top:
         checkout["main_id"] = folder_id(main)
-        if not config.excludes(main):
-            checkout["main"] = publishable(main)
+        checkout["main"] = publishable(main)
     if main and not project.repository(top):
         checkout["root"] = project.root_commit(top, config.env)
     return checkout
