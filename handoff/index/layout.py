@@ -17,6 +17,7 @@ WAITING = "refs/handoff/waiting"
 OUR_BRANCHES = "refs/heads/handoff/"  # stands in for refs/handoff/ on a forge that accepts only branches and tags
 INFO = "index.yaml"
 ORDERS_FOLDER = "forgotten"
+PUSH = "Push"  # the trailer of a commit that was made for a team's remote
 CAPTURE_FILE = "capture"  # the one file of a capture's commit
 
 

@@ -14,6 +14,7 @@ from handoff.formats.forgotten import Forgotten
 from handoff.formats.orders import Order
 from handoff.home.forgotten import forgotten_here
 from handoff.index.cleaning import Cleaner, Read
+from handoff.index.layout import PUSH
 from handoff.index.remote import in_store
 from handoff.index.store import Store
 
@@ -170,12 +171,13 @@ def message_of(commit: Commit) -> str:
 
 
 def _names(store: Store, tip: str) -> dict[str, str]:
-    """Names each commit by its author, its time and its parents' names.
+    """Names each commit by its author, its time, its trailer and its parents' names.
 
     Its id would not do: that is a hash of its files, against which anyone could test guesses at what a mask hides.
     """
     names: dict[str, str] = {}
-    for line in filter(None, _log(store, "%H %P%x00%ae %at", "--reverse", tip).split("\n")):
+    layout = f"%H %P%x00%ae %at%(trailers:key={PUSH},valueonly,separator=%x20)"
+    for line in filter(None, _log(store, layout, "--reverse", tip).split("\n")):
         ids, _, made = line.partition("\0")
         id, *parents = ids.split()
         names[id] = _hashed(" ".join([made, *(names[parent] for parent in parents)]))

@@ -124,3 +124,18 @@ def test_a_repository_that_anyone_can_read_is_joined_only_if_that_is_meant(home,
 )
 def test_where_a_stranger_would_read_a_remote(url, anonymous):
     assert anonymous_url(url) == anonymous
+
+
+@pytest.mark.parametrize("is_emptied", [False, True])
+def test_forgetting_in_a_team_neither_loses_nor_publishes_private_work(bare, me, mate, is_emptied):
+    me.join(bare), mate.join(bare)
+    me.call(me.private, api.task_new, "marker-task", "marker goal", actor="human")
+    me.call(me.private, api.report, "doubao", "marker report")
+    me.stop(me.shop, "Bill Quagga Holdings"), me.home.sync(), mate.home.sync()
+    if is_emptied:
+        me.home.git("update-ref", "-d", "refs/heads/main", cwd=bare)
+    (me if is_emptied else mate).call(me.shop, api.forget, text="Quagga Holdings")
+    me.home.sync()
+    pushed = everything_in(bare, me, mate)
+    assert (b"marker" in pushed, b"Quagga" in pushed) == (False, False)
+    assert ("marker report" in me.home.titles(), len(me.call(me.private, api.task_list)["tasks"])) == (True, 1)

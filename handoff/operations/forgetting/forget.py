@@ -34,6 +34,7 @@ from handoff.operations.forgetting import home_files
 from handoff.operations.forgetting.finishing import TIMEOUT, finish
 from handoff.operations.forgetting.subjects import Subject, subject_of
 from handoff.operations.sharing.following import accept, orders_in
+from handoff.operations.sharing.outgoing import for_main
 from handoff.operations.sharing.rehearsal import rehearsal
 from handoff.operations.sharing.sync import Race, pull, remote_of, sync
 
@@ -112,7 +113,9 @@ class _Job:
 
     def _push(self, remote: Remote, tip: str | None) -> HandoffError | None:
         store, config, refs = self.store, self.config, remote.refs()
-        main = self.rewriter.history(tip or store.head() or "")
+        with store.locked(wait=60):
+            start = tip or for_main(store, None)
+        main = self.rewriter.history(start)
         changed = self._changed_captures({ref: remote.fetch(ref) for ref in refs if ref.startswith(_CAPTURES)})
         self._look_at(remote, [ref for ref in refs if ref != MAIN and not ref.startswith((*_CAPTURES, WAITING))])
         if config.dry_run:

@@ -6,13 +6,24 @@ later merges start from what the remote really has. No other commit of main is t
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from handoff.agents.shared.jsonl import record
 from handoff.errors import HandoffError
 from handoff.index.contents import IndexState, index_at
-from handoff.index.layout import MAIN, Change, card_path, digest_path, is_digest, kind_of, snapshot_path, writer_of
+from handoff.index.layout import (
+    MAIN,
+    PUSH,
+    Change,
+    card_path,
+    digest_path,
+    is_digest,
+    kind_of,
+    snapshot_path,
+    writer_of,
+)
 from handoff.index.remote import in_store
 from handoff.index.store import Store
 from handoff.index.writing import snapshot_files
@@ -45,7 +56,9 @@ def with_public_side(store: Store, audience: Audience, ours: str, theirs: str | 
     changed = {path: new for path, new in files.items() if not _is_there(store, theirs, path, new)}
     if theirs and not changed:
         return theirs, ours
-    commit = store.write([theirs] if theirs else [], Change(_subject(store, private, ours, theirs), changed))
+    # `forget` must tell it from the commit of main that was made on the same parent in the same second.
+    message = f"{_subject(store, private, ours, theirs)}\n\n{PUSH}: {os.urandom(4).hex()}"
+    commit = store.write([theirs] if theirs else [], Change(message, changed))
     return commit, store.write([ours, commit], Change(_KEEP, {}))
 
 
