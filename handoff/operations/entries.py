@@ -17,8 +17,9 @@ from handoff.base.typed_times import parse_reset
 from handoff.errors import HandoffError
 from handoff.formats.load import load
 from handoff.formats.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
+from handoff.home import state
 from handoff.home.config import Config
-from handoff.index.contents import IndexState
+from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change, marks_path, snapshot_path
 from handoff.index.store import Store
 from handoff.operations import agent_names
@@ -79,8 +80,7 @@ def report(
         raise HandoffError("BAD_USAGE", "--title is empty.", "Say in a few words what the session was doing.")
     cwd = _full_path(config, cwd)
     config.require_included(cwd)
-    # Reporting the same work again is a new stop of one session, so an agent can safely retry.
-    id = hashlib.sha256(json.dumps([agent, config.host, title, cwd]).encode()).hexdigest()[:12]
+    id = _id_of_report(config, agent, title, cwd)
     reset = parse_reset(resets_at, config.now) if resets_at else None
     session = snapshots.new_session(id, title, cwd, reason, config.now, reset, config.now)
     session["next_action"] = headline(next_action or "", 500) or session["next_action"]
@@ -108,6 +108,21 @@ def report(
 
     _edit_own(config, agent, label, "Report", add)
     return {"id": id, "agent": agent, "host": config.host}
+
+
+def _id_of_report(config: Config, agent: str, title: str, cwd: str) -> str:
+    """Returns the same id for the same work, so that an agent can safely retry.
+
+    It is salted, or it would confirm guesses at a title that was forgotten. Those of earlier releases were not.
+    """
+    snapshot = read_index(config).snapshots.get((agent, config.host))
+    reported = (stop for stop in (snapshot["sessions"] if snapshot else ()) if stop.get("recorded_by") == REPORT)
+    if known := next((stop["id"] for stop in reported if (stop["title"], stop["cwd"]) == (title, cwd)), None):
+        return known
+    path = config.path("state", "salt.json")
+    if not isinstance(salt := state.load(path).get("salt"), str):
+        state.save(path, {"salt": (salt := os.urandom(16).hex())})
+    return hashlib.sha256(json.dumps([salt, agent, config.host, title, cwd]).encode()).hexdigest()[:12]
 
 
 def report_clear(config: Config, agent: str) -> Reported:

@@ -70,3 +70,10 @@ def test_an_order_repeats_nothing_and_a_malformed_one_is_passed_over():
     assert not any(word in stored for word in ("horse", SESSION, "merger"))
     assert Order.from_json({**BLANK.to_json(), "id": "../x"}) is Order.from_json([]) is None
     assert Order.from_json({**BLANK.to_json(), "texts": [[0, 0, None, ""], "x"], "tasks": 3}) == BLANK
+
+
+def test_the_id_of_a_report_confirms_no_guess_at_its_title(home, machine):
+    twin = machine("twin")
+    twin.env["HANDOFF_HOST"] = "laptop"
+    ids = [each.report("PIN 482913", cwd="/work/shop") for each in (home, home, twin)]
+    assert ids[0] == ids[1] != ids[2]
