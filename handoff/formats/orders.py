@@ -29,7 +29,7 @@ class Place(NamedTuple):
 class Order(NamedTuple):
     """One that names nothing only makes every machine carry out the earlier ones again.
 
-    `texts` is what this machine knows. Only the orders of releases up to 0.4.0 have it in the index.
+    `texts` is what this machine knows. Only the orders of release 0.3.0 have it in the index.
     """
 
     id: str

@@ -159,7 +159,7 @@ def copies_of(store: Store, ours: str, theirs: str) -> list[tuple[str, str]]:
         copies |= dict.fromkeys(_COPY_OF.findall(entry + "\n"), entry.partition("\n")[0])
     pairs = []
     for id, name in _names(store, ours).items():
-        # Releases up to 0.4.0 named a commit by a hash of its id.
+        # Release 0.3.0 named a commit by a hash of its id.
         if copy := copies.get(name) or copies.get(_hashed(id)):
             pairs.append((id, copy))
     return pairs
