@@ -12,7 +12,12 @@ from handoff.formats.vocabulary import BLOCKING_REASONS
 # The client's own sentences. It passes a provider's on behind "API Error".
 _OWN = r"^(?!.*API Error).*"
 ROWS = (
-    Row("claude-code/extra-usage", _OWN + "out of extra usage", "usage_limit"),
+    # Paid usage is drawn on only once a window of the plan is full, so that window's reset ends the stop.
+    Row("claude-code/session-limit", _OWN + "session limit resets", "usage_limit", "five_hour"),
+    Row(
+        "claude-code/limit", _OWN + r"(?:weekly|opus|sonnet|haiku|fable) (?:\w+ )?limit resets", "usage_limit", "weekly"
+    ),
+    Row("claude-code/extra-usage", _OWN + r"out of extra usage.*\bresets?\b", "usage_limit"),
     Row("claude-code/spend-limit", _OWN + r"(?:spend(?:ing)? (?:limit|cap)|limit is set to \$0)", "billing"),
     Row(
         "claude-code/credits",
@@ -65,10 +70,15 @@ def _failure(record: Record, quota: Record, text: str, at: float) -> Failure:
     rejected = quota.get("status") == "rejected"
     if rejected or record.get("apiError") == "usage_limit_reached":
         resets_at = moment(quota.get("resetsAt")) if rejected else None
-        if worded.reason == "billing" and not worded.unsure:
+        is_window_full = bool(resets_at and _window(quota))
+        if worded.reason == "billing" and not worded.unsure and not is_window_full:
             return worded._replace(resets_at=resets_at or worded.resets_at)
         row = by_field("claude-code/quota-rejected", "usage_limit", _window(quota) or worded.window)
         return failure_by(row, text, at, resets_at or worded.resets_at)
+    if record.get("apiError") == "long_context_credits_required":
+        return failure_by(by_field("claude-code/apiError=long_context_credits_required", "error"), text, at)
+    if worded.rule == "anthropic/long-context":
+        return worded
     code = string(record.get("error"))
     if code == "billing_error" and not (worded.reason in BLOCKING_REASONS and worded.resets_at):
         return worded if worded.reason == "billing" and not worded.unsure else _by_code(code, text, at)

@@ -51,6 +51,7 @@ class Row(NamedTuple):
     unsure: bool = False
     vague: bool = False
     any_period: bool = False
+    or_credit: bool = False
     source: str = ""
 
 
@@ -123,6 +124,8 @@ def failure_by(
         reason, row = "usage_limit", row._replace(name=f"{row.name}, with a long wait", unsure=False)
     elif wait_ends and not is_long and row.short_wait == "throttle":
         reason, row = "rate_limit", row._replace(name=f"{row.name}, with a short wait")
+    elif row.or_credit and status == 402 and not (wait_ends or reset_time(text, at, zone) or _window_in(text)):
+        reason, row = "billing", row._replace(name=f"{row.name}, with status 402")
     failure = Failure(reason, at, rule=row.name, said=text, unsure=row.unsure)
     if reason not in BLOCKING_REASONS:
         return failure
