@@ -1,6 +1,7 @@
 """Finds Codex's stopped threads: `sessions/<year>/<month>/<day>/rollout-<time>-<id>.jsonl`."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from handoff.agents.codex import work
 from handoff.agents.codex.rollout import read_about, read_ending, read_timeline, read_windows
 from handoff.agents.codex.unattended import is_loaded
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop, Window
+from handoff.agents.shared.copies import session_in
 from handoff.agents.shared.jsonl import Transcript, record, string
 from handoff.base.text import headline
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from handoff.formats.conversation import Event
 
 _BEFORE_ID = len("rollout-2026-12-25T11-42-15-")
+_OWN_NAME = r"[0-9a-f_-]+\.jsonl(?:\.zst)?"
 _MAX_DEPTH = 4
 
 
@@ -88,13 +91,15 @@ def _rollouts(scan: Scan, top: str) -> Iterator[tuple[str, File]]:
             name = entry.name
             if name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst")):
                 if mine and (file := scan.read(entry.path, read_ending, scan.oldest)):
-                    yield name[_BEFORE_ID:].partition(".")[0].partition("_")[0], file
+                    yield session_in(name[_BEFORE_ID:].partition(".")[0].partition("_")[0]), file
             elif depth < _MAX_DEPTH and entry.is_dir():
                 folders.append((entry.path, depth + 1))
 
 
-def _order(file: File) -> tuple[float, str]:
-    return file.facts["last"], os.path.basename(file.path)
+def _order(file: File) -> tuple[float, bool, str]:
+    """Of files that end at the same time, the client's own comes after a sync tool's copy."""
+    name = os.path.basename(file.path)
+    return file.facts["last"], bool(re.fullmatch(_OWN_NAME, name[_BEFORE_ID:])), name
 
 
 def _read_names(path: str) -> Facts:

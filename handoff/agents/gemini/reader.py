@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from handoff.agents.gemini import chat
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop, Timeline
+from handoff.agents.shared.copies import keep_latest
 from handoff.agents.shared.jsonl import MAX_LINE, UnknownFormat, blocks, mapping, read_document, string, text_of
 from handoff.base import git_config, system
 from handoff.base.text import headline
@@ -42,7 +43,7 @@ def _chats(scan: Scan, project: str) -> dict[str, File]:
     for entry in sorted(scan.entries(os.path.join(project, "chats")), key=lambda entry: entry.name):
         is_chat = entry.name.startswith("session-") and entry.name.endswith((".jsonl", ".json"))
         if is_chat and (file := scan.read(entry.path, chat.read_ending)) and not file.facts["subagent"]:
-            found[file.facts["id"]] = file
+            keep_latest(scan, found, file.facts["id"], file)
     return found
 
 

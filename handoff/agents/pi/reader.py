@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from handoff.agents.pi.session import read_ending, read_header, read_timeline
 from handoff.agents.scan import About, Facts, File, Reader, Scan
 from handoff.agents.shared import turns
+from handoff.agents.shared.copies import keep_latest, session_in
 from handoff.agents.shared.jsonl import record, string
 
 if TYPE_CHECKING:
@@ -18,13 +19,13 @@ if TYPE_CHECKING:
 
 def scan(scan: Scan) -> None:
     for folder in filter(scan.is_mine, _folders(scan)):
-        sessions = {}
+        sessions: dict[str, File] = {}
         for entry in scan.entries(folder):
             session = entry.name.removesuffix(".jsonl").partition("_")[2]
             if session and entry.name.endswith(".jsonl") and not entry.name.startswith("."):
                 file = scan.read(entry.path, read_ending, scan.oldest)
                 if file and file.facts:
-                    sessions[session] = file
+                    keep_latest(scan, sessions, session_in(session), file)
         turns.add_stops(scan, sessions, turns.failure_of, about, "parentId")
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from handoff.agents.qwen.chat import read_ending, read_header, read_timeline
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan
 from handoff.agents.shared import turns
+from handoff.agents.shared.copies import keep_latest, session_in
 from handoff.agents.shared.jsonl import blocks, embedded
 
 if TYPE_CHECKING:
@@ -26,11 +27,18 @@ def scan(scan: Scan) -> None:
 
 def _chats(scan: Scan, project: str) -> dict[str, File]:
     """Other files there have a longer ending, as `<id>.runtime.json` has."""
-    chats = {}
+    chats: dict[str, File] = {}
     for entry in scan.entries(os.path.join(project, "chats")):
-        session, _, ending = entry.name.partition(".")
-        if session and ending == "jsonl" and (file := scan.read(entry.path, read_ending, scan.oldest)) and file.facts:
-            chats[session] = file
+        name, _, ending = entry.name.rpartition(".")
+        is_chat = "." not in name or "conflict" in name
+        if (
+            name
+            and is_chat
+            and ending == "jsonl"
+            and (file := scan.read(entry.path, read_ending, scan.oldest))
+            and file.facts
+        ):
+            keep_latest(scan, chats, session_in(name), file)
     return chats
 
 

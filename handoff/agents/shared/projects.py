@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop
+from handoff.agents.shared.copies import keep_latest, last_event, session_in
 from handoff.agents.shared.forks import Forks
-from handoff.agents.shared.jsonl import blocks, string
+from handoff.agents.shared.jsonl import Transcript, blocks, string
 from handoff.base import system
 from handoff.base.text import headline
 from handoff.base.times import moment
@@ -36,9 +37,10 @@ def stops(
                 file = scan.read(entry.path, read_ending, scan.oldest)
                 if file and file.facts:
                     scan.witness(file.facts)
-                    siblings[name] = file
-                    if (twin := sessions.setdefault(name, file)) is not file:
-                        scan.earlier[name], sessions[name] = sorted((twin, file), key=_last_event)
+                    keep_latest(scan, siblings, _session_of(scan, name, file), file)
+        for session, file in siblings.items():
+            if (twin := sessions.setdefault(session, file)) is not file:
+                scan.earlier[session], sessions[session] = sorted((twin, file), key=last_event)
     alive, task_lists = _processes(scan), _task_lists(scan)
     scan.involved.update(task_lists, scan.earlier)
     forks_in = cache(lambda folder: Forks(scan, projects[folder], id_field))
@@ -83,8 +85,15 @@ def _files_in(scan: Scan, place: str) -> list[str]:
     return [place] if place.endswith(".json") else [e.path for e in scan.entries(place) if e.name.endswith(".json")]
 
 
-def _last_event(file: File) -> float:
-    return float(file.facts["stop"][1] if "stop" in file.facts else file.facts["replied"])
+def _session_of(scan: Scan, name: str, file: File) -> str:
+    """A user may choose an id that looks like the name of a copy. The file's records then bear that id."""
+    session = session_in(name)
+    return name if session == name or scan.more(file, "bears its name", partial(_bears, name)) else session
+
+
+def _bears(name: str, path: str) -> bool:
+    with Transcript(path) as transcript:
+        return json.dumps(name).encode() in transcript.ends()
 
 
 def may_be_open(scan: Scan, session: str) -> bool:
