@@ -26,7 +26,7 @@ def test_it_holds_until_the_reset_and_names_who_is_free(home, me):
 def test_only_a_later_success_releases(home, replied, expected):
     home.claude(prompt(), limit(-30))
     home.sessions()
-    home.claude(prompt(), reply(replied), id=OTHER)
+    home.claude(prompt(minutes=replied), reply(replied), id=OTHER)
     assert home.verdict("claude-code") == expected
 
 
@@ -34,7 +34,7 @@ def test_my_limit_on_another_host_holds_me_until_i_succeed(home, me):
     home.codex(*turn(), *answer(-50))
     home.publish(snapshot(accounts=[account(me, -60, quota(-30))]))
     assert home.verdict("codex") == LIMITED
-    home.codex(*turn(), *answer(-10), modified=-10)
+    home.codex(*turn(minutes=-10), *answer(-10), modified=-10)
     assert home.verdict("codex") == GO
     assert home.committed("codex")["accounts"][0]["last_success_at"] == at(-10), "the other host must learn of it"
 
@@ -49,11 +49,12 @@ def test_a_teammate_neither_holds_nor_releases_me(home):
     assert home.verdict("codex", account="nobody") == ("HOLD", "no_evidence")
 
 
-def test_without_an_account_any_free_one_will_do(home):
-    home.publish(snapshot(accounts=[account("a", -60, quota(resets=200)), account("b", -60, quota(resets=100))]))
-    assert (home.check("codex")["account"], home.check("codex")["until"]) == ("b", at(100))
-    home.publish(snapshot(host="worker", accounts=[account("c", -5)]))
-    assert (home.check("codex")["verdict"], home.check("codex")["account"]) == ("GO", "c")
+def test_without_an_account_here_any_free_one_of_mine_will_do(home, me):
+    a, b, c = (f"{me}+{folder}" for folder in "abc")
+    home.publish(snapshot(accounts=[account(a, -60, quota(resets=200)), account(b, -60, quota(resets=100))]))
+    assert (home.check("codex")["account"], home.check("codex")["until"]) == (b, at(100))
+    home.publish(snapshot(host="worker", accounts=[account(c, -5)]))
+    assert (home.check("codex")["verdict"], home.check("codex")["account"]) == ("GO", c)
 
 
 def test_without_accounts_the_sessions_decide_by_their_state(home):
@@ -141,13 +142,13 @@ def test_a_success_with_that_model_on_another_host_ends_a_model_limit(home, me):
     home.claude(prompt(), reply(-40, model="claude-opus-5"))
     home.publish(snapshot(agent="claude-code", accounts=[account(me, -60, quota(model="opus"))]))
     assert home.verdict("claude-code", model="opus") == LIMITED
-    home.claude(prompt(), reply(-10, model="claude-opus-5"), modified=-10)
+    home.claude(prompt(minutes=-10), reply(-10, model="claude-opus-5"), modified=-10)
     assert home.verdict("claude-code", model="opus") == GO
     assert home.committed("claude-code")["accounts"][0]["model_successes"] == {"claude-opus-5": at(-10)}
 
 
-def test_an_account_that_gives_no_limits_is_judged_by_its_sessions(home):
-    home.publish(snapshot(session(), accounts=[{"account": "a", "last_success_at": at(-60)}]))
+def test_an_account_that_gives_no_limits_is_judged_by_its_sessions(home, me):
+    home.publish(snapshot(session(), accounts=[{"account": me, "last_success_at": at(-60)}]))
     assert home.verdict("codex") == LIMITED
 
 

@@ -16,6 +16,7 @@ from handoff.formats.results import Board, BoardCard, ListedSession
 from handoff.formats.verdicts import AccountVerdict, Verdict
 from handoff.home.places import Places
 from handoff.rules.fleet import describe_remote
+from handoff.rules.gate import availability, in_words
 from handoff.rules.listing import shown_account
 from handoff.rules.runs import left_behind, outcome_of
 
@@ -107,10 +108,10 @@ def verdicts(board: Board) -> Text:
 
 
 def _verdict(name: str, verdict: Verdict | AccountVerdict, now: float) -> Text:
-    if verdict["verdict"] == "GO":
+    if availability(verdict) == "free":
         return Text.assemble(("GO   ", "green"), one_line(name))
     until = f", resets in {span(epoch(verdict['until']) - now)}" if verdict["until"] else ""
-    return Text.assemble(("HOLD ", "yellow"), f"{one_line(name)}: {verdict['reason'].replace('_', ' ')}{until}")
+    return Text.assemble(("HOLD ", "yellow"), f"{one_line(name)}: {in_words(verdict)}{until}")
 
 
 def print_board(board: Board) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import stat
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, cast
 
 from handoff import __version__
 from handoff.base.progress import shown
@@ -14,6 +14,7 @@ from handoff.home import state
 from handoff.home.config import Config
 from handoff.index.damage import broken, plain_damage
 from handoff.index.layout import INFO, Entry, kind_of, read_ref, writer_of
+from handoff.rules.clocks import Clock, Received, on_arrival
 from handoff.rules.progress import fold
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
         values: list[Any]  # its valid documents, of the type that its path implies
         problems: list[Problem]
         seen_at: float
+        clock: NotRequired[Clock]  # of another host's snapshot
 
 
 class IndexState:
@@ -44,7 +46,7 @@ class IndexState:
             kind = kind_of(path)
             if kind == "snapshot":
                 for value in entry["values"]:
-                    self.snapshots[key := (value["agent"], value["host"])] = value
+                    self.snapshots[key := (value["agent"], value["host"])] = _with_clock(value, entry.get("clock"))
                     if (ahead := epoch(value["generated_at"]) - entry["seen_at"]) > CLOCK_SLACK:
                         self.skews[key] = ahead
             elif kind == "mark":
@@ -65,6 +67,14 @@ class IndexState:
                 raise HandoffError(
                     "INDEX_TOO_NEW", "The index has a newer format than this handoff.", "Upgrade handoff."
                 )
+
+
+def _with_clock(snapshot: Snapshot, clock: Clock | None) -> Snapshot:
+    if not clock:
+        return snapshot
+    received = Received(snapshot)
+    received.clock = clock
+    return cast("Snapshot", received)
 
 
 def read_index(config: Config) -> IndexState:
@@ -97,12 +107,20 @@ def index_at(store: Store, commit: str) -> IndexState:
 @shown("Reading the index")
 def load_entries(store: Store, commit: str, cache: str, wanted: Callable[[str], bool]) -> dict[str, Loaded]:
     """The wanted files of a commit, validated. Only those that are not in the named cache are read."""
-    config, entries = store.config, {}
+    config = store.config
+    entries: dict[str, Loaded] = {}
     known = (cached := _cached(config, cache)).get("entries", {})
+    looks = {loaded["seen_at"] for loaded in known.values()}
     for path, entry in store.files(commit).items():
-        if wanted(path):
-            same = path in known and known[path]["blob"] == list(entry)
-            entries[path] = known[path] if same else _load(store, kind_of(path) or "", path, entry)
+        if not wanted(path):
+            continue
+        if path in known and known[path]["blob"] == list(entry):
+            entries[path] = known[path]
+            continue
+        kind = kind_of(path) or ""
+        loaded = entries[path] = _load(store, kind, path, entry)
+        if kind == "snapshot" and loaded["values"] and writer_of(path) != config.host:
+            loaded["clock"] = on_arrival(loaded["values"][0], config.now, known.get(path, {}).get("clock"), looks)
     if not config.dry_run and (cached.get("head") != commit or entries.keys() - known.keys()):
         cached = {"version": __version__, "head": commit, "entries": entries}
         state.save_cache(config.path("cache", f"{cache}.json"), cached)

@@ -55,7 +55,9 @@ class Absences:
         if not snapshot:
             return ""
         accounts = accounts_of(snapshot, fleet.labels(agent)[0] if host == fleet.host else snapshot["host"])
-        verdicts = (gate.judge(fleet, gate.Question(agent, account["account"])) for account in accounts)
+        people = fleet.people()
+        person = None if people.is_mine(snapshot["host"]) else people.of(snapshot["host"])
+        verdicts = (gate.judge(fleet, gate.Question(agent, each["account"], person=person)) for each in accounts)
         if not all(verdict["reason"] in ("usage_limit", "billing") for verdict in verdicts):
             return ""
         # An agent that has had an answer since is at work, with another provider.

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from handoff.base.text import headline, one_line
 from handoff.base.times import DAY, MINUTE, ago, epoch, span, stamp, stamp_or_none
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import UNRECOGNISED
+from handoff.rules.clocks import ahead_by, met_by
 from handoff.rules.fleet import Fleet, describe_remote, dismissals
 from handoff.rules.providers import (
     Answers,
@@ -27,8 +28,10 @@ if TYPE_CHECKING:
     from handoff.formats.verdicts import AccountVerdict, FirstFree, Verdict
 
 UNKNOWN_REASONS = ("no_evidence", "stale", "scan_failed", UNRECOGNISED)
+_REFUSALS = ("auth", UNRECOGNISED)  # among an account's limits, those that no time ends
 _EVIDENCE = ("last_success_at", "limits", "usage", "scan_failed")
-LAPSE = DAY  # of a usage limit with no known reset
+LAPSE = DAY  # of a usage limit with no known reset, unless its window is longer
+_LONG_WINDOWS = {"weekly": 7 * DAY, "monthly": 31 * DAY}
 
 
 class Question(NamedTuple):
@@ -39,6 +42,7 @@ class Question(NamedTuple):
     go_if_unknown: bool = False
     max_used: float | None = None
     is_labelled: bool = False  # whether the account was written as AGENT@LABEL
+    person: str | None = None  # whose account it is, if not the reader's
 
 
 class Evidence(NamedTuple):
@@ -83,9 +87,27 @@ def judge(fleet: Fleet, question: Question) -> Verdict:
         "message": found.message,
         "notes": [*found.notes, *filter(None, [describe_remote(fleet.remote, fleet.now)])],
     }
+    if availability(verdict) == "untried":
+        verdict["notes"].append("It is untried: `handoff continue` starts it only if no agent is free.")
     if len(labels := fleet.labels(question.agent)) > 1:
         verdict["accounts"] = [_account_verdict(fleet, question._replace(account=label)) for label in labels]
     return verdict
+
+
+def availability(verdict: Verdict | AccountVerdict) -> Literal["free", "untried", "held"]:
+    """Returns what `check`, the board and `continue` all say of an agent.
+
+    Nothing is known for or against an `untried` one. It is HOLD, and `continue` starts it only if none is free.
+    """
+    if verdict["verdict"] == "GO":
+        return "free"
+    return "untried" if verdict["reason"] in ("no_evidence", "stale") else "held"
+
+
+def in_words(verdict: Verdict | AccountVerdict) -> str:
+    """Returns the reason of a HOLD, for the board and for `continue`."""
+    reason = verdict["reason"].replace("_", " ")
+    return f"untried ({reason})" if availability(verdict) == "untried" else reason
 
 
 def _is_go(found: Finding, question: Question) -> bool:
@@ -125,21 +147,41 @@ def spoken(verdict: Verdict) -> list[str]:
     return [one_line(line) for line in (first, *verdict["notes"], *free)]
 
 
-def _evidence_by_account(fleet: Fleet, agent: str) -> dict[str, list[Evidence]]:
+def _snapshots_for(fleet: Fleet, question: Question) -> tuple[list[Snapshot], list[Snapshot]]:
+    """Returns the agent's snapshots from the machines of the person in question, and those from everyone else's."""
+    snapshots = [snapshot for snapshot in fleet.snapshots if snapshot["agent"] == question.agent]
+    if all(snapshot["host"] == fleet.host for snapshot in snapshots):
+        return snapshots, []
+    people = fleet.people()
+    own: list[Snapshot] = []
+    others: list[Snapshot] = []
+    for snapshot in snapshots:
+        host = snapshot["host"]
+        is_own = people.of(host) == question.person if question.person else people.is_mine(host)
+        (own if is_own else others).append(snapshot)
+    return own, others
+
+
+def _evidence_by_account(fleet: Fleet, agent: str, snapshots: list[Snapshot]) -> dict[str, list[Evidence]]:
     evidence: dict[str, list[Evidence]] = {}
-    for snapshot in fleet.snapshots:
-        if snapshot["agent"] != agent:
-            continue
+    for snapshot in snapshots:
         default_label = fleet.labels(agent)[0] if snapshot["host"] == fleet.host else snapshot["host"]
         for account in accounts_of(snapshot, default_label):
             if not snapshot.get("accounts") or any(map(account.get, _EVIDENCE)):
-                found = Evidence(snapshot, _by_our_clock(account, fleet.skew(snapshot)))
+                found = Evidence(snapshot, _by_our_clock(account, max(fleet.skew(snapshot), ahead_by(snapshot))))
                 evidence.setdefault(account["account"], []).append(found)
     return evidence
 
 
 def _for_agent(fleet: Fleet, question: Question) -> Finding:
-    mine, evidence = fleet.labels(question.agent), _evidence_by_account(fleet, question.agent)
+    mine, (snapshots, teammates) = fleet.labels(question.agent), _snapshots_for(fleet, question)
+    evidence = _evidence_by_account(fleet, question.agent, snapshots)
+    if question.account and question.account not in (*mine, *evidence):  # a teammate's, asked for by its label
+        evidence |= {
+            label: found
+            for label, found in _evidence_by_account(fleet, question.agent, teammates).items()
+            if label == question.account
+        }
     findings = {label: _for_account(fleet, question, label, found) for label, found in sorted(evidence.items())}
     published_here = [
         label for label, found in evidence.items() if any(e.snapshot["host"] == fleet.host for e in found)
@@ -155,9 +197,9 @@ def _for_agent(fleet: Fleet, question: Question) -> Finding:
             found = found._replace(notes=(*found.notes, *(f"Your account {other} is GO." for other in free)))
     elif findings:
         found = min(findings.values(), key=_preference)
-        found = found._replace(notes=(*found.notes, f"You have no account with it here; this is {found.account}'s."))
+        found = found._replace(notes=(*found.notes, f"This is your account {found.account} on another machine."))
     else:
-        found = Finding("no_evidence", None, "the index has no request by it, on any host.")
+        found = Finding("no_evidence", None, "the index has no request by it, on any host of yours.")
     return _with_unread_files(fleet, question.agent, found)
 
 
@@ -173,7 +215,7 @@ def _with_unread_files(fleet: Fleet, agent: str, found: Finding) -> Finding:
 def _by_our_clock(account: Account, skew: float) -> Account:
     """Moves an account's successes back by `skew`, so that a fast clock cannot end a limit that was met later.
 
-    Limits stay as they are: a reset comes from the vendor's clock, and a stop that seems late only holds longer.
+    Limits stay as they are: a reset comes from the vendor's clock, and `met_by` allows for a stop that seems early.
     """
     if not skew:
         return account
@@ -196,14 +238,14 @@ def _by_our_clock(account: Account, skew: float) -> Account:
 
 
 def _preference(found: Finding) -> tuple[bool, bool, float]:
-    """Among other people's accounts: one that is free, else the one that will be free first."""
+    """Among the accounts of the reader's other machines: one that is free, else the one that will be free first."""
     return found.reason != "clear", found.reason in UNKNOWN_REASONS, found.until or float("inf")
 
 
 def _for_account(fleet: Fleet, question: Question, label: str, evidence: list[Evidence]) -> Finding:
     now = fleet.now
     unended = list(_standing(fleet, evidence))
-    standing = [limit for limit in unended if limit["reason"] != UNRECOGNISED]
+    standing = [limit for limit in unended if limit["reason"] not in _REFUSALS]
     holding, notes, answers = [], [], joined(answers_of(e.account) for e in evidence)
     for limit in (limit for limit in standing if _end(limit) > now):
         if _holds(limit, question.model, answers):
@@ -216,11 +258,15 @@ def _for_account(fleet: Fleet, question: Question, label: str, evidence: list[Ev
         if _last_elsewhere(limit, answers) > limit["stopped_at"]:
             notes.append("Another provider has answered since. `--model` judges the provider of one model.")
         return Finding(_reason(limit), label, _describe(limit, now, answers), until, tuple(notes))
+    if refused := _last_refusal("auth", unended):
+        message = f"its login or key was refused {ago(refused, now)}."
+        hint = f"Sign in again. Then make one request, or run `handoff report --agent {question.agent} --clear`."
+        return Finding("auth", label, message, None, (*notes, hint))
     if question.max_used is not None and (full := _full_windows(evidence, now, question.max_used)):
         until, used = max(full)
         message = f"{used:.0f}% of a usage window is spent; it resets within {span(until - now)}."
         return Finding("near_limit", label, message, until, tuple(notes))
-    if refused := _unexplained_refusal(unended):
+    if refused := _last_refusal(UNRECOGNISED, unended):
         message = f"a request was refused {ago(refused, now)}, and no rule says whether that is a limit."
         hint = "`handoff list --unfinished` names the session, and `handoff explain` on its host shows the error."
         return Finding(UNRECOGNISED, label, message, None, (*notes, hint))
@@ -256,11 +302,11 @@ def _last_elsewhere(limit: Limit, answers: Answers) -> str:
     return max(split_by(limit, answers)[1].values(), default="")
 
 
-def _unexplained_refusal(limits: list[Limit]) -> str | None:
-    """The time of the latest refusal that no rule knows, unless a known limit on the whole account came after it."""
-    whole = [limit for limit in limits if not limit.get("model")]
-    latest = max(whole, key=lambda limit: (limit["stopped_at"], limit["reason"] != UNRECOGNISED), default=None)
-    return latest["stopped_at"] if latest and latest["reason"] == UNRECOGNISED else None
+def _last_refusal(reason: str, limits: list[Limit]) -> str | None:
+    """Returns the time of the latest refusal of that kind, unless a known limit on the whole account came after it."""
+    known = (limit["stopped_at"] for limit in limits if limit["reason"] not in _REFUSALS and not limit.get("model"))
+    refused = max((limit["stopped_at"] for limit in limits if limit["reason"] == reason), default="")
+    return refused if refused > max(known, default="") else None
 
 
 def _full_windows(evidence: list[Evidence], now: float, most: float) -> list[tuple[float, float]]:
@@ -282,20 +328,32 @@ def _standing(fleet: Fleet, evidence: list[Evidence]) -> Iterator[Limit]:
     """The limits that nothing but time has ended."""
     dated = [limit for e in evidence for limit in e.account.get("limits", ()) if limit.get("resets_at")]
     for snapshot, account in evidence:
-        cleared = max((e.account.get("cleared_at", "") for e in evidence if e.account is not account), default="")
+        elsewhere = [e.account for e in evidence if e.account is not account]
         for limit in account.get("limits", ()):
-            at, model = limit["stopped_at"], limit.get("model")
-            if at <= cleared or any(at < last_success(e.account, limit) for e in evidence):
+            if limit["stopped_at"] < last_success(account, limit):
                 continue
-            if not limit.get("resets_at"):
-                kind = limit["reason"], model
-                later = (
-                    d for d in dated if d["stopped_at"] > at and may_be_same(d.get("provider"), limit.get("provider"))
-                )
-                superseded = any((d["reason"], d.get("model")) == kind for d in later)
-                if superseded or _is_dismissed(fleet, snapshot, limit):
-                    continue
-            yield limit
+            # Each machine has its own login, so no other one's success mends this one's.
+            is_our_login = limit["reason"] == "auth" and snapshot["host"] == fleet.host
+            if not is_our_login and _has_ended(limit, met_by(snapshot, limit), elsewhere):
+                continue
+            if limit.get("resets_at") or not (_is_superseded(limit, dated) or _is_dismissed(fleet, snapshot, limit)):
+                yield limit
+
+
+def _has_ended(limit: Limit, met: str, elsewhere: list[Account]) -> bool:
+    """Returns whether another host has cleared the limit since `met`, or sent a request that succeeded."""
+    return any(met <= account.get("cleared_at", "") or met < last_success(account, limit) for account in elsewhere)
+
+
+def _is_superseded(limit: Limit, dated: list[Limit]) -> bool:
+    """Returns whether a limit with no reset was met again, and then with one. A shorter window is another limit."""
+    return any(
+        later["stopped_at"] > limit["stopped_at"]
+        and (later["reason"], later.get("model")) == (limit["reason"], limit.get("model"))
+        and may_be_same(later.get("provider"), limit.get("provider"))
+        and (not later.get("window") or _lapse(later) >= _lapse(limit))
+        for later in dated
+    )
 
 
 def _is_dismissed(fleet: Fleet, snapshot: Snapshot, limit: Limit) -> bool:
@@ -316,7 +374,11 @@ def _reason(limit: Limit) -> str:
 def _end(limit: Limit) -> float:
     if reset := limit.get("resets_at"):
         return epoch(reset)
-    return float("inf") if _reason(limit) == "billing" else epoch(limit["stopped_at"]) + LAPSE
+    return float("inf") if _reason(limit) == "billing" else epoch(limit["stopped_at"]) + _lapse(limit)
+
+
+def _lapse(limit: Limit) -> float:
+    return _LONG_WINDOWS.get(limit.get("window") or "", LAPSE)
 
 
 def _describe(limit: Limit, now: float, answers: Answers) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from handoff.base.times import DAY, HOUR, epoch, stamp
 from handoff.formats.vocabulary import BLOCKING_REASONS, FORMAT_VERSION
+from handoff.rules.clocks import met_by
 from handoff.rules.providers import answers_of, covers, split_by
 
 if TYPE_CHECKING:
@@ -112,7 +113,13 @@ def as_failed(snapshot: Snapshot, label: str, now: float) -> Snapshot:
 
 def limit_of(session: Session) -> Limit:
     reason = session["reason"] if session["reason"] in BLOCKING_REASONS else "usage_limit"
-    return {"reason": reason, "model": None, "stopped_at": session["stopped_at"], "resets_at": session["resets_at"]}
+    limit: Limit = {
+        "reason": reason,
+        "model": None,
+        "stopped_at": session["stopped_at"],
+        "resets_at": session["resets_at"],
+    }
+    return {**limit, "window": session["window"]} if session.get("window") else limit
 
 
 def last_success(account: Account, limit: Limit) -> str:
@@ -128,7 +135,8 @@ def strongest(limits: Iterable[Limit]) -> list[Limit]:
         # A reported limit can be corrected later, so it must not swallow another.
         own = (limit["stopped_at"], limit.get("resets_at")) if limit.get("recorded_by") == REPORT else None
         scope = limit.get("model"), limit.get("provider")
-        kinds[limit["reason"], scope, bool(limit.get("resets_at")), limit.get("recorded_by"), own] = limit
+        ends_by = "reset" if limit.get("resets_at") else limit.get("window")
+        kinds[limit["reason"], scope, ends_by, limit.get("recorded_by"), own] = limit
     return sorted(kinds.values(), key=lambda limit: (limit["stopped_at"], limit["reason"], limit.get("model") or ""))[
         -100:
     ]
@@ -188,7 +196,7 @@ def worth_committing(new: Snapshot, old: Snapshot | None, others: Iterable[Snaps
     current = {account["account"]: account for account in new.get("accounts", ())}
     return any(
         last_success(published[account["account"]], limit)
-        <= limit["stopped_at"]
+        <= met_by(other, limit)
         < last_success(current[account["account"]], limit)
         for other in others
         if other["agent"] == new["agent"] and other["host"] != new["host"]

@@ -22,12 +22,11 @@ from handoff.operations.tasks import launch, resuming
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, revoked
-from handoff.rules.gate import Question, judge
+from handoff.rules.gate import Question, availability, in_words, judge
 
 if TYPE_CHECKING:
     from handoff.formats.results import Verdict
 
-_NOTHING_KNOWN = ("no_evidence", "stale")
 _MARGIN = MINUTE  # after a reset, because the vendor's clock is not ours
 
 
@@ -50,7 +49,7 @@ class Option(NamedTuple):
 
     @property
     def is_free(self) -> bool:
-        return self.verdict["verdict"] == "GO"
+        return availability(self.verdict) == "free"
 
 
 class Plan(NamedTuple):
@@ -75,7 +74,7 @@ def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
     own = [option for option in own if option not in in_the_way]
     others = list(_successors(seen, judged, job, wishes, own))
     if first := _first_to_try(others):
-        state = "is free" if first.is_free else "has no limit on record"
+        state = "is free" if first.is_free else f"is {in_words(first.verdict)}"
         return Plan("take_over", job, first, f"{why}, and {_spoken(first)} {state}.")
     if not own and not others and not in_the_way and not wishes.is_unattended:
         raise _nobody(seen.config, why, wishes)
@@ -183,15 +182,14 @@ def _successors(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes, own: 
 def _successor(config: Config, fleet: Fleet, job: Job, question: Question, is_named: bool) -> Option:
     """An agent that has had the task keeps to the account that it had, unless the person named another."""
     stops = [stop for stop in job.stops if stop["agent"] == question.agent and not question.account]
+    stops = [stop for stop in stops if fleet.people().is_mine(stop["host"])]
     verdict, label = judge(fleet, question), question.account
     for stop in stops:
         before = judge(fleet, Question(question.agent, stop.get("account"), stop.get("model")))
         if stop["host"] == fleet.host and stop.get("account") in fleet.labels(question.agent)[1:]:
             verdict, label = before, stop["account"]
-        elif before["reason"] not in ("clear", *_NOTHING_KNOWN) and (stop["host"] == fleet.host or not is_named):
+        elif availability(before) == "held" and (stop["host"] == fleet.host or not is_named):
             verdict = before
-    if not label and verdict["account"] not in fleet.labels(question.agent) and not stops:
-        verdict = judge(fleet, question._replace(account=fleet.labels(question.agent)[0]))  # that was someone else's
     return Option(question.agent, None, verdict, label)
 
 
@@ -212,7 +210,7 @@ def _by_last_use(seen: Observation) -> list[str]:
 
 def _first_to_try(options: list[Option]) -> Option | None:
     """One of which nothing is known comes last."""
-    worth_trying = [option for option in options if option.is_free or option.verdict["reason"] in _NOTHING_KNOWN]
+    worth_trying = [option for option in options if availability(option.verdict) != "held"]
     return min(worth_trying, key=lambda option: not option.is_free, default=None)
 
 
