@@ -122,7 +122,7 @@ def test_folders_without_a_label_are_separate_accounts(home, order, limited):
 
 def test_codex_homes_are_one_account_only_with_one_label(home):
     home.codex(*turn(), usage(100), failed())
-    home.codex(*turn(), *answer(-10), id=OTHER, root=".codex-work")
+    home.codex(*turn(minutes=-10), *answer(-10), id=OTHER, root=".codex-work")
     home.configure("account: me\nagents: {codex: {roots: [~/.codex-work]}}")
     assert [home.verdict(name)[0] for name in ("codex", "codex@me+codex-work")] == ["HOLD", "GO"]
     home.configure("account: me\nagents: {codex: {roots: [{path: ~/.codex-work, account: me}]}}")

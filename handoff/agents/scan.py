@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from zlib import crc32
 
 from handoff.agents.cache import Cache, plain
+from handoff.agents.sending import sent_at
 from handoff.agents.settled import Settled
 from handoff.agents.shared.jsonl import UnknownFormat
 from handoff.base.times import CLOCK_SLACK, MINUTE, epoch
@@ -52,12 +53,17 @@ class Failure(NamedTuple):
     requested_model: str = ""
 
     @property
+    def is_refusal(self) -> bool:
+        """Whether it keeps the agent from being clear without being a known limit."""
+        return self.unsure or self.reason == "auth"
+
+    @property
     def is_by_users_rule(self) -> bool:
         return (self.rule or "").startswith(USERS_RULE)
 
 
 class Call(NamedTuple):
-    """A request to a model: when it was answered, or how it failed."""
+    """A request to a model: when it was sent if it was answered, or else how it failed."""
 
     provider: str
     model: str
@@ -66,13 +72,13 @@ class Call(NamedTuple):
 
 
 def note_error(facts: Facts, failure: Failure) -> None:
-    """For a reader that walks back through errors: keeps the latest limit, and the latest refusal that may be one.
+    """For a reader that walks back through errors: keeps the latest limit, and the latest other refusal.
 
     A refusal that the user's rule explains is kept too, since it may have been published before there was that rule.
     """
     if failure.reason in BLOCKING_REASONS and not failure.unsure:
         facts.setdefault("limit", failure)
-    elif failure.unsure or failure.is_by_users_rule:
+    elif failure.is_refusal or failure.is_by_users_rule:
         facts.setdefault("refusal", failure)
 
 
@@ -140,10 +146,10 @@ class Scan:
         self._passed = Settled()
         self.working: set[tuple[str, float]] = set()  # the path and time of each file whose open turn goes on
         self.stops: list[Stop] = []
-        self.limits: list[Failure] = []  # with the refusals that may be limits
+        self.limits: list[Failure] = []  # with the other refusals
         self.recognised: list[Failure] = []  # errors that a rule knows, limits or not
         self.windows: list[Window] = []
-        self.successes: dict[tuple[str, str], float] = {}  # by provider and model; "" where the model is not known
+        self.successes: dict[tuple[str, str], float] = {}  # by provider and model, or "": when it was sent
         self.problems: list[Problem] = []
         self.blind_until = 0.0  # an unread file may hold a limit as late as this
         self.focus: Focus | None = None
@@ -264,18 +270,18 @@ class Scan:
 
         `provider` is that of its last request. `calls`, if it has them, say which provider gave each reply and limit.
         """
-        provider, met = facts.get("provider", ANY_PROVIDER), {}
+        provider, met, sent = facts.get("provider", ANY_PROVIDER), {}, sent_at(facts)
         for served_by, model, at, limit in facts.get("calls", ()):
             if limit:
                 met[limit[1]] = Failure(*limit)._replace(provider=served_by, requested_model=model)
             else:
-                self._note_success(served_by, model, at)
+                self._note_success(served_by, model, min(at, sent or at))
         if "calls" not in facts:
-            self._note_success(provider, facts.get("model", ""), facts.get("replied", 0))
+            self._note_success(provider, facts.get("model", ""), sent)
         for key in "limit", "refusal", "stop":
             if key in facts:
                 failure = Failure(*facts[key])
-                if failure.unsure:
+                if failure.is_refusal:
                     self.limits.append(failure)
                 elif key == "limit":
                     source = met.get(failure.at) or failure._replace(provider=provider)

@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from handoff.agents.sending import sent_at
 from handoff.base.times import HOUR
 from handoff.formats.vocabulary import ANY_PROVIDER
 
@@ -27,6 +28,7 @@ class Settled:
         self.ids: set[str] = set()
         self.packed: list[bytes] = []  # the sessions' facts, which few commands need
         self.successes: dict[tuple[str, str], float] = {}
+        self.last_reply = 0.0
         self.since = 0.0  # when the last was added
         self.unasked = 0.0  # one that replied up to this time was too old to be asked for its to-dos
         self.others: set[str] = set()  # the sessions that were beside them
@@ -45,12 +47,11 @@ class Settled:
 
     def were_not_missed_by(self, scan: "Scan") -> bool:
         """After it. One of them may be the twin of a new file or the fork of a new stop, or have a new task list."""
-        last_reply = max(self.successes.values(), default=0)
         return (
             len(self.ids) == len(self.stamps)
             and self.ids.isdisjoint([*scan.found, *scan.involved])
             and self.others <= scan.found.keys()
-            and all(stop[1] >= last_reply for stop in _stops_of(scan) - self.stops)
+            and all(stop[1] >= self.last_reply for stop in _stops_of(scan) - self.stops)
         )
 
     def entries(self) -> Iterator[tuple[str, str, list[Any]]]:
@@ -65,6 +66,7 @@ class Settled:
             ids=self.ids | other.ids,
             packed=self.packed + other.packed,
             successes=self.successes | later,
+            last_reply=max(self.last_reply, other.last_reply),
             since=max(self.since, other.since),
             unasked=max(self.unasked, other.unasked),
             others=(self.others | other.others) - other.ids,
@@ -86,8 +88,9 @@ def newly_settled(scan: "Scan", entries: dict[str, Any]) -> Settled:
     for path, size, _, facts in files.values():
         settled.stamps[path] = size, entries[path][1]
         served, replied = (facts.get("provider", ANY_PROVIDER), facts.get("model", "")), facts.get("replied", 0)
-        if replied > settled.successes.get(served, 0):
-            settled.successes[served] = replied
+        if (sent := sent_at(facts)) > settled.successes.get(served, 0):
+            settled.successes[served] = sent
+        settled.last_reply = max(settled.last_reply, replied)
         if settled.unasked < replied < scan.horizon:
             settled.unasked = replied
     return settled

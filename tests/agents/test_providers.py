@@ -39,7 +39,7 @@ def reply_with_id(id):
 def test_only_the_subscription_ends_its_limit(home, first, later, expected, is_same_session):
     home.claude(*first, prompt(), limit(), *(later if is_same_session else ()))
     if not is_same_session:
-        home.claude(prompt(), *later, id=OTHER)
+        home.claude(prompt(minutes=-11), *later, id=OTHER)
     assert home.verdict("claude-code") == expected
 
 
@@ -77,9 +77,9 @@ def test_limits_and_answers_outlive_their_transcripts(home):
     stopped = home.claude(prompt(), limit())
     home.sessions()
     stopped.unlink()
-    home.claude(prompt(), reply(-20, "glm-5"), id=OTHER)
+    home.claude(prompt(minutes=-21), reply(-20, "glm-5"), id=OTHER)
     assert home.verdict("claude-code") == HELD
-    answered = home.claude(prompt(), reply(-15), id="answered")
+    answered = home.claude(prompt(minutes=-16), reply(-15), id="answered")
     assert home.verdict("claude-code") == FREE
     answered.unlink()
     home.claude(prompt(), limit())
@@ -135,6 +135,6 @@ def test_pi_with_two_providers(home, provider, expected):
 
 def test_an_owner_at_work_with_another_provider_keeps_its_task(home):
     home.claude(prompt(), limit())
-    home.claude(prompt(), reply(-10, "glm-5"), id=OTHER)
+    home.claude(prompt(minutes=-11), reply(-10, "glm-5"), id=OTHER)
     api.task_new("coupons", goal="Add coupons", actor=f"claude-code:{OTHER}", env=home.env)
     assert refusal(api.take, "coupons", actor="codex:one", env=home.env) == "TASK_OWNED"

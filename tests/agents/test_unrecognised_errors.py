@@ -20,7 +20,7 @@ def test_an_unknown_refusal_holds_until_a_request_succeeds(home, status, reason)
     assert [(s["reason"], s["unsure"]) for s in home.sessions()] == [(reason, True)]
     assert home.verdict("claude-code") == UNSURE
     assert home.verdict("claude-code", if_unknown="go") == ("GO", "unrecognised_error")
-    home.claude(prompt(), reply(-10), id=OTHER)
+    home.claude(prompt(minutes=-11), reply(-10), id=OTHER)
     assert home.verdict("claude-code") == CLEAR
 
 

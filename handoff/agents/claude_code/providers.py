@@ -8,8 +8,9 @@ import sys
 from collections.abc import Iterator
 
 from handoff.agents.claude_code.failures import classify
-from handoff.agents.claude_code.refusals import may_be_message, with_refusals
+from handoff.agents.claude_code.refusals import is_failed_attempt, may_be_message, with_refusals
 from handoff.agents.scan import Call, Facts, Failure
+from handoff.agents.sending import sent_after
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.shared.jsonl import Record, Transcript, last_first, lines_with, mapping, record, string
 from handoff.base.times import moment
@@ -32,7 +33,7 @@ def read_providers(transcript: Transcript, reply: Record, has_failed: bool) -> F
     if len(routes) < 2 and not has_failed and b'"isApiErrorMessage"' not in tail:
         return {"provider": sys.intern(f"{route}/{_models(reply)}")} if reply else {}
     entries = _recent(transcript, _LOOK_BACK if len(routes) > 1 else _TAIL)
-    messages = list(with_refusals(reversed(list(_routed(entries[::-1], route)))))
+    messages = list(with_refusals(reversed(list(_with_sending(_routed(entries[::-1], route))))))
     return by_provider(reversed(list(_calls(messages[::-1]))))
 
 
@@ -86,6 +87,18 @@ def _routed(entries: list[Record], route: str) -> Iterator[Record]:
         yield entry | {"route": route}
 
 
+def _with_sending(entries: Iterator[Record]) -> Iterator[Record]:
+    """Gives each record, as `sent`, the time of the last prompt, result or error up to it."""
+    sent = None
+    for entry in entries:
+        at = moment(entry.get("timestamp"))
+        if entry.get("type") == "user":
+            sent = at
+        elif at and is_failed_attempt(entry):
+            sent = sent_after(at)
+        yield entry | {"sent": sent}
+
+
 def _calls(messages: list[Record]) -> Iterator[Call]:
     """An error names no model, so it is put down to the reply before it on the same route."""
     replies: dict[str, Record] = {}
@@ -93,7 +106,7 @@ def _calls(messages: list[Record]) -> Iterator[Call]:
         route, at = entry["route"], moment(entry.get("timestamp"))
         if at and _is_reply(entry):
             reply = replies[route] = mapping(entry.get("message"))
-            yield Call(f"{route}/{_models(reply)}", string(reply.get("model")), at)
+            yield Call(f"{route}/{_models(reply)}", string(reply.get("model")), min(entry["sent"] or at, at))
         elif at and entry.get("isApiErrorMessage") is True:
             yield _refused(classify(entry, at), route, replies.get(route, {}))
 

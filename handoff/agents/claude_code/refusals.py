@@ -1,4 +1,4 @@
-"""Finds the limits that Claude Code does not store as API error records, and gives them the form of one."""
+"""Finds the limits and refused logins that Claude Code stores in no API error record, and gives them that form."""
 
 import json
 import re
@@ -24,15 +24,23 @@ def with_refusals(entries: Iterable[Record]) -> Iterator[Record]:
     retry: Record = {}
     is_settled = False  # whether the retries ended in an error record or a reply
     for entry in entries:
-        if entry.get("type") == "system" and entry.get("subtype") == "api_error":
-            retry = retry if is_settled else _if_limit(_from_retry(entry)) or retry
-        elif (message := _if_limit(_from_compaction(entry)) or entry).get("type") in ("assistant", "user"):
+        if _is_retry(entry):
+            retry = retry if is_settled else _if_lasting(_from_retry(entry)) or retry
+        elif (message := _if_lasting(_from_compaction(entry)) or entry).get("type") in ("assistant", "user"):
             if retry:
                 yield retry
             yield message
             retry, is_settled = {}, message["type"] == "assistant" and not _is_filler(message)
     if retry:
         yield retry
+
+
+def is_failed_attempt(entry: Record) -> bool:
+    return _is_retry(entry) or entry.get("isApiErrorMessage") is True
+
+
+def _is_retry(entry: Record) -> bool:
+    return entry.get("type") == "system" and entry.get("subtype") == "api_error"
 
 
 def _is_filler(message: Record) -> bool:
@@ -62,8 +70,9 @@ def _api_error(entry: Record, text: str) -> Record:
     return {**entry, "type": "assistant", "isApiErrorMessage": True, "error": None, "message": message}
 
 
-def _if_limit(error: Record) -> Record:
+def _if_lasting(error: Record) -> Record:
     if not error:
         return {}
     failure = classify(error, moment(error.get("timestamp")) or 0)
-    return error if failure.reason in BLOCKING_REASONS else {}
+    is_bad_login = failure.reason == "auth" and not failure.unsure
+    return error if failure.reason in BLOCKING_REASONS or is_bad_login else {}

@@ -8,7 +8,7 @@ from itertools import chain, takewhile
 
 from handoff.agents.claude_code.failures import classify
 from handoff.agents.claude_code.providers import read_providers
-from handoff.agents.claude_code.refusals import may_be_message, with_refusals
+from handoff.agents.claude_code.refusals import is_failed_attempt, may_be_message, with_refusals
 from handoff.agents.claude_code.requests import (
     INTERRUPTED,
     NOT_PROMPTS,
@@ -19,6 +19,7 @@ from handoff.agents.claude_code.requests import (
 )
 from handoff.agents.project import plans_among
 from handoff.agents.scan import RAN_IN, About, Facts, Failure, note_error
+from handoff.agents.sending import sent_after
 from handoff.agents.shared.jsonl import (
     Record,
     Transcript,
@@ -52,7 +53,8 @@ def read_ending(path: str) -> Facts:
     answer: Record = {}
     folder = ""
     with Transcript(path) as transcript:
-        for entry in _conversation(transcript):
+        entries = _main_records(transcript)
+        for entry in with_refusals(entries):
             folder = folder or string(entry.get("cwd"))
             if entry["type"] == "user":
                 since.append(entry)
@@ -70,6 +72,8 @@ def read_ending(path: str) -> Facts:
                 note_error(facts, failure)
             elif (model := string((reply := mapping(entry.get("message"))).get("model"))) != "<synthetic>":
                 facts |= {"replied": _time(entry, path), "model": model}
+                with transcript.only_nearby():
+                    facts["sent"] = _sent(reply, entries)
                 answer = reply
                 if not latest and _goes_on(reply) and not _ends_after(transcript, entry):
                     latest = entry
@@ -84,6 +88,27 @@ def read_ending(path: str) -> Facts:
     if "stop" not in facts and latest:
         facts |= {"stop": Failure("interrupted", _time(latest, path)), "open": not _is_interruption(latest)}
     return facts and facts | {RAN_IN: sys.intern(folder)}  # so that the cache holds each folder once
+
+
+def _sent(reply: Record, earlier: Iterator[Record]) -> float | None:
+    """Returns the time of the prompt, result or error that came before the first block of a reply.
+
+    A tool may finish while the reply that called it still streams, so a result can stand between two blocks.
+    """
+    sent = None
+    for entry in earlier:
+        at, message = moment(entry.get("timestamp")), mapping(entry.get("message"))
+        if is_failed_attempt(entry):
+            return sent or (at and sent_after(at))
+        if entry.get("type") == "user":
+            sent = sent or at
+            if reply.get("stop_reason") == "end_turn":  # it called no tool
+                break
+        elif reply.get("id") and message.get("id") == reply["id"]:
+            sent = None
+        elif sent and entry.get("type") == "assistant":
+            break
+    return sent
 
 
 def read_timeline(path: str, after: float) -> list[Failure | float]:
@@ -105,8 +130,13 @@ def read_timeline(path: str, after: float) -> list[Failure | float]:
 
 
 def _conversation(transcript: Transcript, whole: bool = False) -> Iterator[Record]:
+    return with_refusals(_main_records(transcript, whole))
+
+
+def _main_records(transcript: Transcript, whole: bool = False) -> Iterator[Record]:
+    """Last first: the messages and errors, less those of subagents."""
     entries = last_first(filter(may_be_message, transcript.backward(whole)))
-    return with_refusals(entry for entry in entries if entry.get("isSidechain") is not True)
+    return (entry for entry in entries if entry.get("isSidechain") is not True)
 
 
 def _ends_after(transcript: Transcript, message: Record) -> bool:

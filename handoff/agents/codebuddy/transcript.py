@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure, note_error
+from handoff.agents.sending import sent_after
 from handoff.agents.shared import wording, work
 from handoff.agents.shared.jsonl import Record, Transcript, embedded, last_first, mapping, records_with, string, text_of
 from handoff.agents.shared.wording import Row, by_field, failure_by
@@ -72,7 +73,8 @@ def read_ending(path: str) -> Facts:
     ended: str | None = None  # how WorkBuddy 5.12 says that the turn ended
     open_at: float | None = None
     with Transcript(path) as transcript:
-        for entry, at in _turn(transcript, path):
+        entries = _turn(transcript, path)
+        for entry, at in entries:
             if entry["type"] == "acp-terminal-state":
                 ended = ended or (None if open_at or facts else string(entry.get("stopReason")))
             elif failure := _failure(entry, at):
@@ -83,7 +85,8 @@ def read_ending(path: str) -> Facts:
                     # Cancelling a retry continues nothing.
                     facts["stop"] = failure if facts["stop"].reason == "interrupted" else facts["stop"]
             elif _is_reply(entry):
-                facts["replied"] = at
+                with transcript.only_nearby():
+                    facts |= {"replied": at, "sent": _sent(entries)}
                 open_at = open_at or (at if entry["type"] != "message" else None)
                 break
             elif entry["type"] == "function_call_result" or prompt(entry):
@@ -96,6 +99,16 @@ def read_ending(path: str) -> Facts:
         )
         facts |= {"stop": failure, "open": not ended}
     return facts
+
+
+def _sent(earlier: Iterator[tuple[Record, float]]) -> float | None:
+    """Returns the time of the prompt, result or error that came before a reply."""
+    for entry, at in earlier:
+        if entry["type"] == "function_call_result" or entry.get("role") == "user":
+            return at
+        if _failure(entry, at):
+            return sent_after(at)
+    return None
 
 
 def read_timeline(path: str, after: float) -> list[Failure | float]:

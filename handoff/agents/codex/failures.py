@@ -8,7 +8,7 @@ from handoff.agents.shared import wording
 from handoff.agents.shared.jsonl import Record, mapping, string
 from handoff.agents.shared.wording import Row, by_field, failure_by
 from handoff.base.times import MINUTE, moment
-from handoff.formats.vocabulary import BLOCKING_REASONS
+from handoff.formats.vocabulary import ANY_PROVIDER, BLOCKING_REASONS
 
 # The client's own sentences. An ordinary limit also offers to "purchase more credits", so that is not billing.
 ROWS = (
@@ -30,6 +30,7 @@ _CODES = {
     "contextwindowexceeded": "error",
     "sessionbudgetexceeded": "error",  # a cap on this session, which says nothing about the account
 }
+_BARE_500 = r"(?:.*: )?We're currently experiencing high demand|exceeded retry limit, last status: 500"
 _MAX_AMOUNT = 1e9
 _WINDOWS_BY_HOURS = {5: "five_hour", 24: "daily", 7 * 24: "weekly", 30 * 24: "monthly"}
 
@@ -97,10 +98,18 @@ def classify(
     return failure._replace(resets_at=resets_at, model=model, window=window_of(spent) or failure.window)
 
 
-def given_by(provider: object, failure: Failure) -> Failure:
-    """The client drops the body of a 429 that it does not know. It knows OpenAI's limits, so that leaves a throttle."""
-    if provider == "openai" and failure.said.startswith("exceeded retry limit, last status: 429"):
+def given_by(provider: Callable[[], str], failure: Failure) -> Failure:
+    """The client drops the body of every 500, and of a 429 that it does not know.
+
+    It knows OpenAI's limits, so from there these are passing faults. A gateway may report a spent balance with either.
+    """
+    if failure.is_by_users_rule:
+        return failure
+    if failure.unsure and failure.said.startswith("exceeded retry limit, last status: 429") and provider() == "openai":
         return failure._replace(rule="codex/bare-429-from-openai", unsure=False)
+    is_bare_500 = failure.reason in ("overloaded", "error") and re.match(_BARE_500, failure.said)
+    if is_bare_500 and provider() not in ("openai", ANY_PROVIDER):
+        return failure._replace(rule="codex/bare-500-from-a-gateway", unsure=True)
     return failure
 
 

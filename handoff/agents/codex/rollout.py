@@ -4,12 +4,13 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
 
 from handoff.agents.codex.failures import bucket, classify, given_by, reset_of, window_of, windows
 from handoff.agents.codex.providers import after_switches, read_switches
 from handoff.agents.project import plans_among
 from handoff.agents.scan import RAN_IN, About, Facts, Failure, Window
+from handoff.agents.sending import sent_after
 from handoff.agents.shared.jsonl import (
     WINDOW,
     Record,
@@ -49,6 +50,7 @@ _LOOK_FOR_USAGE = 8
 _TAIL = 64 << 10
 _CWD = re.compile(rb'"cwd": ?"(?:[^"\\]|\\.)*"')
 _may_be_event = re.compile(rb'"(?:event_msg|response_item)"').search
+_may_cause_request = re.compile(rb'"(?:user_message|UserMessage|task_started|turn_started|error)"|_output"').search
 _PROMPTS = (b'"user_message"', b'"UserMessage"')
 # The editor extension and the app put open files, selections and attachments in front of this heading.
 _REQUEST_HEADING = re.compile(r"(?m)^## My request(?: for Codex)?:")
@@ -89,15 +91,18 @@ class Thread:
         self._transcript = transcript
         self._usage: dict[str, tuple[Record, float]] = {}  # by bucket, the last `rate_limits` and its time
         self.replied: float | None = None
+        self.sent: float | None = None  # the request for that reply
         self.failure: Failure | None = None  # it stands until the model replies again
         self.limit: Failure | None = None
-        self.refusal: Failure | None = None  # the latest that may be a limit
+        self.refusal: Failure | None = None  # the latest that is no known limit
         self.open_at: float | None = None  # the last event of a turn that has not ended
         self.unanswered = False
         self._metered_at: float | None = None  # when this turn last saw the account's windows
 
     def apply(self, event: str, payload: Record, at: float) -> None:
-        if event == "usage":
+        if event == "sent":
+            self.sent = sent_after(at) if payload.get("type") == "error" else at
+        elif event == "usage":
             if limits := mapping(payload.get("rate_limits")):
                 self._usage[name := bucket(limits)] = limits, at
                 self._metered_at = self._metered_at if name else at
@@ -112,12 +117,10 @@ class Thread:
         elif event == "error" or payload.get("error"):
             error = payload if event == "error" else mapping(payload["error"]) or {"message": payload["error"]}
             if not any(name in str(error.get("codex_error_info")) for name in _NOT_TURN_ERRORS):
-                failure = classify(error, at, self._windows, self._zone)
-                self._end(
-                    given_by(_meta(self._transcript).get("model_provider"), failure) if failure.unsure else failure
-                )
+                self._end(given_by(partial(self._provider, at), classify(error, at, self._windows, self._zone)))
         elif self.open_at and not self.failure and _has_last_words(payload):
-            self.replied = self.replied or at
+            if not self.replied:
+                self.sent, self.replied = self.open_at, at
             self._end(None)
         else:
             self.end_silently(at)
@@ -137,11 +140,15 @@ class Thread:
         self.failure, self.open_at, self.unanswered = failure, None, False
         if failure and failure.reason in BLOCKING_REASONS and not failure.unsure:
             self.limit = failure
-        elif failure and (failure.unsure or failure.is_by_users_rule):
+        elif failure and (failure.is_refusal or failure.is_by_users_rule):
             self.refusal = failure
 
     def _windows(self, name: str) -> list[Window]:
         return windows(*self._usage[name]) if name in self._usage else []
+
+    def _provider(self, at: float) -> str:
+        switches = read_switches(self._transcript, *_head_and_tail(self._transcript))
+        return next(name for since, name in switches if since <= at)
 
     def _zone(self) -> str | None:
         for entry in records_with(self._transcript.ends(), b'"turn_context"'):
@@ -178,7 +185,7 @@ def read_ending(path: str) -> Facts:
             transcript.expect(_KNOWN_TYPES)
         if thread.open_at and not marks_turns(transcript):
             thread.end_silently()
-        head, tail = transcript.read(0, 2048), transcript.read(max(0, transcript.size - _TAIL), _TAIL)
+        head, tail = _head_and_tail(transcript)
         meta = _meta(transcript) if b'"forked_from_id"' in head else {}
         switches = read_switches(transcript, head, tail)
     facts: Facts = {"last": last or 0, "provider": sys.intern(switches[0][1]), RAN_IN: sys.intern(_folder(head, tail))}
@@ -189,7 +196,7 @@ def read_ending(path: str) -> Facts:
     # Older forks copy their parent's records and stamp them with the time of the fork.
     copied_until = meta.get("written", 0)
     if thread.replied and thread.replied > copied_until:
-        facts["replied"] = thread.replied
+        facts |= {"replied": thread.replied, "sent": thread.sent}
     if thread.limit and thread.limit.at > copied_until:
         facts["limit"] = thread.limit
     if thread.refusal and thread.refusal.at > copied_until:
@@ -203,6 +210,10 @@ def read_ending(path: str) -> Facts:
     return facts
 
 
+def _head_and_tail(transcript: Transcript) -> tuple[bytes, bytes]:
+    return transcript.read(0, 2048), transcript.read(max(0, transcript.size - _TAIL), _TAIL)
+
+
 def _folder(head: bytes, tail: bytes) -> str:
     """That of the last turn if it began near the end, else the thread's first."""
     turns = (entry for entry in records_with(tail, b'"turn_context"') if entry.get("type") == "turn_context")
@@ -212,7 +223,7 @@ def _folder(head: bytes, tail: bytes) -> str:
 
 
 def _since_last_reply(transcript: Transcript) -> Iterator[tuple[str, Record]]:
-    """Events, last first, back to the model's last output and the usage record nearest to it."""
+    """Events, last first, back to the model's last output, its request as `sent`, and the nearest usage record."""
     lines = transcript.backward()
     has_usage = False
     for entry in _own_records(lines):
@@ -222,10 +233,30 @@ def _since_last_reply(transcript: Transcript) -> Iterator[tuple[str, Record]]:
                 has_usage = has_usage or not bucket(mapping(entry["payload"].get("rate_limits")))
             elif event in ("output", "answer"):
                 break
-    for line in () if has_usage else islice(lines, _LOOK_FOR_USAGE):
-        if b'"token_count"' in line and event_of(entry := record(line)) == "usage":
-            yield "usage", entry
+    with transcript.only_nearby():
+        earlier = list(_before_reply(lines, has_usage))
+    yield from earlier
+
+
+def _before_reply(lines: Iterator[bytes], has_usage: bool) -> Iterator[tuple[str, Record]]:
+    has_request = False
+    for number, line in enumerate(lines):
+        wants_usage = not has_usage and number < _LOOK_FOR_USAGE
+        if has_request and not wants_usage:
             return
+        if wants_usage and b'"token_count"' in line and event_of(entry := record(line)) == "usage":
+            has_usage = True
+            yield "usage", entry
+        elif not has_request and _may_cause_request(line) and _causes_request(entry := record(line)):
+            has_request = True
+            yield "sent", entry
+
+
+def _causes_request(entry: Record) -> bool:
+    """Returns whether it is a turn's start, an error, or a tool's result, which follows the whole reply."""
+    kind = string(mapping(entry.get("payload")).get("type"))
+    is_result = entry.get("type") == "response_item" and kind.endswith("_output")
+    return is_result or event_of(entry) in ("start", "prompt", "error")
 
 
 def read_timeline(path: str, after: float) -> list[Failure | float]:

@@ -62,6 +62,8 @@ def _steps(transcript: Transcript, path: str, whole: bool = False) -> Iterator[t
             yield from turns.reply(at, goes_on=bool(data.get("toolRequests")))
         elif kind == "user.message":
             yield turns.Step("asked", at)
+        elif kind == "assistant.turn_start":
+            yield turns.Step("sent", at)
         elif kind == "session.task_complete":
             yield turns.Step("ended", at)
         elif kind == "abort":

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from handoff.agents.project import plans_among
 from handoff.agents.scan import About, Facts, Failure
+from handoff.agents.sending import sent_after
 from handoff.agents.shared import wording, work
 from handoff.agents.shared.jsonl import (
     WINDOW,
@@ -108,7 +110,7 @@ def _replay(log: list[Record]) -> list[Record]:
 
 
 def read_ending(path: str) -> Facts:
-    log = _finished(path) or _log(path)
+    log, sent = _finished(path) or (_log(path), None)
     if not (id := string(log[0].get("sessionId"))):
         raise UnknownFormat("its first record names no session")
     facts: Facts = {"id": id, "subagent": log[0].get("kind") == "subagent"}
@@ -119,6 +121,8 @@ def read_ending(path: str) -> Facts:
             facts["replied"] = at
         elif line.get("type") == "user" and "request" not in facts and (asked := signature(line.get("content"))):
             facts["request"] = [asked, at]
+    if "replied" in facts:
+        facts["sent"] = sent or _sent(facts["replied"], reversed(log))
     for message in reversed(_replay(log)):
         kind, at = message.get("type"), moment(message.get("timestamp")) or os.path.getmtime(path)
         text = text_of(message.get("content"))
@@ -131,7 +135,10 @@ def read_ending(path: str) -> Facts:
         elif kind != "gemini":
             continue
         break
-    if limit := _standing_limit(log, facts.get("replied", 0)):
+    errors = _errors_since(log, facts.get("replied", 0))
+    if refusal := next((error for error in errors if error.is_refusal), None):
+        facts["refusal"] = refusal
+    if limit := next((error for error in errors if error.reason in BLOCKING_REASONS), None):
         facts |= {"stop": limit, "open": False}
     elif "stop" in facts and facts["stop"].reason == "interrupted" and _left_plan_mode(log):
         del facts["stop"]
@@ -143,14 +150,30 @@ def is_reply(message: Record) -> bool:
     return message.get("type") == "gemini" and ("model" in message or not isinstance(message.get("content"), list))
 
 
-def _standing_limit(log: list[Record], replied: float) -> Failure | None:
-    """The last limit since the last reply. Asking again, cancelling and `/compress` end none, and may meet one."""
+def _sent(replied: float, log: Iterable[Record]) -> float | None:
+    """Returns the time of the prompt, result or error before a reply. `log` comes last first."""
+    for line in log:
+        at = moment(line.get("timestamp"))
+        if not at or at > replied:
+            continue
+        if line.get("type") == "user":
+            return at
+        if line.get("type") == "error":
+            return sent_after(at)
+        if at < replied and (calls := blocks(line.get("toolCalls"))):  # older versions keep results only here
+            return max(moment(call.get("timestamp")) or at for call in calls)
+    return None
+
+
+def _errors_since(log: list[Record], replied: float) -> list[Failure]:
+    """Those since the last reply, last first. Asking again, cancelling and `/compress` end none, and may meet one."""
+    errors = []
     for line in reversed(log):
         if line.get("type") == "error" and (at := moment(line.get("timestamp"))) and at >= replied:
             text = text_of(line.get("content"))
-            if text.startswith(FAILED_REQUESTS) and (failure := classify(text, at)).reason in BLOCKING_REASONS:
-                return failure
-    return None
+            if text.startswith(FAILED_REQUESTS):
+                errors.append(classify(text, at))
+    return errors
 
 
 def _left_plan_mode(log: list[Record]) -> bool:
@@ -160,15 +183,14 @@ def _left_plan_mode(log: list[Record]) -> bool:
     return any(call.get("name") == "exit_plan_mode" and call.get("status") == "cancelled" for call in calls)
 
 
-def _finished(path: str) -> list[Record] | None:
-    """Most chats end in a plain answer, and then their first line and that answer say all."""
+def _finished(path: str) -> tuple[list[Record], float | None] | None:
+    """Most chats end in a plain answer. Then their first line, that answer and the time of its request say all."""
     if path.endswith(".jsonl"):
         with Transcript(path) as transcript:
-            last = next(
-                (e for e in map(record, transcript.backward()) if mapping(e.get("$set")).keys() != {"lastUpdated"}), {}
-            )
+            lines = map(record, transcript.backward())
+            last = next((line for line in lines if mapping(line.get("$set")).keys() != {"lastUpdated"}), {})
             if is_reply(last) and last.get("content") and not last.get("toolCalls"):
-                return [record(next(transcript.forward())), last]
+                return [record(next(transcript.forward())), last], _sent(moment(last.get("timestamp")) or 0, lines)
     return None
 
 

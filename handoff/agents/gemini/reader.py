@@ -39,12 +39,15 @@ def scan(scan: Scan) -> None:
 
 
 def _chats(scan: Scan, project: str) -> dict[str, File]:
-    found: dict[str, File] = {}
+    """Of the files that the client has made for one chat, the last by name holds its state."""
+    by_name: dict[str, File] = {}  # by the name that the client gave it
     for entry in sorted(scan.entries(os.path.join(project, "chats")), key=lambda entry: entry.name):
         is_chat = entry.name.startswith("session-") and entry.name.endswith((".jsonl", ".json"))
         if is_chat and (file := scan.read(entry.path, chat.read_ending)) and not file.facts["subagent"]:
-            keep_latest(scan, found, file.facts["id"], file)
-    return found
+            stem, ending = os.path.splitext(entry.name)
+            start, short_id, _ = stem.partition(f"-{file.facts['id'][:8]}")
+            keep_latest(scan, by_name, f"{start}{short_id}{ending} {file.facts['id']}", file)
+    return {file.facts["id"]: file for _, file in sorted(by_name.items())}
 
 
 def _judge(scan: Scan, id: str, file: File) -> None:

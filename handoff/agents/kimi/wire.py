@@ -48,6 +48,8 @@ def _steps(lines: Iterator[bytes]) -> Iterator[Step | Failed]:
             yield Failed(retried(entry, at), will_retry=True)
         elif kind == "turn.prompt" or event == "tool.result":
             yield Step("asked", at)
+        elif kind == "llm.request":
+            yield Step("sent", at)
         elif event in ("content.part", "tool.call"):
             yield Step("replied", at)
 

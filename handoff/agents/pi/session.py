@@ -86,7 +86,15 @@ def _calls_in(lines: Iterator[bytes]) -> Iterator[Call]:
         message, at = mapping(entry.get("message")), moment(entry.get("timestamp"))
         if at and message.get("role") == "assistant" and (reason := message.get("stopReason")) != "aborted":
             provider, model = provider_id(message.get("provider")), string(message.get("model"))
-            yield Call(provider, model, None, _failure(message, at)) if reason == "error" else Call(provider, model, at)
+            if reason == "error":
+                yield Call(provider, model, None, _failure(message, at))
+            else:
+                yield Call(provider, model, _sent(message) or at)
+
+
+def _sent(message: Record) -> float | None:
+    """A reply's own time is that of its request. The time of its record is when it was complete."""
+    return moment(message.get("timestamp"))
 
 
 def _failure(message: Record, at: float) -> Failure:

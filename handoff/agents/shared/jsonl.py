@@ -1,8 +1,10 @@
 """Reads the two ends of a JSON Lines transcript without reading its middle."""
 
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from handoff.base.system import READ_BYTES, read_at
@@ -110,6 +112,7 @@ class Transcript:
         self._unpacked = _unpack(path) if path.endswith(".zst") else None
         self._descriptor = os.open(path, READ_BYTES)  # a file object would cost as much as the reading
         self.size = os.lseek(self._descriptor, 0, os.SEEK_END) if self._unpacked is None else len(self._unpacked)
+        self._allowance = math.inf  # how much more `backward` may read
 
     def __enter__(self) -> "Transcript":
         return self
@@ -129,17 +132,27 @@ class Transcript:
             key in self.read(start, step + len(key)) for start in range(0, min(self.size, within or self.size), step)
         )
 
+    @contextmanager
+    def only_nearby(self) -> Iterator[None]:
+        """Within it, a walk `backward` ends once it has read another `WINDOW`."""
+        self._allowance = WINDOW
+        try:
+            yield
+        finally:
+            self._allowance = math.inf
+
     def backward(self, whole: bool = False) -> Iterator[bytes]:
         """Lines from the last to the first."""
         end, block = self.size, _BLOCK
         pending: list[bytes] = []  # the end of a line whose start has not been reached
         length = 0
-        while end:
+        while end and self._allowance > 0:
             if self.size - end > MAX_WALK and not whole:
                 raise UnknownFormat(f"no message in its last {MAX_WALK >> 20} MiB")
             start = max(0, end - block)
             data = self.read(start, end - start)
             stop = len(data)
+            self._allowance -= stop
             while (newline := data.rfind(b"\n", 0, stop)) >= 0 or not start:
                 line = data[newline + 1 : stop]
                 if length:

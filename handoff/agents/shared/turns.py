@@ -4,14 +4,18 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop, note_error
+from handoff.agents.sending import sent_after
 from handoff.agents.shared.forks import Forks
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
 
 class Step(NamedTuple):
-    """A prompt or a tool's result is `asked`. Only the model's own output is `replied`, and the turn may go on."""
+    """A prompt or a tool's result is `asked`. Only the model's own output is `replied`, and the turn may go on.
 
-    kind: Literal["asked", "replied", "ended"]
+    `sent` is the client's own note that a request goes out. It says nothing of how the turn stands.
+    """
+
+    kind: Literal["asked", "sent", "replied", "ended"]
     at: float
 
 
@@ -36,19 +40,21 @@ def ending(steps: Steps) -> Facts:
     facts: Facts = {}
     last: Step | Failed | None = None
     stop: Failed | None = None
+    steps = iter(steps)
     for step in steps:
         if isinstance(step, Failed):
             note_error(facts, step.failure)
             if step.is_aside:
                 continue
+        elif step.kind == "sent":
+            continue
         last = last or step
         if isinstance(step, Failed):
-            note_error(facts, step.failure)
             if step.failure.reason in BLOCKING_REASONS:
                 stop = step if not stop or stop.failure.reason == "interrupted" else stop
             stop = stop or step
         elif step.kind == "replied":
-            facts["replied"] = step.at
+            facts |= {"replied": step.at, "sent": _sent(steps)}
             break
     is_limited = bool(stop and stop.failure.reason in BLOCKING_REASONS)
     if isinstance(last, Step) and last.kind != "ended" and not is_limited:
@@ -57,6 +63,17 @@ def ending(steps: Steps) -> Facts:
         facts |= {"stop": stop.failure, "record": stop.record, "open": stop.will_retry and not is_limited}
         facts["from"] = "its parent" if stop.is_copy else None
     return facts
+
+
+def _sent(earlier: Steps) -> float | None:
+    """Returns the time of the request or error that came before a reply."""
+    for step in earlier:
+        if isinstance(step, Failed):
+            if not step.is_aside:
+                return sent_after(step.failure.at)
+        elif step.kind in ("asked", "sent"):
+            return step.at
+    return None
 
 
 def timeline(steps: Steps, after: float) -> list[Failure | float]:
@@ -68,7 +85,7 @@ def timeline(steps: Steps, after: float) -> list[Failure | float]:
             break
         if isinstance(step, Step):
             found += [step.at] if step.kind == "replied" else []
-            is_retried = False
+            is_retried = is_retried and step.kind == "sent"
         elif step.failure.reason in BLOCKING_REASONS and not (is_retried or step.is_aside or step.is_copy):
             found.append(step.failure)
             is_retried = True

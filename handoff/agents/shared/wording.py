@@ -28,14 +28,23 @@ _REFUSALS = (402, 403, 429)  # each is used both for limits and for faults that 
 _PRINTED_STATUS = (
     r'(?:API Error:? (?:Request rejected )?\(?|\b(?:status|HTTP)(?: ?code)?"?:? ?|"code": ?|^)([45]\d\d)\b'
 )
+_WEEK_OR_MONTH = "weekly/monthly|每周/每月"
 _WINDOWS = (
     (
         "five_hour",
         r"\b(?:5|five)[ -]?h(?:ours?|rs?)?\b.{0,12}(?:limit|quota)|reached for (?:the past )?5 hour|5 ?小时的",
     ),
     ("daily", r"\bdaily\b.{0,30}(?:limit|quota|cap|budget)|per[ _-]?day|每日|今日|日限额"),
-    ("weekly", r"\bweekly\b.{0,30}(?:limit|quota|cap|budget)|the past 7 days|每周|周限额"),
-    ("monthly", r"\bmonthly\b.{0,30}(?:limit|quota|cap|budget|threshold)|每月|月限额"),
+    (
+        "weekly",
+        r"weekly.{0,30}(?:limit|quota|cap|budget)|(?:tokens|requests)(?: per |/)week"
+        r"|this week|the past 7 days|[每本]周|周限额",
+    ),
+    (
+        "monthly",
+        r"monthly.{0,30}(?:limit|quota|cap|budget|threshold)|(?:tokens|requests)(?: per |/)month"
+        r"|this month|[每本]月|月限额",
+    ),
 )
 
 
@@ -161,9 +170,15 @@ def _status_in(text: str) -> int:
     return int(printed[1]) if printed else 0
 
 
+def longest_window(failure: Failure) -> str | None:
+    """Returns the window of a limit, or `monthly` where its words leave open whether it is a week or a month."""
+    is_week_or_month = re.search(f"(?i){_WEEK_OR_MONTH}|billing (?:cycle|period)", failure.said)
+    return failure.window or ("monthly" if is_week_or_month else None)
+
+
 def _window_in(text: str) -> str | None:
     """The first window that `text` names. "Weekly/monthly" names none."""
-    if re.search("(?i)weekly/monthly|每周/每月", text):
+    if re.search(f"(?i){_WEEK_OR_MONTH}", text):
         return None
     named = [(found.start(), name) for name, pattern in _WINDOWS if (found := re.search(pattern, text, re.IGNORECASE))]
     return min(named)[1] if named else None

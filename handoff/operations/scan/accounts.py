@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from handoff.agents.roots import Root
 from handoff.agents.scan import Failure, Scan, Window
+from handoff.agents.shared.wording import longest_window
 from handoff.base.text import headline, publishable
 from handoff.base.times import CLOCK_SLACK, epoch, stamp, stamp_or_none
 from handoff.formats.vocabulary import ANY_PROVIDER, UNRECOGNISED
@@ -30,9 +31,10 @@ def accounts_from(scans: list[tuple[Root, Scan]], earlier: list[Account]) -> Ite
     if len(gone) == len(new) == 1 and "scan_failed" in before[old := gone.pop()]:
         label = new.pop()  # the user has renamed the account, as by setting git's email
         before[label] = {**before.pop(old), "account": label}
-    split_off = [scan for label in by_label.keys() - before.keys() for scan in by_label[label]]
+    is_relabelled = bool(by_label.keys() - before.keys())  # a new folder can shift the labels of all the others
     for label in sorted({*by_label, *before}):
-        account = _without_evidence_of(split_off, before[label]) if label in before else {"account": label}
+        moved = [scan for root, scan in scans if is_relabelled and root.account != label]
+        account = _without_evidence_of(moved, before[label]) if label in before else {"account": label}
         if label in by_label:
             yield _account(by_label[label], account)
         elif limits := [limit for limit in account.get("limits", ()) if limit.get("recorded_by") != SCAN]:
@@ -40,7 +42,7 @@ def accounts_from(scans: list[tuple[Root, Scan]], earlier: list[Account]) -> Ite
 
 
 def _without_evidence_of(scans: list[Scan], account: Account) -> Account:
-    """A folder that has just got a label of its own takes along what was published of it under the old one."""
+    """A folder that has just got another label takes along what was published of it under the old one."""
     if not scans:
         return account
     stops = {stamp(failure.at) for scan in scans for failure in scan.limits}
@@ -136,4 +138,5 @@ def _limit(failure: Failure) -> Limit:
         limit["provider"] = publishable(failure.provider, 130)
     if failure.requested_model:
         limit["requested_model"] = publishable(failure.requested_model, 80)
-    return {**limit, "window": failure.window} if failure.window else limit
+    window = failure.window if failure.resets_at else longest_window(failure)
+    return {**limit, "window": window} if window else limit
