@@ -145,7 +145,7 @@ def test_a_call_to_handoff_is_no_doubt(command, in_doubt):
 
 
 def test_the_launch_prompt_is_no_request():
-    ours = launch_prompt({"task": "coupons", "epoch": 2, "brief": "# Add coupons"})
+    ours = launch_prompt({"task": "coupons", "epoch": 2, "brief": "# Add coupons"}).text
     assert [asked["text"] for asked in fold([Request(ours), Request("Never stack")])["requests"]] == ["Never stack"]
 
 

@@ -62,29 +62,40 @@ class Agent:
 
     # Its commands
 
-    launch: tuple[str, ...] = ()  # starts a session; the first prompt is appended
+    launch: tuple[str, ...] = ()  # starts a session; one line of a first prompt is appended
     resume: tuple[str, ...] = ()  # continues a session; its id is appended
-    # Runs to the end without a terminal. The prompt is appended, and options go in the place of the `...`.
+    # Runs to the end without a terminal, on the prompt in its standard input. Options go in the place of the `...`.
     headless: tuple[str | EllipsisType, ...] = ()
     resumes_with_prompt = True  # in a terminal; if not, the person is asked to pass the prompt on
     resumes_headless = True  # if not, a headless run goes on in a new session, with the brief
+    terminal_reads_input = False  # whether it takes a first prompt from a pipe, and then the keyboard
+    attaches_mentions = False  # whether a prompt's file is named as `@path`, so that the client attaches it
+    # Matches each sign in a prompt at which it could attach a file, a skill or the like. These are never sent.
+    mention_pattern = "@"
 
     def options_to_resume_in(self, folder: str) -> list[str] | None:
         """What resumes a session in another folder than it ran in. None if the client is not known to do that."""
         return None
 
-    def interactive_command(self, prompt: str, session: str | None = None) -> list[str]:
-        """Starts a session, or continues `session`."""
-        if session and not self.resumes_with_prompt:
-            return [*self.resume, session]
-        return [*((*self.resume, session) if session else self.launch[:1]), *self.launch[1:], prompt]
+    def interactive_command(self, line: str | None, session: str | None = None) -> list[str]:
+        """Starts a session, or continues `session`. Without a `line` the prompt is on its standard input."""
+        start = (*self.resume, session) if session else self.launch[:1]
+        return [*start, *self.launch[1:], line] if line else [*start]
 
-    def headless_command(self, prompt: str, session: str | None, options: Sequence[str]) -> list[str]:
+    def options_for_file(self, path: str) -> list[str]:
+        """What makes the client attach the file that a line names, or lets the model read it with no approval."""
+        return []
+
+    def variables_for_file(self, env: Mapping[str, str], path: str) -> dict[str, str]:
+        """The same, for a client that has no such option."""
+        return {}
+
+    def headless_command(self, session: str | None, options: Sequence[str]) -> list[str]:
         inserted = [*options, *((*self.resume[1:], session) if session else ())]
-        return [*(word for part in self.headless for word in ([part] if isinstance(part, str) else inserted)), prompt]
+        return [word for part in self.headless for word in ([part] if isinstance(part, str) else inserted)]
 
-    def wake_command(self, prompt: str, session: str) -> list[str]:
-        """Gives a prompt to a session that is open in another process, and exits. Empty if the client cannot."""
+    def wake_command(self, line: str, session: str) -> list[str]:
+        """Gives a line to a session that is open in another process, and exits. Empty if the client cannot."""
         return []
 
     def ends_turn(self, line: bytes) -> bool:
@@ -112,7 +123,7 @@ class Agent:
     def for_installed_release(
         self, env: Mapping[str, str], options: list[str], variables: dict[str, str]
     ) -> tuple[list[str], dict[str, str]]:
-        """A headless run's options and variables, changed where the release on the PATH needs others."""
+        """A run's options and variables, changed where the release on the PATH needs others."""
         return options, variables
 
     def permission_of(self, session: str, file: File) -> Permission | None:

@@ -48,7 +48,7 @@ def continue_work(
     wishes = Wishes(agents or None, is_headless=is_headless)
     if ref is None and not (ref := _chosen(finding.jobs_here(seen), seen.config.now, as_json)):
         nothing = attended.nothing_here(seen)
-        answer(nothing, as_json, nothing["reason"])
+        answer({**nothing, "told": ""}, as_json, nothing["reason"])
         warn(nothing["warnings"])
         return
     seen, job = attended.job_named(seen, ref)
@@ -124,7 +124,7 @@ def _announce(seen: Observation, plan: Plan, start: starting.Start, as_json: boo
         what = f"{'Would resume' if dry_run else 'Resuming'} “{title}”"
     else:
         what = f"{'Would hand' if dry_run else 'Handing'} “{title}” to {agent}"
-    exact = f"\n{command_line(command.words, command.folder, command.env)}" if dry_run else ""
+    exact = f"\n{command_line(command.words, command.folder, command.env)}\n\n{command.told}" if dry_run else ""
     answer(starting.described(plan, start), as_json, one_line(f"{what}: {plan.reason}") + exact)
     if start.taken and "restored" in start.taken:
         note("\n".join(restored_lines(start.taken["restored"])))

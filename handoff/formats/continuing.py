@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -20,6 +20,7 @@ class Continuation(TypedDict):
     cwd: str | None
     env: dict[str, str]
     warnings: list[str]
+    told: NotRequired[str]  # all that the agent is given: the brief, or the note for a resume
 
 
 class BoardRun(TypedDict):

@@ -1,4 +1,4 @@
-"""The private records of the agents that handoff started: `runs/<task>/<number>.json`, and its log."""
+"""The private records of the agents that handoff started: `runs/<task>/<number>.json`, its log and its prompt."""
 
 from __future__ import annotations
 
@@ -49,6 +49,17 @@ def path_of(places: Places, run: Run, ending: str) -> str:
     return places.path("runs", run.task, f"{run.number}.{ending}")
 
 
+def prompt_file(places: Places, run: Run) -> str:
+    """Returns the file for a run's prompt. It has a folder to itself, since clients grant access by folder."""
+    return os.path.join(path_of(places, run, "prompt"), "brief.md")
+
+
+def remove_prompt(places: Places, run: Run) -> None:
+    from shutil import rmtree  # hooks import this module
+
+    rmtree(path_of(places, run, "prompt"), ignore_errors=True)
+
+
 @contextmanager
 def begun(places: Places, run: Run) -> Iterator[None]:
     """Stores a new run, and holds the lock that says that this process looks after it.
@@ -85,6 +96,9 @@ def adopted(places: Places, run: Run) -> Iterator[Run | None]:
 
 
 def save(places: Places, run: Run) -> Run:
+    """Stores the run. Its prompt goes once it has ended, but a turn in an open window may outlast its run."""
+    if not run.is_open and not (run.is_woken and run.is_unsettled):
+        remove_prompt(places, run)
     if not state.save_cache(path_of(places, run, "json"), run._asdict()):
         raise HandoffError("INDEX_READ_ONLY", f"{places.home} cannot be written: it is read-only, or full.")
     if not run.is_open:
@@ -101,6 +115,7 @@ def save_if_possible(places: Places, run: Run) -> Run:
 
 
 def remove(places: Places, run: Run) -> None:
+    remove_prompt(places, run)
     with suppress(OSError):  # Windows refuses while another process looks at it
         os.unlink(path_of(places, run, "lock"))
     for ending in "log", "cancel", "json":

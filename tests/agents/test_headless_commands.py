@@ -34,17 +34,18 @@ def keep_open(home):
 @pytest.mark.parametrize(
     ("name", "interactive", "headless"),
     [
-        ("claude-code", "claude --resume S P", "claude --model m --resume S -p P"),
-        ("codex", "codex resume S P", "codex exec --model m resume S P"),
-        ("gemini", "gemini --resume S", "gemini --model m --resume S -p P"),
-        ("opencode", "opencode -s S", "opencode run --model m -s S P"),
-        ("codebuddy", "codebuddy --resume S P", "codebuddy --model m --resume S -p P"),
-        ("pi", "pi --session S P", "pi --model m --session S -p P"),
+        ("claude-code", "claude --resume S P", "claude --model m --resume S -p"),
+        ("codex", "codex resume S P", "codex exec --model m resume S -"),
+        ("gemini", None, "gemini --model m --resume S"),
+        ("opencode", None, "opencode run --model m -s S"),
+        ("codebuddy", "codebuddy --resume S P", "codebuddy --model m --resume S -p"),
+        ("pi", "pi --session S P", "pi --model m --session S -p"),
     ],
 )
 def test_a_session_is_resumed_with_a_prompt(name, interactive, headless):
-    assert agent_named(name).interactive_command("P", "S") == interactive.split()
-    assert agent_named(name).headless_command("P", "S", ["--model", "m"]) == headless.split()
+    agent = agent_named(name)
+    assert (" ".join(agent.interactive_command("P", "S")) if agent.resumes_with_prompt else None) == interactive
+    assert agent.headless_command("S", ["--model", "m"]) == headless.split()
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,23 @@ from systems import WINDOWS
 
 PROMPT = "<the prompt>"
 _SCRIPT = """#!python -IS
-import json, os, sys, time
+import json, os, re, stat, sys, time
 if sys.argv[1:] == ["--version"]:
     sys.exit(print("1.0.0"))
 call = {{"name": {name!r}, "args": sys.argv[1:], "cwd": os.getcwd(), "env": dict(os.environ), "pid": os.getpid()}}
 call |= {{"parent": os.name == "posix" and os.getppid(), "began": time.time()}}
+call["input"] = sys.stdin.buffer.read().decode() if stat.S_ISFIFO(os.fstat(0).st_mode) else ""
+line = next((word for word in sys.argv[1:] if "handoff" in word and " " in word), "")
+call["prompt"] = call["told"] = call["input"] or line
+if named := re.search("message is in `(.*)`", line):
+    call["file"] = named[1]
+    if os.path.isfile(named[1]):
+        call["modes"] = [stat.S_IMODE(os.stat(path).st_mode) for path in (named[1], os.path.dirname(named[1]))]
+        call["told"] += "\\n\\n" + open(named[1], encoding="utf-8").read()
 for path, text in {writes!r}.items():
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "a", encoding="utf-8", newline="") as file:
-        file.write(text.replace({marker!r}, json.dumps(sys.argv[-1])[1:-1]))
+        file.write(text.replace({marker!r}, json.dumps(call["prompt"])[1:-1]))
 with open({log!r}, "a") as log:
     log.write(json.dumps(call) + "\\n")
 print("the end of its output")

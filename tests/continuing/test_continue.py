@@ -93,7 +93,7 @@ def test_the_way_there_and_back(home, shop):
     home.set_time(3)
     home.env |= {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}
     assert go(home, shop)["action"] == "take_over"
-    assert "Add coupons" in calls(home)[0]["args"][-1]
+    assert "Add coupons" in calls(home)[0]["told"]
     assert not {"CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION"} & calls(home)[0]["env"].keys()
     assert task(home)["owner"] == f"codex:{OTHER}"
 
@@ -101,7 +101,7 @@ def test_the_way_there_and_back(home, shop):
     home.set_time(121)
     back = go(home, shop)
     assert back["command"][:3] == ["claude", "--resume", SESSION]
-    assert "coupons.py" in back["command"][-1]
+    assert "coupons.py" in calls(home)[1]["told"]
     assert task(home)["owner"] == f"claude-code:{SESSION}"
     assert started(home) == ["codex", "claude"]
 

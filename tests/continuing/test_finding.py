@@ -67,7 +67,7 @@ def test_a_stop_follows_its_folder_and_not_the_one_that_takes_its_path(home, kin
     home.run("continue", cwd=new)
     [call] = calls(home)
     assert (call["name"], call["cwd"]) == ("codex", str(new))
-    assert str(new) in call["args"][-1]
+    assert str(new) in call["told"]
 
 
 def test_a_session_in_a_subfolder_is_resumed_in_the_renamed_project(home):

@@ -66,7 +66,7 @@ def test_a_night_of_two_limits(home, shop):
     assert started(home) == ["codex", "claude"]
     resumed = calls(home)[1]["args"]
     assert resumed[:5] == ["--permission-mode", "acceptEdits", "--resume", SESSION, "-p"]
-    assert "coupons.py" in resumed[5]
+    assert "coupons.py" in calls(home)[1]["input"]
     watch(home)
     morning = board(home)
     assert [(run["agent"], run["outcome"]) for run in morning["runs"]] == [("codex", "limit"), ("claude-code", "ended")]
@@ -210,5 +210,5 @@ def test_with_two_watchers_that_are_killed_at_random_each_stop_starts_once(home,
     settle(home)
     while board(home)["blocked"]:
         watch(home)
-    prompts = [call["args"][-1] for call in calls(home)]
+    prompts = [call["told"] for call in calls(home)]
     assert [sum(title in text for text in prompts) for title in titles] == [1] * len(titles)

@@ -2,17 +2,18 @@
 
 import json
 import os
-import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from support import SESSION, limit, prompt, refusal
 from systems import WINDOWS
 
 from handoff import api
+from handoff.agents import agent_named
 from handoff.base import programs, system
 from handoff.home.config import Config
-from handoff.operations.tasks import launch
+from handoff.operations.tasks import launch, prompts
 from handoff.rules.launching import is_launch_prompt, launch_prompt
 
 ECHO = "import json, sys\nprint(json.dumps(sys.argv[1:]))\n"
@@ -51,13 +52,15 @@ def test_what_is_behind_a_launcher_of_npm_gets_a_long_brief_whole(home, env, lau
     assert programs.command(["codex", brief], env) == [*paths, brief]
 
 
-def test_another_batch_file_gets_one_line_that_says_where_the_brief_is(home, env, monkeypatch):
-    batch_file(home, "codex")
-    monkeypatch.setattr(subprocess, "Popen", lambda line, **_: line)
+@pytest.mark.parametrize("name", ["claude-code", "codex"])
+def test_another_batch_file_gets_one_line_that_says_where_the_brief_is(home, env, name):
+    agent, run = agent_named(name), SimpleNamespace(task="shop-1", number=1, session=None)
+    batch_file(home, agent.launch[0])
     whole = launch_prompt({"task": "shop-1", "epoch": 2, "brief": "# Brief\n" + "x" * 9000})
-    line = launch.start(Config(env), launch.Command(["codex", whole], str(home.path), {}))
-    assert ("\n" in line, "`handoff show shop-1`" in line) == (False, True)
-    assert is_launch_prompt(line.partition("codex.cmd ")[2])
+    command = prompts.in_terminal(Config(env), agent, run, launch.Command([], str(home.path), {}), whole)
+    line = programs.command(command.words, env)
+    assert (command.file.path in line, command.file.text, command.input) == (True, whole.body, "")
+    assert is_launch_prompt(line.partition(".cmd ")[2])
 
 
 def test_an_effect_that_a_batch_file_cannot_be_given_is_not_begun(home, monkeypatch):
@@ -92,4 +95,4 @@ def test_a_launch_through_a_batch_file_names_the_task(home):
     home.claude(prompt(), limit(cwd=str(home.repository("shop"))))
     done = home.run("take", SESSION, "--launch", "codex", "--if-unknown", "go", "--as", "human")
     [told], [card] = json.loads(done.stdout.splitlines()[-1]), api.task_list(env=home.env)["tasks"]
-    assert f"`handoff show {card['id']}`" in told
+    assert f"task `{card['id']}`" in told and "brief.md" in told

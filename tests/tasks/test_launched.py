@@ -1,15 +1,15 @@
 """A session that handoff started is known by its task, and never by the prompt that started it."""
 
 import pytest
-from support import OTHER, SESSION, answer, failed, limit, prompt, session, snapshot, turn
+from support import OTHER, SESSION, answer, failed, limit, prompt, reply, session, snapshot, turn
 
 from handoff import api
-from handoff.operations.tasks.launch import launch_command
+from handoff.rules.launching import launch_prompt
 
 
 def launched(home, ref):
-    """The prompt that `take --launch codex` gives."""
-    return launch_command("codex", api.take(ref, actor="human", to="codex", env=home.env))[-1]
+    """The prompt of a take for Codex."""
+    return launch_prompt(api.take(ref, actor="human", to="codex", env=home.env)).text
 
 
 @pytest.mark.parametrize("task", ["coupons", "c" * 64])
@@ -52,3 +52,11 @@ def test_one_that_meets_a_limit_before_its_first_reply_owns_it_too(home, stored_
     home.claude(prompt(), limit())
     home.codex(*turn(stored_as.format(launched(home, SESSION))), failed(), id=OTHER)
     assert api.task_list(env=home.env)["tasks"][0]["owner"] == f"codex:{OTHER}"
+
+
+def test_a_prompt_that_is_too_long_for_a_quick_reading_ties_it_too(home):
+    api.task_new("coupons", "Add coupons", actor="human", env=home.env)
+    text = launch_prompt(api.take("coupons", actor="human", to="claude-code", env=home.env)).text + "x" * 600_000
+    queued = {"type": "queue-operation", "operation": "enqueue", "content": text}
+    home.claude(queued, prompt(text, minutes=0), reply(minutes=0), modified=0)
+    assert api.task_list(env=home.env)["tasks"][0]["owner"] == f"claude-code:{SESSION}"

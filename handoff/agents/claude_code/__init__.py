@@ -28,6 +28,8 @@ class ClaudeCode(Agent):
     launch = ("claude",)
     resume = ("claude", "--resume")
     headless = ("claude", ..., "-p")
+    terminal_reads_input = True
+    mention_pattern = "(?<![A-Za-z0-9])@"  # it attaches any file, with no permission check (seen in 2.1.358)
     permission_flags = ("--permission-mode", "--dangerously-skip-permissions")
     markers = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION")
     session_variable = "CLAUDE_CODE_SESSION_ID"
@@ -68,6 +70,9 @@ class ClaudeCode(Agent):
         from handoff.agents.claude_code.reader import READER
 
         return READER
+
+    def options_for_file(self, path: str) -> list[str]:
+        return [f"--add-dir={os.path.dirname(path)}"]
 
     def permission_options(self, permission: Permission) -> list[str]:
         return ["--permission-mode", {"read": "plan", "ask": "default", "edit": "acceptEdits"}[permission]]

@@ -24,6 +24,7 @@ class Cline(Agent):
     resumes_with_prompt = False  # with `--id` it ignores one
     headless = ("cline", ...)
     resumes_headless = False
+    attaches_mentions = True
     permission_flags = ("--auto-approve", "--yolo", "-y")
     markers = ("CLINE_CONNECTOR_CLI_LAUNCH",)
     leftovers = (_PERMISSION, "CLINE_HOOK_AGENT_RESUME")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from handoff.agents.agent import Agent
 
 TYPE_CHECKING = False
@@ -52,6 +54,9 @@ class CodeBuddy(_Engine):
     resume = ("codebuddy", "--resume")
     headless = ("codebuddy", ..., "-p")
     permission_flags = ("--permission-mode", "--dangerously-skip-permissions", "-y")
+
+    def options_for_file(self, path: str) -> list[str]:
+        return [f"--add-dir={os.path.dirname(path)}"]
 
     def permission_options(self, permission: Permission) -> list[str]:
         return ["--permission-mode", {"read": "plan", "ask": "default", "edit": "acceptEdits"}[permission]]

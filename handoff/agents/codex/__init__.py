@@ -21,7 +21,8 @@ class Codex(Agent):
     folder_variable = "CODEX_HOME"
     launch = ("codex",)
     resume = ("codex", "resume")
-    headless = ("codex", "exec", ...)
+    headless = ("codex", "exec", ..., "-")
+    mention_pattern = r"(?<![A-Za-z0-9])@|\$(?=[\w:-])"  # `$name` attaches a skill
     permission_flags = (
         "--sandbox",
         "-s",
@@ -67,9 +68,9 @@ class Codex(Agent):
 
         return bool(is_loaded(scan, session))
 
-    def wake_command(self, prompt: str, session: str) -> list[str]:
+    def wake_command(self, line: str, session: str) -> list[str]:
         """In 0.177 it also reaches a thread that the background server keeps for a minute after its window closed."""
-        return ["codex", "queue", "--thread", session, "--message", prompt]
+        return ["codex", "queue", "--thread", session, "--message", line]
 
     def ends_turn(self, line: bytes) -> bool:
         from handoff.agents.codex.unattended import ends_turn

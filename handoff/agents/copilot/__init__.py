@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from handoff.agents.agent import Agent
 from handoff.agents.payload import as_json
 
@@ -28,7 +30,7 @@ class Copilot(Agent):
     folder_variable = "COPILOT_HOME"
     launch = ("copilot", "-i")
     resume = ("copilot", "--resume")
-    headless = ("copilot", ..., "-p")
+    headless = ("copilot", ...)
     permission_flags = ("--allow-all", "--yolo", "--allow-all-tools", "--allow-tool", "--assisted-approval")
     markers = ("COPILOT_CLI",)
     session_variable = "COPILOT_AGENT_SESSION_ID"
@@ -43,6 +45,9 @@ class Copilot(Agent):
         from handoff.agents.copilot.folder import is_alive
 
         return bool(is_alive(scan, file))
+
+    def options_for_file(self, path: str) -> list[str]:
+        return [f"--add-dir={os.path.dirname(path)}"]
 
     def permission_options(self, permission: Permission) -> list[str]:
         """With nobody there it denies whatever it would have asked about."""

@@ -25,7 +25,8 @@ class Gemini(Agent):
     launch = ("gemini", "-i")
     resume = ("gemini", "--resume")
     resumes_with_prompt = False  # it would send it before loading the conversation
-    headless = ("gemini", ..., "-p")
+    headless = ("gemini", ...)
+    attaches_mentions = True
     permission_flags = ("--approval-mode", "--yolo", "-y")
     markers = ("GEMINI_CLI",)
     session_variable = "GEMINI_SESSION_ID"
@@ -41,6 +42,9 @@ class Gemini(Agent):
         if folder == places.expand(_IN_SANDBOX):
             return {"GEMINI_SANDBOX": "sandbox-exec"}
         return super().variables_for(places, folder)
+
+    def options_for_file(self, path: str) -> list[str]:
+        return [f"--include-directories={os.path.dirname(path)}"]
 
     def permission_options(self, permission: Permission) -> list[str]:
         policy = os.path.join(os.path.dirname(__file__), "no_plan_mode.toml")

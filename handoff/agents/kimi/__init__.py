@@ -23,7 +23,8 @@ class Kimi(Agent):
     folder_variable = "KIMI_CODE_HOME"
     launch = ("kimi",)
     resume = ("kimi", "--session")
-    headless = (sys.executable, "-P", "-m", "handoff.agents.kimi.headless", ..., "--")
+    headless = (sys.executable, "-P", "-m", "handoff.agents.kimi.headless", ...)
+    resumes_with_prompt = False
     permission_flags = ("--mode",)
     markers = (MARKER,)
     briefs_at_prompt = True
@@ -33,9 +34,12 @@ class Kimi(Agent):
 
         return READER
 
-    def interactive_command(self, prompt: str, session: str | None = None) -> list[str]:
+    def interactive_command(self, line: str | None, session: str | None = None) -> list[str]:
         """Its terminal takes no first prompt. `start.py` gets one into a new session."""
-        return [*self.resume, session] if session else [sys.executable, "-P", "-m", "handoff.agents.kimi.start", prompt]
+        return [sys.executable, "-P", "-m", "handoff.agents.kimi.start", line or ""]
+
+    def options_for_file(self, path: str) -> list[str]:
+        return [path]
 
     def permission_options(self, permission: Permission) -> list[str]:
         """Its most careful mode that is not for planning already allows edits within a git project."""

@@ -1,9 +1,11 @@
-"""`python -m handoff.agents.kimi.headless PROMPT` runs one turn of Kimi Code, and refuses all that needs approval.
+"""`python -m handoff.agents.kimi.headless` runs one turn of Kimi Code, and refuses all that needs approval.
 
-`kimi -p` approves every tool call, and no option narrows that. So this uses `kimi acp`.
+The prompt is on its standard input. `kimi -p` approves every tool call, and no option narrows that.
+So this uses `kimi acp`.
 """
 
 import argparse
+import sys
 
 from handoff.agents.kimi.acp import connected
 
@@ -13,13 +15,13 @@ def main() -> None:
     parser.add_argument("--mode", choices=("plan", "default", "yolo", "auto"), default="default")
     parser.add_argument("--model", "-m")
     parser.add_argument("--session")
-    parser.add_argument("prompt")
     options = parser.parse_args()
+    prompt = sys.stdin.buffer.read().decode()
     with connected() as client:
         session = client.open(options.session, options.mode)
         if options.model:
             client.call("session/set_config_option", sessionId=session, configId="model", value=options.model)
-        client.ask(session, options.prompt)
+        client.ask(session, prompt)
         client.call("session/close", sessionId=session)
 
 

@@ -1,4 +1,4 @@
-"""`python -m handoff.agents.kimi.start PROMPT` opens Kimi Code in the terminal, in a session that has read PROMPT.
+"""`python -m handoff.agents.kimi.start LINE FILE` opens Kimi Code in the terminal, in a session that has read both.
 
 Its terminal takes no first prompt and ignores `--agent-file`, and `kimi -p` approves every tool call. So one short
 turn in plan mode puts the prompt in a new session, which the terminal then resumes.
@@ -8,6 +8,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 from handoff.agents.kimi import MARKER
 from handoff.agents.kimi.acp import connected
@@ -16,7 +17,8 @@ from handoff.base import programs
 _NOT_YET = "\nIn this turn use no tool, and only say that you are ready. Begin at the user's next message."
 
 
-def main(prompt: str) -> int:
+def main(line: str, file: str) -> int:
+    prompt = f"{line}\n\n{Path(file).read_text('utf-8')}"
     print("handoff: Kimi Code reads the brief, and begins at your first message, such as: go on", file=sys.stderr)
     with connected() as client:
         session = client.open(None, "plan")
@@ -30,4 +32,4 @@ def main(prompt: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(*sys.argv[1:]))

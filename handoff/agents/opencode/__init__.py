@@ -29,6 +29,12 @@ class OpenCodeFamily(Agent):
 
         return reader_of(self)
 
+    def variables_for_file(self, env: Mapping[str, str], path: str) -> dict[str, str]:
+        from handoff.agents.opencode.unattended import with_folder_allowed
+
+        name = f"{self.name.upper()}_PERMISSION"
+        return {name: with_folder_allowed(env.get(name), path)}
+
     def permission_variables(self, permission: Permission) -> dict[str, str]:
         """By default it allows every tool."""
         denied = ",".join(f'"{tool}":"deny"' for tool in (*self.denied_tools, *(["edit"] * (permission != "edit"))))

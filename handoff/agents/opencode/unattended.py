@@ -1,6 +1,7 @@
 """What a stopped session of OpenCode was allowed to do, and whether its client is still at it."""
 
 import json
+import os
 from collections.abc import Mapping
 
 from handoff.agents.opencode.waits import noted_wait
@@ -38,6 +39,14 @@ def standby(scan: Scan, session: str, file: File) -> Standby | None:
     return None if is_overdue else "waiting"
 
 
+def with_folder_allowed(permissions: str | None, path: str) -> str:
+    """Returns the user's own rules as JSON, with one more: the folder of `path` may be read without a question."""
+    rules = embedded(permissions)
+    own = rules.get("external_directory")
+    outside = {"*": own} if isinstance(own, str) else mapping(own)
+    return json.dumps(rules | {"external_directory": outside | {os.path.join(os.path.dirname(path), "*"): "allow"}})
+
+
 def is_v2(env: Mapping[str, str]) -> bool:
     """One that does not answer counts as 2: version 1 refuses that one's terms, and 2 would ignore those of 1."""
     version = asked_version("opencode", env)
@@ -48,8 +57,8 @@ def terms_for_v2(
     env: Mapping[str, str], options: list[str], variables: dict[str, str]
 ) -> tuple[list[str], dict[str, str]]:
     """It would hand the run to a service that outlives it and has other variables. Nor has it one for permissions."""
-    if denied := embedded(variables.get("OPENCODE_PERMISSION")):
+    if ours := embedded(variables.get("OPENCODE_PERMISSION")):
         own = embedded(env.get("OPENCODE_CONFIG_CONTENT"))
-        kept = {tool: rule for tool, rule in mapping(own.get("permission")).items() if tool not in denied}
-        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps({**own, "permission": kept | denied})}
+        kept = {tool: rule for tool, rule in mapping(own.get("permission")).items() if tool not in ours}
+        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps({**own, "permission": kept | ours})}
     return options if "--standalone" in options else ["--standalone", *options], variables

@@ -31,6 +31,9 @@ class Pi(Agent):
 
         return READER
 
+    def options_for_file(self, path: str) -> list[str]:
+        return ["--extension", os.path.join(os.path.dirname(__file__), "first_prompt.js"), "--handoff-brief", path]
+
     def permission_options(self, permission: Permission) -> list[str]:
         """It never asks, so it gets only the tools that it may use. `--tools` alone would keep those of MCP."""
         if permission != "edit":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from handoff.agents.agent import Agent
 
 TYPE_CHECKING = False
@@ -26,7 +28,8 @@ class Qwen(Agent):
     folder_variable = "QWEN_HOME"
     launch = ("qwen", "-i")
     resume = ("qwen", "--resume")
-    headless = ("qwen", ..., "-p")
+    headless = ("qwen", ...)
+    attaches_mentions = True
     permission_flags = ("--approval-mode", "--yolo", "-y")
     markers = ("QWEN_CODE",)
     session_variable = "QWEN_CODE_SESSION_ID"
@@ -39,6 +42,9 @@ class Qwen(Agent):
         from handoff.agents.qwen.reader import READER
 
         return READER
+
+    def options_for_file(self, path: str) -> list[str]:
+        return [f"--include-directories={os.path.dirname(path)}"]
 
     def permission_options(self, permission: Permission) -> list[str]:
         """Not `auto-edit`, which approves a file anywhere."""

@@ -71,7 +71,7 @@ class Headless:
     def __init__(self, config: Config, run: Run, command: launch.Command) -> None:
         marked = command._replace(env=command.env | {runs.RUN_VARIABLE: run.task})
         run_log.create(log := runs.path_of(config, run, "log"))
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         agent = launch.start(config, marked, **streams, **system.OWN_GROUP)
         assert agent.stdout
         self.process: subprocess.Popen[bytes] | None = agent

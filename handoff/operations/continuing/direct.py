@@ -13,10 +13,11 @@ from handoff.operations import agent_names, handover, queries
 from handoff.operations.continuing import deciding, endings, jobs, starting
 from handoff.operations.continuing.starting import Start
 from handoff.operations.scan.refresh import observe
-from handoff.operations.tasks import launch
+from handoff.operations.tasks import launch, prompts
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.gate import Question
+from handoff.rules.launching import launch_prompt
 from handoff.rules.refs import session_to_resume
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ def to_take(config: Config, ref: str, actor: Actor, question: Question, terms: h
 
     def prepare() -> Start:
         card, taken = handover.take_seen(seen, ref, actor, terms._replace(to=heir, claim=custody.ClaimTerms(run.id)))
-        command = launch.Command(launch.launch_command(heir.agent, taken), folder, variables)
+        place = launch.Command([], folder, variables)
+        command = prompts.in_terminal(config, agent_named(heir.agent), run, place, launch_prompt(taken))
         return Start(command, card, taken["warnings"], taken)
 
     return Launch(run, prepare)

@@ -101,7 +101,7 @@ def carry_out(
                 raise
         with ExitStack() as watched:
             try:
-                start = prepare()
+                start = _with_prompt_written(run, prepare())
                 epoch = start.card["epoch"] if start.card else 0
                 run = run._replace(state="starting", epoch=epoch, is_offline=start.is_offline)
                 if start.transcript:
@@ -118,6 +118,20 @@ def carry_out(
                 raise
             run = _look_after(config, run, client, signals)
         return endings.end(config, run)
+
+
+def _with_prompt_written(run: Run, start: Start) -> Start:
+    """Writes the file that the command names. A person's own session goes on without it if the disk is full."""
+    if not (file := start.command.file):
+        return start
+    try:
+        system.replace_file(file.path, file.text.encode())
+    except OSError as error:
+        problem = f"{file.path} cannot be written: {error.strerror or error}."
+        if not (run.in_terminal and run.action == "resume"):
+            raise HandoffError("WRITE_FAILED", problem) from None
+        return start._replace(warnings=[*start.warnings, f"{problem} Tell {run.agent} what it would say: {file.text}"])
+    return start
 
 
 def _recorded(config: Config, run: Run, start: Start, approved: str, watched: ExitStack) -> tuple[Run, Start]:

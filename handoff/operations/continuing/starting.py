@@ -24,7 +24,7 @@ from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.presence import forget_end
 from handoff.operations.scan.work_tree import changed_since
-from handoff.operations.tasks import launch, resuming
+from handoff.operations.tasks import launch, prompts, resuming
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.launching import launch_prompt, resume_prompt
@@ -84,17 +84,18 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     else:
         prompt = resume_prompt(start.card.get("note") if start.card else None, changed, is_headless)
     if session and option.wakes and (found := transcript_of(seen, agent.name, session)):
-        command = place._replace(words=agent.wake_command(prompt, session))
+        command = prompts.to_open_window(config, agent, run, place, prompt)
         start = start._replace(transcript=found[1].path)
     elif is_headless:
         options, variables, limits = _headless_terms(seen, plan, place.folder)
         options, variables = agent.for_installed_release(config.env, [*options, *place.options], variables)
-        command = launch.Command(agent.headless_command(prompt, session, options), place.folder, place.env | variables)
+        command = prompts.headless(agent, run, place._replace(env=place.env | variables), prompt, options)
         warnings += limits
+    elif session and not agent.resumes_with_prompt:
+        command = prompts.by_hand(agent, place, prompt)
+        warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {command.told}")
     else:
-        command = place._replace(words=[*agent.interactive_command(prompt, session), *place.options])
-        if not any(prompt in word for word in command.words):
-            warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {prompt}")
+        command = prompts.in_terminal(config, agent, run, place, prompt)
     return start._replace(command=command, warnings=[*warnings, *start.warnings])
 
 
@@ -247,4 +248,5 @@ def described(plan: Plan, start: Start | None) -> Continuation:
         "cwd": start.command.folder if start else None,
         "env": start.command.env if start else {},
         "warnings": start.warnings if start else [],
+        "told": start.command.told if start else "",
     }

@@ -64,10 +64,14 @@ def _launched(local: LocalScan, card: Card) -> Iterator[LogEntry]:
 
 
 def _first_request(agent: str, scan: Scan, id: str, file: File, since: float) -> str:
-    """Some readers describe only a session that has stopped. Another is opened if it was written since then."""
+    """Some readers describe only a session that has stopped, and a very long prompt escapes a quick reading.
+
+    Such a session is opened if it was written since then.
+    """
     reader = agent_named(agent).reader()
-    if work := reader.work(scan, id, file):
-        return work.get("goal", "")
+    work = reader.work(scan, id, file)
+    if work and work.get("goal"):
+        return work["goal"]
     if not (events := reader.events) or file.modified < since - CLOCK_SLACK:
         return ""
     from handoff.formats.conversation import Request

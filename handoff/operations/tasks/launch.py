@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import subprocess
+import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from contextlib import suppress
+from typing import IO, Any, NamedTuple
 
 from handoff.agents import REGISTRY, agent_named, all_agents
 from handoff.agents.detection import without_markers
@@ -17,12 +19,13 @@ from handoff.home.runs import RUN_VARIABLE
 from handoff.operations.tasks import files
 from handoff.rules import custody
 from handoff.rules.fleet import Fleet
-from handoff.rules.launching import in_one_line, launch_prompt
 from handoff.rules.listing import all_sessions, party
 from handoff.rules.refs import resolve
 
-if TYPE_CHECKING:
-    from handoff.formats.results import Taken
+
+class PromptFile(NamedTuple):
+    path: str
+    text: str
 
 
 class Command(NamedTuple):
@@ -30,6 +33,9 @@ class Command(NamedTuple):
     folder: str
     env: dict[str, str]  # beside the environment that it inherits
     options: Sequence[str] = ()  # those of `words` that a resume needs in this folder
+    told: str = ""  # all that the agent is given, in whichever way
+    input: str = ""  # goes to its standard input
+    file: PromptFile | None = None  # must be written before it starts
 
 
 def require_startable(agent: str) -> None:
@@ -67,11 +73,19 @@ def start(config: Config, command: Command, **options: Any) -> subprocess.Popen[
     env = inherited | {"PWD": command.folder} | command.env
     for name in _back_to_usual(config, command.env):
         del env[name]
-    try:
-        line = programs.command([program, *command.words[1:]], env)
-    except OSError:
-        line = programs.command([program, *map(in_one_line, command.words[1:])], env)
-    return subprocess.Popen(line, cwd=command.folder, env=env, **options)
+    line = programs.command([program, *command.words[1:]], env)
+    if command.input:
+        options["stdin"] = subprocess.PIPE
+    process = subprocess.Popen(line, cwd=command.folder, env=env, **options)
+    if command.input:
+        threading.Thread(target=_feed, args=(process.stdin, command.input), daemon=True).start()
+    return process
+
+
+def _feed(pipe: IO[bytes], text: str) -> None:
+    """Writes the text and closes the pipe. That blocks until the client reads, and fails if it has exited."""
+    with suppress(OSError), pipe:
+        pipe.write(text.encode())
 
 
 def _back_to_usual(config: Config, variables: dict[str, str]) -> set[str]:
@@ -104,7 +118,3 @@ def require_program(config: Config, name: str) -> str:
     if not (program := find_program(config, name)):
         raise HandoffError("PROGRAM_NOT_FOUND", f"{name} is not on the PATH.", "Install it, or add it to the PATH.")
     return program
-
-
-def launch_command(agent: str, taken: Taken) -> list[str]:
-    return agent_named(agent).interactive_command(launch_prompt(taken))

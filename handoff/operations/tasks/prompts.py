@@ -1,0 +1,64 @@
+"""How a prompt reaches an agent. Every user of a machine can read a command line, so no session's text is in one.
+
+The text goes on the client's standard input. Where the client takes none, it goes in a private file, and the command
+line has only handoff's own opening words and that file's path.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from handoff.agents.agent import Agent
+from handoff.base import system
+from handoff.home import runs
+from handoff.home.places import Places
+from handoff.operations.tasks.launch import Command, PromptFile
+from handoff.rules.launching import Prompt, defused, pointing_to
+
+if TYPE_CHECKING:
+    from handoff.formats.continuing import Run
+
+
+def headless(agent: Agent, run: Run, place: Command, prompt: Prompt, options: Sequence[str]) -> Command:
+    """Returns the command that runs the agent to its end. `place` has its folder and its variables."""
+    text = defused(prompt, agent.mention_pattern).text
+    return place._replace(words=agent.headless_command(run.session, options), told=text, input=text)
+
+
+def in_terminal(places: Places, agent: Agent, run: Run, place: Command, prompt: Prompt) -> Command:
+    """Returns the command that opens the agent in this terminal."""
+    # A client whose input is a pipe finds the keyboard through /dev/tty, which Windows lacks.
+    if prompt.body and agent.terminal_reads_input and not system.WINDOWS:
+        text = defused(prompt, agent.mention_pattern).text
+        words = [*agent.interactive_command(None, run.session), *place.options]
+        return place._replace(words=words, told=text, input=text)
+    line, command = _through_file(places, agent, run, place, prompt)
+    words = agent.interactive_command(line, run.session)
+    if not command.file:
+        return command._replace(words=[*words, *place.options])
+    path = command.file.path
+    options, variables = agent.for_installed_release(
+        places.env, agent.options_for_file(path), agent.variables_for_file(places.env, path)
+    )
+    return command._replace(words=[*words, *options, *place.options], env=place.env | variables)
+
+
+def to_open_window(places: Places, agent: Agent, run: Run, place: Command, prompt: Prompt) -> Command:
+    """Returns the command that wakes the run's session in the window that has it open."""
+    line, command = _through_file(places, agent, run, place, prompt)
+    return command._replace(words=agent.wake_command(line, run.session or ""))
+
+
+def by_hand(agent: Agent, place: Command, prompt: Prompt) -> Command:
+    """Returns the command that only resumes a session, with the text that the person is to pass on."""
+    return place._replace(told=defused(prompt, agent.mention_pattern).text)
+
+
+def _through_file(places: Places, agent: Agent, run: Run, place: Command, prompt: Prompt) -> tuple[str, Command]:
+    """Returns the line that may be an argument, and `place` with the file that this line names, if one is needed."""
+    if not prompt.body:
+        return prompt.opening, place._replace(told=prompt.opening)
+    file = PromptFile(runs.prompt_file(places, run), defused(prompt, agent.mention_pattern).body)
+    line = pointing_to(prompt, file.path, agent.attaches_mentions)
+    return line, place._replace(told=Prompt(line, file.text).text, file=file)
