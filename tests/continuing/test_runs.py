@@ -419,3 +419,10 @@ def test_the_note_has_what_an_agent_that_is_still_open_has_changed(home, shop):
     install(home, "codex", {shop / "coupons.py": "RATE = 1\n"}, stays=100)
     with running(home, shop, "continue"):
         assert "Files changed: coupons.py." in note(home)
+
+
+def test_a_session_keeps_its_right_to_edit_after_a_trip_to_another_machine(home, shop, desktop):
+    install(desktop, "codex", codex_session(desktop, desktop.shop, *turn(PROMPT, 0), *answer(0)))
+    go(desktop, desktop.shop, "--with", "codex")
+    home.set_time(121)
+    assert go(home, shop, "--headless")["command"][:3] == ["claude", "--permission-mode", "acceptEdits"]

@@ -196,10 +196,14 @@ def _args_for(config: Config, folder: str, agent: str) -> list[str]:
 
 
 def _permissions(seen: Observation, job: Job) -> dict[Actor, Permission | None]:
-    """Of the sessions in which a person set them: the first, and the last unless we started that one headless."""
+    """Of the sessions in which a person set them: the first, and the last unless we started that one headless.
+
+    What a person allowed on this machine is not narrowed by a session on another, whose mode cannot be read.
+    """
     is_ours = any(not run.in_terminal and run.epoch == job.card["epoch"] for run in job.runs)
     sessions = [custody.origin_of(job.card), *([] if is_ours or not job.owner.session else [job.owner])]
-    return {session: _permission_of(seen, session) for session in sessions}
+    here = [session for session in sessions if session.host == seen.config.host]
+    return {session: _permission_of(seen, session) for session in here or sessions}
 
 
 def _permission_of(seen: Observation, session: Actor) -> Permission | None:
