@@ -151,6 +151,11 @@ def is_at_work(places: Places, run: Run) -> bool:
     return (run.is_open or run.is_unsettled) and (is_looked_after(places, run) or is_alive(run))
 
 
+def is_orphan(places: Places, run: Run) -> bool:
+    """Whether it is a headless run whose handoff was killed. The next `continue` ends its agent."""
+    return run.is_open and not (run.in_terminal or run.is_woken or is_looked_after(places, run))
+
+
 def active(places: Places, task: str) -> Run | None:
     """The headless process that is working on a task, or is about to."""
     headless = (run for run in of_task(places, task) if not (run.in_terminal or run.is_woken))

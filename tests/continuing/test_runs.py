@@ -426,3 +426,17 @@ def test_a_session_keeps_its_right_to_edit_after_a_trip_to_another_machine(home,
     go(desktop, desktop.shop, "--with", "codex")
     home.set_time(121)
     assert go(home, shop, "--headless")["command"][:3] == ["claude", "--permission-mode", "acceptEdits"]
+
+
+@with_signals
+def test_what_is_written_while_an_agent_outlives_its_handoff_may_be_a_persons(home, shop):
+    install(home, "codex", stays=100)
+    with running(home, shop, "continue", "--headless", "--with", "codex") as handoff:
+        handoff.kill()
+        handoff.wait()
+    [last_sign] = home.handoff.glob("checkouts/*/open/*/watched")
+    os.utime(last_sign, (time.time() - 60,) * 2)
+    (shop / "notes.txt").write_text("mine\n")
+    foreseen = go(home, shop, "--dry-run", "--with", "codex")["action"]
+    assert "notes.txt changed afterwards" in home.run("undo", cwd=shop, status=3).stderr
+    assert foreseen == go(home, shop, "--dry-run", "--with", "codex")["action"] == "take_over"

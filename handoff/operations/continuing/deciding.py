@@ -154,7 +154,7 @@ def is_open(seen: Observation, job: Job, session: Actor) -> bool:
     for run in job.runs:
         is_its_own = run.session == session.session or (session == job.owner and runs.holds(run, job.card))
         if run.agent == session.agent and is_its_own and run.is_open and runs.is_alive(run):
-            return True
+            return not (seen.config.dry_run and runs.is_orphan(seen.config, run))
     return is_loaded(seen, session)
 
 

@@ -172,12 +172,10 @@ def recover(config: Config) -> None:
 
 def _recover(config: Config, run: Run) -> None:
     """An agent in a terminal is the person's to end. One that may have started is never started again unasked."""
-    if run.in_terminal and runs.is_alive(run):
-        recording.note_alive(config, run.checkout, run.journal)
-        return
     if runs.is_alive(run):
+        if run.in_terminal:
+            return
         system.kill_group(run.pid)
-        recording.note_alive(config, run.checkout, run.journal)
     if run.is_open:
         state = "not_started" if run.state == "claiming" else "lost"
         run = run._replace(state=state, detail="the handoff that looked after it was killed")

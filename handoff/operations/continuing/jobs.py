@@ -137,7 +137,7 @@ def _of_task(config: Config, card: Card, sessions: list[ListedSession]) -> Job:
 def run_at_work(config: Config, job: Job) -> Run | None:
     """The run that has the job in hand. One in a terminal that has met a new limit has not, though it is still open."""
     for run in job.runs:
-        if runs.is_at_work(config, run):
+        if runs.is_at_work(config, run) and not (config.dry_run and runs.is_orphan(config, run)):
             if not run.in_terminal or run.is_woken:
                 return run
             is_limited = any(stop["state"] == "blocked" and stop_name(stop) not in run.stops for stop in job.stops)

@@ -115,24 +115,24 @@ def watched(config: Config, recording: Recording) -> Iterator[None]:
 
     def beat() -> None:
         while not is_over.wait(_BEAT):
-            note_alive(config, recording.top, recording.name)
+            _note_alive(config, recording)
 
     thread = threading.Thread(target=beat, daemon=True)
-    note_alive(config, recording.top, recording.name)
+    _note_alive(config, recording)
     thread.start()
     try:
         yield
     finally:
         is_over.set()
         thread.join()
-        note_alive(config, recording.top, recording.name)
+        _note_alive(config, recording)
         os.close(recording.lock)
 
 
-def note_alive(config: Config, top: str, name: str) -> None:
-    """Notes that the agent was still there just now, so that all changes until now count as its own."""
+def _note_alive(config: Config, recording: Recording) -> None:
+    """Notes that the agent was looked after just now, so that all changes until now count as its own."""
     with suppress(OSError):
-        os.utime(os.path.join(folder_of(config, top), OPEN, name, "watched"))
+        os.utime(os.path.join(folder_of(config, recording.top), OPEN, recording.name, "watched"))
 
 
 def end(config: Config, top: str, name: str) -> list[str]:
