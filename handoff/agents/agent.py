@@ -66,6 +66,7 @@ class Agent:
     resume: tuple[str, ...] = ()  # continues a session; its id is appended
     # Runs to the end without a terminal, on the prompt in its standard input. Options go in the place of the `...`.
     headless: tuple[str | EllipsisType, ...] = ()
+    options_without_git: tuple[str, ...] = ()  # what a headless run needs in a folder that is in no repository
     resumes_with_prompt = True  # in a terminal; if not, the person is asked to pass the prompt on
     resumes_headless = True  # if not, a headless run goes on in a new session, with the brief
     terminal_reads_input = False  # whether it takes a first prompt from a pipe, and then the keyboard

@@ -440,3 +440,10 @@ def test_what_is_written_while_an_agent_outlives_its_handoff_may_be_a_persons(ho
     foreseen = go(home, shop, "--dry-run", "--with", "codex")["action"]
     assert "notes.txt changed afterwards" in home.run("undo", cwd=shop, status=3).stderr
     assert foreseen == go(home, shop, "--dry-run", "--with", "codex")["action"] == "take_over"
+
+
+def test_codex_runs_headless_in_a_folder_without_git(home):
+    (folder := home.path / "notes").mkdir()
+    stop_claude(home, folder)
+    install(home, "codex")
+    assert "--skip-git-repo-check" in go(home, folder, "--headless", "--with", "codex")["command"]

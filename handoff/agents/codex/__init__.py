@@ -22,6 +22,7 @@ class Codex(Agent):
     launch = ("codex",)
     resume = ("codex", "resume")
     headless = ("codex", "exec", ..., "-")
+    options_without_git = ("--skip-git-repo-check",)
     mention_pattern = r"(?<![A-Za-z0-9])@|\$(?=[\w:-])"  # `$name` attaches a skill
     permission_flags = (
         "--sandbox",

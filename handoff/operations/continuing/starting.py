@@ -6,7 +6,7 @@ import os
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.agents import agent_named
+from handoff.agents import agent_named, project
 from handoff.agents.roots import account_variables
 from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
@@ -88,6 +88,8 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
         start = start._replace(transcript=found[1].path)
     elif is_headless:
         options, variables, limits = _headless_terms(seen, plan, place.folder)
+        if not project.work_tree(place.folder):
+            options = [*options, *(option for option in agent.options_without_git if option not in options)]
         options, variables = agent.for_installed_release(config.env, [*options, *place.options], variables)
         command = prompts.headless(agent, run, place._replace(env=place.env | variables), prompt, options)
         warnings += limits
