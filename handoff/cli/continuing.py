@@ -146,7 +146,7 @@ def _carry_out(seen: Observation, plan: Plan, run: Run, as_json: bool) -> None:
 
 def report(config: Config, run: Run, advice: str = "") -> None:
     """Says how a run ended, and exits 3 unless that was well. In a terminal the agent's own status decides."""
-    shown, has_terminal = runs.shown(config, run), run.in_terminal and not run.is_woken
+    shown, has_terminal = runs.shown(config, run._replace(warnings=())), run.in_terminal and not run.is_woken
     if has_terminal:
         shown["last_words"] = ""  # the person has just read them
     lines = [outcome_of(shown), *left_behind(shown), shown["log"] and f"Its log: {shown['log']}"]

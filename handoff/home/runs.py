@@ -256,7 +256,7 @@ def shown(places: Places, run: Run) -> BoardRun:
         "files_changed": list(run.files),
         "files_known": run.are_files_known,
         "last_words": run.last_words,
-        "notes": list(run.notes),
+        "notes": [*run.warnings, *run.notes],
         "log": log if os.path.exists(log) else None,
     }
 

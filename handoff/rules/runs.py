@@ -30,7 +30,7 @@ def outcome_of(run: BoardRun) -> str:
 def left_behind(run: BoardRun) -> list[str]:
     """The files that changed while it ran, its last words, and what became of its work."""
     if run["outcome"] in ("running", "not_started"):
-        return []
+        return [one_line(note) for note in run["notes"]]
     lines = [files_of(run), run["last_words"] and f"Last words: {run['last_words']}", *run["notes"]]
     return [one_line(line) for line in lines if line]
 
@@ -45,5 +45,5 @@ def files_of(run: BoardRun) -> str:
 
 def notice_of(run: BoardRun) -> str:
     if run["outcome"] in ("running", "not_started"):
-        return f"Run: {outcome_of(run)}"
+        return one_line(" ".join(["Run:", outcome_of(run), *run["notes"]]))
     return one_line(" ".join(["Run:", outcome_of(run), files_of(run), *run["notes"]]))

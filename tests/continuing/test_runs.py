@@ -447,3 +447,11 @@ def test_codex_runs_headless_in_a_folder_without_git(home):
     stop_claude(home, folder)
     install(home, "codex")
     assert "--skip-git-repo-check" in go(home, folder, "--headless", "--with", "codex")["command"]
+
+
+def test_a_warning_at_the_start_is_not_given_as_the_cause_of_the_end(home, shop):
+    stop_claude(home, shop, mode="default")
+    install(home, "codex")
+    go(home, shop, "--headless", "--with", "codex")
+    assert last_run(home)["detail"] == ""
+    assert "may not edit files" in last_run(home)["notes"][0]

@@ -150,7 +150,7 @@ def _recorded(config: Config, run: Run, start: Start, approved: str, watched: Ex
     if run.in_terminal:
         runs.save_if_possible(config, run)
     else:
-        run = runs.save(config, run._replace(detail=" ".join([*start.warnings, *gaps])))
+        run = runs.save(config, run._replace(warnings=[*start.warnings, *gaps]))
     return run, start._replace(warnings=[*start.warnings, *gaps, *notes])
 
 
