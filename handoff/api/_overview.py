@@ -9,6 +9,7 @@ from handoff.api._common import Env, config_of
 from handoff.formats.results import Board, FirstFree, Verdict
 from handoff.home import runs
 from handoff.operations import queries
+from handoff.operations.journal.checkout import is_undone
 from handoff.operations.scan.refresh import observe
 from handoff.rules.gate import Question, first_free
 from handoff.rules.overview import build_board
@@ -17,7 +18,7 @@ from handoff.rules.overview import build_board
 def board(*, offline: bool = False, env: Env = None) -> Board:
     """The open tasks by what they need, the blocked sessions that nobody has taken, and each agent's verdict."""
     config = config_of(env, offline)
-    return build_board(observe(config).fleet(), runs.for_board(config))
+    return build_board(observe(config).fleet(), runs.for_board(config, lambda run: is_undone(config, run)))
 
 
 def check_first(

@@ -39,6 +39,7 @@ class BoardRun(TypedDict):
     detail: str
     files_changed: list[str]
     files_known: bool
+    undone: bool
     last_words: str
     notes: list[str]
     log: str | None

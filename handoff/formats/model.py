@@ -332,6 +332,7 @@ class RunChanges(Party):
     files: list[FileChange]
     more: Count
     until: NotRequired[Time]
+    undone: NotRequired[bool]
 
 
 @_open

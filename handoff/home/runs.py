@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
@@ -230,14 +230,14 @@ def has_typed_since(places: Places, session: str, since: float) -> bool:
     return os.path.isfile(path) and os.path.getmtime(path) > since
 
 
-def for_board(places: Places) -> list[BoardRun]:
+def for_board(places: Places, is_undone: Callable[[Run], bool] = lambda run: False) -> list[BoardRun]:
     """The recent ones, the oldest first."""
     runs = [run for run in every(places) if run.state != "claiming"]
     recent = (run for run in runs if run.is_open or run.began > time.time() - _SHOWN)
-    return [shown(places, run) for run in sorted(recent, key=lambda run: run.began)]
+    return [shown(places, run, is_undone(run)) for run in sorted(recent, key=lambda run: run.began)]
 
 
-def shown(places: Places, run: Run) -> BoardRun:
+def shown(places: Places, run: Run, is_undone: bool = False) -> BoardRun:
     log, outcome = path_of(places, run, "log"), "lost" if run.is_open else run.state
     if is_at_work(places, run):
         outcome = "running"
@@ -255,6 +255,7 @@ def shown(places: Places, run: Run) -> BoardRun:
         "detail": run.detail,
         "files_changed": list(run.files),
         "files_known": run.are_files_known,
+        "undone": is_undone,
         "last_words": run.last_words,
         "notes": [*run.warnings, *run.notes],
         "log": log if os.path.exists(log) else None,

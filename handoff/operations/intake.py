@@ -20,6 +20,7 @@ from handoff.home.forgotten import forgotten_here
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change, log_path
 from handoff.operations.journal import recording
+from handoff.operations.journal.checkout import is_undone
 from handoff.operations.scan.conversation import digest_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
@@ -94,6 +95,8 @@ def changes_of(seen: Observation, run: Run) -> RunChanges | None:
         "files": [{"path": headline(path), "change": found[path]} for path in paths[:_MAX_FILES]],
         "more": len(paths[_MAX_FILES:]),
     }
+    if is_undone(config, run):
+        changes["undone"] = True
     file = seen.local.file_of(run.agent, run.session) if run.session else None
     if not (file and run.ended_at and file.facts.get("replied", 0) > epoch(run.ended_at) + 1):
         changes["until"] = run.ended_at or stamp(config.now)

@@ -78,6 +78,11 @@ def not_known(stint: Stint) -> str:
     return f"What {stint['actor']}{place} did is not known: its conversation was not read. Look at the files."
 
 
+def undone_among(runs: list[RunChanges]) -> list[str]:
+    """Returns a sentence for each run that a person took back, since its last words may claim work that is gone."""
+    return [f"What {run['actor']} changed was undone by a person." for run in runs if run.get("undone")]
+
+
 def requests_in(card: Card, stints: Iterable[Stint]) -> list[str]:
     """What they were told besides the goal, the newest first."""
     works = (stint.get("work", {}) for stint in stints)
@@ -154,6 +159,7 @@ def hand_back_note(card: Card, to: str, captures: list[Mark], typed: str | None)
     }
     told = [f"{label}: {cut(', '.join(values), _MAX_FACT)}." for label, values in facts.items() if values]
     gaps = [not_known(stint) for stint in unread(card) if stint in stints]
+    gaps += undone_among(runs)
     gaps += _left_behind(card, stints, runs, captures, lost_at)
     borrowers = [former["actor"] for former in card["former"] if former["lost_in"] > lost]
     had_it = f"{', then '.join([*borrowers, card['owner']])} had it."

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from handoff.base.text import cut, cut_middle, headline, one_line
-from handoff.rules.chain import files_in, not_known, requests_in
+from handoff.rules.chain import files_in, not_known, requests_in, undone_among
 from handoff.rules.markdown import code, escape
 from handoff.rules.progress import stints_of
 
@@ -50,6 +50,7 @@ def _lines(card: Card, stints: list[Stint], digest: Digest | None, room: int) ->
     local = (call for call in work.get("unverified", ()) if not call["outside"])  # the others are effects
     runs = [run for run in card.get("changes", ()) if run["actor"] == last["actor"]]
     facts = [
+        *_listed("Taken back", map(escape, undone_among(runs)), room // 4),
         *_listed("Was told, newest first", map(escape, _requests(card, read, digest, room // 4)), room // 2),
         *_listed("Files changed", map(code, files_in(read, runs)), room // 3),
         *_listed("Left open", map(escape, work.get("todos", ())), room // 8),

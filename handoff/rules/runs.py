@@ -40,6 +40,8 @@ def files_of(run: BoardRun) -> str:
     if not files:
         return "No file changed." if run["files_known"] else "Which files changed is not known."
     changed = f"Changed: {', '.join(files)}{f', and {more} more' if more > 0 else ''}."
+    if run["undone"]:
+        return f"{changed} That was undone."
     return f"{changed} `handoff diff` shows that, and `handoff undo` takes it back." if run["files_known"] else changed
 
 

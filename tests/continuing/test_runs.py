@@ -403,7 +403,10 @@ def test_the_hand_back_note_has_the_journals_files_unless_they_were_undone(home,
     go(home, shop)
     if is_undone:
         home.run("undo", cwd=shop)
-    assert ("Files changed: coupons.py, notes.txt (deleted)." in note(home)) != is_undone
+    assert ("That was undone." in home.run("board").stdout) == is_undone
+    told = note(home)
+    assert ("Files changed: coupons.py, notes.txt (deleted)." in told) != is_undone
+    assert ("What codex changed was undone by a person." in told) == is_undone
 
 
 def test_the_note_has_them_on_another_machine_and_says_where_they_are(home, shop, desktop):

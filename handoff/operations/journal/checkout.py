@@ -13,6 +13,7 @@ from handoff.agents import project
 from handoff.base import system
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import CHECKOUTS
+from handoff.formats.continuing import Run
 from handoff.home import state
 from handoff.home.config import Config
 from handoff.operations.journal.scratch import Scratch
@@ -157,6 +158,10 @@ def top_of(folder: str) -> str:
 def standing_of(config: Config, top: str) -> Standing:
     """Read without the lock, and without git."""
     return standing_in(folder_of(config, top))
+
+
+def is_undone(config: Config, run: Run) -> bool:
+    return bool(run.journal) and run.journal in standing_of(config, run.checkout).undone
 
 
 def folder_of(config: Config, top: str) -> str:
