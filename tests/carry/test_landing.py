@@ -148,3 +148,12 @@ def test_finished_work_goes_back_too_and_waits_until_it_has_arrived(first, secon
     first.sync()
     assert [each["dropped"] is None for each in first.call(api.carried_work)["captures"]] == [False, False]
     assert first.run("continue").stdout == "Nothing is stopped in this project.\n"
+
+
+def test_undoing_a_run_revives_only_the_capture_that_it_had_replaced(first, second):
+    carry(first, "git switch -qc feat")
+    carry(first, "echo more >new")
+    go_on(second, "echo wrong >cart")
+    second.sync()
+    second.run("undo")
+    assert [each["dropped"] for each in second.call(api.carried_work)["captures"]].count(None) == 1

@@ -38,13 +38,18 @@ def made_after(checkout: Checkout, marks: list[Mark], operations: Iterable[Opera
 def recall(config: Config, recalled: list[Mark]) -> None:
     """Drops them. What they had replaced waits again."""
     ids = {mark["mark"] for mark in recalled}
-    earlier = {id for mark in recalled for id in mark["carried"].get("builds_on", ())} - ids
+    earlier = _built_on(recalled) - ids
 
     def news(marks: list[Mark]) -> list[Mark]:
+        latest = earlier - _built_on(mark for mark in captures.carry_marks(marks) if mark["mark"] in earlier)
         drop: Mark = {**new_mark(config, "drop"), "reason": _UNDONE, "drops": sorted(ids)}
-        return [drop, *_undoing(config, marks, "replaced", earlier)]
+        return [drop, *_undoing(config, marks, "replaced", latest)]
 
     _publish(config, "Drop carried work that was undone", news)
+
+
+def _built_on(marks: Iterable[Mark]) -> set[str]:
+    return {id for mark in marks for id in mark["carried"].get("builds_on", ())}
 
 
 def reinstate(config: Config, recalled: list[Mark]) -> None:
