@@ -164,3 +164,10 @@ def test_an_agent_that_ends_a_task_without_having_had_the_work_drops_nothing(fir
     second.call(ending, second.take()["task"], actor=second.actor)
     sync_on(100, second, first, second)
     assert states(first) == {capture: None}
+
+
+def test_continue_names_work_that_has_outlasted_its_transcript(first, second, capture):
+    delete_transcript(first)
+    command = second.run("continue").stdout.partition("`handoff ")[2].partition("`")[0]
+    second.run(*command.split())
+    assert second.run("continue").stdout == "Nothing is stopped in this project.\n"

@@ -21,12 +21,12 @@ from handoff.operations.sharing.mending import mend_and_tell
 from handoff.operations.sharing.sync import pull, remote_of
 from handoff.operations.sharing.team import news_of_team
 from handoff.operations.tasks import files, owners
-from handoff.rules import custody
+from handoff.rules import captures, custody
 from handoff.rules.absence import Absences
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.fleet import Fleet
 from handoff.rules.launching import is_own_question
-from handoff.rules.listing import all_sessions, holds_work, is_waiting, standing
+from handoff.rules.listing import all_sessions, holds_work, is_waiting, standing, waiting_captures
 from handoff.rules.markdown import count
 
 if TYPE_CHECKING:
@@ -111,6 +111,7 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
             when = ago(job.left_at, fleet.now)
             yield f"{job.owner.agent} stopped {when}, which is over 14 days: `handoff continue {job.name}` goes on."
     yield from _finished_elsewhere(config, fleet)
+    yield from _carried_without_stop(config, fleet)
     absences = Absences(fleet)
     for card in fleet.cards:
         if custody.is_open_task(card) and card["id"] not in left and files.is_current(config, card["project"]):
@@ -132,6 +133,19 @@ def _finished_elsewhere(config: Config, fleet: Fleet) -> Iterator[str]:
         if mark and mark["mark"] not in had and files.is_current(config, card["project"]):
             command = awaited.fetch_finished(card["id"])
             yield f"Task {card['id']} was finished on {mark['carried']['by']}: `{command}` brings its work here."
+
+
+def _carried_without_stop(config: Config, fleet: Fleet) -> Iterator[str]:
+    """Names the carried work that this folder lacks, and whose stop is listed no more, as when its transcript went."""
+    marks, top = captures.carry_marks(fleet.marks), files.checkout_of(os.getcwd())
+    known = {*captures.tasks_by_capture(marks, fleet.cards), *captures.drops_by_capture(fleet.marks)}
+    known |= awaited.had_in(config, top)
+    listed = {stop["id"] for stop in all_sessions(fleet)}
+    for mark in filter(holds_work, waiting_captures(marks)):
+        carried, session = mark["carried"], mark.get("session_id")
+        is_lost = session and session not in listed and mark["mark"] not in known
+        if is_lost and files.has_remote(config, top, carried["repository"]):
+            yield f"Work from {carried['by']} has no stop any more: `handoff carry {session} --apply` restores it."
 
 
 def _who_has(fleet: Fleet, card: Card, is_left: bool) -> str:
