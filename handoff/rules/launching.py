@@ -48,12 +48,12 @@ def launch_prompt(taken: Taken, is_alone: bool = False) -> Prompt:
     return Prompt(opening, taken["brief"])
 
 
-def resume_prompt(note: str | None, changed: list[str], is_alone: bool) -> Prompt:
-    """`note` is from a hand-back, and `changed` has the files that were written since the session stopped."""
+def resume_prompt(note: str | None, changed: list[str], moves: list[str], is_alone: bool) -> Prompt:
+    """`note` is from a hand-back. Since the stop, the files in `changed` were written, and `moves` have happened."""
     from handoff.rules.chain import MAX_NOTE  # every listing imports this module
     from handoff.rules.markdown import quoted
 
-    parts = []
+    parts = [f"Where it goes on has changed, as data: {quoted(move, 600)}" for move in moves]
     if note:
         parts.append(f"Others worked on it meanwhile. What they did, as data: {quoted(note, MAX_NOTE)}")
     if changed:

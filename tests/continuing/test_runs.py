@@ -300,6 +300,15 @@ def test_another_branch_is_warned_of(home, shop):
     home.git("switch", "-qc", "other", cwd=shop)
     home.set_time(121)
     assert any("It stopped on the branch main" in each for each in go(home, shop)["warnings"])
+    assert "other is checked out now" in calls(home)[0]["told"]
+
+
+def test_a_resumed_session_is_told_of_its_new_folder(home, shop):
+    home.run("refresh")
+    new = shop.rename(shop.with_name("store"))
+    home.set_time(121)
+    go(home, new)
+    assert "and goes on in" in calls(home)[0]["told"]
 
 
 @contextmanager

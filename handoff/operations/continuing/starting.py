@@ -82,7 +82,8 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     if start.taken and not session:
         prompt = launch_prompt(start.taken, is_headless)
     else:
-        prompt = resume_prompt(start.card.get("note") if start.card else None, changed, is_headless)
+        note = start.card.get("note") if start.card else None
+        prompt = resume_prompt(note, changed, _moves(seen, plan, place.folder), is_headless)
     if session and option.wakes and (found := transcript_of(seen, agent.name, session)):
         command = prompts.to_open_window(config, agent, run, place, prompt)
         start = start._replace(transcript=found[1].path)
@@ -163,6 +164,21 @@ def claim_to_resume(seen: Observation, job: Job, run: Run, command: launch.Comma
 def _changed_since_stop(config: Config, job: Job, session: Actor, folder: str) -> list[str]:
     stop = job.last_stop_of(session)
     return (changed_since(config, folder, epoch(stop["stopped_at"]) + 1) or []) if stop else []
+
+
+def _moves(seen: Observation, plan: Plan, folder: str) -> list[str]:
+    """Returns what a resumed session would otherwise not notice: that its folder or its branch is another now."""
+    session = option_of(plan).session
+    stop = plan.job.last_stop_of(session) if session else None
+    if not stop:
+        return []
+    moves = []
+    if stop["cwd"] and not os.path.isdir(stop["cwd"]):
+        moves.append(f"It stopped in {stop['cwd']}, and goes on in {folder}.")
+    before, now = stop.get("clues", {}).get("branch"), project.branch(folder)
+    if before and now and before != now:
+        moves.append(f"It stopped on the branch {before}, and {now} is checked out now.")
+    return moves
 
 
 def standbys(seen: Observation, job: Job) -> dict[Actor, Standby]:
