@@ -47,8 +47,9 @@ def quoted(text: str, limit: int) -> str:
 
 
 def place_line(folder: str, clues: Clues) -> str:
+    branch = clues.get("branch")
     named = {
-        "branch": clues.get("branch"),
+        "branch": None if branch == "HEAD" else branch,  # clients write that for none
         "HEAD": (clues.get("head") or "")[:12],
         "repository": clues.get("repository"),
     }

@@ -467,3 +467,8 @@ def test_a_warning_at_the_start_is_not_given_as_the_cause_of_the_end(home, shop)
     go(home, shop, "--headless", "--with", "codex")
     assert last_run(home)["detail"] == ""
     assert "may not edit files" in last_run(home)["notes"][0]
+
+
+def test_a_brief_names_no_branch_where_there_is_none(home):
+    stop_claude(home, home.path, ending=limit(cwd=str(home.path), gitBranch="HEAD"))
+    assert "branch" not in home.run("show", SESSION).stdout
