@@ -8,12 +8,12 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol, TextIO
 
-from handoff.agents import agent_named
 from handoff.base import system
 from handoff.base.text import headline
 from handoff.home import run_log, runs
 from handoff.home.config import Config
 from handoff.operations.continuing.starting import Start
+from handoff.operations.scan.presence import Turn
 from handoff.operations.tasks import launch
 
 if TYPE_CHECKING:
@@ -91,29 +91,6 @@ class Headless:
         self._logger.join(1)  # a server that has left the group may keep the pipe open
         if not self._logger.is_alive():
             self._output.close()
-
-
-class Turn:
-    """What a session that was woken has written since."""
-
-    def __init__(self, run: Run) -> None:
-        self._run, self._read = run, run.transcript_size
-
-    @property
-    def has_begun(self) -> bool:
-        """Whether `has_ended` has met a line of it."""
-        return self._read > self._run.transcript_size
-
-    def has_ended(self) -> bool:
-        with open(self._run.transcript, "rb") as file:
-            file.seek(self._read)
-            for line in file:
-                if not line.endswith(b"\n"):
-                    break
-                self._read += len(line)
-                if agent_named(self._run.agent).ends_turn(line):
-                    return True
-        return False
 
 
 class Woken:

@@ -15,7 +15,6 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change
 from handoff.operations import intake
-from handoff.operations.continuing.clients import Turn
 from handoff.operations.continuing.deciding import is_loaded
 from handoff.operations.continuing.returning import carry_back
 from handoff.operations.journal import recording
@@ -23,6 +22,7 @@ from handoff.operations.scan import freshness
 from handoff.operations.scan.conversation import digest_of, with_stops_read
 from handoff.operations.scan.events import log_files
 from handoff.operations.scan.observation import Observation, look
+from handoff.operations.scan.presence import Turn
 from handoff.operations.scan.refresh import observe, record
 from handoff.operations.sharing.sync import remote_of, sync
 from handoff.operations.tasks import owners

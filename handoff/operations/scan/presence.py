@@ -22,6 +22,7 @@ from handoff.rules.launching import launched_owner
 from handoff.rules.progress import new_entry
 
 if TYPE_CHECKING:
+    from handoff.formats.continuing import Run
     from handoff.formats.model import Card, LogEntry
 
 _RENEW_AFTER = 20 * MINUTE
@@ -105,3 +106,26 @@ def working_in(local: LocalScan, checkout: str, since: float = 0) -> Iterator[Ac
 def _is_checkout(checkout: str, folder: str) -> bool:
     """A work tree that lies inside another is one of its own."""
     return holds(checkout, folder) and holds(project.work_tree(folder) or checkout, checkout)
+
+
+class Turn:
+    """What a session that was woken has written since."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._read = run, run.transcript_size
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether `has_ended` has met a line of it."""
+        return self._read > self._run.transcript_size
+
+    def has_ended(self) -> bool:
+        with open(self._run.transcript, "rb") as file:
+            file.seek(self._read)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                self._read += len(line)
+                if agent_named(self._run.agent).ends_turn(line):
+                    return True
+        return False
