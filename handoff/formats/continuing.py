@@ -75,7 +75,7 @@ class Run(NamedTuple):
     last_words: str = ""
     id: str = ""  # names it among the card's `claims`
     in_terminal: bool = False  # whether a person is there
-    is_woken: bool = False  # whether it is a turn in a window that was open already, and so has no process of ours
+    is_woken: bool = False  # whether it is a turn in a window or a server of the client's, and no process of ours
     transcript: str = ""  # of that window's session
     transcript_size: int = 0  # just before it was woken
     is_offline: bool = False  # whether the remote has yet to accept its claim

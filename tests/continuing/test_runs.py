@@ -472,3 +472,21 @@ def test_a_warning_at_the_start_is_not_given_as_the_cause_of_the_end(home, shop)
 def test_a_brief_names_no_branch_where_there_is_none(home):
     stop_claude(home, home.path, ending=limit(cwd=str(home.path), gitBranch="HEAD"))
     assert "branch" not in home.run("show", SESSION).stdout
+
+
+@with_signals
+def test_a_turn_that_outlives_its_terminal_is_followed_to_its_end(home, shop):
+    session = codex_session(home, shop, *turn(PROMPT, 0), *answer(0), *turn("Go on", 0))
+    lock = system.try_lock(str(home.write(f".codex/thread-writer-locks/{OTHER}.lock", "")))
+    install(home, "codex", session, stays=100)
+    with running(home, shop, "continue", "--with", "codex") as handoff:
+        handoff.send_signal(signal.SIGHUP)
+        handoff.wait()
+    assert "codex is working on" in go(home, shop)["reason"]
+    (shop / "coupons.py").write_text("RATE = 1\n")
+    [path] = session
+    home.write(path, [path.read_bytes(), *answer(5)])
+    os.close(lock)
+    home.set_time(121)
+    assert go(home, shop)["action"] == "resume"
+    assert runs.for_board(Places(home.env))[0]["files_changed"] == ["coupons.py"]

@@ -166,3 +166,15 @@ def test_the_readmes_steps_take_the_work_to_a_second_machine(clients, home, mach
         theirs.close()
     assert "Add coupons" in first and "coupons.py" in first
     assert (theirs.project / "coupons.py").read_text() == "RATE = 1\n"
+
+
+def test_after_its_terminal_is_closed_in_mid_turn_codex_is_followed_to_the_end(clients, home):
+    clients.use("claude-code", "codex", hooks=False)
+    clients.ask("claude-code", "Add coupons", LIMIT, flags=["--permission-mode", "acceptEdits"])
+    clients.open([HANDOFF, "continue", "--with", "codex"], "touch begun; sleep 8; touch late", REPLY)
+    wait_until((clients.project / "begun").exists, 60)
+    clients.tmux("kill-server")
+    wait_until(lambda: "cancelled" in home.run("board").stdout, 30)
+    wait_until(lambda: "is working" not in home.run("continue", "--dry-run", cwd=clients.project).stdout, 60)
+    [run] = json.loads(home.run("diff", "--json", cwd=clients.project).stdout)["runs"]
+    assert {file["path"] for file in run["files"]} == {path.name for path in clients.project.glob("[bl]*")}

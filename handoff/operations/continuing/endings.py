@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from handoff.agents import agent_named
 from handoff.base import system
 from handoff.base.text import headline, publishable
 from handoff.base.times import stamp
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 
 _MAX_WORDS = 600
 _SHORT_WAIT = 5
-_GOES_ON = "The turn goes on in its window, which handoff never closes."
+_GOES_ON = "Its turn goes on in the client, where handoff cannot end it."
 
 
 def card_of_run(seen: Observation, run: Run) -> Card | None:
@@ -64,6 +65,8 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
     run = run._replace(ended_at=run.ended_at or stamp(config.now), is_unsettled=True, notes=[])
     run = runs.save_if_possible(config, run)
     try:
+        if run.in_terminal and not run.is_woken and run.state in ("cancelled", "lost"):
+            run = _with_turn_left_behind(config, run)
         if run.state == "not_started":
             _release(look(config), _with_files(config, run))
         elif run.is_woken and run.state != "ended" and is_still_working(config, run):
@@ -88,6 +91,19 @@ def _tell_other_machines(config: Config) -> None:
     with suppress(HandoffError):  # the next sync sends it
         if not freshness.is_shunned(config) and (remote := remote_of(config, _SHORT_WAIT, unattended=True)):
             sync(remote)
+
+
+def _with_turn_left_behind(config: Config, run: Run) -> Run:
+    """Codex's background server goes on with a turn whose terminal was closed. It is followed as a woken one is."""
+    if not agent_named(run.agent).wake_command("", ""):
+        return run
+    seen = observe(config)
+    session = with_session(seen, run).session
+    file = seen.local.file_of(run.agent, session) if session else None
+    if not file or not file.facts.get("open") or not is_loaded(seen, Actor(run.agent, session, config.host)):
+        return run
+    # From its last line's end, so that the turn counts as begun.
+    return run._replace(session=session, is_woken=True, transcript=file.path, transcript_size=file.size - 1)
 
 
 def is_still_working(config: Config, run: Run) -> bool:

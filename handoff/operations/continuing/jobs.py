@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,6 +10,7 @@ from handoff.base.times import stamp
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
+from handoff.operations.scan.presence import Turn
 from handoff.operations.tasks import owners
 from handoff.rules import custody
 from handoff.rules.absence import Absences
@@ -119,9 +121,14 @@ def is_offered(job: Job, now: float) -> bool:
 def _is_left(absences: Absences, job: Job) -> bool:
     """A run that was cut short could not tell its task, so its record counts before the card."""
     last = job.runs[-1] if job.runs else None
-    if last and not last.is_woken and runs.holds(last, job.card) and runs.lacks_ending(last, job.card):
+    if last and runs.holds(last, job.card) and runs.lacks_ending(last, job.card) and not _is_turn_going_on(last):
         return True
     return absences.is_left(job.card)
+
+
+def _is_turn_going_on(run: Run) -> bool:
+    """Returns whether it is a turn in the client's own process, and has no end yet."""
+    return run.is_woken and not (os.path.isfile(run.transcript) and Turn(run).has_ended())
 
 
 def _of_stop(config: Config, fleet: Fleet, stop: ListedSession) -> Job:
