@@ -16,9 +16,10 @@ from handoff.errors import HandoffError
 from handoff.formats.continuing import Run
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations.continuing import attended, deciding, finding, running, starting
+from handoff.operations.continuing import attended, consent, deciding, finding, running, starting
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.watching import naps
 from handoff.rules.runs import left_behind, outcome_of
@@ -46,13 +47,19 @@ def continue_work(
     seen, warnings = attended.look_now(config)
     warn(warnings)
     wishes = Wishes(agents or None, is_headless=is_headless)
-    if ref is None and not (ref := _chosen(finding.jobs_here(seen), seen.config.now, as_json)):
+    can_ask = not as_json and is_terminal(sys.stdin) and sys.stderr.isatty()
+    if ref is None and not (ref := _chosen(finding.jobs_here(seen), seen.config.now, can_ask)):
         nothing = attended.nothing_here(seen)
         answer({**nothing, "told": ""}, as_json, nothing["reason"])
         warn(nothing["warnings"])
         return
     seen, job = attended.job_named(seen, ref)
-    plan = deciding.decide(seen, job, wishes)
+    plan = deciding.decide(seen, job, wishes._replace(can_ask=can_ask))
+    while plan.option and plan.option.needs_consent and not dry_run:
+        if _is_confirmed(seen, plan):
+            break
+        wishes = wishes._replace(passed_over=wishes.passed_over | {plan.option.agent})
+        plan = deciding.decide(seen, job, wishes._replace(can_ask=True))
     if plan.action == "wait" and wait and not dry_run:
         seen, plan = _wait(plan, wishes, offline)
     if plan.action == "wait":
@@ -69,9 +76,9 @@ def continue_work(
         _carry_out(seen, plan, run, as_json)
 
 
-def _chosen(found: list[Job], now: float, as_json: bool) -> str | None:
+def _chosen(found: list[Job], now: float, can_ask: bool) -> str | None:
     """The newest, unless a person is there to choose."""
-    if len(found) < 2 or as_json or not (is_terminal(sys.stdin) and sys.stderr.isatty()):
+    if len(found) < 2 or not can_ask:
         return found[0].name if found else None
     shown = found[:_MAX_CHOICES]
     for number, job in enumerate(shown, 1):
@@ -79,6 +86,15 @@ def _chosen(found: list[Job], now: float, as_json: bool) -> str | None:
     while not 1 <= (chosen := typer.prompt("Continue which?", 1, err=True)) <= len(shown):
         note(f"Type a number from 1 to {len(shown)}.")
     return shown[int(chosen) - 1].name
+
+
+def _is_confirmed(seen: Observation, plan: Plan) -> bool:
+    """Asks the person, and keeps a yes for this project."""
+    agent, checkout = starting.option_of(plan).agent, top_of(starting.place_of(seen, plan).folder)
+    note(one_line(f"{plan.reason} It has not worked in this project."))
+    if is_yes := typer.confirm(f"Give {agent} the conversation, now and from now on?", default=True, err=True):
+        consent.confirm(seen.config, agent, checkout)
+    return is_yes
 
 
 def _wait(plan: Plan, wishes: Wishes, offline: bool) -> tuple[Observation, Plan]:
@@ -124,6 +140,8 @@ def _announce(seen: Observation, plan: Plan, start: starting.Start, as_json: boo
         what = f"{'Would resume' if dry_run else 'Resuming'} “{title}”"
     else:
         what = f"{'Would hand' if dry_run else 'Handing'} “{title}” to {agent}"
+    if dry_run and starting.option_of(plan).needs_consent:
+        what += ", if you confirm that"
     exact = f"\n{command_line(command.words, command.folder, command.env)}\n\n{command.told}" if dry_run else ""
     answer(starting.described(plan, start), as_json, one_line(f"{what}: {plan.reason}") + exact)
     if start.taken and "restored" in start.taken:

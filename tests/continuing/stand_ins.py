@@ -6,6 +6,9 @@ import time
 from support import OTHER, SESSION, limit, prompt, rollout
 from systems import WINDOWS
 
+from handoff.home.places import Places
+from handoff.operations.continuing import consent
+
 PROMPT = "<the prompt>"
 _SCRIPT = """#!python -IS
 import json, os, re, stat, sys, time
@@ -34,14 +37,22 @@ sys.exit({status})
 """
 
 
-def install(home, name, writes=None, status=0, stays=0):
+def install(home, name, writes=None, status=0, stays=0, is_known=True):
     """`writes` has what it appends to each file, as text or records. PROMPT there stands for its prompt."""
+    if is_known and name != "claude":
+        confirm(home, name)
     texts = {
         str(path): content if isinstance(content, str) else "".join(json.dumps(record) + "\n" for record in content)
         for path, content in (writes or {}).items()
     }
     values = {"log": str(home.path / "calls"), "marker": PROMPT}
     home.program(name, _SCRIPT.format(name=name, writes=texts, status=status, stays=stays, **values))
+
+
+def confirm(home, agent):
+    """As if a person had confirmed the agent for every project in that home."""
+    for folder in home.path.glob("[!.]*/"):
+        consent.confirm(Places(home.env), agent, str(folder))
 
 
 def calls(home):

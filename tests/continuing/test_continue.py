@@ -222,3 +222,15 @@ def test_carried_work_is_said_to_wait_only_where_it_is_missing(home, shop):
     take = "take", SESSION, "--as", "human"
     assert "is waiting" not in home.run(*take, cwd=shop).stderr
     assert "Carried work from laptop is waiting" in home.run(*take, cwd=home.repository("other")).stderr
+
+
+def test_an_agent_gets_the_conversation_only_once_it_has_worked_in_this_project(home, shop):
+    install(home, "codex", is_known=False)
+    home.codex(*turn(), *answer(), id=OTHER, meta={"cwd": str(home.repository("blog"))})
+    assert "`handoff continue --with codex`" in go(home, shop, status=1)["reason"]
+    home.remove_program("claude")
+    assert "--with codex" in go(home, shop, status=3)["error"]["hint"]
+    assert started(home) == []
+    (shop / "src").mkdir()
+    home.codex(*turn(), *answer(), id=OTHER, meta={"cwd": str(shop / "src")})
+    assert go(home, shop)["agent"] == "codex"

@@ -69,3 +69,14 @@ def test_the_boards_key_hands_the_terminal_to_the_agent(home, shop):
         screen.answer("Add coupons", "c")
         [call] = until(lambda: screen.shows("Resuming") and calls(home))
     assert call["args"][:2] == ["--resume", SESSION]
+
+
+def test_one_key_confirms_an_agent_for_a_project_and_a_no_offers_the_next(home, shop):
+    install(home, "codex", is_known=False), install(home, "gemini", is_known=False)
+    with terminal(home, shop, "continue") as screen:
+        screen.answer("Give codex the conversation", "n\n")
+        screen.answer("Give gemini the conversation", "\n")
+        until(lambda: screen.shows("gemini ended"))
+    stop_claude(home, shop, id=OTHER)
+    home.run("continue", OTHER, cwd=shop)
+    assert [call["name"] for call in calls(home)] == ["gemini", "gemini"]

@@ -14,6 +14,7 @@ from handoff.home import runs
 from handoff.home.config import Config
 from handoff.home.unattended import names_in
 from handoff.operations import agent_names
+from handoff.operations.continuing import consent
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.queries import question_about
 from handoff.operations.scan.conversation import transcript_of
@@ -35,6 +36,7 @@ class Wishes(NamedTuple):
     is_unattended: bool = False
     passed_over: frozenset[str] = frozenset()  # agents, and sessions as `AGENT:SESSION`
     is_headless: bool = True
+    can_ask: bool = False  # whether a person is there to confirm an agent that is new to the project
 
 
 class Option(NamedTuple):
@@ -46,6 +48,7 @@ class Option(NamedTuple):
     label: str | None = None  # the account to start a new session with
     is_open: bool = False  # whether a process has the session, so that no other may resume it
     wakes: bool = False  # whether that process can be told to go on
+    needs_consent: bool = False  # whether it is neither named nor known in this project
 
     @property
     def is_free(self) -> bool:
@@ -72,16 +75,27 @@ def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
         return resumption(job, usable[0])
     why = _why_not_resumed(seen, job, own, wishes)
     own = [option for option in own if option not in in_the_way]
-    others = list(_successors(seen, judged, job, wishes, own))
-    if first := _first_to_try(others):
+    installed = list(_successors(seen, judged, job, wishes, own))
+    others = [option for option in installed if not option.needs_consent]
+    newcomer = _first_to_try([option for option in installed if option.needs_consent])
+    if first := _first_to_try(others) or (newcomer if wishes.can_ask else None):
         state = "is free" if first.is_free else f"is {in_words(first.verdict)}"
         return Plan("take_over", job, first, f"{why}, and {_spoken(first)} {state}.")
+    how_to_name = _how_to_name(newcomer.agent, wishes) if newcomer else ""
     if not own and not others and not in_the_way and not wishes.is_unattended:
+        if newcomer:
+            raise HandoffError("AGENT_UNCONFIRMED", f"{why}. Nothing was started.", how_to_name)
         raise _nobody(seen.config, why, wishes)
-    plan = _wait(job, [*own, *others], fleet.now, _MARGIN if wishes.is_unattended else 0)
+    nobody = "No agent of this project" if len(others) < len(installed) else "No agent"
+    plan = _wait(job, [*own, *others], fleet.now, _MARGIN if wishes.is_unattended else 0, nobody)
     if in_the_way and not plan.at:
         return _left_to_its_window(job, in_the_way[0])
-    return plan if own else plan._replace(reason=f"{why}. {plan.reason}")
+    return plan._replace(reason=" ".join(filter(None, ["" if own else f"{why}.", plan.reason, how_to_name])))
+
+
+def _how_to_name(agent: str, wishes: Wishes) -> str:
+    way = "name it under `with` in `unattended`" if wishes.is_unattended else f"run `handoff continue --with {agent}`"
+    return f"{agent} has not worked in this project. To give it the conversation, {way}."
 
 
 def _is_meant(config: Config, option: Option, wishes: Wishes) -> bool:
@@ -176,7 +190,8 @@ def _successors(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes, own: 
         if is_resumable or agent.name in wishes.passed_over or revoked(fleet.marks, agent.name):
             continue
         if launch.find_program(config, agent.launch[0]):
-            yield _successor(config, fleet, job, question, is_named=order is not None)
+            option = _successor(config, fleet, job, question, is_named=order is not None)
+            yield option._replace(needs_consent=order is None and not consent.is_given(seen, job, agent.name))
 
 
 def _successor(config: Config, fleet: Fleet, job: Job, question: Question, is_named: bool) -> Option:
@@ -234,13 +249,13 @@ def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wis
     return ", ".join(dict.fromkeys(causes))
 
 
-def _wait(job: Job, held: list[Option], now: float, margin: float) -> Plan:
+def _wait(job: Job, held: list[Option], now: float, margin: float, nobody: str) -> Plan:
     dated = [(epoch(until) + margin, option) for option in held if (until := option.verdict["until"])]
     if not dated:
         causes = " ".join(dict.fromkeys(f"{_spoken(option)}: {option.verdict['message']}" for option in held))
-        return Plan("wait", job, None, f"No agent is free, and no reset is known. {causes}".strip())
+        return Plan("wait", job, None, f"{nobody} is free, and no reset is known. {causes}".strip())
     at, first = min(dated, key=lambda pair: pair[0])
-    return Plan("wait", job, first, f"No agent is free. The first is {_spoken(first)}, in {span(at - now)}.", stamp(at))
+    return Plan("wait", job, first, f"{nobody} is free. The first is {_spoken(first)}, in {span(at - now)}.", stamp(at))
 
 
 def _nobody(config: Config, why: str, wishes: Wishes) -> HandoffError:

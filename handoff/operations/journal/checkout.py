@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.agents import project
 from handoff.base import system
 from handoff.errors import HandoffError
-from handoff.formats.vocabulary import CHECKOUTS
 from handoff.formats.continuing import Run
+from handoff.formats.vocabulary import CHECKOUTS
 from handoff.home import state
 from handoff.home.config import Config
 from handoff.operations.journal.scratch import Scratch

@@ -1,0 +1,59 @@
+"""Which agents may be given a project's conversation without being named. Being on the PATH is not enough."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from handoff.agents import agent_named
+from handoff.agents.scan import RAN_IN
+from handoff.home import state
+from handoff.home.places import Places
+from handoff.operations.continuing.jobs import Job
+from handoff.operations.scan.observation import Observation
+from handoff.operations.tasks import files
+from handoff.rules import chain
+from handoff.rules.listing import all_sessions
+
+_CONFIRMED = "state", "confirmed.json"  # by agent, the checkouts for which a person has confirmed it
+_MAX_OPENED = 200  # of an agent's latest sessions, where only opening one tells its folder
+
+
+def is_given(seen: Observation, job: Job, agent: str) -> bool:
+    """Returns whether the agent has had this job, has worked in its project for this person, or was confirmed."""
+    config, fleet, wanted = seen.config, seen.fleet(), job.card["project"]
+    people = fleet.people()
+    if any(holder.agent == agent for holder, _ in chain.holders(job.card)):
+        return True
+    for stop in all_sessions(fleet):
+        remote = stop.get("clues", {}).get("repository")
+        if stop["agent"] == agent and remote and remote == wanted["repository"] and people.is_mine(stop["host"]):
+            return True
+    looked_at = {""}
+    for folder in _folders_of(seen, agent):
+        if folder not in looked_at:
+            looked_at.add(folder)
+            top = files.checkout_of(folder)
+            if files.holds(config, top, wanted) or files.is_namesake_from_afar(config, top, wanted):
+                return True
+    return False
+
+
+def _folders_of(seen: Observation, agent: str) -> Iterator[str]:
+    """Yields the folders on this machine for which the agent was confirmed, and those of its sessions."""
+    yield from _confirmed(seen.config).get(agent, ())
+    for scan in seen.local.scans.get(agent, ()):
+        newest_first = sorted(scan.files.items(), key=lambda item: -item[1].modified)
+        for number, (id, file) in enumerate(newest_first):
+            if file.facts.get(RAN_IN):
+                yield file.facts[RAN_IN]
+            elif number < _MAX_OPENED and (about := agent_named(agent).reader().about(scan, id, file)):
+                yield from about.folders
+
+
+def _confirmed(places: Places) -> dict[str, list[str]]:
+    return state.load(places.path(*_CONFIRMED), lambda tops: isinstance(tops, list) and set(map(type, tops)) <= {str})
+
+
+def confirm(places: Places, agent: str, checkout: str) -> None:
+    confirmed = _confirmed(places)
+    state.save(places.path(*_CONFIRMED), confirmed | {agent: [*confirmed.get(agent, ()), checkout]})
