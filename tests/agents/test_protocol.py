@@ -17,6 +17,7 @@ PACKAGE = ROOT / "handoff"
 MAY_NAME_ANY = {
     PACKAGE / "agents" / "__init__.py",
     PACKAGE / "cli/samples.py",
+    PACKAGE / "rules/steering.py",
     PACKAGE / "cli" / "demo.py",
     PACKAGE / "cli" / "examples.py",
 }

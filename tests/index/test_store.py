@@ -199,7 +199,7 @@ def test_a_newer_index_is_not_written(home):
 
 def test_a_damaged_index_still_lists_this_machine_but_never_says_go(home):
     home.claude(prompt(), limit())
-    home.claude(prompt(), reply(-5), id=OTHER)
+    home.claude(prompt(minutes=-6), reply(-5), id=OTHER)
     home.listing()
     home.write(".handoff/index.git/refs/heads/main", "f" * 40 + "\n")
     listing = home.listing()

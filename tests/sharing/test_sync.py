@@ -55,7 +55,7 @@ def test_a_success_here_releases_the_other_machine(home, desktop, bare):
     desktop.claude(prompt(), reply(-40), id=OTHER)
     home.sync(), desktop.sync()
     assert desktop.verdict("claude-code") == ("HOLD", "usage_limit")
-    desktop.claude(prompt(), reply(-5), id=OTHER, modified=-5)
+    desktop.claude(prompt(minutes=-6), reply(-5), id=OTHER, modified=-5)
     desktop.sync(), home.sync()
     assert home.verdict("claude-code") == ("GO", "clear")
 

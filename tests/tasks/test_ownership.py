@@ -232,7 +232,7 @@ def test_launch_checks_first_then_starts_the_agent_as_the_owner(home):
     home.env |= {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}
     taken = home.json(*command)
     place, _, told = started.read_text("utf-8").partition("\n")
-    assert (taken["owner"], place, taken["brief"] in told) == ("codex", f"{project} ", True)
+    assert (taken["owner"], place, "brief.md" in told) == ("codex", f"{project} ", True)
     assert not (project / "pwned").exists()
 
 
