@@ -35,6 +35,20 @@ def pytest_sessionstart(session):
         compileall.compile_dir(ROOT / "handoff", quiet=2)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Of a `sampled` test, cases at even distances stay in the default run."""
+    cases = {}
+    for item in items:
+        if item.get_closest_marker("sampled") and not config.getoption("--full"):
+            cases.setdefault(item.function, []).append(item)
+    for own in cases.values():
+        [count] = own[0].get_closest_marker("sampled").args
+        kept = {number * len(own) // count for number in range(count)}
+        for number in set(range(len(own))) - kept:
+            own[number].add_marker(pytest.mark.thorough)
+
+
 def pytest_xdist_auto_num_workers():
     """Two for each core, because tests spend much of their time waiting for the worker."""
     return min(2 * os.cpu_count(), 16)
@@ -80,6 +94,8 @@ def machine(tmp_path):
 def bare(home):
     """An empty remote, with HEAD on master as older git leaves it."""
     home.git("init", "-q", "--bare", "-b", "master", home.path.parent / "remote.git", cwd=home.path)
+    with (home.path.parent / "remote.git/config").open("a") as config:
+        config.write("[receive]\nautogc = false\n")  # one process less for each push
     return home.path.parent / "remote.git"
 
 

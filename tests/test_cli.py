@@ -137,6 +137,7 @@ def test_a_crash_exits_3_so_that_it_cannot_pass_for_hold(home):
         ("check ../x", False),
     ],
 )
+@pytest.mark.sampled(4)
 def test_the_quick_path_answers_as_the_command_line_does(home, line, quick):
     home.load_case("claude-code/limit-cjk-path")
     through_typer = [sys.executable, "-c", "from handoff.cli import app; app.main()"]

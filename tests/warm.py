@@ -1,18 +1,18 @@
-"""Runs the `handoff` command in a fork of a process that has loaded its libraries, which is most of a short run.
+"""Runs the `handoff` command in a fork of a process that has loaded its modules, which is most of a short run.
 
-Each run is still a process of its own, with its own environment, folder, streams and exit status, and it imports
-handoff's modules itself. Its streams are files.
+Each run is still a process of its own, with its own environment, folder, streams and exit status. Its streams are files.
 """
 
 import gc
 import json
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 LIBRARIES = "typer pydantic.fields dulwich.repo rich.cells yaml sqlite3 zoneinfo"
@@ -56,6 +56,9 @@ def _serve():
     for name in LIBRARIES.split():
         import_module(name)
     import_module("pydantic").TypeAdapter(int)  # typer makes these, and the first one searches for plugins
+    for module in pkgutil.walk_packages(import_module("handoff").__path__, "handoff."):
+        with suppress(ImportError):  # it is for another system, or needs an extra
+            import_module(module.name)
     gc.freeze()
     for line in sys.stdin:
         if not (child := os.fork()):

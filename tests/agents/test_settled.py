@@ -178,6 +178,7 @@ class Disorder:
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.sampled(4)
 def test_whatever_happens_the_result_is_that_of_a_scan_with_no_cache(home, seed, size):
     disorder = Disorder(home, seed)
     for _ in range(size(60, 300)):

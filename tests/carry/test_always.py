@@ -67,6 +67,7 @@ def damage_index(blog):
         (lambda blog: blog.rename(blog.parent / "first/.git/far-away"), "PROJECT_NOT_FOUND"),
     ],
 )
+@pytest.mark.sampled(1)
 def test_sync_sends_the_others_and_names_the_broken_project(home, bare, blog, damage, code):
     scan(home)
     damage(blog)

@@ -138,6 +138,7 @@ def test_it_works_in_a_linked_worktree_in_mid_rebase_and_takes_the_plan(home, de
 @pytest.mark.parametrize(
     "code", ["WRONG_PROJECT", "TREE_DIRTY", "ignored file", "BASE_MISSING", "BASE_NOT_CHECKED_OUT", "TASK_OWNED"]
 )
+@pytest.mark.sampled(2)
 def test_a_refusal_changes_neither_the_tree_nor_the_owner(home, desktop, project, code):
     clone = desktop.path / "clone"
     home.write(project / "notes.txt", "new")

@@ -63,6 +63,7 @@ def test_a_person_drops_work_whose_stop_is_gone_and_takes_that_back(first, secon
 
 
 @pytest.mark.parametrize("cause", ["dismissed", "stopped", "done", "resumed", "replaced"])
+@pytest.mark.sampled(2)
 def test_dropped_work_is_restored_on_another_machine_after_29_days(first, second, capture, cause):
     if cause == "dismissed":
         assert second.call(api.dismiss, SESSION)["captures"] == [capture]
@@ -136,6 +137,7 @@ def test_work_from_before_joining_stays_on_its_machine_for_30_days(first, tmp_pa
 
 
 @pytest.mark.parametrize("by_text", [False, True])
+@pytest.mark.sampled(1)
 def test_forget_erases_dropped_work_and_saves_no_copy(bare, first, second, capture, by_text):
     first.write(new=f"{TEXT}\n")
     newer = first.carry()["capture"]

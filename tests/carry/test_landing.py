@@ -47,6 +47,7 @@ def carry(clone, script):
     ],
     ids=range(6),
 )
+@pytest.mark.sampled(2)
 def test_the_work_lands_on_its_branch_and_an_undo_takes_that_back(first, second, here, there):
     tip = carry(first, f"git switch -qc feat; {there}")
     second.sh(f"{here}; echo mine >notes")
@@ -103,6 +104,7 @@ def test_changes_that_a_switch_would_overwrite_are_named_and_nothing_is_taken(fi
         "git commit -qa --amend -m Again",
     ],
 )
+@pytest.mark.sampled(1)
 def test_the_successors_work_comes_back_onto_the_first_checkout(first, second, deed):
     carry(first, f"git switch -qc feat; {COMMIT}")
     identity = "git config user.name Dev; git config user.email d@example.com"

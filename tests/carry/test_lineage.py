@@ -93,6 +93,7 @@ def test_of_two_captures_that_conflict_each_can_be_restored_alone(clones, first,
         None,
     ],
 )
+@pytest.mark.sampled(2)
 def test_work_that_was_restored_and_then_set_aside_is_not_built_on(first, second, carried, set_aside):
     second.take(apply=True)
     second.sh(set_aside) if set_aside else second.undo()

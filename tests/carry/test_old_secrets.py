@@ -56,6 +56,7 @@ def leaked(clone):
     ],
     ids=["edited", "crlf", "indented", "reordered", "no longer recognisable"],
 )
+@pytest.mark.sampled(2)
 def test_an_edit_travels_and_the_old_secret_does_not(pair, content):
     first, second = pair
     (first.path / "settings").write_bytes(content.encode())
@@ -77,6 +78,7 @@ def test_an_edit_travels_and_the_old_secret_does_not(pair, content):
     ],
     ids=["new", "its line", "key changed", "key extended", "value under an old name", "repeated"],
 )
+@pytest.mark.sampled(2)
 def test_a_secret_on_an_added_line_keeps_the_file_back(pair, content):
     first, _ = pair
     first.write(settings=content)
@@ -101,6 +103,7 @@ def test_commits_travel_and_the_work_comes_back(pair):
 
 @pytest.mark.parametrize("is_renamed", [True, False])
 @pytest.mark.parametrize("content", [SETTINGS, EDITED], ids=["as it was", "edited"])
+@pytest.mark.sampled(1)
 def test_a_renamed_or_copied_file_travels(pair, is_renamed, content):
     first, second = pair
     if is_renamed:

@@ -158,6 +158,7 @@ def test_two_machines_forget_at_once(home, desktop, bare, monkeypatch):
 
 
 @pytest.mark.parametrize("request_name", ["fetch", "push"])
+@pytest.mark.sampled(1)
 def test_a_slow_process_does_not_bring_the_old_history_back(home, desktop, bare, monkeypatch, request_name):
     def overtake():
         desktop.run("forget", "--text", "--yes", input=TEXT)
@@ -216,6 +217,7 @@ def test_a_rewind_heals_before_and_after(home, desktop, bare):
 
 
 @pytest.mark.parametrize("source", ["first release", pytest.param("backup", marks=FULL)])
+@pytest.mark.sampled(1)
 def test_its_return_is_reported_and_can_be_removed_again(home, desktop, machine, bare, released, source, tmp_path):
     (old := machine("old")).run("init", "--remote", bare, program=released), old.settle()
     shutil.copytree(bare, tmp_path / "backup")

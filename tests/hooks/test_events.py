@@ -127,6 +127,7 @@ def test_a_briefing_is_short_and_quotes_what_it_passes_on(home):
         ("codex", recorded("codex/usage-limit.jsonl")[-2]),
     ],
 )
+@pytest.mark.sampled(1)
 def test_a_stop_that_reaches_the_disk_after_its_hook_is_published(home, agent, payload):
     assert fire(home, agent, payload["hook_event_name"], payload).stdout == ""
     while not (home.handoff / "latest.json").exists() and system.is_locked(str(home.handoff / "worker.lock")):

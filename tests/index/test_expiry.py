@@ -94,6 +94,7 @@ def test_a_stop_whose_limit_holds_stays(home, desktop, stop):
 
 @pytest.mark.parametrize("ending", [limit(), api_error("Overloaded", error="server_error")], ids=["limit", "error"])
 @pytest.mark.parametrize("day", [0, 70])
+@pytest.mark.sampled(1)
 def test_a_capture_keeps_its_stop_and_is_never_deleted_by_age(home, desktop, bare, ending, day):
     stop_in_a_project(home, ending)
     live([0, day - bool(day), day], home)

@@ -104,6 +104,7 @@ def test_a_full_disk_loses_nothing(home):
 
 @pytest.mark.parametrize("transport", ["bare", "server"])
 @pytest.mark.parametrize("sizes", [(4, 10), (0, 50)], ids=["some", "many"])
+@pytest.mark.sampled(1)
 def test_hosts_that_publish_at_once_converge(machine, request, size, transport, sizes):
     if not (count := size(*sizes)):
         pytest.skip("only with --full")

@@ -118,6 +118,7 @@ def assert_nothing_lost(home, repository):
 
 
 @pytest.mark.parametrize("kind", DAMAGE)
+@pytest.mark.sampled(5)
 def test_sync_rebuilds_it_and_sends_what_was_only_here(home, bare, member, kind):
     DAMAGE[kind](home)
     assert "The index was damaged" in home.sync()["notes"][0]
@@ -149,6 +150,7 @@ def wake_the_worker(home):
 
 @pytest.mark.parametrize("kind", ["empty commit", "deleted"])
 @pytest.mark.parametrize("job", ["worker", "watch --once", "continue", "list"])
+@pytest.mark.sampled(3)
 def test_the_other_jobs_mend_it_too(home, bare, member, kind, job):
     DAMAGE[kind](home)
     if job == "worker":
@@ -204,6 +206,7 @@ def test_a_claim_that_never_landed_does_not_come_back(home, bare, member):
 
 
 @pytest.mark.parametrize("kind", ["empty packed refs", "empty pack index", "moved aside", "its own commit"])
+@pytest.mark.sampled(1)
 def test_an_unsent_capture_is_recovered_and_sent(home, bare, kind):
     home.join(bare)
     project = home.repository("shop")
@@ -233,6 +236,7 @@ def test_a_capture_that_is_lost_is_named_and_can_be_carried_again(home, bare):
 
 
 @pytest.mark.parametrize("is_rebuilt_first", [False, True])
+@pytest.mark.sampled(1)
 def test_what_is_forgotten_neither_returns_nor_stays_in_the_damaged_copy(home, machine, bare, is_rebuilt_first):
     desktop = machine("desktop")
     home.join(bare), desktop.join(bare)

@@ -23,6 +23,7 @@ for ref in sys.stdin:
 
 
 @pytest.mark.parametrize("transport", ["bare", "server"])
+@pytest.mark.sampled(1)
 def test_each_task_has_exactly_one_winner(machine, request, size, transport):
     clones, each, tasks = size((2, 2, 3), (4, 3, 50))
     remote, hosts = request.getfixturevalue(transport), [machine(f"host-{number}") for number in range(clones)]
