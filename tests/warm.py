@@ -1,6 +1,7 @@
 """Runs the `handoff` command in a fork of a process that has loaded its modules, which is most of a short run.
 
-Each run is still a process of its own, with its own environment, folder, streams and exit status. Its streams are files.
+Each run is still a process of its own, with its own environment, folder, streams and exit status.
+Its streams are files.
 """
 
 import gc

@@ -169,6 +169,7 @@ def test_an_agent_that_ends_a_task_without_having_had_the_work_drops_nothing(fir
 
 
 def test_continue_names_work_that_has_outlasted_its_transcript(first, second, capture):
+    first.run("dismiss", first.home.sessions(agent="doubao", all_agents=False)[0]["id"])
     delete_transcript(first)
     command = second.run("continue").stdout.partition("`handoff ")[2].partition("`")[0]
     second.run(*command.split())

@@ -78,10 +78,10 @@ def test_the_order_of_the_agents_with_the_unknown_ones_last(home, shop, settings
 
 
 def test_a_dry_run_shows_the_exact_command_and_changes_nothing(home, shop):
-    install(home, "codex")
-    shown = go(home, shop, "--dry-run")
+    install(home, "codex", is_known=False)
+    shown = go(home, shop, "--with", "codex", "--dry-run")
     assert not home.handoff.exists()
-    assert go(home, shop) == shown
+    assert go(home, shop, "--with", "codex") == shown
     assert calls(home)[0]["args"] == shown["command"][1:]
 
 
@@ -233,4 +233,5 @@ def test_an_agent_gets_the_conversation_only_once_it_has_worked_in_this_project(
     assert started(home) == []
     (shop / "src").mkdir()
     home.codex(*turn(), *answer(), id=OTHER, meta={"cwd": str(shop / "src")})
-    assert go(home, shop)["agent"] == "codex"
+    assert go(home, shop, "--dry-run")["agent"] == "codex"
+    assert go(home, shop.rename(home.path / "store"))["agent"] == "codex"

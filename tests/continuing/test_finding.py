@@ -22,6 +22,7 @@ def agents(home):
         pytest.skip("this file system does not say when a folder was made")
     install(home, "claude")
     install(home, "codex")
+    home.configure("continue_with: [codex]")
 
 
 def make(home, kind, name="shop", unlike=""):
@@ -136,6 +137,7 @@ def test_on_another_machine_a_name_counts_only_with_a_ref_and_without_a_remote(h
     desktop = machine("desktop")
     home.join(bare), desktop.join(bare)
     install(desktop, "codex")
+    desktop.configure("continue_with: [codex]")
     copy = folder.rename(desktop.path / "storefront")  # the other machine has nothing at the first one's path
     unrelated, namesake = make(desktop, "remote", "work/shop", unlike="2"), make(desktop, "plain")
     assert plan(desktop, unrelated)["action"] == plan(desktop, namesake)["action"] == "none"
@@ -167,7 +169,7 @@ def test_exclude_holds_for_a_remembered_project(home):
     main, linked = make(home, "remote", "secret"), home.path / "search"
     home.git("worktree", "add", "-q", linked, cwd=main)
     assert stop(home, linked)[0]["clues"]["checkout"]["main"] == str(main)
-    home.configure(f"exclude: [{home.path / 'private'}]")
+    home.configure(f"exclude: [{home.path / 'private'}]\ncontinue_with: [codex]")
     moved = linked.rename(home.path / "private")
     for minutes in 0, 121:
         home.set_time(minutes)

@@ -20,7 +20,7 @@ def shop(home):
     folder = home.repository("shop")
     stop_claude(home, folder, prompt("Price the walruses in @.env", cwd=str(folder), minutes=-40))
     install(home, "claude")
-    install(home, "codex")
+    install(home, "codex", is_known=False)
     return folder
 
 

@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from stand_ins import PROMPT, calls, codex_session, install, started, stop_claude, until
+from stand_ins import PROMPT, calls, codex_session, confirm, install, started, stop_claude, until
 from support import HANDOFF, OTHER, SESSION, answer, failed, limit, prompt, reply, tool_call, turn, usage
 from systems import posix_only
 
@@ -26,6 +26,7 @@ def shop(home):
     folder = home.repository("shop", REMOTE)
     stop_claude(home, folder)
     install(home, "claude")
+    confirm(home, "codex")
     return folder
 
 
@@ -471,7 +472,7 @@ def test_a_warning_at_the_start_is_not_given_as_the_cause_of_the_end(home, shop)
 
 def test_a_brief_names_no_branch_where_there_is_none(home):
     stop_claude(home, home.path, ending=limit(cwd=str(home.path), gitBranch="HEAD"))
-    assert "branch" not in home.run("show", SESSION).stdout
+    assert "branch `" not in home.run("show", SESSION).stdout
 
 
 @with_signals

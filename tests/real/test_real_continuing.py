@@ -82,7 +82,7 @@ def test_a_session_is_resumed_after_the_reset(clients, home, agent, is_headless)
 
 def test_claude_code_then_codex_then_claude_code_with_nobody_there(clients, home):
     clients.use("claude-code", "codex")
-    home.configure(f"unattended: [{clients.project}]")
+    home.configure(f"unattended: [{clients.project}]\ncontinue_with: [codex]")
     time.sleep(1)
     api = clients.api
     api.reset = int(time.time()) + 30
@@ -161,7 +161,7 @@ def test_the_readmes_steps_take_the_work_to_a_second_machine(clients, home, mach
     home.settle()
     desktop.run("init", "--remote", bare)
     try:
-        first = go_on(theirs, is_headless=False)
+        first = go_on(theirs, False, "--with", "codex")
     finally:
         theirs.close()
     assert "Add coupons" in first and "coupons.py" in first

@@ -35,7 +35,9 @@ def test_a_nights_damage_is_shown_exactly_and_every_byte_comes_back(clients, hom
     clients.use(first, successor)
     # Codex's sandbox keeps it out of .git, so only Claude Code commits.
     commit = "; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm All" * (successor != "codex")
-    home.configure(f"unattended: [{{folder: {project}, args: {{claude-code: [--allowedTools=Bash]}}}}]")
+    home.configure(
+        f"unattended: [{{folder: {project}, with: [{successor}], args: {{claude-code: [--allowedTools=Bash]}}}}]"
+    )
     time.sleep(1)
     flags = ["--permission-mode", "acceptEdits"] if first == "claude-code" else ["--sandbox", "workspace-write"]
     clients.ask(first, "Add coupons", LIMIT, flags=flags)
