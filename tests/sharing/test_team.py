@@ -116,14 +116,16 @@ def test_a_repository_that_anyone_can_read_is_joined_only_if_that_is_meant(home,
         ("https://me:token@example.com/me/index.git", "https://example.com/me/index.git"),
         ("git@example.com:me/index.git", "https://example.com/me/index.git"),
         ("ssh://git@example.com:2222/me/index.git", "https://example.com/me/index.git"),
+        ("work:me/index.git", "https://example.com/me/index.git"),
         ("git://example.com/index.git", "git://example.com/index.git"),
         ("/srv/index.git", None),
         ("file:///srv/index.git", None),
         ("C:/index.git", None),
     ],
 )
-def test_where_a_stranger_would_read_a_remote(url, anonymous):
-    assert anonymous_url(url) == anonymous
+def test_where_a_stranger_would_read_a_remote(home, url, anonymous):
+    home.program("ssh", "#!python\nimport sys\nprint('hostname', sys.argv[-1].replace('work', 'ssh.example.com'))\n")
+    assert anonymous_url(url, home.env) == anonymous
 
 
 @pytest.mark.parametrize("is_emptied", [False, True])

@@ -1,11 +1,13 @@
 """Finds out whether a remote can be joined: it is an index, is empty, or holds only what a forge starts one with."""
 
 import re
+import subprocess
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from handoff.base import git
+from handoff.base import git, programs
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.index.layout import INFO, MAIN, OUR_BRANCHES
@@ -48,17 +50,30 @@ def vet(remote: Remote) -> Found:
 def require_private(remote: Remote) -> None:
     """Refuses a repository that can be read with no login. One that does not answer so is taken to be private."""
     resolved = in_store(remote.config, "ls-remote", "--get-url", "--", remote.url).text
-    if (url := anonymous_url(resolved)) and _can_be_read(remote.config, url):
+    if (url := anonymous_url(resolved, remote.config.env)) and _can_be_read(remote.config, url):
         message = f"Anyone can read {url} without logging in, so nothing was shared."
         raise HandoffError("REMOTE_PUBLIC", message, "Make the repository private. If that is meant, add --public.")
 
 
-def anonymous_url(url: str) -> str | None:
+def anonymous_url(url: str, env: Mapping[str, str]) -> str | None:
     """Returns where a stranger would read that repository. A forge serves one that is public over HTTPS too."""
     if found := re.fullmatch(r"(https?|git)://(?:[^/]*@)?(.*)", url):
         return f"{found[1]}://{found[2]}"
     over_ssh = re.fullmatch(r"ssh://(?:[^/]*@)?([^/:]+)(?::\d+)?/(.+)|(?:[^/]*@)?([^/:\\]{2,}):(?!//|:)/?(.+)", url)
-    return "https://" + "/".join(filter(None, over_ssh.groups())) if over_ssh else None
+    if not over_ssh:
+        return None
+    host, path = filter(None, over_ssh.groups())
+    return f"https://{_behind_alias(host, env)}/{path}"
+
+
+def _behind_alias(host: str, env: Mapping[str, str]) -> str:
+    """Returns the name that ssh's settings give a host. A forge's `ssh.` or `altssh.` is for port 443."""
+    with suppress(OSError, subprocess.SubprocessError):
+        command = programs.command(["ssh", "-G", "--", host], env)
+        done = subprocess.run(command, env=env, input=b"", capture_output=True, timeout=_TIME_TO_ANSWER)
+        if named := re.search(r"(?m)^hostname ([\w.-]+)", done.stdout.decode(errors="replace")):
+            host = named[1]
+    return re.sub(r"^(?:alt)?ssh\.(?=.*\.)", "", host)
 
 
 def _can_be_read(config: Config, url: str) -> bool:
