@@ -68,7 +68,7 @@ def checkout_around(folder: str) -> str | None:
     return work_tree(folder) or (folder if os.path.isabs(folder) and os.path.isdir(folder) else None)
 
 
-def _git_folders(folder: str) -> tuple[str, str] | None:
+def git_folders(folder: str) -> tuple[str, str] | None:
     """The work tree's own git folder, and the one that it shares with the repository's other work trees."""
     if not (top := work_tree(folder)):
         return None
@@ -80,7 +80,7 @@ def _git_folders(folder: str) -> tuple[str, str] | None:
 
 def is_copy_of(folder: str, original: str) -> bool:
     """Whether `folder` is in another work tree of the repository that holds `original`, or in a clone made from it."""
-    if not (ours := _git_folders(folder)) or not (theirs := _git_folders(original)):
+    if not (ours := git_folders(folder)) or not (theirs := git_folders(original)):
         return False
     sources = [ours[1], os.path.join(origin, ".git")] if (origin := repository(folder)) else [ours[1]]
     return os.path.realpath(theirs[1]) in map(os.path.realpath, sources)
@@ -88,7 +88,7 @@ def is_copy_of(folder: str, original: str) -> bool:
 
 def main_work_tree(folder: str) -> str | None:
     """The top of the work tree, or for a linked one the top of the work tree that it was added to."""
-    found = _git_folders(folder)
+    found = git_folders(folder)
     if found and os.path.normpath(found[0]) != (common := os.path.normpath(found[1])):
         return os.path.dirname(common)
     return work_tree(folder)
@@ -96,7 +96,7 @@ def main_work_tree(folder: str) -> str | None:
 
 def work_trees(folder: str) -> list[str]:
     """The tops of all work trees of the repository that holds `folder`, the main one first."""
-    if not (found := _git_folders(folder)):
+    if not (found := git_folders(folder)):
         return []
     tops, linked = [main_work_tree(folder) or folder], os.path.join(found[1], "worktrees")
     for name in sorted(os.listdir(linked)) if os.path.isdir(linked) else ():
@@ -107,14 +107,14 @@ def work_trees(folder: str) -> list[str]:
 
 def repository(folder: str) -> str | None:
     """The URL of `origin`, else of the first remote."""
-    remotes = git_config.remotes(os.path.join(found[1], "config")) if (found := _git_folders(folder)) else {}
+    remotes = git_config.remotes(os.path.join(found[1], "config")) if (found := git_folders(folder)) else {}
     url = remotes.get("origin") or next(iter(remotes.values()), None)
     return without_credentials(url) if url else None
 
 
 def branch(folder: str) -> str | None:
     """The branch that is checked out, or DETACHED. None outside git."""
-    if not (found := _git_folders(folder)):
+    if not (found := git_folders(folder)):
         return None
     name = git_config.read(os.path.join(found[0], "HEAD")).strip()
     if name == _IN_REFTABLE:
@@ -127,7 +127,7 @@ def branch(folder: str) -> str | None:
 
 def head(folder: str, wanted_branch: str | None) -> str | None:
     """The commit that is checked out, unless the folder has moved on to another branch than the session's."""
-    if not (found := _git_folders(folder)) or (wanted_branch and branch(folder) not in (wanted_branch, DETACHED)):
+    if not (found := git_folders(folder)) or (wanted_branch and branch(folder) not in (wanted_branch, DETACHED)):
         return None
     name: str | None = git_config.read(os.path.join(found[0], "HEAD")).strip()
     if name == _IN_REFTABLE:
@@ -139,7 +139,7 @@ def head(folder: str, wanted_branch: str | None) -> str | None:
 
 def switches(folder: str) -> list[Switch]:
     """The latest in git's log of HEAD, the oldest first."""
-    if not (found := _git_folders(folder)) or not os.path.isfile(log := os.path.join(found[0], "logs", "HEAD")):
+    if not (found := git_folders(folder)) or not os.path.isfile(log := os.path.join(found[0], "logs", "HEAD")):
         return []
     try:
         with open(log, "rb") as file:

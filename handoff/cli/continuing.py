@@ -16,7 +16,7 @@ from handoff.errors import HandoffError
 from handoff.formats.continuing import Run
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations.continuing import attended, consent, deciding, finding, running, starting
+from handoff.operations.continuing import alarms, attended, consent, deciding, finding, running, starting
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.journal.checkout import top_of
@@ -70,6 +70,8 @@ def continue_work(
         warn(waiting["warnings"])
         raise typer.Exit(1)
     run = starting.run_of(seen, plan, in_terminal=not is_headless)
+    if is_headless:
+        alarms.require_none(seen, run.checkout)
     if dry_run:
         _announce(seen, plan, starting.prepare(seen, plan, run), as_json)
     else:
@@ -168,7 +170,7 @@ def report(config: Config, run: Run, advice: str = "") -> None:
     if has_terminal:
         shown["last_words"] = ""  # the person has just read them
     lines = [outcome_of(shown), *left_behind(shown), shown["log"] and f"Its log: {shown['log']}"]
-    note("\n".join(filter(None, [*lines, advice if run.state == "failed" else ""])))
+    note("\n".join(filter(None, [*lines, advice if run.state == "failed" and not run.alarm else ""])))
     has_failed = bool(run.status) if has_terminal else run.state != "ended"
     if has_failed:
         raise typer.Exit(3)

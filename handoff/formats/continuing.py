@@ -86,6 +86,7 @@ class Run(NamedTuple):
     is_unsettled: bool = False  # whether it has ended, and its task has yet to be told
     is_in_mid_turn: bool = False  # whether its session's last turn had not ended when it did
     are_files_known: bool = False
+    alarm: str = ""  # what the guard found after a headless run
     warnings: tuple[str, ...] | list[str] = ()  # what was said before a headless agent started
     notes: tuple[str, ...] | list[str] = ()  # what became of its work and its claim, in sentences
 

@@ -54,10 +54,10 @@ def prompt_file(places: Places, run: Run) -> str:
     return os.path.join(path_of(places, run, "prompt"), "brief.md")
 
 
-def remove_prompt(places: Places, run: Run) -> None:
+def _remove_folder(places: Places, run: Run, ending: str) -> None:
     from shutil import rmtree  # hooks import this module
 
-    rmtree(path_of(places, run, "prompt"), ignore_errors=True)
+    rmtree(path_of(places, run, ending), ignore_errors=True)
 
 
 @contextmanager
@@ -98,7 +98,7 @@ def adopted(places: Places, run: Run) -> Iterator[Run | None]:
 def save(places: Places, run: Run) -> Run:
     """Stores the run. Its prompt goes once it has ended, but a turn in an open window may outlast its run."""
     if not run.is_open and not (run.is_woken and run.is_unsettled):
-        remove_prompt(places, run)
+        _remove_folder(places, run, "prompt")
     if not state.save_cache(path_of(places, run, "json"), run._asdict()):
         raise HandoffError("INDEX_READ_ONLY", f"{places.home} cannot be written: it is read-only, or full.")
     if not run.is_open:
@@ -115,7 +115,8 @@ def save_if_possible(places: Places, run: Run) -> Run:
 
 
 def remove(places: Places, run: Run) -> None:
-    remove_prompt(places, run)
+    for ending in "prompt", "guard":
+        _remove_folder(places, run, ending)
     with suppress(OSError):  # Windows refuses while another process looks at it
         os.unlink(path_of(places, run, "lock"))
     for ending in "log", "cancel", "json":
@@ -257,7 +258,7 @@ def shown(places: Places, run: Run, is_undone: bool = False) -> BoardRun:
         "files_known": run.are_files_known,
         "undone": is_undone,
         "last_words": run.last_words,
-        "notes": [*run.warnings, *run.notes],
+        "notes": [*filter(None, [run.alarm]), *run.warnings, *run.notes],
         "log": log if os.path.exists(log) else None,
     }
 

@@ -15,7 +15,7 @@ from handoff.home.config import Config
 from handoff.index.contents import read_index
 from handoff.operations.carry import recalling
 from handoff.operations.continuing import endings
-from handoff.operations.journal import entries, recording, undoing
+from handoff.operations.journal import entries, guard, recording, undoing
 from handoff.operations.journal.checkout import KEPT_DAYS, Checkout, opened_at, top_of
 from handoff.operations.journal.entries import AgentRun, Operation
 from handoff.operations.journal.locating import recorded_top
@@ -91,19 +91,25 @@ def _described(checkout: Checkout, operation: Operation, with_patch: bool, binar
     before, after = operation.before.position, operation.after.position
     if before and after:
         warnings += _unseen_in_git(run, before, after, operation.before.items.keys())
+    changes, patch = entries.changes(operation), patch_of(checkout, operation, binary) if with_patch else None
+    for own in runs.of_task(config := checkout.config, run.task):
+        if own.journal == operation.name and own.alarm:
+            changes |= guard.findings(config, own).put_back
+            patch = None if patch is None else "".join(guard.patch_lines(config, own)) + patch
+            warnings.append(f"{own.alarm} The changed files are in {runs.path_of(config, own, 'guard')}.")
     first = operation.heads[0] if operation.heads else ""
     return {
         "task": run.task,
         "agent": run.agent,
         "started_at": run.started_at,
         "ended_at": run.ended_at,
-        "files": [{"path": path, "change": change} for path, change in sorted(entries.changes(operation).items())],
+        "files": [{"path": path, "change": change} for path, change in sorted(changes.items())],
         "commits": run.commits,
         "dropped_commits": run.dropped_commits,
         "branch_before": _branch(first),
         "branch_after": _branch(after.head if after else first),
         "undone": operation.name in checkout.standing.undone,
-        "patch": patch_of(checkout, operation, binary) if with_patch else None,
+        "patch": patch,
         "warnings": [*warnings, *run.warnings],
     }
 

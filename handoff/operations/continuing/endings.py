@@ -16,9 +16,10 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change
 from handoff.operations import intake
+from handoff.operations.continuing import alarms
 from handoff.operations.continuing.deciding import is_loaded
 from handoff.operations.continuing.returning import carry_back
-from handoff.operations.journal import recording
+from handoff.operations.journal import guard, recording
 from handoff.operations.scan import freshness
 from handoff.operations.scan.conversation import digest_of, with_stops_read
 from handoff.operations.scan.events import log_files
@@ -65,18 +66,24 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
     run = run._replace(ended_at=run.ended_at or stamp(config.now), is_unsettled=True, notes=[])
     run = runs.save_if_possible(config, run)
     try:
+        found = guard.Findings({}, {})
+        if not run.in_terminal and not (run.is_woken and is_still_working(config, run)):
+            found = guard.enforce(config, run)
+            run = runs.save_if_possible(config, _with_alarm(config, run, found))
         if run.in_terminal and not run.is_woken and run.state in ("cancelled", "lost"):
             run = _with_turn_left_behind(config, run)
         if run.state == "not_started":
-            _release(look(config), _with_files(config, run))
+            _release(look(config), _with_files(config, run, []))
         elif run.is_woken and run.state != "ended" and is_still_working(config, run):
             return runs.save_if_possible(config, run._replace(notes=[_GOES_ON]))
         else:
-            run = runs.save_if_possible(config, _with_files(config, run))
+            run = runs.save_if_possible(config, _with_files(config, run, [*found.put_back, *found.left]))
             seen = intake.catch_up(observe(config, since=0, refine=with_stops_read))
             run = _with_last_turn(seen, with_session(seen, run))
             run = run._replace(notes=carry_back(seen, run, is_late))
             _release(_in_history(seen.at_head(), run), run)
+            if run.alarm:
+                alarms.ask(seen.at_head(), run)
     except (HandoffError, OSError) as error:
         note = f"Its end is not in the index yet, and the next `handoff continue` enters it. {error}"
         return runs.save_if_possible(config, run._replace(notes=[*run.notes, note]))
@@ -114,12 +121,20 @@ def is_still_working(config: Config, run: Run) -> bool:
     return is_loaded(look(config), Actor(run.agent, run.session, config.host))
 
 
-def _with_files(config: Config, run: Run) -> Run:
+def _with_alarm(config: Config, run: Run, found: guard.Findings) -> Run:
+    if not (alarm := guard.alarm_of(config, run, found)):
+        return run
+    if run.state == "ended":
+        run = run._replace(state="failed", detail="hooks or settings were changed, which no headless run may do")
+    return run._replace(alarm=alarm)
+
+
+def _with_files(config: Config, run: Run, guarded: list[str]) -> Run:
     """Without the journal's answer they stay unknown, which must not keep the task from being released."""
     if not run.journal:
         return run
     try:
-        changed = recording.end(config, run.checkout, run.journal)
+        changed = list(dict.fromkeys([*guarded, *recording.end(config, run.checkout, run.journal)]))
     except HandoffError:
         return run
     named = [publishable(path, 500) for path in changed if not config.excludes(os.path.join(run.checkout, path))]
@@ -161,7 +176,7 @@ def _release(seen: Observation, run: Run) -> None:
     card, person = card_of_run(seen, run), Actor(HUMAN, None, seen.config.host)
     if not card or not runs.holds(run, card):
         return
-    if run.state != "ended" and run.action == "take_over" and card["owner_host"] is None:
+    if run.state != "ended" and run.action == "take_over" and card["owner_host"] is None and not run.alarm:
         with suppress(HandoffError):  # with the remote away it stays that agent's, and is noted as left
             if not runs.holds(run, owners.undo_unused_take(seen, run.before, person)):
                 return

@@ -23,7 +23,7 @@ from handoff.index.layout import remote_url
 from handoff.operations.continuing import clients, deciding, endings
 from handoff.operations.continuing.clients import Client
 from handoff.operations.continuing.starting import Start
-from handoff.operations.journal import recording
+from handoff.operations.journal import guard, recording
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.presence import working_in
 from handoff.operations.scan.refresh import observe
@@ -107,6 +107,8 @@ def carry_out(
                 if start.transcript:
                     run = run._replace(transcript=start.transcript, transcript_size=os.path.getsize(start.transcript))
                 run, start = _recorded(config, run, start, approved, watched)
+                if not run.in_terminal:
+                    guard.begin(config, run)
                 announce(start)
                 sys.stdout.flush()
                 signals.aborts = False

@@ -17,7 +17,7 @@ from handoff.operations.forgetting.long_files import clean_log, holds_text
 from handoff.operations.journal.expiring import drop_latest_record
 
 _LOGS = ("hooks.log*", "watch.log*", "hooks-*.failed")
-_RUN_TEXTS = ("task", "title", "folder", "checkout", "detail", "files", "last_words", "notes")
+_RUN_TEXTS = ("alarm", "warnings", "task", "title", "folder", "checkout", "detail", "files", "last_words", "notes")
 # These may name a session, or quote a server or git.
 _NOTES = ("waits.json", "sync.json", "refusals.json", "closed.json", "rebuilt.json")
 

@@ -211,6 +211,12 @@ def _changed_unwatched(checkout: Checkout, before: Record, after: Record, watche
     return unsure
 
 
+def time_unwatched(config: Config, top: str, name: str, path: str) -> float:
+    """Returns how long after the last sign that an open run was looked after a path changed."""
+    watched_file = os.path.join(folder_of(config, top), OPEN, name, "watched")
+    return _changed_at(path) - os.path.getmtime(watched_file) if name and os.path.exists(watched_file) else 0
+
+
 def _changed_at(path: str) -> float:
     """For a path that is gone, when its folder last changed."""
     try:

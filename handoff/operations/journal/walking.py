@@ -18,7 +18,7 @@ MAX_PATHS, MAX_PATHS_WITHOUT_GIT = 500_000, 50_000
 NOT_WORK, LARGE_IGNORED = "not the project's work", "ignored by git, and large or unreadable"
 UNREADABLE, TOO_LARGE, NO_ROOM = "unreadable", f"over {MAX_FILE >> 20} MiB", f"beyond {MAX_TOTAL >> 30} GiB in all"
 # Folders that a tool fills, and can fill again.
-_REBUILT = frozenset(
+REBUILT = frozenset(
     {"node_modules", ".venv", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox", ".gradle", ".next"}
 )
 
@@ -96,9 +96,9 @@ class _Walk:
     def _is_not_work(self, path: str) -> bool:
         """Whether the folder is one that a tool fills, handoff's home, or another work tree of the repository."""
         full = os.path.join(self._checkout.top, os.path.normpath(path))
-        if os.path.basename(full) in _REBUILT:
+        if os.path.basename(full) in REBUILT:
             return path in self._ignored or not self._is_tracked(path)
-        return full == self._home or _is_linked_work_tree(full)
+        return full == self._home or is_linked_work_tree(full)
 
     def _is_tracked(self, path: str) -> bool:
         """Whether git tracks this file, or one in this folder."""
@@ -108,7 +108,7 @@ class _Walk:
         return path in self._tracked_folders
 
 
-def _is_linked_work_tree(folder: str) -> bool:
+def is_linked_work_tree(folder: str) -> bool:
     try:
         link = system.read_bytes(os.path.join(folder, ".git")) if os.path.isfile(os.path.join(folder, ".git")) else b""
     except OSError:
