@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from handoff.formats.model import Card
 
 RUN_VARIABLE = "HANDOFF_RUN"  # is set for a headless agent, and so for its hooks and tools
+ID_VARIABLE = "HANDOFF_RUN_ID"  # the same, by which its processes are found
 ENDED = ("state", "run-ended")  # is touched when a run ends, which wakes `watch`
 _KEPT = 30 * DAY
 _SHOWN = 7 * DAY

@@ -4,9 +4,11 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
 from stand_ins import PROMPT, calls, codex_session, confirm, install, started, stop_claude, until
 from support import HANDOFF, OTHER, SESSION, answer, failed, limit, prompt, reply, tool_call, turn, usage
@@ -148,8 +150,6 @@ def open_in_claude(home):
     if ticks := system.start_ticks(os.getpid()):
         registered["procStart"] = ticks
     else:
-        import psutil
-
         registered["startedAt"] = int(psutil.Process().create_time() * 1000)
     home.write(f".claude/sessions/{os.getpid()}.json", json.dumps(registered))
 
@@ -491,3 +491,21 @@ def test_a_turn_that_outlives_its_terminal_is_followed_to_its_end(home, shop):
     home.set_time(121)
     assert go(home, shop)["action"] == "resume"
     assert runs.for_board(Places(home.env))[0]["files_changed"] == ["coupons.py"]
+
+
+@with_signals
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_nothing_that_a_headless_run_started_outlives_it(home, shop, is_killed):
+    env = "os.environ" if is_killed or sys.platform != "linux" else "{}"
+    script = f"""#!python
+import os, subprocess, sys
+left = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"], start_new_session=True, env={env})
+open(os.environ["HOME"] + "/left", "w").write(str(left.pid))
+{"os.kill(os.getppid(), 9)" * is_killed}
+"""
+    home.program("codex", script)
+    home.run("continue", "--headless", cwd=shop, status=None)
+    if is_killed:
+        home.run("undo", cwd=shop)
+    with suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int((home.path / "left").read_text())).status() == psutil.STATUS_ZOMBIE

@@ -5,12 +5,12 @@ from __future__ import annotations
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Protocol, TextIO
 
-from handoff.base import system
+from handoff.base import leftovers, system
 from handoff.base.text import headline
-from handoff.home import run_log, runs
+from handoff.home import run_log, runs, wakeup
 from handoff.home.config import Config
 from handoff.operations.continuing.starting import Start
 from handoff.operations.scan.presence import Turn
@@ -69,10 +69,13 @@ class Headless:
     """It has a process group of its own, which Ctrl-C and a closed terminal do not reach."""
 
     def __init__(self, config: Config, run: Run, command: launch.Command) -> None:
-        marked = command._replace(env=command.env | {runs.RUN_VARIABLE: run.task})
+        marked = command._replace(env=command.env | {runs.RUN_VARIABLE: run.task, runs.ID_VARIABLE: run.id})
         run_log.create(log := runs.path_of(config, run, "log"))
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        agent = launch.start(config, marked, **streams, **system.OWN_GROUP)
+        with ExitStack() as adopting:
+            adopting.enter_context(leftovers.adopting())
+            agent = launch.start(config, marked, **streams, **system.OWN_GROUP)
+            self._run, self._adopting = run, adopting.pop_all()
         assert agent.stdout
         self.process: subprocess.Popen[bytes] | None = agent
         self.failure, self._pid, self._output = "", agent.pid, agent.stdout
@@ -88,9 +91,18 @@ class Headless:
         self.has_ended(_TIME_TO_SAVE)
         system.kill_group(self._pid)
         self.has_ended(_TIME_TO_SAVE)
-        self._logger.join(1)  # a server that has left the group may keep the pipe open
+        with self._adopting:
+            end_leftovers(self._run, is_own=True)
+        self._logger.join(1)  # handoff's worker may keep the pipe open
         if not self._logger.is_alive():
             self._output.close()
+
+
+def end_leftovers(run: Run, is_own: bool) -> None:
+    """Kills what a headless run has left. The worker that its hooks started is handoff's own, and ends by itself."""
+    if run.id:
+        worker = ["handoff", "hook", wakeup.WORKER]
+        leftovers.end(runs.ID_VARIABLE, run.id, lambda words: words[3:6] == worker, with_descendants=is_own)
 
 
 class Woken:

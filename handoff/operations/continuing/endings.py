@@ -16,7 +16,7 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change
 from handoff.operations import intake
-from handoff.operations.continuing import alarms
+from handoff.operations.continuing import alarms, clients
 from handoff.operations.continuing.deciding import is_loaded
 from handoff.operations.continuing.returning import carry_back
 from handoff.operations.journal import guard, recording
@@ -207,6 +207,8 @@ def _recover(config: Config, run: Run) -> None:
         if run.in_terminal:
             return
         system.kill_group(run.pid)
+    if not run.in_terminal:
+        clients.end_leftovers(run, is_own=False)
     if run.is_open:
         state = "not_started" if run.state == "claiming" else "lost"
         run = run._replace(state=state, detail="the handoff that looked after it was killed")
