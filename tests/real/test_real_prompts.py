@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -91,6 +92,7 @@ def test_in_a_terminal_it_arrives_with_no_approval_and_does_nothing(clients, hom
     if client in TRUST_IN_PROJECT:
         clients.shows(TRUST_IN_PROJECT[client])
         clients.type("")
+    wait_until(lambda: any("THE-MIDDLE" in request for request in clients.api.requests), 90)
     clients.shows("Done.")
     check(clients, client, is_whole=client not in (*READING, *CUT_SHORT))
     for path in [*Path("/proc").glob("[0-9]*/cmdline"), *Path("/proc").glob("[0-9]*/environ")]:
@@ -99,7 +101,9 @@ def test_in_a_terminal_it_arrives_with_no_approval_and_does_nothing(clients, hom
 
     if client == "gemini":  # it has answered without waiting for this
         clients.shows("Do you trust the following folders")
+        time.sleep(2)
         clients.tmux("send-keys", "3")
     clients.api.play(REPLY)
+    time.sleep(3)  # until its prompt is back
     clients.type("Is the keyboard there?")
     wait_until(lambda: any("Is the keyboard there?" in request for request in clients.api.requests), 30)
