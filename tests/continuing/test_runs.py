@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 from stand_ins import PROMPT, calls, codex_session, confirm, install, started, stop_claude, until
-from support import HANDOFF, OTHER, SESSION, answer, failed, limit, prompt, reply, tool_call, turn, usage
+from support import HANDOFF, OTHER, SESSION, answer, api_error, failed, limit, prompt, reply, tool_call, turn, usage
 from systems import posix_only
 
 from handoff import api
@@ -509,3 +509,24 @@ open(os.environ["HOME"] + "/left", "w").write(str(left.pid))
         home.run("undo", cwd=shop)
     with suppress(psutil.NoSuchProcess):
         assert psutil.Process(int((home.path / "left").read_text())).status() == psutil.STATUS_ZOMBIE
+
+
+REFUSED = {"type": "tool_result", "tool_use_id": "call-1", "is_error": True, "content": "Permission was denied."}
+
+
+@pytest.mark.parametrize(
+    ("records", "detail"),
+    [
+        ([api_error("API Error: 400 Bad request", 1, error="invalid_request")], "400 Bad request"),
+        ([tool_call(minutes=1, command="make"), prompt([REFUSED], 1)], "its turn stopped"),
+        ([tool_call(minutes=1, command="make"), prompt([REFUSED], 1), reply(1)], ""),
+    ],
+)
+def test_a_turn_that_failed_or_stopped_at_a_refusal_has_not_ended_whatever_the_status(home, records, detail):
+    folder = home.repository("shop")
+    home.codex(*turn(), usage(100), failed(), meta={"cwd": str(folder)})
+    session = [record | {"cwd": str(folder)} for record in (prompt(PROMPT, 1), *records)]
+    install(home, "claude", {home.path / f".claude/projects/shop/{OTHER}.jsonl": session})
+    home.set_time(1)
+    go(home, folder, "--headless", "--with", "claude", status=3 if detail else 0)
+    assert (last_run(home)["outcome"], detail in last_run(home)["detail"]) == ("failed" if detail else "ended", True)

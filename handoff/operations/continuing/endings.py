@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from handoff.agents import agent_named
 from handoff.base import system
 from handoff.base.text import headline, publishable
-from handoff.base.times import stamp
+from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
 from handoff.home import run_log, runs
 from handoff.home.config import Config
@@ -21,20 +21,22 @@ from handoff.operations.continuing.deciding import is_loaded
 from handoff.operations.continuing.returning import carry_back
 from handoff.operations.journal import guard, recording
 from handoff.operations.scan import freshness
-from handoff.operations.scan.conversation import digest_of, with_stops_read
+from handoff.operations.scan.conversation import digest_of, transcript_of, with_stops_read
 from handoff.operations.scan.events import log_files
 from handoff.operations.scan.observation import Observation, look
-from handoff.operations.scan.presence import Turn
+from handoff.operations.scan.presence import Turn, first_request
 from handoff.operations.scan.refresh import observe, record
 from handoff.operations.sharing.sync import remote_of, sync
 from handoff.operations.tasks import owners
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
+from handoff.rules.launching import launched_owner
 from handoff.rules.listing import all_sessions, stop_name
 from handoff.rules.progress import has_claim
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
+    from handoff.formats.digest import Digest
     from handoff.formats.model import Card, Event
     from handoff.formats.results import ListedSession
     from handoff.index.store import Store
@@ -145,12 +147,38 @@ def _with_last_turn(seen: Observation, run: Run) -> Run:
     if run.state in ("ended", "failed") and limit_met(seen, run):
         run = run._replace(state="limit", detail="")
     digest = digest_of(seen, run.agent, run.session) if run.session else None
+    if run.state == "ended" and not run.in_terminal and (cause := _why_unfinished(seen, run, digest)):
+        run = run._replace(state="failed", detail=cause)
     if not digest or run.state == "failed":
         said = run_log.last_lines(runs.path_of(seen.config, run, "log"), 4 * _MAX_WORDS)
     else:
         said = " ".join(digest["last_words"][-1:]) if digest["is_answered"] else ""
     is_in_mid_turn = owners.is_in_mid_turn(seen, Actor(run.agent, run.session, seen.config.host))
     return run._replace(last_words=headline(said, _MAX_WORDS), is_in_mid_turn=is_in_mid_turn)
+
+
+def _why_unfinished(seen: Observation, run: Run, digest: Digest | None) -> str | None:
+    """Some clients exit with 0 after a failed request or a refused call. Only their own records count against that."""
+    for scan in seen.local.scans.get(run.agent, ()):
+        for stop in scan.stops:
+            failure, file = stop.failure, scan.file_of(stop.id)
+            is_new = file and file.modified >= run.began and failure.at >= epoch(run.started_at)
+            if is_new and failure.reason != "open_tasks" and _is_session_of(seen, run, stop.id):
+                said = headline(failure.said, 200)
+                return f"its turn stopped ({failure.reason.replace('_', ' ')}){f': {said}' if said else ''}"
+    file = seen.local.file_of(run.agent, run.session) if run.session else None
+    last = digest["recent"][-1] if digest and digest["recent"] and file and file.modified >= run.began else None
+    if last and last["kind"] == "call" and last["outcome"] in ("refused", "failed", "interrupted"):
+        return f"its turn stopped with no answer after the call {headline(last['text'], 200)} ({last['outcome']})"
+    return None
+
+
+def _is_session_of(seen: Observation, run: Run, session: str) -> bool:
+    """A new session that has had no reply is not tied to the task, so it is known by its first prompt."""
+    if run.session:
+        return session == run.session
+    card, found = card_of_run(seen, run), transcript_of(seen, run.agent, session)
+    return bool(card and found and launched_owner(first_request(run.agent, found[0], session, found[1], 0), card))
 
 
 def _in_history(seen: Observation, run: Run) -> Observation:

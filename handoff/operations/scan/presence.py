@@ -60,11 +60,11 @@ def _launched(local: LocalScan, card: Card) -> Iterator[LogEntry]:
         for id, file in sorted(scan.files.items(), key=lambda item: -item[1].modified)[:_LATEST]:
             session, at = Actor(agent, id, local.host), file.facts.get("replied") or limited.get(id)
             is_new = re.fullmatch(SESSION_ID, id) and not involves(card, session)
-            if at and is_new and launched_owner(_first_request(agent, scan, id, file, epoch(card["active_at"])), card):
+            if at and is_new and launched_owner(first_request(agent, scan, id, file, epoch(card["active_at"])), card):
                 yield new_entry(card, "active", session, min(at, local.config.now))
 
 
-def _first_request(agent: str, scan: Scan, id: str, file: File, since: float) -> str:
+def first_request(agent: str, scan: Scan, id: str, file: File, since: float) -> str:
     """Some readers describe only a session that has stopped, and a very long prompt escapes a quick reading.
 
     Such a session is opened if it was written since then.
