@@ -10,7 +10,6 @@ from handoff.agents.shared.wording import LONG_WAIT, Row
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
-ROWS = (Row("opencode/own-plan", "(?:free|go)usagelimiterror", "usage_limit"),)
 # Of a request that it keeps retrying, the log has no status. Unless the words name another fault, it may be a 429.
 _MAY_BE_REFUSED = (
     r"(?is)\W*AI_APICallError(?!.*(?:connect|server error|internal|bad gateway|unavailable|time.{0,3}out))"
@@ -49,7 +48,7 @@ def from_v2(error: Record, at: float) -> Failure:
 
 def from_text(text: str, at: float, resets_at: float | None, status: object = None) -> Failure:
     """The log and the plugin give no status, but a wait until a reset follows a 429."""
-    failure = wording.classify(text, at, status or (429 if resets_at else None), ROWS, resets_at=resets_at)
+    failure = wording.classify(text, at, status or (429 if resets_at else None), resets_at=resets_at)
     is_unknown = failure.rule == wording.NO_RULE and re.match(_MAY_BE_REFUSED, text)
     return failure._replace(rule="opencode/retried-for-an-unknown-cause", unsure=True) if is_unknown else failure
 
