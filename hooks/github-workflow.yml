@@ -1,19 +1,18 @@
 # For a forge that runs no pre-receive hook. Copy it to .github/workflows/ in the index, and set the repository variable
-# HANDOFF_GIT_URL to the git URL of handoff. It reports an invalid entry after the push; readers pass over it anyway.
+# HANDOFF_GIT_URL to the git URL of handoff. It reports an invalid entry once a day; readers pass over it anyway.
+# Not at each push: a private repository pays a whole minute for each run, and a machine pushes hundreds of times a month.
 name: Validate the index
 on:
-  push:
-    branches: [main]
+  schedule:
+    - cron: "17 4 * * *"
+  workflow_dispatch:
 permissions:
   contents: read
-concurrency:
-  group: validate
-  cancel-in-progress: true
 jobs:
   validate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: pipx run --spec "git+$HANDOFF_GIT_URL" handoff validate .
         env:
           HANDOFF_GIT_URL: ${{ vars.HANDOFF_GIT_URL }}
