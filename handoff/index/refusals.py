@@ -19,6 +19,10 @@ class ReadOnly(Lasting):
     """The login may fetch but not push."""
 
 
+class HoldsSecret(Lasting):
+    """The forge found a secret in the push. Lifting its rule would publish that."""
+
+
 class _Cause(NamedTuple):
     wording: str  # a pattern for what git, ssh or a forge prints
     message: str
@@ -70,6 +74,12 @@ _READ_ONLY = _Cause(
     "this login may only read",
     "`list` and `check` work. To publish and to take tasks, ask for write access or use a token that has it.",
 )
+_SECRET = _Cause(
+    "push cannot contain secrets|push blocked: secrets detected",  # GitHub's words and GitLab's
+    "it found a secret in the commits",
+    "Do not allow the push. Take the secret out with `handoff forget --text`, then run `handoff sync`.",
+)
+_PLACE_OF_SECRET = r"(?m)^remote:\s+(?:path:|--) (\S+:\d+)"
 # The first that fits is taken: forges call a branch protected whichever of its rules was broken.
 _OF_RULES = (
     _Cause(
@@ -110,6 +120,9 @@ def failure_to_push(url: str, done: git.Done) -> HandoffError:
     lines = (re.sub(r"^remote:\s*(?:error:)?", "", line) for line in done.errors.splitlines() if line[:7] == "remote:")
     said, opening = _quoted(" ".join(lines).strip() or verdict, url), "The remote refused the push"
     printed = f"{verdict}\n{done.errors}".replace(url, "")  # a repository's name may hold any word
+    if _fitting(printed, _SECRET):  # its own words are long, and end in a link that allows the secret
+        places = headline(", ".join(dict.fromkeys(re.findall(_PLACE_OF_SECRET, printed))), 400)
+        return _error(HoldsSecret, REFUSED, opening, _SECRET, url, places or said)
     if _fitting(printed, _READ_ONLY):
         return _error(ReadOnly, REFUSED, opening, _READ_ONLY, url, said)
     if re.search(_LOST_RACE, printed):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from handoff import api
 from handoff.index import pauses
 
 
@@ -35,6 +36,24 @@ def test_a_refusal_is_tried_once_and_has_its_cause_and_cure(home, bare, words, c
     (bare / "hooks/pre-receive").unlink()
     assert home.sync()["sent"]
     assert "Draft" in home.git("show", "main:agents/doubao/laptop/snapshot.json", cwd=bare)
+
+
+def test_a_secret_that_the_forge_finds_is_cured_by_forgetting_it(home, bare):
+    home.join(bare)
+    hook = """#!/bin/sh
+read old new ref
+git log -p $new | grep -q zebracorn || exit 0
+echo 'error: GH013: Repository rule violations found for refs/heads/main.'
+echo '    - Push cannot contain secrets'
+echo '           path: agents/doubao/laptop/snapshot.json:9'
+exit 1
+"""
+    home.write(bare / "hooks/pre-receive", hook).chmod(0o755)
+    home.report("Log in with zebracorn")
+    error = home.json("sync", status=3)["error"]
+    assert "snapshot.json:9" in error["message"] and "handoff forget" in error["hint"]
+    api.forget(text="zebracorn", env=home.env)
+    assert "Log in with forgotten-" in home.git("show", "main:agents/doubao/laptop/snapshot.json", cwd=bare)
 
 
 def test_doctor_finds_a_login_that_no_longer_works(home, server):

@@ -24,7 +24,7 @@ from handoff.index.damage import other_copies
 from handoff.index.erasing import is_folder
 from handoff.index.layout import CAPTURE_FILE, LOCAL, MAIN, OUR_BRANCHES, WAITING, Change, order_path, read_ref
 from handoff.index.recognising import place_in_capture
-from handoff.index.refusals import Lasting, ReadOnly
+from handoff.index.refusals import HoldsSecret, Lasting, ReadOnly
 from handoff.index.remote import Remote, in_store
 from handoff.index.rewriting import Rewriter
 from handoff.index.signing import outgoing
@@ -201,5 +201,5 @@ class _Job:
 
 def _refusal(failure: Lasting) -> HandoffError:
     allow = "Ask the repository's owner to lift that rule for one forced push to main, and run this again."
-    is_rule = failure.code == "REMOTE_REFUSED" and not isinstance(failure, ReadOnly)
+    is_rule = failure.code == "REMOTE_REFUSED" and not isinstance(failure, ReadOnly | HoldsSecret)
     return HandoffError(failure.code, f"{failure.message} Nothing was forgotten.", allow if is_rule else failure.hint)
