@@ -18,6 +18,7 @@ class GitServer(ThreadingHTTPServer):
         self.answering = threading.Event()  # cleared, it accepts connections and then says nothing
         self.answering.set()
         self.push_replies_to_lose = 0
+        self.refused_logins = 0
         self.is_public = False  # whether it can be read with no login
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -39,6 +40,7 @@ class Handler(BaseHTTPRequestHandler):
         server.answering.wait(60)
         needs_login = not server.is_public or "receive-pack" in self.path
         if needs_login and self.headers["authorization"] != "Basic " + base64.b64encode(b"dev:sesame").decode():
+            server.refused_logins += "authorization" in self.headers
             self.wfile.write(b'HTTP/1.0 401 No\r\nWWW-Authenticate: Basic realm="index"\r\nContent-Length: 0\r\n\r\n')
             return
         path, _, query = self.path.partition("?")

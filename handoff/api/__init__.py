@@ -301,7 +301,7 @@ def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
     from handoff.operations.watching import sync_all
 
     seconds, config = parse_timeout(timeout), config_of(env, offline=True)
-    result = with_sound_index(config, "attended", lambda: sync_all(look(config), seconds), thorough=True)
+    result = with_sound_index(config, "online", lambda: sync_all(look(config), seconds), thorough=True)
     result["notes"] = [*take_news(config), *result["notes"]]
     return result
 

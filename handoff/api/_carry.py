@@ -52,4 +52,4 @@ def carried_work(*, offline: bool = False, env: Env = None) -> CarriedWork:
 
 def tidy(seen: Observation) -> None:
     """Drops the captures that the change which was just made has left without a purpose."""
-    upkeep(seen.config, seen, unattended=False)
+    upkeep(seen.config, seen)

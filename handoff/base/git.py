@@ -24,6 +24,10 @@ _LOCATIONS = (
     "GIT_GRAFT_FILE",
     "GIT_CONFIG",
 )
+# Set for a process that nobody sits before, and so for all that it starts. Its value says in whose environment it runs.
+UNATTENDED = "HANDOFF_UNATTENDED"
+WORKER, WATCH, SERVICE = "worker", "watch", "service"
+_NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 
 
 class Done(NamedTuple):
@@ -45,8 +49,13 @@ def run(
     input: bytes | None = None,
     also: Mapping[str, str] | None = None,
 ) -> Done:
-    """Raises GIT_FAILED if git cannot start or outlives `timeout`. It has no terminal, so it cannot prompt."""
+    """Raises GIT_FAILED if git cannot start or outlives `timeout`. It has no terminal to prompt in.
+
+    In an unattended process it opens no dialog either.
+    """
     child_env = {name: value for name, value in env.items() if name not in _LOCATIONS}
+    if UNATTENDED in env:
+        child_env |= _NO_PROMPTS
     try:
         process = subprocess.Popen(
             _command(arguments, env),
@@ -69,6 +78,11 @@ def run(
                 raise HandoffError("GIT_FAILED", f"git gave no answer within {timeout:g} s.") from None
             raise
     return Done(process.returncode, output, errors.decode(errors="replace").strip())
+
+
+def unattended(env: Mapping[str, str], party: str = WORKER) -> dict[str, str]:
+    """Returns `env` for work that must not prompt, and that backs off. One that is marked already keeps its party."""
+    return {UNATTENDED: party, **env}
 
 
 def _command(arguments: Sequence[str], env: Mapping[str, str]) -> list[str] | str:

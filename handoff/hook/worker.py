@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from threading import Thread
 
-from handoff.base import system
+from handoff.base import git, system
 from handoff.home import cleanup, hook_log, wakeup
 from handoff.home.config import Config
 from handoff.home.places import Places
@@ -85,7 +85,7 @@ def _sync(config: Config) -> None:
             _attempt(config, "sync", _exchange)
     config.offline = True  # a commit below must not wake this worker again, only to find the remote still away
     notes = _finish_forgetting(config) if cleanup.noted(config, cleanup.DUE) else []
-    moved, failures = upkeep(config, None, unattended=True)
+    moved, failures = upkeep(config, None)
     for failure in failures:
         hook_log.log(config, wakeup.WORKER, "carry", f"{failure['code']}: {failure['message']}")
     if moved or notes:
@@ -95,7 +95,7 @@ def _sync(config: Config) -> None:
 
 
 def _mend(config: Config, thorough: bool = False) -> bool:
-    if is_rebuilt := mend(config, "unattended", thorough):
+    if is_rebuilt := mend(config, "online", thorough):
         hook_log.log(config, wakeup.WORKER, "sync", "INDEX_BROKEN: The index was damaged, and has been rebuilt.")
         wakeup.wake(config)
     return is_rebuilt
@@ -104,14 +104,14 @@ def _mend(config: Config, thorough: bool = False) -> bool:
 def _finish_forgetting(config: Config) -> list[str]:
     from handoff.operations.forgetting.finishing import finish
 
-    return finish(config, unattended=True)
+    return finish(config)
 
 
 def _exchange(config: Config) -> None:
     if url := remote_url(config.store):
         from handoff.operations.sharing.sync import sync
 
-        result = sync(Remote(config, url, unattended=True))
+        result = sync(Remote(config, url))
         for note in result["notes"]:
             hook_log.log(config, wakeup.WORKER, "sync", note)
         if result["received"]:
@@ -120,7 +120,7 @@ def _exchange(config: Config) -> None:
 
 def _attempt(places: Places, name: str, job: Callable[[Config], None]) -> bool:
     try:
-        job(Config(places.env))
+        job(Config(git.unattended(places.env)))
     except Exception as error:
         hook_log.log(places, wakeup.WORKER, name, error)
         return False

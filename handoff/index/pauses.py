@@ -1,7 +1,11 @@
-"""Keeps the background from repeating a request that the remote turns down. Servers lock out clients that do."""
+"""Keeps the background from repeating a request that the remote turns down. Servers lock out clients that do.
+
+The hooks' worker and `watch` are paused apart, since one may have a login that the other lacks, such as an ssh agent.
+"""
 
 from typing import Any
 
+from handoff.base.git import UNATTENDED, WORKER
 from handoff.base.times import HOUR
 from handoff.home import state
 from handoff.home.config import Config
@@ -15,8 +19,8 @@ _MAX_REQUESTS = 100
 
 
 def standing_failure(config: Config, request: str) -> Lasting | None:
-    """The request's last failure, while the background is to leave the remote alone."""
-    if not (last := _load(config).get(request)):
+    """Returns the request's last failure, while an unattended process is to leave the remote alone."""
+    if UNATTENDED not in config.env or not (last := _load(config).get(_key(config, request))):
         return None
     tries, at, *failure = last
     if tries >= MAX_TRIES or abs(config.clock() - at) < min(_FIRST_PAUSE * 2 ** (tries - 1), _LONGEST_PAUSE):
@@ -25,16 +29,17 @@ def standing_failure(config: Config, request: str) -> Lasting | None:
 
 
 def note_failure(config: Config, request: str, failure: Lasting) -> None:
-    noted = _load(config)
-    tries = noted.pop(request, [0])[0] + 1
-    noted[request] = [tries, config.clock(), failure.code, failure.message, failure.hint]
+    noted, key = _load(config), _key(config, request)
+    tries = noted.pop(key, [0])[0] + 1
+    noted[key] = [tries, config.clock(), failure.code, failure.message, failure.hint]
     state.save(config.path(*RECORD), dict(list(noted.items())[-_MAX_REQUESTS:]))
 
 
 def reword(config: Config, request: str, failure: Lasting) -> None:
     """Replaces what was noted of the last failure, once more is known of its cause."""
-    if last := (noted := _load(config)).get(request):
-        state.save(config.path(*RECORD), {**noted, request: [*last[:2], failure.code, failure.message, failure.hint]})
+    noted, key = _load(config), _key(config, request)
+    if last := noted.get(key):
+        state.save(config.path(*RECORD), {**noted, key: [*last[:2], failure.code, failure.message, failure.hint]})
 
 
 def clear(config: Config) -> None:
@@ -42,8 +47,20 @@ def clear(config: Config) -> None:
 
 
 def note_success(config: Config, request: str) -> None:
-    if (noted := _load(config)).pop(request, None):
-        state.save(config.path(*RECORD), noted)
+    """Ends this party's pause. A person's success ends everyone's, since they may have mended the login."""
+    noted = _load(config)
+    if UNATTENDED in config.env:
+        ended = {_key(config, request)}
+    else:
+        ended = {key for key in noted if key.partition(" ")[0] == request}
+    if ended & noted.keys():
+        state.save(config.path(*RECORD), {key: note for key, note in noted.items() if key not in ended})
+
+
+def _key(config: Config, request: str) -> str:
+    """A person's failure counts for the worker, which runs in the same shell's environment."""
+    is_apart = UNATTENDED in config.env and config.env[UNATTENDED] != WORKER
+    return f"{request} {config.env[UNATTENDED]}" if is_apart else request
 
 
 def _load(config: Config) -> dict[str, Any]:

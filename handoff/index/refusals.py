@@ -57,7 +57,7 @@ _OF_CONNECTING = (
         "Make a new token, and enter it at `git ls-remote {url}` so that git's credential helper stores it.",
     ),
     _Cause(
-        "repository (?:'.*' )?not found|not authorized to read",
+        "repository (?:'.*' )?not found|not authorized to read|returned error: 403",
         "there is no such repository, or this login may not read it",
         "Check the URL, and ask its owner for access.",
     ),

@@ -19,7 +19,6 @@ TIMEOUT = 30
 INCOMING = "refs/handoff/incoming"
 PACKING = "state", "packing.lock"  # two that repack at once could bring back what one of them erases
 REPLACING = "replacing"  # the name of a forced push among the pauses
-NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 # The user's push settings are meant for projects. With `recurseSubmodules=only` a push sends nothing and succeeds.
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -58,9 +57,9 @@ def contains(config: Config, commit: str | None, ancestor: str) -> bool:
 
 
 class Remote:
-    def __init__(self, config: Config, url: str, timeout: float = TIMEOUT, unattended: bool = False) -> None:
+    def __init__(self, config: Config, url: str, timeout: float = TIMEOUT) -> None:
         self.config, self.url, self.timeout = config, url, timeout
-        self.unattended = unattended
+        self.unattended = git.UNATTENDED in config.env
 
     def is_joined(self) -> bool:
         return self.url == remote_url(self.config.store)
@@ -113,13 +112,11 @@ class Remote:
 
     def _run(self, request: str, *arguments: str) -> git.Done:
         """Raises every failure but that of a missing ref. `request` is READING, or the ref that is pushed."""
-        if self.unattended and (standing := pauses.standing_failure(self.config, request)):
+        if standing := pauses.standing_failure(self.config, request):
             raise standing
         try:
             with shown("Talking to the remote", may_prompt=not self.unattended):
-                done = in_store(
-                    self.config, *arguments, timeout=self.timeout, env=NO_PROMPTS if self.unattended else {}
-                )
+                done = in_store(self.config, *arguments, timeout=self.timeout)
         except HandoffError as error:
             raise failure_to_reach(self.url, error.message) from None
         if not done.status or "couldn't find remote ref" in done.errors:

@@ -15,7 +15,7 @@ from handoff.home.config import Config
 from handoff.index import pauses
 from handoff.index.layout import MAIN
 from handoff.index.refusals import Lasting, ReadOnly
-from handoff.index.remote import NO_PROMPTS, Remote, in_store
+from handoff.index.remote import Remote, in_store
 
 WITH_ADDRESS = "remote.origin.withaddress"  # in the index's own git settings
 _SIGN = "commit.gpgsign"
@@ -51,7 +51,7 @@ class _Writer(NamedTuple):
 
 def send(remote: Remote, commit: str, theirs: str | None, ref: str = MAIN, with_address: bool | None = None) -> Sent:
     """Pushes `commit`, with copies for the drafts that `theirs` lacks. `with_address` overrides the stored choice."""
-    if remote.unattended and (standing := pauses.standing_failure(remote.config, ref)):
+    if standing := pauses.standing_failure(remote.config, ref):
         return Sent(commit, standing, [])
     commit, notes = outgoing(remote, commit, theirs, with_address)
     failure = remote.push(commit, ref)
@@ -136,7 +136,7 @@ def _signer(remote: Remote, options: list[str]) -> _Writer:
     if kind != "ssh":
         system.replace_file(quiet := config.path("state", "quiet-gpg"), _QUIET_GPG, 0o700)
         options = [*options, "-c", f"gpg.{kind}.program={quiet}"]
-    return writer._replace(options=options, env={**NO_PROMPTS, "HANDOFF_GPG": program})
+    return writer._replace(options=options, env={"HANDOFF_GPG": program})
 
 
 def _settings(config: Config, options: list[str], pattern: str, *kind: str) -> dict[str, str]:

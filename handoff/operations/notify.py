@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from handoff.base import programs, system
+from handoff.base import git, programs, system
 from handoff.base.times import DAY, is_epoch, moment
 from handoff.errors import HandoffError
 from handoff.home import state
@@ -60,11 +60,12 @@ def deliver(config: Config, notice: Notice) -> str | None:
         return f"notify: {name} was not found."
     # Windows hands a batch file's arguments to a shell.
     message = [] if programs.is_batch(program) else [notice["message"]]
+    env = {name: value for name, value in config.env.items() if name != git.UNATTENDED}  # it may open a terminal
     try:
         done = subprocess.run(
             [program, *words[1:], *message],
             input=json.dumps(notice).encode() + b"\n",
-            env={**config.env, **{f"HANDOFF_{key.upper()}": str(value) for key, value in notice.items()}},
+            env={**env, **{f"HANDOFF_{key.upper()}": str(value) for key, value in notice.items()}},
             stdout=subprocess.DEVNULL,
             timeout=_TIMEOUT,
             check=False,

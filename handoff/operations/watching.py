@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from handoff.base import git
 from handoff.base.times import epoch, parse_duration
 from handoff.errors import HandoffError
 from handoff.home import cleanup, runs, state, unattended
@@ -72,7 +73,7 @@ def sync_all(seen: Observation, timeout: float) -> Synced:
     seen = with_stops_read(seen)
     share_digests(seen)
     result = _sync_and_finish(seen, timeout)
-    moved, result["unsent"] = upkeep(seen.config, seen, unattended=False)
+    moved, result["unsent"] = upkeep(seen.config, seen)
     seen = seen.at_head()
     if catch_up(seen).index.head != seen.index.head or moved:
         result["pushes"] += sync_now(seen, timeout)["pushes"]
@@ -101,8 +102,9 @@ def watch_once(env: Mapping[str, str], show: Callable[[Notice], None], syncs: bo
 
     Returns what went wrong.
     """
+    env = git.unattended(env, git.WATCH)
     config = Config(env, offline=True)
-    mended = mend_and_tell(config, "unattended") if syncs else []
+    mended = mend_and_tell(config, "online") if syncs else []
     endings.recover(Config(env))
     seen = look(config)
     troubles, own_news = runner.go_on(seen)

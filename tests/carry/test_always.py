@@ -160,4 +160,4 @@ def test_the_stops_are_listed_once_however_many_there_are(home, blog, monkeypatc
     home.sync()
     seen, listings = look(Config(home.env, offline=True)), []
     monkeypatch.setattr(listing, "_short_refs", lambda ids: listings.append(ids) or dict.fromkeys(ids, ""))
-    assert (always.carry_new_stops(seen, unattended=True), len(listings)) == ([], 1)
+    assert (always.carry_new_stops(seen), len(listings)) == ([], 1)

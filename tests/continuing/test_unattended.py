@@ -55,6 +55,24 @@ def typed(home, status, text="go on"):
     return home.run("hook", "claude-code", "prompt", input=json.dumps(payload), status=status, program=[HANDOFF])
 
 
+def test_neither_a_round_nor_its_claim_prompts_or_repeats_a_failed_login(home, shop, server):
+    home.join(server)
+    home.settle()
+    home.write("bin/git-credential-test", "#!/bin/sh\n")
+    home.env["GIT_ASKPASS"] = str(home.program("ask", '#!/bin/sh\necho >"$HOME/asked"\n'))
+
+    def rounds(*times):
+        for minutes in times:
+            home.set_time(minutes)
+            assert "token or password" in home.run("watch", "--once").stderr
+            settle(home), home.settle()
+
+    rounds(0)
+    home.write("bin/git-credential-test", "#!/bin/sh\necho username=dev; echo password=old\n")
+    rounds(0.4, 0.6, 1.5)
+    assert (server.refused_logins, started(home), (home.path / "asked").exists()) == (1, [], False)
+
+
 def test_a_night_of_two_limits(home, shop):
     stopped = codex_session(home, shop, *turn(PROMPT, 0), *answer(0), usage(100, 100, 0), failed(minutes=0))
     install(home, "codex", {shop / "coupons.py": "RATE = 1\n"} | stopped, status=1)

@@ -1,9 +1,12 @@
 """What a remote turns down, with plain git. tests/servers meets the same from a real sshd and a real forge."""
 
+import os
+
 import pytest
 
 from handoff import api
 from handoff.index import pauses
+from handoff.operations.watching import watch_once
 
 
 def refuse(home, bare, words):
@@ -61,6 +64,16 @@ def test_doctor_finds_a_login_that_no_longer_works(home, server):
     home.write("bin/git-credential-test", "#!/bin/sh\necho username=dev; echo password=old\n")
     check = remote_check(home)
     assert "expired" in check["message"] and "Make a new token" in check["fix"]
+
+
+def test_a_login_that_only_watch_lacks_does_not_pause_the_worker(home, server):
+    home.join(server)
+    assert "token or password" in watch_once(home.env | {"GIT_CONFIG_GLOBAL": os.devnull}, print)[0]
+    home.report("From a hook")
+    assert home.listing(offline=True)["remote"]["unsent"] is False
+    assert "token or password" in watch_once(home.env, print)[0]
+    home.sync()
+    assert watch_once(home.env, print) == []
 
 
 def test_the_background_waits_ever_longer_and_then_leaves_it_to_sync(home, machine, bare):

@@ -41,7 +41,7 @@ def set_always(config: Config, on: bool) -> CarrySetting:
     }
 
 
-def carry_new_stops(seen: Observation, unattended: bool) -> list[Problem]:
+def carry_new_stops(seen: Observation) -> list[Problem]:
     """Carries each stop once, in the projects that asked for it.
 
     Returns a problem for each project in which that failed, with its folder as the path. The next call tries again.
@@ -55,7 +55,7 @@ def carry_new_stops(seen: Observation, unattended: bool) -> list[Problem]:
         try:
             if subject := _subject(seen.config, settings, session, card):
                 folder = subject.folder
-                store_capture(seen, subject, (), unattended)
+                store_capture(seen, subject, ())
         except Exception as error:  # even a fault of ours in one project must not keep the others' work at home
             if isinstance(error, HandoffError) and error.code in _OF_THE_INDEX:
                 raise

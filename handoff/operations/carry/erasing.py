@@ -32,14 +32,14 @@ def first_seen(config: Config) -> dict[str, float]:
     return state.load(config.path(*_FIRST_SEEN), lambda value: isinstance(value, int | float))
 
 
-def erase_overdue(seen: Observation, unattended: bool) -> None:
+def erase_overdue(seen: Observation) -> None:
     config, marks = seen.config, not_undone(seen.index.marks)
     held = set(shelf.held(config))
     undescribed = held - {mark["mark"] for mark in seen.index.marks}
     drops = {drop["mark"] for found in _drops(marks).values() for drop in found}
     over = _past_their_time(config, drops | undescribed)
     if over & drops:
-        seen = _erase_shared(seen, over, unattended)
+        seen = _erase_shared(seen, over)
     standing = {mark["mark"] for mark in not_undone(seen.index.marks)}
     if erased := held - standing - (undescribed - over):
         with Store(config) as store, store.locked(wait=60):
@@ -63,15 +63,15 @@ def _past_their_time(config: Config, ids: set[str]) -> set[str]:
     return {id for id, at in noted.items() if at + captures.KEPT <= config.now}
 
 
-def _erase_shared(seen: Observation, over: set[str], unattended: bool) -> Observation:
+def _erase_shared(seen: Observation, over: set[str]) -> Observation:
     """Erases the captures whose drops are `over` by two opinions, and gives this machine's opinion of the others."""
     config, erased = seen.config, []
     try:
-        if _erasable(config, seen.index, over) and (remote := remote_of(config, unattended=unattended)):
+        if _erasable(config, seen.index, over) and (remote := remote_of(config)):
             pull(remote, [])  # somebody may have taken the drop back
             seen = seen.at_head()
         for id in _erasable(config, seen.index, over):
-            if _is_off_the_remote(config, id, unattended):
+            if _is_off_the_remote(config, id):
                 erased.append(id)
     except HandoffError:  # the remote is away, which a sync reports, and the next one tries again
         pass
@@ -94,9 +94,9 @@ def _erasable(config: Config, index: IndexState, over: set[str]) -> list[str]:
     return [id for id, drops in _drops(marks).items() if all(drop["mark"] in over for drop in drops)]
 
 
-def _is_off_the_remote(config: Config, id: str, unattended: bool) -> bool:
+def _is_off_the_remote(config: Config, id: str) -> bool:
     try:
-        shelf.drop_there(config, id, unattended)
+        shelf.drop_there(config, id)
     except HandoffError as error:
         if error.code != "REMOTE_REFUSED":
             raise

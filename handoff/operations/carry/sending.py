@@ -67,7 +67,7 @@ def carry(seen: Observation, ref: str, include: Sequence[str] = ()) -> Carried:
 def carry_subject(seen: Observation, subject: Subject, include: Sequence[str] = ()) -> Carried:
     config = seen.config
     earlier = waiting_captures(captures_of(seen.fleet(), subject.session, subject.card))
-    mark, is_stored = store_capture(seen, subject, include, unattended=False)
+    mark, is_stored = store_capture(seen, subject, include)
     failure = _send(seen, mark)
     carried = mark["carried"]
     waiting = [old for old in earlier if old["mark"] not in carried["builds_on"] and holds_work(old)]
@@ -124,7 +124,7 @@ def _subject(config: Config, session: ListedSession | None, card: Card | None) -
     raise HandoffError("PROJECT_NOT_FOUND", "That session's folder is not on this machine.", hint)
 
 
-def store_capture(seen: Observation, subject: Subject, include: Sequence[str], unattended: bool) -> tuple[Mark, bool]:
+def store_capture(seen: Observation, subject: Subject, include: Sequence[str]) -> tuple[Mark, bool]:
     """The mark, and whether it was stored. A capture of nothing is not, while other work waits."""
     config, earlier = seen.config, captures_of(seen.fleet(), subject.session, subject.card)
     config.require_included(subject.folder, project.work_tree(subject.folder) or "")
@@ -135,7 +135,7 @@ def store_capture(seen: Observation, subject: Subject, include: Sequence[str], u
     with_conversation = subject.with_conversation and audience.gets_conversations
     digest = digests.digest_for(seen, session, subject.card) if session and with_conversation else None
     with opened(config, subject.folder) as checkout:
-        packed = _pack(checkout, _specs(config, subject), include, earlier, unattended)
+        packed = _pack(checkout, _specs(config, subject), include, earlier)
         mark, parcel = _mark(config, subject, packed.holding.carried), packed.parcel
         carried = mark["carried"]
         if session and digest:
@@ -156,9 +156,7 @@ def store_capture(seen: Observation, subject: Subject, include: Sequence[str], u
     return mark, True
 
 
-def _pack(
-    checkout: Checkout, specs: list[str], include: Sequence[str], earlier: list[Mark], unattended: bool
-) -> Packed:
+def _pack(checkout: Checkout, specs: list[str], include: Sequence[str], earlier: list[Mark]) -> Packed:
     git = checkout.git
     if checkout.standing.unfinished:
         hint = "Finish it with `handoff carry REF --apply`, or take it back with `handoff carry --undo`."
@@ -166,7 +164,7 @@ def _pack(
     judge = Judge(checkout.config, git, {_included(git.top, path) for path in include})
     work = read_work(git, judge)
     built_on = lineage.still_here(checkout, work)
-    built_on += _adopted(checkout, work, earlier, lineage.ancestry(built_on), unattended)
+    built_on += _adopted(checkout, work, earlier, lineage.ancestry(built_on))
     taken = capture(git, judge, work, built_on)
     judge.require_nothing_forgotten(taken.pack)
     ancestors = [held for held in checkout.standing.holdings if held.id in lineage.ancestry(built_on)]
@@ -193,13 +191,13 @@ def _specs(config: Config, subject: Subject) -> list[str]:
     return session.get("clues", {}).get("specs", []) if session and session["host"] == config.host else []
 
 
-def _adopted(checkout: Checkout, work: Work, earlier: list[Mark], known: list[str], unattended: bool) -> list[Holding]:
+def _adopted(checkout: Checkout, work: Work, earlier: list[Mark], known: list[str]) -> list[Holding]:
     """Captures by a release that kept no record of checkouts, where the files show that the work goes on from them."""
     git, adopted = checkout.git, []
     for id, carried in ((mark["mark"], mark["carried"]) for mark in earlier):
         if lineage.is_unchecked(carried) and id not in known:
             with suppress(HandoffError):  # it then stays, beside the new capture
-                git.load(pack := shelf.get(checkout.config, id, unattended).pack)
+                git.load(pack := shelf.get(checkout.config, id).pack)
                 if carried["tree"] == work.tree or lineage.shows_in(git, carried["base"], carried["tree"], work.tree):
                     checkout.keep_pack(id, pack)
                     start = git.merge_base(lineage.tip(carried), work.head)

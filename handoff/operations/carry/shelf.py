@@ -51,10 +51,10 @@ def unsent(config: Config, ids: list[str]) -> list[str]:
     return [id for id in ids if id not in sent]
 
 
-def send(config: Config, id: str, unattended: bool) -> None:
+def send(config: Config, id: str) -> None:
     """Pushes a capture, unless the remote has it already."""
     sent, commit = state.load(config.path(*_SENT)), read_ref(config.store, f"{CARRY_REFS}/{id}")
-    if commit and id not in sent and (remote := remote_of(config, _TIMEOUT, unattended)):
+    if commit and id not in sent and (remote := remote_of(config, _TIMEOUT)):
         _push(remote, commit, id)
         state.save(config.path(*_SENT), dict.fromkeys([*sent.keys() & held(config), id], True))
 
@@ -70,10 +70,10 @@ def _push(remote: Remote, commit: str, id: str) -> None:
         raise failure
 
 
-def get(config: Config, id: str, unattended: bool = False, timeout: float = _TIMEOUT) -> Parcel:
+def get(config: Config, id: str, timeout: float = _TIMEOUT) -> Parcel:
     """Fetched only now, and not kept: the index must not grow with captures."""
     own = read_ref(config.store, f"{CARRY_REFS}/{id}")
-    remote = remote_of(config, timeout, unattended)
+    remote = remote_of(config, timeout)
     if not (commit := own or (remote and next(filter(None, map(remote.fetch, capture_refs(id))), None))):
         hint = "Run `handoff sync` on the machine that captured it, or take the task without --apply."
         raise HandoffError("NOTHING_CARRIED", f"The capture {id} has not reached the remote.", hint)
@@ -118,8 +118,8 @@ def drop_here(config: Config, id: str) -> None:
         _erase(config, commit)
 
 
-def drop_there(config: Config, id: str, unattended: bool) -> None:
-    if remote := remote_of(config, unattended=unattended):
+def drop_there(config: Config, id: str) -> None:
+    if remote := remote_of(config):
         for ref in remote.refs(*capture_refs(id)):
             if failure := remote.push("", ref):
                 raise failure

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from handoff.formats.results import Problem
 
 
-def tend(seen: Observation, unattended: bool = False) -> list[Problem]:
+def tend(seen: Observation) -> list[Problem]:
     """Returns why each waiting capture that is still unsent is so. Its id stands for the path."""
     config, marks = seen.config, seen.index.marks
     if cleanup.noted(config, cleanup.DUE):
@@ -36,7 +36,7 @@ def tend(seen: Observation, unattended: bool = False) -> list[Problem]:
     held = set(shelf.held(config))
     own = _to_send(seen, [mark for mark in captures.carry_marks(not_undone(marks)) if mark["mark"] in held])
     needed = {mark["mark"] for mark in waiting} - reasons.keys() - captures.replaced(waiting, tasks, held)
-    sent, unsent = _send(config, own, needed, unattended)
+    sent, unsent = _send(config, own, needed)
     # Only the machine that has sent the newer capture knows that the remote has it.
     reasons |= dict.fromkeys(captures.replaced(waiting, tasks, sent) - reasons.keys(), "replaced")
 
@@ -49,7 +49,7 @@ def tend(seen: Observation, unattended: bool = False) -> list[Problem]:
 
     if _news(config, in_force(marks), reasons, sent, unsent):
         seen = record(seen, edit).seen
-    erasing.erase_overdue(seen, unattended)
+    erasing.erase_overdue(seen)
     kept = [mark for mark in waiting if mark["mark"] not in reasons]
     expiring.expire_entries(config)
     expiring.expire_packs(config, {id for mark in kept for id in (mark["mark"], *mark["carried"].get("builds_on", ()))})
@@ -68,7 +68,7 @@ def _to_send(seen: Observation, held: list[Mark]) -> list[str]:
     ]
 
 
-def _send(config: Config, own: list[str], needed: set[str], unattended: bool) -> tuple[set[str], list[Problem]]:
+def _send(config: Config, own: list[str], needed: set[str]) -> tuple[set[str], list[Problem]]:
     """Returns which captures the remote has, and why a `needed` one is not among them.
 
     Dropped ones go too, so that any machine can have them back. After a failure they wait for the next sync.
@@ -79,7 +79,7 @@ def _send(config: Config, own: list[str], needed: set[str], unattended: bool) ->
         if has_failed and id not in needed:
             break
         try:
-            shelf.send(config, id, unattended)
+            shelf.send(config, id)
             sent.add(id)
         except HandoffError as error:
             has_failed = True

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from handoff.formats.results import Problem
 
 
-def upkeep(config: Config, seen: Observation | None, unattended: bool) -> tuple[bool, list[Problem]]:
+def upkeep(config: Config, seen: Observation | None) -> tuple[bool, list[Problem]]:
     """Carries new stops where that was asked for, and deletes what is spent.
 
     Returns whether main moved, and what is only on this machine: unsent captures by their ids, and projects that could
@@ -30,7 +30,7 @@ def upkeep(config: Config, seen: Observation | None, unattended: bool) -> tuple[
 
     seen = seen.at(index) if seen else look(config)
     try:
-        uncarried = carry_new_stops(seen, unattended)
+        uncarried = carry_new_stops(seen)
     finally:
-        unsent = tend(seen.at_head(), unattended)
+        unsent = tend(seen.at_head())
     return read_ref(config.store) != index.head, [*unsent, *uncarried]

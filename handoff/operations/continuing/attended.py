@@ -41,7 +41,7 @@ def look_now(config: Config) -> tuple[Observation, list[str]]:
     """Looks with the remote's latest, after ending the runs that were cut short. Also returns warnings."""
     if config.dry_run:
         return look(config, since=0), []
-    mended = mend_and_tell(config, "offline" if config.offline else "attended")
+    mended = mend_and_tell(config, "offline" if config.offline else "online")
     is_reached = not config.offline
     if is_reached and (remote := remote_of(config, _SHORT_WAIT)):
         try:

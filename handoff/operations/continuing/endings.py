@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named
 from handoff.base import system
+from handoff.base.git import unattended
 from handoff.base.text import headline, publishable
 from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
@@ -98,7 +99,7 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
 def _tell_other_machines(config: Config) -> None:
     """This machine may be closed the next moment, and until they know, the task counts as being worked on."""
     with suppress(HandoffError):  # the next sync sends it
-        if not freshness.is_shunned(config) and (remote := remote_of(config, _SHORT_WAIT, unattended=True)):
+        if not freshness.is_shunned(config) and (remote := remote_of(Config(unattended(config.env)), _SHORT_WAIT)):
             sync(remote)
 
 

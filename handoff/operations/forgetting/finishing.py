@@ -28,7 +28,7 @@ TIMEOUT = 600
 _MAX_TRIES = 3
 
 
-def finish(config: Config, unattended: bool = False) -> list[str]:
+def finish(config: Config) -> list[str]:
     """Does the steps that are due, and returns what to tell the person."""
     if config.dry_run or not cleanup.noted(config, cleanup.DUE):
         return []
@@ -37,7 +37,7 @@ def finish(config: Config, unattended: bool = False) -> list[str]:
         withdrawing.clean_held(store)
         try:
             if _is_due(config, cleanup.REMOTE):
-                _finish_remote(store, remote_of(config, TIMEOUT, unattended))
+                _finish_remote(store, remote_of(config, TIMEOUT))
         except HandoffError as error:
             notes.append(f"The remote may still hold something that was forgotten. {error.message}")
         with store.locked(wait=TIMEOUT):
@@ -80,7 +80,7 @@ def _finish_remote(store: Store, remote: Remote | None) -> None:
 
 def _clean_remote(store: Store, remote: Remote, changed: list[str], gone: list[str]) -> None:
     config = store.config
-    if remote.unattended and (standing := pauses.standing_failure(config, REPLACING)):
+    if standing := pauses.standing_failure(config, REPLACING):
         raise standing
     for tries_left in reversed(range(_MAX_TRIES)):  # another machine may be cleaning too
         updates = _stragglers(store, remote, changed, gone)

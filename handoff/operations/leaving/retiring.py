@@ -90,7 +90,7 @@ def _send(config: Config, ids: list[str]) -> Iterator[str]:
     """This is their last chance to reach the remote. Yields a warning for each that does not."""
     for id in ids:
         try:
-            shelf.send(config, id, unattended=False)
+            shelf.send(config, id)
         except HandoffError as error:
             yield f"The capture {id} is not on the remote, so pass its saved copy on yourself. {error.message}"
 
@@ -109,7 +109,7 @@ def _withdraw(config: Config, remote: Remote | None, ids: list[str]) -> None:
     standing = {mark["mark"] for mark in not_undone(marks)}
     for id in {*ids, *(mark["mark"] for mark in captures.made_here(config, marks))} - standing:
         if on_remote.keys() & capture_refs(id):
-            shelf.drop_there(config, id, unattended=False)
+            shelf.drop_there(config, id)
         shelf.drop_here(config, id)
 
 

@@ -78,7 +78,7 @@ def initialise(config: Config, url: str | None, wishes: Wishes, leave: bool) -> 
     created = not os.path.exists(config.store)
     url = None if url is None else _full_url(config, url)
     is_leaving = leave or url not in (None, remote_url(config.store))
-    mend(config, "leaving" if is_leaving else "attended", thorough=True)
+    mend(config, "leaving" if is_leaving else "online", thorough=True)
     with rehearsal(config) if config.dry_run else nullcontext(config) as used:
         seen = record(look(used)).seen
         notes = take_news(config) + (_leave(seen) if leave else [])

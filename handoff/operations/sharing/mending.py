@@ -16,8 +16,8 @@ from handoff.index.damage import SUSPECTED, is_suspected, plain_damage
 from handoff.index.remote import damaged_objects
 
 T = TypeVar("T")
-# What a rebuild that needs the remote does: fetch, fetch with no prompt of any kind, fail, or make do without it.
-Access = Literal["attended", "unattended", "offline", "leaving"]
+# What a rebuild that needs the remote does: fetch, fail, or make do without it.
+Access = Literal["online", "offline", "leaving"]
 
 NEWS = "state", "rebuilt.json"
 _CHECKED = "state", "index-checked"

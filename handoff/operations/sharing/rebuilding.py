@@ -86,7 +86,7 @@ class _Rebuild:
         if not membership.is_kept(config.store):
             self._recall_remote()
         url = remote_url(self.config.store)
-        self.remote = Remote(self.config, url, unattended=access == "unattended") if url else None
+        self.remote = Remote(self.config, url) if url else None
 
     def _recall_remote(self) -> None:
         """Releases that kept no copy of the settings left the address, without its password, in the last listing."""
@@ -158,7 +158,7 @@ class _Rebuild:
             raise HandoffError("INDEX_BROKEN", message, CURE)
         try:
             remote.refs(MAIN)  # a remote that hangs costs only the usual wait
-            tip = Remote(self.config, remote.url, salvage.PATIENCE, remote.unattended).fetch()
+            tip = Remote(self.config, remote.url, salvage.PATIENCE).fetch()
         except HandoffError as error:
             freshness.note_failure(self.config, error)
             raise HandoffError("INDEX_BROKEN", f"{message} {error.message}", f"{error.hint} {hint}".strip()) from None
@@ -218,7 +218,7 @@ class _Rebuild:
         with suppress(HandoffError):  # it holds something forgotten, or the remote is away
             if content:
                 return self.store.write([], Change(f"Capture {id}", {CAPTURE_FILE: content}))
-            if self.remote and self.access in ("attended", "unattended"):
+            if self.remote and self.access == "online":
                 return next(filter(None, map(self.remote.fetch, capture_refs(id))), None)
         return None
 

@@ -37,8 +37,8 @@ NOT_AN_INDEX = (
 )
 
 
-def remote_of(config: Config, timeout: float = TIMEOUT, unattended: bool = False) -> Remote | None:
-    return Remote(config, url, timeout, unattended) if (url := remote_url(config.store)) else None
+def remote_of(config: Config, timeout: float = TIMEOUT) -> Remote | None:
+    return Remote(config, url, timeout) if (url := remote_url(config.store)) else None
 
 
 def sync(remote: Remote) -> Synced:
