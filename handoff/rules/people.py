@@ -12,17 +12,18 @@ MEMBER, TEAM = "member", "team"  # the types of the marks that name a host's per
 
 
 class People:
-    """`me` is the reader: git's email or the `account` setting. None if the reader has neither."""
+    """`me` is the reader: git's email or the `account` setting. With neither it is whoever its host has named."""
 
     def __init__(self, host: str, me: str | None, marks: list[Mark], snapshots: Iterable[Snapshot]) -> None:
-        self._host, self._me = host, me
-        self._is_declared = any(mark["type"] == TEAM for mark in marks)
+        self._host, self._me = host, me or members(marks).get(host)
         labels: dict[str, list[str]] = {}
         for snapshot in snapshots:
             labels.setdefault(snapshot["host"], []).extend(each["account"] for each in snapshot.get("accounts", ()))
         mine = {_owner_of(label) for label in labels.get(host, ())}
         self._by_host = {other: self._by_labels(other, own, mine) for other, own in labels.items()}
-        self._by_host |= members(marks) | {host: me}
+        self._by_host |= members(marks) | {host: self._me}
+        everyone = {person.casefold() for person in self._by_host.values() if person}
+        self._is_team = len(everyone) > 1 or any(mark["type"] == TEAM for mark in marks)
 
     def _by_labels(self, host: str, labels: list[str], mine: set[str]) -> str | None:
         """A host that has not named its person is known by its accounts, whose labels default to that name."""
@@ -32,27 +33,23 @@ class People:
         return min(names, key=lambda name: "@" not in name, default=None)
 
     def of(self, host: str) -> str | None:
-        return self._by_host.get(host)
+        """Returns the host's person. In a team, a host that names none is a person of its own."""
+        return self._by_host.get(host) or (host if self.is_team() else None)
 
     def is_mine(self, host: str) -> bool:
-        """Returns False only for a host that is known to be another person's.
+        """In a personal index every host is."""
+        return host == self._host or not self.is_team() or _is_same(self.of(host) or host, self._me)
 
-        A reader with no name is taken for the index's one person, as long as it has only one.
-        """
-        person = self.of(host)
-        if not person or host == self._host:
-            return True
-        return _is_same(person, self._me) if self._me else len(self._everyone()) == 1
+    def only_person(self) -> str | None:
+        """Returns whose personal index it is, if any host has said so."""
+        return None if self.is_team() else next(filter(None, self._by_host.values()), None)
 
     def others(self) -> list[str]:
         """Returns the names of the other people in the index."""
-        return sorted({person for host, person in self._by_host.items() if person and not self.is_mine(host)})
+        return sorted({self.of(host) or host for host in self._by_host if not self.is_mine(host)})
 
     def is_team(self) -> bool:
-        return self._is_declared or len(self._everyone()) > 1
-
-    def _everyone(self) -> set[str]:
-        return {person.casefold() for person in self._by_host.values() if person}
+        return self._is_team
 
 
 def members(marks: list[Mark]) -> dict[str, str | None]:

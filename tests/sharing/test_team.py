@@ -2,7 +2,7 @@
 
 import pytest
 from people import Person, everything_in
-from support import prompt, refusal, reply
+from support import answer, prompt, refusal, reply, turn
 
 from handoff import api
 from handoff.operations.sharing.vetting import anonymous_url
@@ -141,3 +141,12 @@ def test_forgetting_in_a_team_neither_loses_nor_publishes_private_work(bare, me,
     pushed = everything_in(bare, me, mate)
     assert (b"marker" in pushed, b"Quagga" in pushed) == (False, False)
     assert ("marker report" in me.home.titles(), len(me.call(me.private, api.task_list)["tasks"])) == (True, 1)
+
+
+def test_a_machine_with_no_name_stays_its_persons_and_is_nobodys_if_it_joins_a_team(bare, me, mate, machine):
+    me.join(bare), (mine := machine("server")).join(bare), mate.join(bare), (unknown := machine("runner")).join(bare)
+    for each in mine, unknown:
+        each.codex(*turn(), *answer())
+        each.sync()
+    me.home.sync(), mate.home.sync()
+    assert [me.home.check("codex")["account"], mate.home.check("codex")["reason"]] == ["server", "no_evidence"]

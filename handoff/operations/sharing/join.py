@@ -112,7 +112,7 @@ def sync_now(seen: Observation, timeout: float) -> Synced:
 def _introduce(store: Store, index: IndexState) -> Change | None:
     """Names this machine's person to a remote that was joined by an earlier release, or under another name."""
     config, path = store.config, marks_path(store.config.host)
-    if not remote_url(config.store) or not (news := team.introductions(config, index.marks)):
+    if not remote_url(config.store) or not (news := team.introductions(config, index)):
         return None
     return Change(f"Say whose machine {config.host} is", {path: store.appended(index.head or "", path, news)})
 
@@ -172,7 +172,7 @@ def _audience(store: Store, remote: Remote, found: Found, membership: team.Membe
 
 def _introduced(store: Store, main: str, declares_team: bool) -> str:
     config, path = store.config, marks_path(store.config.host)
-    if not (news := team.introductions(config, index_at(store, main).marks, declares_team)):
+    if not (news := team.introductions(config, index_at(store, main), declares_team)):
         return main
     return store.write([main], Change(f"Say whose machine {config.host} is", {path: store.appended(main, path, news)}))
 
@@ -340,6 +340,8 @@ def _statement(
     if audience.is_team:
         named = [*audience.membership.folders, *(config.settings.get("projects") or ())]
         projects = f"Only the team's projects: {', '.join([*named, 'those that another person has published there'])}"
+    if audience.is_team and not config.person():
+        projects += ". Without git's `user.email` or an `account`, this machine counts as a person of its own"
     carried = [top for top in state.load(config.path(CARRY_ALWAYS)) if audience.has_project(top, repository(top))]
     stops = {(s["agent"], s["host"]): sum(map(audience.has_stop, s["sessions"])) for s in shared}
     return [

@@ -109,11 +109,18 @@ class Audience:
             raise HandoffError("PRIVATE_PROJECT", message, "To share it, add it under `projects` in config.yaml.")
 
 
-def introductions(config: Config, marks: list[Mark], declares_team: bool = False) -> list[Mark]:
-    """Returns the marks that the index lacks: whose machine this is, and that it is a team's."""
+def introductions(config: Config, index: IndexState, declares_team: bool = False) -> list[Mark]:
+    """Returns the marks that the index lacks: whose machine this is, and that it is a team's.
+
+    A machine with no name takes that of a personal index's person, and so stays theirs when others join.
+    """
     news: list[Mark] = []
-    if members(marks).get(config.host) != config.person():
-        news.append({**new_mark(config, MEMBER), "host": config.host, "person": config.person()})
+    marks, named = index.marks, members(index.marks).get(config.host)
+    person = config.person() or named
+    if not person and not declares_team:
+        person = People(config.host, None, marks, index.snapshots.values()).only_person()
+    if person != named:
+        news.append({**new_mark(config, MEMBER), "host": config.host, "person": person})
     if declares_team and all(mark["type"] != TEAM for mark in marks):
         news.append(new_mark(config, TEAM))
     return news
