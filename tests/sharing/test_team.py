@@ -150,3 +150,9 @@ def test_a_machine_with_no_name_stays_its_persons_and_is_nobodys_if_it_joins_a_t
         each.sync()
     me.home.sync(), mate.home.sync()
     assert [me.home.check("codex")["account"], mate.home.check("codex")["reason"]] == ["server", "no_evidence"]
+
+
+def test_joining_again_from_a_private_project_does_not_share_it(bare, me):
+    me.stop(me.private, "marker")
+    me.join(bare, team=True), me.join(bare, me.private, team=True), me.home.sync()
+    assert b"marker" not in everything_in(bare, me)

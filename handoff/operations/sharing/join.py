@@ -125,7 +125,9 @@ def _join(seen: Observation, url: str, wishes: Wishes, notes: list[str]) -> list
     if was_member and signing.has_address(config):
         wishes = wishes._replace(with_address=True)
     address = signing.shown_address(config, url, wishes.with_address)
-    membership = team.membership_of(config, url).with_project(config, os.getcwd())
+    membership = team.membership_of(config, url) if was_member else team.Membership(url, [], [])
+    if not membership.folders:  # joining again, from wherever one happens to be, shares nothing more
+        membership = membership.with_project(config, os.getcwd())
     if not wishes.public:
         require_private(remote)
     while True:
@@ -338,7 +340,8 @@ def _statement(
         past = "Every earlier commit and event, also from an earlier remote or from before an `exclude` was set"
     projects = "Every project on this machine, for as long as no other person is in the index"
     if audience.is_team:
-        named = [*audience.membership.folders, *(config.settings.get("projects") or ())]
+        listed = map(config.expand, config.settings.get("projects") or ())
+        named = dict.fromkeys([*audience.membership.folders, *listed])
         projects = f"Only the team's projects: {', '.join([*named, 'those that another person has published there'])}"
     if audience.is_team and not config.person():
         projects += ". Without git's `user.email` or an `account`, this machine counts as a person of its own"

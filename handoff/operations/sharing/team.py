@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark, Session
 
 _MEMBERSHIP = "state", "team.json"
+_HOW_TO_SHARE = "Add it under `projects` in config.yaml to share it. There, `handoff carry --never` stops trying."
 
 
 class Membership(NamedTuple):
@@ -106,7 +107,7 @@ class Audience:
     def require_project(self, folder: str) -> None:
         if not self.has_project(folder, project.repository(folder)):
             message = f"{folder} is not one of the team's projects, so nothing of it goes to their index."
-            raise HandoffError("PRIVATE_PROJECT", message, "To share it, add it under `projects` in config.yaml.")
+            raise HandoffError("PRIVATE_PROJECT", message, _HOW_TO_SHARE)
 
 
 def introductions(config: Config, index: IndexState, declares_team: bool = False) -> list[Mark]:
