@@ -1,7 +1,10 @@
 """People with a machine each, who share a project."""
 
 import os
+import re
 import subprocess
+import zlib
+from contextlib import suppress
 
 from support import limit, prompt
 
@@ -46,4 +49,8 @@ def everything_in(bare, *people):
     for person in people:
         person.home.settle()
     command = ["git", "cat-file", "--batch-all-objects", "--batch"]
-    return subprocess.run(command, cwd=bare, env=people[0].home.env, capture_output=True, check=True).stdout
+    found = [subprocess.run(command, cwd=bare, env=people[0].home.env, capture_output=True, check=True).stdout]
+    for start in re.finditer(b"x[\x01\x5e\x9c\xda]", found[0]):  # a capture's files are compressed within its object
+        with suppress(zlib.error):
+            found.append(zlib.decompressobj().decompress(found[0][start.start() :]))
+    return b"\n".join(found)

@@ -156,3 +156,14 @@ def test_joining_again_from_a_private_project_does_not_share_it(bare, me):
     me.stop(me.private, "marker")
     me.join(bare, team=True), me.join(bare, me.private, team=True), me.home.sync()
     assert b"marker" not in everything_in(bare, me)
+
+
+def test_work_that_goes_back_takes_none_of_my_other_files_along(bare, me, mate):
+    me.join(bare), mate.join(bare)
+    mate.home.write(mate.shop / "coupons.py", "RATE = 1\n")
+    mate.call(mate.shop, api.carry, stop := mate.stop(mate.shop, "Add coupons"))
+    me.home.write(me.shop / "marker.txt", "marker of my notes\n")
+    me.home.program("codex", "#!/bin/sh\necho 'TAX = 2' >tax.py\n")
+    assert "2 changed files and 0 commits.\nLeft out: 1 changed file (not" in me.go_on(me.shop, stop).stderr
+    pushed = everything_in(bare, me, mate)
+    assert (b"TAX = 2" in pushed, b"marker" in pushed) == (True, False)

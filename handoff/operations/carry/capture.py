@@ -8,7 +8,7 @@ from handoff.base.progress import shown
 from handoff.base.redact import holds_secret
 from handoff.operations.carry import deltas, lineage
 from handoff.operations.carry.pushed import Blob, Pushed, written
-from handoff.operations.carry.travel import EXCLUDED, IGNORED, MAX_FILE, Judge, LeftOut
+from handoff.operations.carry.travel import EXCLUDED, IGNORED, MAX_FILE, UNNAMED, Judge, LeftOut
 from handoff.operations.carry.work import Work, on_disk, without_refused
 from handoff.operations.journal import disk
 from handoff.operations.journal.checkout import Holding
@@ -54,8 +54,8 @@ def capture(git: Scratch, judge: Judge, work: Work, built_on: list[Holding]) -> 
     if inherited:
         git.set_entries(inherited)
         tree, left_out = git.write_tree(), _after_inheriting(git, left_out, inherited)
-    # An excluded name is given only if an earlier capture has published it.
-    unknown = {path for path, reason in left_out.items() if reason != EXCLUDED or path in earlier} - inherited.keys()
+    # A private name is given only if an earlier capture has published it.
+    unknown = {path for path, reason in left_out.items() if reason not in UNNAMED or path in earlier} - inherited.keys()
     for path in (path for holding in built_on for path in holding.unknown):
         if git.files(tree).get(path) == git.files(last_commit).get(path):
             unknown.add(path)

@@ -25,6 +25,7 @@ from handoff.operations.carry.work import Work, read_work
 from handoff.operations.entries import mark_change, new_mark
 from handoff.operations.journal import disk
 from handoff.operations.journal.checkout import Checkout, Holding, opened
+from handoff.operations.journal.scratch import differing
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
 from handoff.operations.sharing.sync import remote_of, sync
@@ -47,7 +48,8 @@ class Subject(NamedTuple):
     session: ListedSession | None
     card: Card | None
     with_conversation: bool = True
-    returns: bool = False  # whether it goes back to where the task's work came from
+    # If it goes back unasked to where the task's work came from: what its runs changed. No other change goes along.
+    returns: frozenset[str] | None = None
 
 
 class Packed(NamedTuple):
@@ -135,7 +137,7 @@ def store_capture(seen: Observation, subject: Subject, include: Sequence[str]) -
     with_conversation = subject.with_conversation and audience.gets_conversations
     digest = digests.digest_for(seen, session, subject.card) if session and with_conversation else None
     with opened(config, subject.folder) as checkout:
-        packed = _pack(checkout, _specs(config, subject), include, earlier)
+        packed = _pack(checkout, _specs(config, subject), include, earlier, subject.returns)
         mark, parcel = _mark(config, subject, packed.holding.carried), packed.parcel
         carried = mark["carried"]
         if session and digest:
@@ -156,13 +158,15 @@ def store_capture(seen: Observation, subject: Subject, include: Sequence[str]) -
     return mark, True
 
 
-def _pack(checkout: Checkout, specs: list[str], include: Sequence[str], earlier: list[Mark]) -> Packed:
+def _pack(
+    checkout: Checkout, specs: list[str], include: Sequence[str], earlier: list[Mark], only: frozenset[str] | None
+) -> Packed:
     git = checkout.git
     if checkout.standing.unfinished:
         hint = "Finish it with `handoff carry REF --apply`, or take it back with `handoff carry --undo`."
         raise HandoffError("RESTORE_UNFINISHED", f"A restore in {git.top} stopped half-way.", hint)
     judge = Judge(checkout.config, git, {_included(git.top, path) for path in include})
-    work = read_work(git, judge)
+    work = read_work(git, judge, None if only is None else only | _paths_in(checkout, earlier))
     built_on = lineage.still_here(checkout, work)
     built_on += _adopted(checkout, work, earlier, lineage.ancestry(built_on))
     taken = capture(git, judge, work, built_on)
@@ -175,6 +179,12 @@ def _pack(checkout: Checkout, specs: list[str], include: Sequence[str], earlier:
     included = sorted({*judge.included, *(path for held in built_on for path in held.included)})
     holding = Holding("", carried, work.head, 0, plans_here, taken.unknown, included)
     return Packed(parcel, lineage.dated(git, holding), built_on)
+
+
+def _paths_in(checkout: Checkout, marks: list[Mark]) -> set[str]:
+    """Returns the paths that these captures changed, as far as this checkout has had them."""
+    git, held = checkout.git, [mark["carried"] for mark in marks if checkout.load_pack(mark["mark"])]
+    return {path for each in held for path in differing(git.files(each["base"]), git.files(each["tree"]))}
 
 
 def _included(top: str, given: str) -> str:
@@ -218,7 +228,7 @@ def _mark(config: Config, subject: Subject, carried: model.Carried) -> Mark:
             "title": session["title"],
             "cwd": session["cwd"],
         }
-    if subject.returns:
+    if subject.returns is not None:
         mark["returns"] = True
     mark["carried"] = scrub(carried)
     return mark

@@ -18,6 +18,8 @@ from handoff.operations.journal.scratch import Entry, Scratch, terminated
 MAX_FILE = 5 << 20
 MAX_TOTAL = 25 << 20
 EXCLUDED, IGNORED, UNREADABLE = "excluded in config.yaml", "ignored by git", "unreadable"
+UNRELATED = "not part of this work"
+UNNAMED = (EXCLUDED, UNRELATED)  # the reasons for which even a file's name stays here
 _SECRET, _FORGOTTEN = "holds a secret", "holds a forgotten text"
 # Each is compared with the end of a path, in lower case.
 _DENIED = """
@@ -139,8 +141,9 @@ def _cleaner_for(config: Config, top: str, included: Collection[str]) -> Cleaner
 
 
 def described(left_out: LeftOut) -> list[str]:
-    """The lines that may be published. An excluded file is only counted, since its name is private too."""
-    lines = [f"{path} ({reason})" for path, reason in left_out.items() if reason != EXCLUDED]
-    if excluded := len(left_out) - len(lines):
-        lines.insert(0, f"{excluded} changed {'file' if excluded == 1 else 'files'} ({EXCLUDED})")
+    """The lines that may be published. A file whose name is private too is only counted."""
+    lines = [f"{path} ({reason})" for path, reason in left_out.items() if reason not in UNNAMED]
+    for reason in UNNAMED:
+        if number := list(left_out.values()).count(reason):
+            lines.insert(0, f"{number} changed {'file' if number == 1 else 'files'} ({reason})")
     return lines if len(lines) <= 100 else [*lines[:100], f"{len(lines) - 100} more"]

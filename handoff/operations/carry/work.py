@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from handoff.operations.carry.pushed import Pushed
-from handoff.operations.carry.travel import EXCLUDED, IGNORED, UNREADABLE, Judge, LeftOut
+from handoff.operations.carry.travel import EXCLUDED, IGNORED, UNREADABLE, UNRELATED, Judge, LeftOut
 from handoff.operations.journal import disk
 from handoff.operations.journal.scratch import Edits, Files, Scratch, entry_of, separated
 
@@ -23,8 +23,8 @@ class Work(NamedTuple):
         return next((self.left_out[name] for name in names if name in self.left_out), None)
 
 
-def read_work(git: Scratch, judge: Judge) -> Work:
-    """Leaves the scratch index at the tree that it returns."""
+def read_work(git: Scratch, judge: Judge, only: Container[str] | None = None) -> Work:
+    """Leaves the scratch index at the tree that it returns. With `only`, other uncommitted changes are left out."""
     head = git.resolve("HEAD")
     left_out = _unwatched_edits(git, judge)
     committed, unfit = _status(git)
@@ -32,6 +32,8 @@ def read_work(git: Scratch, judge: Judge) -> Work:
     for path in judge.included:
         if not os.path.isabs(path) and path not in committed:
             committed[path] = git.files(head).get(path)
+    if only is not None:
+        left_out |= {path: UNRELATED for path in [*committed, *left_out] if path not in only}
     sizes, gone = {}, []
     for path in committed.keys() - left_out.keys():
         if not disk.is_file(git.top, path):

@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from handoff.errors import HandoffError
+from handoff.home import runs
 from handoff.operations.carry import awaited
 from handoff.operations.carry.sending import Subject, carry_subject
+from handoff.operations.journal import recording
 from handoff.operations.scan.observation import Observation
 from handoff.rules.listing import captures_among
 from handoff.rules.markdown import count
@@ -33,10 +35,14 @@ def carry_back(seen: Observation, run: Run, is_late: bool) -> list[str]:
         return ["The task was stopped, so its work was not carried back."]
     if is_late:
         return [f"The work was not carried back, since the checkout may have changed after the run. {by_hand}"]
+    if not run.journal:
+        return [f"The work was not carried back, since it is not known which files are part of it. {by_hand}"]
+    own = {run.journal, *(each.journal for each in runs.of_task(config, run.task) if each.journal)}
+    paths = frozenset(path for name in own for path in recording.changes_so_far(config, run.checkout, name) or ())
     try:
         with_conversation = any("conversation" in mark["carried"] for mark in arrived)
         stop = resolve(seen.fleet(), run.task)[0]
-        carried = carry_subject(seen, Subject(run.folder, stop, card, with_conversation, returns=True))
+        carried = carry_subject(seen, Subject(run.folder, stop, card, with_conversation, returns=paths))
     except (HandoffError, OSError) as error:
         return [f"The work was not carried back. {error} {by_hand}"]
     what = f"{count(carried['files'], 'changed file')} and {count(carried['commits'], 'commit')}"
