@@ -343,3 +343,9 @@ def test_a_stop_is_withdrawn_though_its_work_tree_went_before_the_entry_came(hom
     home.git("worktree", "remove", linked, cwd=main)
     home.configure("exclude: [~/acme]")
     assert [home.sessions(), home.sessions()] == [[], []]
+
+
+def test_a_file_that_is_named_with_the_wrong_extension_is_refused(home):
+    home.write("shop/merger.md", "")
+    home.configure("exclude: [~/shop/merger.txt]")
+    assert "merger.md is" in home.json("refresh", status=3)["error"]["message"]

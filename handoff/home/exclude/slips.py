@@ -69,8 +69,12 @@ def _spelt_like(folder: str, names: list[str]) -> Iterator[str]:
         if _is_close(wanted, letters):
             is_last = len(names) == 1 or "*" in names[1]
             yield from [entry.path] if is_last else _spelt_like(entry.path, names[1:])
-        elif letters in parts and not entry.name.startswith("."):
+        elif not entry.name.startswith(".") and (letters in parts or [_stem(entry.name)] == list(map(_stem, names))):
             yield entry.path
+
+
+def _stem(name: str) -> str:
+    return os.path.splitext(name)[0].casefold()
 
 
 def _letters(name: str) -> str:
