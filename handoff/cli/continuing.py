@@ -63,7 +63,7 @@ def continue_work(
     if plan.action == "wait" and wait and not dry_run:
         seen, plan = _wait(plan, wishes, offline)
     if plan.action == "wait":
-        hint = "" if wait else " `handoff continue --wait` goes on by itself."
+        hint = "" if wait or not plan.at else " `handoff continue --wait` goes on by itself."
         waiting = starting.described(plan, None)
         waiting["warnings"] = attended.unasked_remote(seen)
         answer(waiting, as_json, one_line(plan.reason + hint))
@@ -94,7 +94,9 @@ def _is_confirmed(seen: Observation, plan: Plan) -> bool:
     """Asks the person, and keeps a yes for this project."""
     agent, checkout = starting.option_of(plan).agent, top_of(starting.place_of(seen, plan).folder)
     note(one_line(f"{plan.reason} It has not worked in this project."))
-    if is_yes := typer.confirm(f"Give {agent} the conversation, now and from now on?", default=True, err=True):
+    if is_yes := typer.confirm(
+        f"Give {agent} the conversations of this project, now and later?", default=True, err=True
+    ):
         consent.confirm(seen.config, agent, checkout)
     return is_yes
 

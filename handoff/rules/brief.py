@@ -63,7 +63,7 @@ def _missing(session: StoppedSession, ref: str, here: str) -> str:
         return f"{lacks} Its transcript could not be read whole."
     return (
         f"{lacks} They are on {code(session['host'])}. There, {code(f'handoff show {ref} --full')} prints them, and "
-        f"{code(f'handoff carry {ref}')} or `share: conversation` in config.yaml sends them."
+        f"`share: conversation` in config.yaml sends them, or outside a team {code(f'handoff carry {ref}')}."
     )
 
 

@@ -74,7 +74,7 @@ def test_the_boards_key_hands_the_terminal_to_the_agent(home, shop):
 def test_one_key_confirms_an_agent_for_a_project_and_a_no_offers_the_next(home, shop):
     install(home, "codex", is_known=False), install(home, "gemini", is_known=False)
     with terminal(home, shop, "continue") as screen:
-        screen.answer("Give codex the conversation", "n\n")
+        screen.answer("Give codex the conversations", "n\n")
         screen.answer("Give gemini the conversation", "\n")
         until(lambda: screen.shows("gemini ended"))
     stop_claude(home, shop, id=OTHER)

@@ -230,3 +230,13 @@ def test_with_two_watchers_that_are_killed_at_random_each_stop_starts_once(home,
         watch(home)
     prompts = [call["told"] for call in calls(home)]
     assert [sum(title in text for text in prompts) for title in titles] == [1] * len(titles)
+
+
+def test_watch_says_how_to_name_an_agent_that_it_passes_over(home):
+    folder = home.repository("blog")
+    home.configure(f"unattended: [{folder}]")
+    os.utime(home.handoff / "config.yaml", (0, 0))
+    stop_claude(home, folder)
+    install(home, "claude"), install(home, "gemini", is_known=False)
+    assert "gemini has not worked in this project" in home.run("watch", "--once").stderr
+    assert started(home) == []

@@ -61,6 +61,7 @@ class Plan(NamedTuple):
     option: Option | None  # for a wait, the one that is free first
     reason: str
     at: str | None = None
+    advice: str = ""  # the end of `reason`, if an agent was passed over that a person could name
 
 
 def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
@@ -90,7 +91,8 @@ def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
     plan = _wait(job, [*own, *others], fleet.now, _MARGIN if wishes.is_unattended else 0, nobody)
     if in_the_way and not plan.at:
         return _left_to_its_window(job, in_the_way[0])
-    return plan._replace(reason=" ".join(filter(None, ["" if own else f"{why}.", plan.reason, how_to_name])))
+    reason = " ".join(filter(None, ["" if own else f"{why}.", plan.reason, how_to_name]))
+    return plan._replace(reason=reason, advice=how_to_name)
 
 
 def _how_to_name(agent: str, wishes: Wishes) -> str:

@@ -110,7 +110,8 @@ def _step(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> St
     if is_unpaid and (own := _resumable(seen, job)):
         plan = deciding.resumption(job, own[-1])._replace(reason="A person approved it.")
     if plan.action == "wait":
-        return None if plan.at else Step("hold", job, checkout, plan.reason)
+        why = plan.advice if plan.at else plan.reason
+        return Step("hold", job, checkout, why) if why else None
     return Step("start", job, checkout, plan=plan, streak=streak, approved=approved)
 
 
