@@ -164,6 +164,6 @@ def test_work_that_goes_back_takes_none_of_my_other_files_along(bare, me, mate):
     mate.call(mate.shop, api.carry, stop := mate.stop(mate.shop, "Add coupons"))
     me.home.write(me.shop / "marker.txt", "marker of my notes\n")
     me.home.program("codex", "#!/bin/sh\necho 'TAX = 2' >tax.py\n")
-    assert "2 changed files and 0 commits.\nLeft out: 1 changed file (not" in me.go_on(me.shop, stop).stderr
+    assert "Left out: 1 changed file (not part of this work)" in me.go_on(me.shop, stop).stderr
     pushed = everything_in(bare, me, mate)
     assert (b"TAX = 2" in pushed, b"marker" in pushed) == (True, False)
