@@ -16,6 +16,8 @@ DUE = "due"  # the steps that are still to be done
 STEPS = CAPTURES, REMOTE, INDEX, FILES = "captures", "remote", "index", "files"
 MARKS = "marks"  # of the captures that were held here when an order came, as JSON, until those are cleaned
 CHANGED = "changed"  # this machine's captures of which the remote may still have the old form
+# `ORDER REF` for the captures that could not move with main. Each is due on the remote once that order is in force.
+TO_DELETE, TO_MASK = "to delete", "to mask"
 SAVED = "saved"  # the folders in which removed work was saved
 PUSHING = "pushing"  # this machine's order with its text, as JSON, until the remote has taken or refused it
 RETURNED = "returned"  # the remote's tip at which something forgotten was found again

@@ -23,6 +23,10 @@ class HoldsSecret(Lasting):
     """The forge found a secret in the push. Lifting its rule would publish that."""
 
 
+class NotAtomic(HandoffError):
+    """The forge cannot move several refs as one, so git sent nothing."""
+
+
 class _Cause(NamedTuple):
     wording: str  # a pattern for what git, ssh or a forge prints
     message: str
@@ -120,6 +124,8 @@ def failure_to_push(url: str, done: git.Done) -> HandoffError:
     lines = (re.sub(r"^remote:\s*(?:error:)?", "", line) for line in done.errors.splitlines() if line[:7] == "remote:")
     said, opening = _quoted(" ".join(lines).strip() or verdict, url), "The remote refused the push"
     printed = f"{verdict}\n{done.errors}".replace(url, "")  # a repository's name may hold any word
+    if "does not support --atomic" in printed:
+        return NotAtomic(REFUSED, f"{opening}: it cannot move several refs as one.")
     if _fitting(printed, _SECRET):  # its own words are long, and end in a link that allows the secret
         places = headline(", ".join(dict.fromkeys(re.findall(_PLACE_OF_SECRET, printed))), 400)
         return _error(HoldsSecret, REFUSED, opening, _SECRET, url, places or said)

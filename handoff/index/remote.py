@@ -100,10 +100,10 @@ class Remote:
         return None
 
     def replace(self, updates: Updates) -> HandoffError | None:
-        """The only forced push. It moves each ref from its old commit to its new one, or else moves none."""
+        """The only forced push. It moves a ref only from its old commit, and main only together with all others."""
         leases = (f"--force-with-lease={ref}:{old or ''}" for ref, (old, _) in updates.items())
         targets = (f"{new or ''}:{ref}" for ref, (_, new) in updates.items())
-        options = "--porcelain", "--no-follow-tags", *(["--atomic"] if len(updates) > 1 else [])
+        options = "--porcelain", "--no-follow-tags", *(["--atomic"] if MAIN in updates and len(updates) > 1 else [])
         try:
             self._run(REPLACING, "push", *options, *leases, "--", self.url, *targets)
         except HandoffError as error:

@@ -63,6 +63,30 @@ def test_a_refusal_leaves_the_capture_and_no_copy(bare, first, second):
     assert (second.read("cart"), list(second.home.path.glob("handoff-carried-work/*"))) == (f"{TEXT}\n", [])
 
 
+def test_a_forge_with_no_atomic_push_takes_main_first_and_the_captures_when_it_can(bare, first, second):
+    first.write(cart=f"{TEXT}\n")
+    first.carry()
+    first.home.claude(prompt(f"Bill {TEXT}"), limit(cwd=str(first.path)))
+    first.ref = second.ref = SESSION
+    first.write(cart="half done\n")
+    first.carry()
+    first.home.git("config", "receive.advertiseAtomic", "false", cwd=bare)
+    refs = first.home.git("for-each-ref", "refs/handoff", cwd=bare)
+    first.home.write(bare / "hooks/update", '#!/bin/sh\n[ "$1" != refs/heads/main ]\n').chmod(0o755)
+    assert refusal(api.forget, text=TEXT, env=second.home.env) == "REMOTE_REFUSED"
+    assert first.home.git("for-each-ref", "refs/handoff", cwd=bare) == refs
+    first.home.write(bare / "hooks/update", '#!/bin/sh\n[ "$1" = refs/heads/main ]\n')
+    result = api.forget(text=TEXT, env=second.home.env)
+    assert "may still hold" in result["warnings"][0]
+    (bare / "hooks/update").unlink()
+    second.sync()
+    assert (in_objects(bare), on_machine(second.home)) == (False, [])
+    saved = {each["action"]: each["saved_in"] for each in result["captures"]}
+    assert (restored(second, saved["removed"]), saved["masked"]) == (f"{TEXT}\n", None)
+    assert "Bill forgotten-" in second.take(apply=True)["brief"]
+    assert second.read("cart") == "half done\n"
+
+
 def test_a_project_whose_address_is_forgotten_is_still_known(bare, first, second):
     first.write(cart="half done\n")
     first.carry()

@@ -76,6 +76,14 @@ def _finish_remote(store: Store, remote: Remote | None) -> None:
         cleanup.remove(config, cleanup.CHANGED, *ids)
         if ids_in_force(config) == orders:
             cleanup.remove(config, cleanup.DUE, cleanup.REMOTE)
+            for name in cleanup.TO_DELETE, cleanup.TO_MASK:
+                cleanup.remove(config, name, *_left_by_forget(config, name))
+
+
+def _left_by_forget(config: Config, name: str) -> dict[str, str]:
+    """Returns the refs of the captures that have yet to follow main, by their notes."""
+    orders = ids_in_force(config)
+    return {note: note.partition(" ")[2] for note in cleanup.noted(config, name) if note.partition(" ")[0] in orders}
 
 
 def _clean_remote(store: Store, remote: Remote, changed: list[str], gone: list[str]) -> None:
@@ -94,9 +102,14 @@ def _clean_remote(store: Store, remote: Remote, changed: list[str], gone: list[s
 
 
 def _stragglers(store: Store, remote: Remote, changed: list[str], gone: list[str]) -> Updates:
-    """Returns what to do with those of this machine's `changed` captures that hold something forgotten."""
-    refs = remote.refs(f"{WAITING}/*", *(ref for id in changed for ref in capture_refs(id)))
-    spent = (ref for ref in refs if ref.startswith(WAITING) or ref.rpartition("/")[2] in gone)
+    """Returns what to do with those of this machine's `changed` captures that hold something forgotten.
+
+    It adds those of any machine that a `forget` here could not move together with main.
+    """
+    to_delete = _left_by_forget(store.config, cleanup.TO_DELETE).values()
+    to_mask = _left_by_forget(store.config, cleanup.TO_MASK).values()
+    refs = remote.refs(f"{WAITING}/*", *to_delete, *to_mask, *(ref for id in changed for ref in capture_refs(id)))
+    spent = (ref for ref in refs if ref.startswith(WAITING) or ref in to_delete or ref.rpartition("/")[2] in gone)
     updates: Updates = {ref: (refs[ref], None) for ref in spent}
     if not (others := {ref: commit for ref, commit in refs.items() if ref not in updates}):
         return updates

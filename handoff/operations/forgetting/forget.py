@@ -1,6 +1,6 @@
 """`handoff forget`: rewrites the remote's history in one push, and then follows it as every other machine will.
 
-Until that push has landed no ref is moved, here or there.
+Until that push has landed no ref is moved, here or there. On a forge with no atomic push the captures follow it.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from handoff.index.damage import other_copies
 from handoff.index.erasing import is_folder
 from handoff.index.layout import CAPTURE_FILE, LOCAL, MAIN, OUR_BRANCHES, WAITING, Change, order_path, read_ref
 from handoff.index.recognising import place_in_capture
-from handoff.index.refusals import HoldsSecret, Lasting, ReadOnly
+from handoff.index.refusals import HoldsSecret, Lasting, NotAtomic, ReadOnly
 from handoff.index.remote import Remote, in_store
 from handoff.index.rewriting import Rewriter
 from handoff.index.signing import outgoing
@@ -130,9 +130,20 @@ class _Job:
             main = store.write([main], Change(f"Forget on {config.host}", files))
         main, unsigned = outgoing(remote, main, tip, None)
         updates = {each.ref: (each.old, each.new and outgoing(remote, each.new, None, None)[0]) for each in changed}
-        if not (failure := remote.replace({MAIN: (tip, main), **updates})):
+        failure = remote.replace({MAIN: (tip, main), **updates})
+        if isinstance(failure, NotAtomic):
+            self._leave_to_finish(changed)
+            failure = remote.replace({MAIN: (tip, main)})
+        if not failure:
             self.warnings += unsigned
         return failure
+
+    def _leave_to_finish(self, changed: list[withdrawing.Changed]) -> None:
+        """Notes what becomes of the captures. They go after main, so that a refusal of main costs nobody's work."""
+        with self.store.locked(wait=60):
+            for capture in changed:
+                name = cleanup.TO_MASK if capture.new else cleanup.TO_DELETE
+                cleanup.add(self.config, name, f"{self.subject.order.id} {capture.ref}")
 
     def _changed_captures(self, commits: dict[str, str | None]) -> list[withdrawing.Changed]:
         changed = withdrawing.changed(self.rewriter, index_at(self.store, self.store.head() or "").marks, commits)
