@@ -65,6 +65,7 @@ def run(
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             **system.OWN_GROUP,
+            **system.no_window(),
         )
     except OSError as error:
         raise HandoffError("GIT_FAILED", f"git could not be started: {error.strerror}.", "Install git.") from None

@@ -18,6 +18,7 @@ WINDOWS = sys.platform == "win32"
 _INHERITED_LOCK = 3
 _PATIENCE = 1  # seconds for which Windows may refuse a file because another process has it open
 _DEVICES = ("con", "prn", "aux", "nul", "conin$", "conout$")
+_PYTHONW, _CREATE_NO_WINDOW = "pythonw.exe", 0x08000000
 _own_process = False
 
 if sys.platform == "win32":
@@ -216,12 +217,23 @@ def windows_tool(name: str) -> str:
     return os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", name)
 
 
+def no_window() -> dict[str, Any]:
+    """Returns options for `subprocess`. Under `pythonw` each console program would otherwise open a window."""
+    return {"creationflags": _CREATE_NO_WINDOW} if WINDOWS and sys.executable.lower().endswith(_PYTHONW) else {}
+
+
+def with_console(program: str) -> str:
+    """Returns `python` for `pythonw`. Given a hidden console, it shares that with all that it starts."""
+    return program[: -len(_PYTHONW)] + "python.exe" if program.lower().endswith(_PYTHONW) else program
+
+
 def kill_group(pid: int, gently: bool = False) -> None:
     """Ends a process that `subprocess` started with `OWN_GROUP`, and all that it started. Windows has no gentle way."""
     if sys.platform == "win32":
         import subprocess
 
-        subprocess.run([windows_tool("taskkill.exe"), "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
+        command = [windows_tool("taskkill.exe"), "/F", "/T", "/PID", str(pid)]
+        subprocess.run(command, capture_output=True, check=False, **no_window())
     else:
         import signal
 
@@ -251,6 +263,7 @@ def start_detached(command: list[str], env: Mapping[str, str], lock: str, wait: 
         import subprocess
 
         os.close(descriptor)
+        command = [with_console(command[0]), *command[1:]]
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         options: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         try:  # some clients end a hook's whole job as it exits

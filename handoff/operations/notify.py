@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from handoff.base import git, programs, system
+from handoff.base import git, programs, system, system
 from handoff.base.times import DAY, is_epoch, moment
 from handoff.errors import HandoffError
 from handoff.home import state
@@ -69,6 +69,7 @@ def deliver(config: Config, notice: Notice) -> str | None:
             stdout=subprocess.DEVNULL,
             timeout=_TIMEOUT,
             check=False,
+            **system.no_window(),
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"notify: {error}"

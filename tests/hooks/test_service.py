@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -14,8 +15,10 @@ from support import limit, prompt, refusal
 from systems import WINDOWS, windows_variables
 
 from handoff import api
+from handoff.base import system
 from handoff.home.config import Config
 from handoff.operations.install import service, service_managers
+from handoff.operations.watching import watch_once
 
 ODD = "it's 100%h %PATH% $HOME ${X} 中文 &" + ("" if WINDOWS else ' "a\\b" <>')
 PYTHON = "#!python\nimport subprocess, sys\nsys.exit(subprocess.call([sys.executable, *sys.argv[1:]]))\n"
@@ -36,7 +39,7 @@ def read_unit(data):
 
 def read_plist(data):
     job = plistlib.loads(data)
-    assert job["AbandonProcessGroup"] and job["KeepAlive"]
+    assert job["AbandonProcessGroup"] and job["KeepAlive"] and job["ProcessType"] == "Interactive"
     return job["ProgramArguments"], job["EnvironmentVariables"]
 
 
@@ -44,7 +47,7 @@ def read_task(data):
     """The words, split by the rules of Windows programs."""
     task = ElementTree.fromstring(data)
     line = task.findtext(".//{*}Arguments")
-    assert "%" not in line
+    assert "%" not in line and task.findtext(".//{*}Priority") == "4"
     words = [word.strip('"') for word in re.findall(r'"(?:\\.|[^"\\])*"|\S+', line)]
     words = [re.sub(r'(\\*)\1\\"', r'\1"', word) for word in words]
     return [task.findtext(".//{*}Command")[1:-1], *words], {}
@@ -114,6 +117,28 @@ def test_launchd_is_asked_again_while_it_lets_go_of_the_old_service(home, manage
     service.install(Config(home.env), [])
     calls = [line.split()[0] for line in (home.path / "calls").read_text("utf-8").splitlines()]
     assert calls == ["bootout", "enable", "bootstrap", "bootstrap"]
+
+
+def test_under_pythonw_a_round_starts_no_program_with_a_window(home, bare, monkeypatch):
+    home.join(bare)
+    home.claude(prompt(), limit())
+    home.program("tell", "#!/bin/sh\n")
+    home.configure("notify: [tell]")
+    flags, popen = {}, subprocess.Popen
+
+    def start(command, creationflags=0, **options):
+        flags.setdefault(Path(command[0]).stem, set()).add(creationflags)
+        return popen(command, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", r"C:\Python\PythonW.exe")
+        with monkeypatch.context() as windows:
+            windows.setattr(system, "WINDOWS", True)
+            patch.setattr(system, "no_window", system.no_window().copy)
+        assert system.with_console(sys.executable) == r"C:\Python\python.exe"
+        patch.setattr(subprocess, "Popen", start)
+        assert watch_once(home.env, print) == []
+    assert flags == {"git": {0x08000000}, "tell": {0x08000000}}
 
 
 def test_a_file_of_the_user_s_own_is_never_lost(home, manager):

@@ -116,6 +116,7 @@ class Launchd:
                 "EnvironmentVariables": job.env,
                 "KeepAlive": True,
                 "AbandonProcessGroup": True,
+                "ProcessType": "Interactive",  # any other throttles the agents and their builds too
                 "StandardOutPath": self._log,
                 "StandardErrorPath": self._log,
             }
@@ -157,6 +158,7 @@ class TaskScheduler:
 
 
 # Tried every minute, and passed over while it runs. That starts it after a login and after a crash alike.
+# Priority 4 is that of a program in a terminal. The agents would inherit the default, 7, which is for background work.
 _TASK = """<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
   <RegistrationInfo><Description>{mark}</Description></RegistrationInfo>
@@ -172,6 +174,7 @@ _TASK = """<?xml version="1.0" encoding="UTF-16"?>
     <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
     <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
     <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
+    <Priority>4</Priority>
   </Settings>
   <Actions Context="User">
     <Exec><Command>"{python}"</Command><Arguments>{arguments}</Arguments></Exec>
