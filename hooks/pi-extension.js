@@ -10,7 +10,8 @@ const hook = (event, { sessionManager, cwd }, more) =>
     const child = execFile(program, args, { timeout: 3000 }, (error, stdout, stderr) =>
       resolve({ text: error ? "" : stdout.trim(), refusal: error?.code === 2 ? stderr.trim() : "" }),
     )
-    child.stdin?.on("error", () => {}).end(JSON.stringify({ session_id: sessionManager.getSessionId(), cwd, ...more }))
+    const session = { session_id: sessionManager.getSessionId(), transcript_path: sessionManager.getSessionFile?.() }
+    child.stdin?.on("error", () => {}).end(JSON.stringify({ ...session, cwd, ...more }))
   }).catch(() => ({ text: "", refusal: "" }))
 
 export default (pi) => {

@@ -45,6 +45,9 @@ class Agent:
     without_settings: tuple[str, ...] = ()  # those of them in which it would not find our hooks
     folder_variable = ""  # the environment variable that moves the first
     subfolder = ""  # the folder's name below the one that the variable names
+    moving_variables: tuple[str, ...] = ()  # those that move only its sessions. The service gets them too
+    # Where a project can move its sessions, how many levels a hook's `transcript_path` lies below the folder to scan.
+    transcript_depth = 0
 
     def active_folder(self, places: Places) -> str:
         """The one that it would use in this environment."""

@@ -92,6 +92,8 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
     if event == "stop":
         _refresh(places, linger=True)
     payload = read_payload()
+    if agent.transcript_depth and event in ("start", "stop"):
+        _note_session_folder(places, agent, payload)
     if event in ("stop", "notice"):
         return _mark(places, agent, payload)
     if event == "wait":
@@ -111,6 +113,20 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
     else:
         raise ValueError(f"unknown event {event!r}")
     return agent.answer(event, text) if text else ""
+
+
+def _note_session_folder(places: Places, agent: Agent, payload: Payload) -> None:
+    """Only the client knows where an option or a project's settings have moved a session."""
+    folder, project, own = payload.get("transcript_path"), payload.get("cwd"), agent.active_folder(places)
+    if not (isinstance(folder, str) and isinstance(project, str) and os.path.isabs(project) and folder):
+        return
+    folder = os.path.join(project, folder)
+    for _ in range(agent.transcript_depth):
+        folder = os.path.dirname(folder)
+    if not os.path.join(folder, "").startswith(os.path.join(own, "")):
+        from handoff.home import session_folders
+
+        session_folders.note(places, own, folder, project)
 
 
 def _during_turn(places: Places, agent: Agent, event: str, payload: Payload, deadline: float) -> str:

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from handoff.base import git, programs, system, system
+from handoff.base import git, programs, system
 from handoff.base.times import DAY, is_epoch, moment
 from handoff.errors import HandoffError
 from handoff.home import state

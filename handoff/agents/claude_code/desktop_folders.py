@@ -3,10 +3,11 @@
 import os
 
 from handoff.home.places import Places
+from handoff.home.session_folders import ANY_PROJECT, with_noted
 
 
 def desktop_folders(places: Places) -> list[str]:
-    """On macOS, Windows and Linux."""
+    """On macOS, Windows and Linux, as this process or an earlier one found them."""
     tops = [
         places.expand("~/Library/Application Support"),
         places.env.get("APPDATA") or places.expand("~/AppData/Roaming"),
@@ -17,4 +18,5 @@ def desktop_folders(places: Places) -> list[str]:
         names = [name for name in os.listdir(packages) if name.startswith("Claude_")]
         tops += [os.path.join(packages, name, "LocalCache", "Roaming") for name in names]
     folders = [os.path.join(top, name, "claude-code-sessions") for top in tops for name in ("Claude", "Claude-3p")]
-    return [folder for folder in folders if os.path.isdir(folder)]
+    known = with_noted(places, places.expand("~/.claude"), [(folder, ANY_PROJECT) for folder in folders])
+    return list(filter(os.path.isdir, known))

@@ -19,6 +19,7 @@ class Cline(Agent):
     aliases = ("cline-cli",)
     folders = ("~/.cline",)
     folder_variable = "CLINE_DIR"
+    moving_variables = ("CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR")
     launch = ("cline", "-i")
     resume = ("cline", "--id")
     resumes_with_prompt = False  # with `--id` it ignores one

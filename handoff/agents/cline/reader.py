@@ -6,10 +6,12 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from handoff.agents import agent_named
 from handoff.agents.cline.messages import read_ending, read_timeline
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan
 from handoff.agents.shared import turns
 from handoff.agents.shared.jsonl import mapping, read_document, string
+from handoff.agents.shared.moved import moved_folders
 from handoff.base.text import headline
 
 if TYPE_CHECKING:
@@ -26,11 +28,12 @@ def scan(scan: Scan) -> None:
 
 
 def _folders(scan: Scan) -> list[str]:
-    """The usual one, and those that two further variables choose."""
-    env = scan.places.env
-    data = filter(None, (os.path.join(scan.root, "data"), env.get("CLINE_DATA_DIR")))
-    folders = [*(os.path.join(folder, "sessions") for folder in data), env.get("CLINE_SESSION_DATA_DIR")]
-    return list(dict.fromkeys(map(os.path.abspath, filter(None, folders))))
+    """The usual one, and those that two further variables choose in any process."""
+    env, usual = scan.places.env, os.path.join(scan.root, "data", "sessions")
+    data = env.get("CLINE_DATA_DIR")
+    chosen = data and os.path.join(data, "sessions"), env.get("CLINE_SESSION_DATA_DIR")
+    moved = moved_folders(scan, agent_named("cline"), chosen)
+    return [usual, *(folder for folder in moved if folder != os.path.realpath(usual))]
 
 
 def _failure(scan: Scan, file: File) -> Failure | None:

@@ -7,6 +7,7 @@ class Kilo(OpenCodeFamily):
     aliases = ("kilocode", "kilo-cli")
     folders = ("~/.local/share/kilo",)
     subfolder = "kilo"
+    moving_variables = ("KILO_DB",)
     launch = ("kilo", "--prompt")
     resume = ("kilo", "-s")
     headless = ("kilo", "run", ...)

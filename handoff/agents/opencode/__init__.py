@@ -72,6 +72,7 @@ class OpenCode(OpenCodeFamily):
     aliases = ("opencode-ai",)
     folders = ("~/.local/share/opencode",)
     subfolder = "opencode"
+    moving_variables = ("OPENCODE_DB",)
     launch = ("opencode", "--prompt")
     resume = ("opencode", "-s")
     headless = ("opencode", "run", ...)

@@ -18,6 +18,8 @@ class Pi(Agent):
     aliases = ("pi-coding-agent", "pi-agent")
     folders = ("~/.pi/agent",)
     folder_variable = "PI_CODING_AGENT_DIR"
+    moving_variables = ("PI_CODING_AGENT_SESSION_DIR",)
+    transcript_depth = 1
     launch = ("pi",)
     resume = ("pi", "--session")
     headless = ("pi", ..., "-p")

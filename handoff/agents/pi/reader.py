@@ -3,45 +3,50 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from handoff.agents import agent_named
 from handoff.agents.pi.session import read_ending, read_header, read_timeline
 from handoff.agents.scan import About, Facts, File, Reader, Scan
 from handoff.agents.shared import turns
 from handoff.agents.shared.copies import keep_latest, session_in
-from handoff.agents.shared.jsonl import record, string
+from handoff.agents.shared.moved import moved_folders, ran_in, setting
 
 if TYPE_CHECKING:
     from handoff.formats.conversation import Event
     from handoff.formats.model import Work
 
+_MADE_BY_CLIENT = r"\d{4}-\d\d-\d\dT"  # a folder that was chosen may hold other files too
+
 
 def scan(scan: Scan) -> None:
-    for folder in filter(scan.is_mine, _folders(scan)):
-        sessions: dict[str, File] = {}
-        for entry in scan.entries(folder):
-            session = entry.name.removesuffix(".jsonl").partition("_")[2]
-            if session and entry.name.endswith(".jsonl") and not entry.name.startswith("."):
-                file = scan.read(entry.path, read_ending, scan.oldest)
-                if file and file.facts:
-                    keep_latest(scan, sessions, session_in(session), file)
-        turns.add_stops(scan, sessions, turns.failure_of, about, "parentId")
+    own = [entry.path for entry in scan.entries(os.path.join(scan.root, "sessions")) if entry.is_dir()]
+    for folder in filter(scan.is_mine, own):
+        _add_stops(scan, _transcripts(scan, folder, r"[^.]"))
+    chosen = scan.places.env.get("PI_CODING_AGENT_SESSION_DIR"), setting(scan, "sessionDir")
+    for folder, projects in moved_folders(scan, agent_named("pi"), chosen).items():
+        if scan.is_mine(folder) and folder not in map(os.path.realpath, own):
+            found = _transcripts(scan, folder, _MADE_BY_CLIENT)
+            _add_stops(scan, (each for each in found if ran_in(scan, each[1], projects, read_header)))
 
 
-def _folders(scan: Scan) -> list[str]:
-    """One for each project, and the one for all projects that the user may have chosen."""
-    top = os.path.join(scan.root, "sessions")
-    settings = scan.read(os.path.join(scan.root, "settings.json"), _read_settings)
-    chosen = scan.places.env.get("PI_CODING_AGENT_SESSION_DIR"), settings and settings.facts["folder"]
-    folders = [entry.path for entry in scan.entries(top) if entry.is_dir()]
-    return list(dict.fromkeys([*folders, *filter(os.path.isabs, map(scan.places.expand, filter(None, chosen)))]))
+def _transcripts(scan: Scan, folder: str, opening: str) -> Iterator[tuple[str, File]]:
+    """Yields each session's id and file, of the files whose names begin with that pattern."""
+    for entry in scan.entries(folder):
+        session = entry.name.removesuffix(".jsonl").partition("_")[2]
+        if session and entry.name.endswith(".jsonl") and re.match(opening, entry.name):
+            file = scan.read(entry.path, read_ending, scan.oldest)
+            if file and file.facts:
+                yield session_in(session), file
 
 
-def _read_settings(path: str) -> Facts:
-    """The client uses its defaults if it cannot parse them."""
-    with open(path, "rb") as file:
-        return {"folder": string(record(file.read(1 << 20).strip()).get("sessionDir"))}
+def _add_stops(scan: Scan, transcripts: Iterator[tuple[str, File]]) -> None:
+    sessions: dict[str, File] = {}
+    for session, file in transcripts:
+        keep_latest(scan, sessions, session, file)
+    turns.add_stops(scan, sessions, turns.failure_of, about, "parentId")
 
 
 def _glance(path: str) -> Facts:

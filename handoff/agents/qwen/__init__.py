@@ -26,6 +26,8 @@ class Qwen(Agent):
     aliases = ("qwen-code", "qwen-cli")
     folders = ("~/.qwen",)
     folder_variable = "QWEN_HOME"
+    moving_variables = ("QWEN_RUNTIME_DIR",)
+    transcript_depth = 4
     launch = ("qwen", "-i")
     resume = ("qwen", "--resume")
     headless = ("qwen", ...)

@@ -7,11 +7,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from handoff.agents import agent_named
 from handoff.agents.qwen.chat import read_ending, read_header, read_timeline
 from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan
 from handoff.agents.shared import turns
 from handoff.agents.shared.copies import keep_latest, session_in
 from handoff.agents.shared.jsonl import blocks, embedded
+from handoff.agents.shared.moved import moved_folders, ran_in, setting
+from handoff.home.session_folders import ANY_PROJECT
 
 if TYPE_CHECKING:
     from handoff.formats.conversation import Event
@@ -19,10 +22,20 @@ if TYPE_CHECKING:
 
 
 def scan(scan: Scan) -> None:
-    lists = {entry.name.removesuffix(".json"): entry.path for entry in scan.entries(os.path.join(scan.root, "todos"))}
-    for project in scan.entries(os.path.join(scan.root, "projects")):
+    _scan_folder(scan, scan.root, {ANY_PROJECT})
+    chosen = scan.places.env.get("QWEN_RUNTIME_DIR"), setting(scan, "runtimeOutputDir")
+    for top, projects in moved_folders(scan, agent_named("qwen"), chosen).items():
+        if top != os.path.realpath(scan.root):
+            _scan_folder(scan, top, projects)
+
+
+def _scan_folder(scan: Scan, top: str, projects: set[str]) -> None:
+    lists = {entry.name.removesuffix(".json"): entry.path for entry in scan.entries(os.path.join(top, "todos"))}
+    for project in scan.entries(os.path.join(top, "projects")):
         if project.is_dir() and scan.is_mine(project.path):
-            turns.add_stops(scan, _chats(scan, project.path), partial(_failure, lists), about, "uuid")
+            chats = _chats(scan, project.path)
+            wanted = {id: file for id, file in chats.items() if ran_in(scan, file, projects, read_header)}
+            turns.add_stops(scan, wanted, partial(_failure, lists), about, "uuid")
 
 
 def _chats(scan: Scan, project: str) -> dict[str, File]:
@@ -83,7 +96,7 @@ def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
 
 
 def _its_todos(scan: Scan, session: str, file: File) -> list[str]:
-    path = os.path.join(scan.root, "todos", f"{session}.json")
+    path = os.path.normpath(os.path.join(file.path, *[os.pardir] * 4, "todos", f"{session}.json"))
     return [path] if "stop" not in file.facts and os.path.isfile(path) else []
 
 

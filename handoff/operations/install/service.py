@@ -109,14 +109,18 @@ def _not_found_by(config: Config, job: Job) -> list[str]:
 
 
 def _variables(config: Config) -> dict[str, str]:
-    """A service starts in another folder, so each path is made absolute. The PATH loses its relative entries."""
+    """A service starts in another folder, so each path is made absolute. The PATH loses its relative entries.
+
+    A variable that moves only an agent's sessions stays as it is, since the client resolves it from its project.
+    """
     env = config.env
     paths = [*_PATHS, *(agent.folder_variable for agent in all_agents())]
+    as_they_are = [*_SETTINGS, *(name for agent in all_agents() for name in agent.moving_variables)]
     programs = map(config.expand, env.get("PATH", os.defpath).split(os.pathsep))
     return {
         "PATH": os.pathsep.join(dict.fromkeys(filter(os.path.isabs, programs))),
         **{name: os.path.abspath(config.expand(env[name])) for name in paths if env.get(name)},
-        **{name: env[name] for name in _SETTINGS if env.get(name)},
+        **{name: env[name] for name in as_they_are if env.get(name)},
     }
 
 
