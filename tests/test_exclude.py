@@ -329,6 +329,14 @@ def test_doctor_shows_what_each_entry_matches(home):
     ]
 
 
+def test_on_macos_doctor_enters_a_guarded_folder_only_if_the_entry_names_it(home, monkeypatch):
+    monkeypatch.setattr("handoff.base.system.MACOS", True)
+    make(home, "Documents/shop/secrets")
+    home.configure("exclude: ['*/secrets', '~/Documents/*/secrets']")
+    checks = api.doctor(env=home.env)["checks"]
+    assert [check["status"] for check in checks if check["subject"] == "exclude"] == ["note", "ok"]
+
+
 @pytest.mark.parametrize("entry", ["~/zzz", "*/zzz"])
 def test_doctor_warns_of_an_entry_that_matches_nothing(home, entry):
     message = f"{entry} matches no folder on this machine, and keeps out 0 stopped sessions."

@@ -1,12 +1,14 @@
 """Taking handoff off a machine."""
 
 import json
+import os
 import shutil
 
 import pytest
 from support import limit, prompt, refusal
 
 from handoff import api
+from handoff.home.config import Config
 from handoff.operations.leaving import repositories
 
 SETTINGS = '{"statusLine": {"type": "command", "command": "echo mine"}}\n'
@@ -158,3 +160,16 @@ def test_a_failure_loses_nothing_and_a_second_run_finishes(home, bare, carried):
     guard.unlink()
     assert (api.retire_self(env=home.env)["retired"], captures_on(home, bare)) == (True, 0)
     assert len(list(in_the_way.glob("*/work.pack"))) == 1
+
+
+def test_a_folder_that_the_search_is_refused_is_named(home, monkeypatch):
+    closed, scandir = home.write("Documents/notes.txt", "").parent, os.scandir
+
+    def as_on_macos(folder):
+        if folder == str(closed):
+            raise PermissionError(1, "Operation not permitted")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", as_on_macos)
+    assert list(repositories.searched(Config(home.env), notes := [])) == []
+    assert "Documents, so git hooks may remain there" in notes[0]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-WINDOWS = sys.platform == "win32"
+WINDOWS, MACOS = sys.platform == "win32", sys.platform == "darwin"
 _INHERITED_LOCK = 3
 _PATIENCE = 1  # seconds for which Windows may refuse a file because another process has it open
 _DEVICES = ("con", "prn", "aux", "nul", "conin$", "conout$")

@@ -15,6 +15,7 @@ from handoff.operations.history.log import logged
 from handoff.operations.install.targets import GIT
 
 MAX_FOLDERS = 200_000
+_MAX_NAMED = 5
 _NOT_PROJECTS = {".git", ".cache", ".venv", ".Trash", "node_modules", "site-packages", "Library", "AppData"}
 
 
@@ -27,12 +28,12 @@ def recorded(config: Config) -> list[str]:
 def searched(config: Config, notes: list[str]) -> Iterator[str]:
     """Those that this machine's sessions and tasks worked in, and those below the user's home folder."""
     yield from filter(None, map(project.work_tree, sorted(set(_worked_in(config)))))
-    waiting = deque([config.user_home])
+    waiting, refused = deque([config.user_home]), []
     for _ in range(MAX_FOLDERS):
         if not waiting:
-            return
+            break
         folder = waiting.popleft()
-        with suppress(OSError):
+        try:
             entries = {entry.name: entry for entry in os.scandir(folder)}
             if {"HEAD", "objects", "refs"} <= entries.keys():  # a bare one
                 yield folder
@@ -41,7 +42,18 @@ def searched(config: Config, notes: list[str]) -> Iterator[str]:
                 yield folder
             below = (entry for name, entry in entries.items() if name not in _NOT_PROJECTS)
             waiting += sorted(entry.path for entry in below if entry.is_dir(follow_symlinks=False))
-    notes.append(f"The search for repositories stopped after the {MAX_FOLDERS:,} folders nearest to your home folder.")
+        except PermissionError:
+            refused.append(config.shorten(folder))
+        except OSError:
+            continue
+    if waiting:
+        notes.append(
+            f"The search for repositories stopped after the {MAX_FOLDERS:,} folders nearest to your home folder."
+        )
+    if refused:
+        more = f" and {len(refused) - _MAX_NAMED} more" if len(refused) > _MAX_NAMED else ""
+        names = ", ".join(refused[:_MAX_NAMED])
+        notes.append(f"The search for repositories was refused {names}{more}, so git hooks may remain there.")
 
 
 def _worked_in(config: Config) -> Iterator[str]:
