@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from handoff.base import git
+from handoff.base import git, system
 from handoff.base.times import epoch, parse_duration
 from handoff.errors import HandoffError
-from handoff.home import cleanup, runs, state, unattended
+from handoff.formats.vocabulary import CARRY_ALWAYS
+from handoff.home import cleanup, last_round, runs, state, unattended
 from handoff.home.config import Config
+from handoff.home.last_round import Trouble
 from handoff.home.places import Places
 from handoff.index.layout import read_ref
+from handoff.index.refusals import Lasting
 from handoff.operations import agent_names, queries
 from handoff.operations.briefs import share_digests
 from handoff.operations.carry.upkeep import upkeep
@@ -100,26 +105,61 @@ def _sync_and_finish(seen: Observation, timeout: float) -> Synced:
 def watch_once(env: Mapping[str, str], show: Callable[[Notice], None], syncs: bool = True) -> list[str]:
     """Starts what is due, syncs, and tells each piece of news, this machine's even if the remote is away.
 
-    Returns what went wrong.
+    Returns what went wrong, which the service also keeps for `doctor`.
     """
-    env = git.unattended(env, git.WATCH)
+    places = Places(git.unattended(env, git.WATCH))
+    is_kept = syncs and last_round.is_service(places)
+    try:
+        troubles = _round(places.env, show, syncs)
+    except HandoffError as error:
+        if is_kept:
+            last_round.save(places, [_trouble_of(error, is_fault=True)])
+        raise
+    if is_kept:
+        last_round.save(places, troubles)
+    return [trouble.message for trouble in troubles]
+
+
+def _round(env: Mapping[str, str], show: Callable[[Notice], None], syncs: bool) -> list[Trouble]:
     config = Config(env, offline=True)
-    mended = mend_and_tell(config, "online") if syncs else []
+    troubles = list(_closed_folders(config))
+    notes = mend_and_tell(config, "online") if syncs else []
     endings.recover(Config(env))
     seen = look(config)
-    troubles, own_news = runner.go_on(seen)
+    waiting, own_news = runner.go_on(seen)
+    notes += waiting
     try:
         if syncs:
             synced = sync_all(seen.at_head(), _SYNC_TIMEOUT)
-            troubles += [*(f"{each['code']}: {each['message']}" for each in synced["unsent"]), *synced["notes"]]
+            notes += [*(f"{each['code']}: {each['message']}" for each in synced["unsent"]), *synced["notes"]]
     except HandoffError as error:
-        troubles.append(f"{error.code}: {error.message}")
+        troubles.append(_trouble_of(error, is_fault=isinstance(error, Lasting)))
     board = build_board(seen.at_head().fleet(), runs.for_board(config))
     for notice in news(config, board, own_news):
         show(notice)
-        if trouble := deliver(config, notice):
-            troubles.append(trouble)
-    return [*mended, *troubles, *(f"{problem['path']}: {problem['message']}" for problem in board["problems"])]
+        if failure := deliver(config, notice):
+            notes.append(failure)
+    notes += (f"{problem['path']}: {problem['message']}" for problem in board["problems"])
+    return [*troubles, *map(Trouble, notes)]
+
+
+def _trouble_of(error: HandoffError, is_fault: bool) -> Trouble:
+    return Trouble(f"{error.code}: {error.message}", error.hint or None, is_fault)
+
+
+def _closed_folders(config: Config) -> Iterator[Trouble]:
+    """Yields each folder under `unattended`, and each project that is always carried, that this process cannot list."""
+    named = (each.folder for each in unattended.named_folders(config))
+    for folder in dict.fromkeys([*named, *state.load(config.path(CARRY_ALWAYS))]):
+        try:
+            os.scandir(folder).close()
+        except FileNotFoundError:  # it may be another machine's, or have been renamed
+            continue
+        except OSError as error:
+            cure = "Check its permissions."
+            if system.MACOS:
+                cure = f"Move it, or give {os.path.realpath(sys.executable)} Full Disk Access in System Settings."
+            yield Trouble(f"{folder} cannot be listed: {error.strerror}.", cure, is_fault=True)
 
 
 def rounds(env: Mapping[str, str], pause: float) -> Iterator[bool]:

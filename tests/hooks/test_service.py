@@ -94,7 +94,7 @@ def test_the_service_sees_what_the_installing_shell_sees_and_no_token(home, mana
     subprocess.run(command, env={**env, "HANDOFF_NOW": home.env["HANDOFF_NOW"]}, cwd=os.sep, check=True)
     assert "Add coupons" in (home.path / "told").read_text("utf-8")
     assert not home.handoff.exists()
-    assert [status for status, _ in doctor(home)] == ["ok"]
+    assert [status for status, _ in doctor(home)] == ["ok", "ok"]
     assert service.install(Config(home.env), ["--once"])["files"] == []
     assert "was stopped" in service.uninstall(Config(home.env))["notes"][0]
     assert re.search("disable --now|bootout|/Delete", (home.path / "calls").read_text("utf-8").splitlines()[-1])
@@ -117,6 +117,36 @@ def test_launchd_is_asked_again_while_it_lets_go_of_the_old_service(home, manage
     service.install(Config(home.env), [])
     calls = [line.split()[0] for line in (home.path / "calls").read_text("utf-8").splitlines()]
     assert calls == ["bootout", "enable", "bootstrap", "bootstrap"]
+
+
+def test_doctor_reports_what_only_the_service_meets(home, manager, server, monkeypatch):
+    path = manager("systemctl")
+    home.join(server)
+    shop, blog = home.repository("shop"), home.repository("blog")
+    home.configure("unattended: [~/shop, ~/of-another-machine]")
+    home.run("carry", "--always", cwd=blog)
+    service.install(Config(home.env), [])
+    env, scandir = home.env | read_unit(path.read_bytes())[1], os.scandir
+
+    def as_on_macos(folder):
+        if folder in (str(shop), str(blog)):
+            raise PermissionError(1, "Operation not permitted")
+        return scandir(folder)
+
+    home.settle()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", as_on_macos)
+        watch_once(env | {"GIT_CONFIG_GLOBAL": os.devnull}, print)
+    assert watch_once(home.env, print) == [], "one in a terminal is neither paused nor recorded"
+    faults = [message for status, message in doctor(home) if status == "fault"]
+    wanted = f"{shop} cannot be listed", f"{blog} cannot be listed", "token or password"
+    assert all(part in fault for part, fault in zip(wanted, faults, strict=True))
+    watch_once(env, print)
+    assert "met no trouble" in doctor(home)[-1][1]
+    home.configure("unattended: 5")
+    assert refusal(watch_once, env, print) == "CONFIG_INVALID"
+    home.configure("")
+    assert doctor(home)[-1][0] == "fault"
 
 
 def test_under_pythonw_a_round_starts_no_program_with_a_window(home, bare, monkeypatch):

@@ -10,12 +10,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from handoff.agents import all_agents
-from handoff.base import programs, system
+from handoff.base import git, programs, system
 from handoff.base.text import headline
+from handoff.base.times import HOUR, ago, stamp
 from handoff.errors import HandoffError
 from handoff.formats.results import Check, HooksChanged
-from handoff.home import state
+from handoff.home import last_round, state
 from handoff.home.config import Config
+from handoff.index import pauses
+from handoff.index.refusals import UNREACHABLE
 from handoff.operations.install import service_managers
 from handoff.operations.install.plan import Edit, apply_all, read, refuse, rewrite
 from handoff.operations.install.service_managers import MARK, Job, Manager, Step
@@ -26,6 +29,7 @@ _INSTALL = "handoff watch --install"
 _SETTINGS = ("HANDOFF_HOST", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
 _PATHS = ("HOME", "HANDOFF_HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "TMPDIR")
 _TIMEOUT = 30
+_MAX_TROUBLES = 10
 
 
 def install(config: Config, options: list[str]) -> HooksChanged:
@@ -42,6 +46,8 @@ def install(config: Config, options: list[str]) -> HooksChanged:
 
     result = apply_all([] if old == new else [Edit(WATCH, manager.path, changes, write)], [], dry_run=False)
     state.save_cache(config.path("state", "service.json"), job._asdict())
+    last_round.clear(config)
+    pauses.clear(config)  # it may have a login now
     if cause := _run_all(config, manager.start):
         message = f"{manager.path} was written, but the service was not started: {cause}."
         hint = f"Mend that and run `{_INSTALL}` again. Or run `handoff watch` in a terminal, or with --once from cron."
@@ -87,7 +93,7 @@ def checks(config: Config) -> Iterator[Check]:
         return
     recorded = state.load_cache(config.path("state", "service.json"))
     job = Job(**recorded) if recorded else None
-    if not job or manager.render(job) != read(manager.path):
+    if not job or git.UNATTENDED not in job.env or manager.render(job) != read(manager.path):
         message = f"{manager.path} was edited, or is for another home or version."
         yield {"subject": WATCH, "status": "note", "message": message, "fix": _INSTALL}
     elif missed := _not_found_by(config, job):
@@ -99,6 +105,23 @@ def checks(config: Config) -> Iterator[Check]:
     else:
         message = f"The service in {manager.path} is {manager.state}."
         yield {"subject": WATCH, "status": "ok", "message": message, "fix": None}
+    yield from _of_last_round(config)
+
+
+def _of_last_round(config: Config) -> Iterator[Check]:
+    if not (last := last_round.load(config)):
+        return
+    opening = f"The service's last round, {ago(stamp(last.ended), config.now)},"
+    if config.now - last.ended > HOUR:
+        fix = "Unless this machine slept or its interval is that long, read its output."
+        yield {"subject": WATCH, "status": "note", "message": f"{opening} is not a recent one.", "fix": fix}
+    elif not last.troubles:
+        yield {"subject": WATCH, "status": "ok", "message": f"{opening} met no trouble.", "fix": None}
+    for trouble in last.troubles[:_MAX_TROUBLES]:
+        message, cure = f"{opening} met this: {trouble.message}", trouble.cure
+        if trouble.is_fault and trouble.message.startswith(UNREACHABLE):
+            cure = f"{cure} The service gets no token, proxy or ssh agent from your shell. Then: handoff sync"
+        yield {"subject": WATCH, "status": "fault" if trouble.is_fault else "note", "message": message, "fix": cure}
 
 
 def _not_found_by(config: Config, job: Job) -> list[str]:
@@ -118,6 +141,7 @@ def _variables(config: Config) -> dict[str, str]:
     as_they_are = [*_SETTINGS, *(name for agent in all_agents() for name in agent.moving_variables)]
     programs = map(config.expand, env.get("PATH", os.defpath).split(os.pathsep))
     return {
+        git.UNATTENDED: git.SERVICE,
         "PATH": os.pathsep.join(dict.fromkeys(filter(os.path.isabs, programs))),
         **{name: os.path.abspath(config.expand(env[name])) for name in paths if env.get(name)},
         **{name: env[name] for name in as_they_are if env.get(name)},
