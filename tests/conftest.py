@@ -27,6 +27,7 @@ def pytest_addoption(parser):
     parser.addoption("--clients", help="the folder in which tests/real/run installed the real clients")
     parser.addoption("--servers", help="the folder in which tests/servers/run installed the real servers")
     parser.addoption("--powershell", help="the PowerShell that tests/platforms/run installed")
+    parser.addoption("--systemd", help="the manager that tests/platforms/systemd may start")
 
 
 def pytest_sessionstart(session):
