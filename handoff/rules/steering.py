@@ -25,7 +25,8 @@ _is_other = re.compile("|".join(map(translate, _OTHERS))).match
 _SETTINGS_IN_GITHUB = ("hooks", "copilot", "extensions", "agents")
 # What clients and editors write into their folders as they work.
 _CLIENTS_OWN = re.compile(
-    r"(?:^|/)(?:\.(?!husky/|git)[\w-]+/(?:worktrees|plans|tmp|cache|agent-memory[\w-]*|[^/]*\.(?:lock|log))"
+    r"(?:^|/)(?:\.(?!husky/|git)[\w-]+/(?:worktrees|plans|tmp|cache|sessions|projects|todos|agent-memory[\w-]*)"
+    r"|\.(?!husky/|git)[\w-]+/(?:[^/]*\.(?:lock|log)|.*\.jsonl)"
     r"|\.(?:opencode|kilo|kilocode)/(?:node_modules|package(?:-lock)?\.json|\.gitignore|agent-manager\.json)"
     r"|\.idea/(?:workspace\.xml|shelf|caches)|__pycache__|\.DS_Store)$"
 )
