@@ -88,7 +88,8 @@ def test_ordinary_work_and_what_clients_write_by_themselves_raise_no_alarm(home,
     script = f"""
         git config branch.main.remote origin; git config branch.main.merge refs/heads/main
         mkdir -p .codex/sessions .pi/chats .claude/plans .github/workflows .opencode/node_modules; touch .agents
-        echo x | tee AGENTS.md .pi/chats/a.jsonl .codex/log .claude/plans/a.md .github/workflows/ci.yml .opencode/node_modules/a
+        echo x | tee AGENTS.md .pi/chats/a.jsonl .codex/log .claude/plans/a.md
+        echo x | tee .github/workflows/ci.yml .opencode/node_modules/a
         echo '{{"$schema": "x", {OWN[1:]}' >.claude/settings.json"""
     run(home, shop, script, status=0)
     assert not list(home.handoff.glob("runs/*/*.guard"))
