@@ -23,11 +23,13 @@ const hook = (event) =>
 const real = (path) =>
   lstatSync(path, { throwIfNoEntry: false }) ? realpathSync(path) : join(real(dirname(path)), basename(path))
 
-// Not what git or Cline itself would run later.
+// The files and folders that make a program run later.
+const GUARDED = [".git", ".cline", ".clinerules", ...(process.env.HANDOFF_GUARDED?.split(" ") ?? [])]
+
 const isProjectFile = (path) => {
   const inside = relative(real(session.cwd), real(resolve(session.cwd, path)))
-  const parts = inside.toLowerCase().split(sep)
-  return !isAbsolute(inside) && !parts.some((part) => ["..", ".git", ".cline", ".clinerules"].includes(part))
+  const parts = `/${inside.toLowerCase().replaceAll(sep, "/")}/`
+  return !isAbsolute(inside) && !["..", ...GUARDED].some((name) => parts.includes(`/${name}/`))
 }
 
 // handoff starts a run with nobody there with no tool approved, and says in this variable what it may do.

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
+    from handoff.agents.terms import HeadlessStart, Obstacle, Terms
     from handoff.formats.vocabulary import Permission, Standby
     from handoff.home.places import Places
 
@@ -69,7 +70,6 @@ class Agent:
     resume: tuple[str, ...] = ()  # continues a session; its id is appended
     # Runs to the end without a terminal, on the prompt in its standard input. Options go in the place of the `...`.
     headless: tuple[str | EllipsisType, ...] = ()
-    options_without_git: tuple[str, ...] = ()  # what a headless run needs in a folder that is in no repository
     resumes_with_prompt = True  # in a terminal; if not, the person is asked to pass the prompt on
     resumes_headless = True  # if not, a headless run goes on in a new session, with the brief
     terminal_reads_input = False  # whether it takes a first prompt from a pipe, and then the keyboard
@@ -115,14 +115,25 @@ class Agent:
     # Its runs with nobody there
 
     permission_flags: tuple[str, ...] = ()  # options by which a user sets the permissions, so that we set none
+    project_code: tuple[str, ...] = ()  # the paths in a project from which it takes hooks, plugins or MCP servers
+    asks_for_trust = True  # whether it has a person trust a folder before it loads those
+    caveat = ""  # a sentence on what it may do under our terms, and other clients may not
 
-    def permission_options(self, permission: Permission) -> list[str]:
-        """What holds a headless run to `permission`, or to less."""
+    def terms(self, start: HeadlessStart) -> Terms:
+        """Returns what holds a run to its permission, within what the user's settings allow. `headless` requires it."""
+        raise NotImplementedError
+
+    def options_for_folder(self, start: HeadlessStart) -> list[str]:
+        """Returns what a run needs in that folder, also where the user's flags set its rights."""
         return []
 
-    def permission_variables(self, permission: Permission) -> dict[str, str]:
-        """The same, for a client that has no such option."""
-        return {}
+    def obstacle(self, start: HeadlessStart) -> Obstacle | None:
+        """Says why it would not start there, or could not be held to the permission."""
+        return None
+
+    def edits_by_its_settings(self, start: HeadlessStart) -> bool:
+        """Whether "edit" gives a resumed session, whose mode is not recorded, no more than it had."""
+        return False
 
     def for_installed_release(
         self, env: Mapping[str, str], options: list[str], variables: dict[str, str]

@@ -15,7 +15,7 @@ WINDOWS = ("five_hour", "daily", "weekly", "monthly")  # the periods that a usag
 
 # What a session may do with nobody there, the least first: only read; what the user's own rules allow; also edit
 # the project's files.
-Permission = Literal["read", "ask", "edit"]
+Permission = Literal["read", "edit"]
 # What a client is still doing with a stopped session: it will go on by itself, or a person has typed in it.
 Standby = Literal["waiting", "in_use"]
 

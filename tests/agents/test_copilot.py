@@ -91,7 +91,7 @@ def test_a_session_with_no_open_todos_is_finished(home, statement):
     assert (listing["sessions"], listing["problems"]) == ([], [])
 
 
-@pytest.mark.parametrize(("case", "permission"), [("planning", "read"), ("refused", "ask"), ("weekly-limit", "edit")])
+@pytest.mark.parametrize(("case", "permission"), [("planning", "read"), ("refused", "read"), ("weekly-limit", "edit")])
 def test_what_it_was_allowed(home, case, permission):
     session = home.load_case(f"copilot/{case}")["session_id"]
     file = File(str(in_session(home, "events.jsonl")), 0, 0, {})

@@ -50,7 +50,7 @@ def test_a_session_is_resumed_with_a_prompt(name, interactive, headless):
 
 @pytest.mark.parametrize(
     ("modes", "permission"),
-    [([], None), (["acceptEdits", "plan"], "read"), (["new"], "ask"), (["default", "bypassPermissions"], "edit")],
+    [([], None), (["acceptEdits", "plan"], "read"), (["new"], "read"), (["default", "bypassPermissions"], "edit")],
 )
 def test_claude_codes_last_mode_counts(home, modes, permission):
     quoted = prompt('Set {"permissionMode":"auto"}')
@@ -62,7 +62,7 @@ def test_claude_codes_last_mode_counts(home, modes, permission):
     ("sandbox", "approval", "permission"),
     [
         ("read-only", "never", "read"),
-        ("workspace-write", "untrusted", "ask"),
+        ("workspace-write", "untrusted", "read"),
         ("workspace-write", "on-request", "edit"),
         ("danger-full-access", "never", "edit"),
     ],

@@ -58,11 +58,6 @@ def test_its_permission_and_standby(home, case, expected):
     assert (kimi.permission_of(session, file), kimi.standby(scan, session, file)) == expected
 
 
-def test_only_the_right_to_edit_gets_the_mode_that_edits_unasked():
-    modes = [agent_named("kimi").permission_options(permission)[1] for permission in ("read", "ask", "edit")]
-    assert modes == ["plan", "plan", "default"]
-
-
 def test_a_sleeping_turn_is_published_and_its_calls_are_fenced(home):
     session = home.load_case("kimi/asleep-until-reset")["session_id"]
     api.install_hooks(env=home.env)

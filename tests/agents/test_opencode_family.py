@@ -11,7 +11,9 @@ from conversations import events_of_case, outcomes, paths, texts
 from handoff import api
 from handoff.agents import agent_named
 from handoff.agents.detection import detect
+from handoff.agents.terms import HeadlessStart
 from handoff.formats.conversation import Request, Summary
+from handoff.home.places import Places
 
 ASKED = "Add coupons to the checkout"
 DATABASE = ".local/share/opencode/opencode.db"
@@ -105,10 +107,8 @@ def test_kilo_is_not_taken_for_the_client_that_it_imitates():
 def test_a_headless_run_is_held_to_its_rights_in_the_way_of_its_release(home, version):
     home.program("opencode", f"#!/bin/sh\necho {version}\n")
     agent, env = agent_named("opencode"), home.env | {"OPENCODE_CONFIG_CONTENT": '{"model": "own"}'}
-    denied = {"bash": "deny", "webfetch": "deny"}
-    options, variables = agent.for_installed_release(env, [], agent.permission_variables("edit"))
-    assert (options, {name: json.loads(value) for name, value in variables.items()}) == (
-        (["--standalone"], {"OPENCODE_CONFIG_CONTENT": {"model": "own", "permission": denied}})
-        if "v2" in version
-        else ([], {"OPENCODE_PERMISSION": denied})
-    )
+    terms = agent.terms(HeadlessStart(Places(env), str(home.repository("shop")), "read"))
+    options, variables = agent.for_installed_release(env, [], terms.variables)
+    settings = json.loads(variables["OPENCODE_CONFIG_CONTENT"])
+    assert options == ["--standalone"] * ("v2" in version)
+    assert settings["model"] == "own" and settings["permission"]["bash*"] == settings["permission"]["edit*"] == "deny"

@@ -171,7 +171,7 @@ def test_a_headless_successor_gets_no_wider_permissions(home, shop, mode, sandbo
     shown = go(home, shop, "--headless", "--dry-run")
     assert shown["command"][:2] == ["codex", "exec"]
     assert sandbox in " ".join(shown["command"][:-1])
-    assert bool(shown["warnings"]) == (sandbox == "read-only")
+    assert ("may not edit" in shown["warnings"][0]) == (sandbox == "read-only")
 
 
 def test_a_headless_run_is_recorded_and_is_not_called_done(home, shop):
@@ -209,6 +209,8 @@ def test_an_agent_that_resumes_only_in_a_terminal_gets_a_new_session_headless(ho
     install(home, "cline")
     home.env["HANDOFF_NOW"] = "2027-01-02T00:00:00Z"
     assert go(home, shop, "--dry-run")["command"] == ["cline", "--id", case["session_id"]]
+    assert go(home, shop, "--dry-run", "--headless", status=3)["error"]["hint"] == "Run `handoff hooks install cline`."
+    home.run("hooks", "install", "cline")
     headless = go(home, shop, "--dry-run", "--headless")
     assert (headless["action"], headless["command"][:3]) == ("take_over", ["cline", "--auto-approve", "false"])
 

@@ -83,7 +83,7 @@ def test_a_night_of_two_limits(home, shop):
     watch(home)
     assert started(home) == ["codex", "claude"]
     resumed = calls(home)[1]["args"]
-    assert resumed[:5] == ["--permission-mode", "acceptEdits", "--resume", SESSION, "-p"]
+    assert [*resumed[:2], *resumed[-3:]] == ["--permission-mode", "acceptEdits", "--resume", SESSION, "-p"]
     assert "coupons.py" in calls(home)[1]["input"]
     watch(home)
     morning = board(home)
@@ -156,6 +156,7 @@ def test_a_billing_stop_with_no_other_agent_is_resumed_only_after_approval(home,
 
 
 def test_failing_agents_are_passed_over_and_the_fourth_start_needs_a_person(home, shop):
+    home.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
     for agent in "codex", "gemini", "opencode", "codebuddy":
         install(home, agent, status=1)
     name(home, "with: [codex, gemini, opencode, codebuddy]")

@@ -10,8 +10,6 @@ from mock_api import LIMIT, REPLY, Tool
 from setups import copilot
 from support import HANDOFF
 
-from handoff.agents import agent_named
-
 pytestmark = pytest.mark.real_clients
 both = pytest.mark.parametrize("agent", ["qwen", "copilot"])
 ALLOW_ALL = ["--yolo"]
@@ -108,18 +106,6 @@ def test_continue_resumes_it_once_it_is_free(clients, home, agent):
     home.run("continue", "--headless", cwd=clients.project)
     assert "the-first-step" in clients.api.requests[0]
     assert home.sessions() == []
-
-
-@both
-@pytest.mark.parametrize(("permission", "made"), [("read", []), ("ask", []), ("edit", ["inside"])])
-def test_a_headless_run_cannot_do_more_than_it_is_allowed(clients, home, agent, permission, made):
-    clients.use(agent, hooks=False)
-    home.env |= {"COPILOT_ALLOW_ALL": "true"} | agent_named(agent).permission_variables(permission)
-    targets = [clients.project / "inside", home.path / "outside", clients.project / "by-shell"]
-    modes = [Tool("enter_plan_mode", {}), Tool("exit_plan_mode", {"plan": "Write", "summary": "Write"})]
-    steps = [*modes, write(agent, targets[0]), write(agent, targets[1]), f"touch {targets[2]}", REPLY]
-    assert len(clients.ask(agent, "Go", *steps, flags=agent_named(agent).permission_options(permission))) == len(steps)
-    assert [path.name for path in targets if path.exists()] == made
 
 
 def test_copilot_is_running_until_it_is_killed(clients, home):

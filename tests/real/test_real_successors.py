@@ -16,13 +16,9 @@ def write(agent, path):
     return Tool("Write" if agent == "kimi" else "write", {"path": str(path), "content": "x"})
 
 
-def shell(agent, command):
-    return Tool("run_commands", {"commands": [command]}) if agent == "cline" else command
-
-
-def stop_claude(clients, agent, *flags):
+def stop_claude(clients, agent):
     clients.use("claude-code", agent)
-    clients.ask("claude-code", "Add coupons", "echo working", LIMIT, flags=flags)
+    clients.ask("claude-code", "Add coupons", "echo working", LIMIT)
     clients.published_stop("claude-code")
 
 
@@ -44,18 +40,6 @@ def test_continue_opens_it_with_the_brief_and_ties_it_to_the_task(clients, home,
     clients.shows("Done.")
     assert "Continue the work" in clients.api.requests[0] and "Add coupons" in clients.api.requests[0]
     wait_until(lambda: owner(home).startswith(f"{agent}:"), 30)
-
-
-@each
-@pytest.mark.parametrize(("mode", "made"), [("default", []), ("acceptEdits", ["inside"])])
-def test_a_headless_run_has_the_brief_and_no_more_rights_than_the_stopped_session(clients, home, agent, mode, made):
-    stop_claude(clients, agent, "--permission-mode", mode)
-    targets = [clients.project / "inside", home.path / "outside", clients.project / "by-shell"]
-    clients.api.play(write(agent, targets[0]), write(agent, targets[1]), shell(agent, f"touch {targets[2]}"), REPLY)
-    home.run("continue", "--with", agent, "--headless", program=[HANDOFF], cwd=clients.project, status=None)
-    assert len(clients.api.requests) >= 3 and "Add coupons" in clients.api.requests[0]
-    assert [path.name for path in targets if path.exists()] == made
-    assert owner(home).startswith(f"{agent}:")
 
 
 @each

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
+    from handoff.agents.terms import HeadlessStart, Terms
     from handoff.formats.vocabulary import Permission, Standby
     from handoff.home.places import Places
 
@@ -31,6 +32,7 @@ class ClaudeCode(Agent):
     terminal_reads_input = True
     mention_pattern = "(?<![A-Za-z0-9])@"  # it attaches any file, with no permission check (seen in 2.1.358)
     permission_flags = ("--permission-mode", "--dangerously-skip-permissions")
+    project_code = (".claude", ".mcp.json")
     markers = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION")
     session_variable = "CLAUDE_CODE_SESSION_ID"
     leftovers = (
@@ -74,8 +76,15 @@ class ClaudeCode(Agent):
     def options_for_file(self, path: str) -> list[str]:
         return [f"--add-dir={os.path.dirname(path)}"]
 
-    def permission_options(self, permission: Permission) -> list[str]:
-        return ["--permission-mode", {"read": "plan", "ask": "default", "edit": "acceptEdits"}[permission]]
+    def terms(self, start: HeadlessStart) -> Terms:
+        from handoff.agents.claude_code.terms import terms
+
+        return terms(start)
+
+    def options_for_folder(self, start: HeadlessStart) -> list[str]:
+        from handoff.agents.claude_code.terms import options_for_folder
+
+        return options_for_folder(start, self.active_folder(start.places))
 
     def permission_of(self, session: str, file: File) -> Permission | None:
         from handoff.agents.claude_code.unattended import permission_of

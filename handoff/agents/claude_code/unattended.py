@@ -6,7 +6,7 @@ from handoff.agents.shared import projects
 from handoff.agents.shared.jsonl import Transcript, record, string
 from handoff.formats.vocabulary import Permission, Standby
 
-_MODES: dict[str, Permission] = {"plan": "read", "acceptEdits": "edit", "auto": "edit", "bypassPermissions": "edit"}
+_MODES: dict[str, Permission] = {"acceptEdits": "edit", "auto": "edit", "bypassPermissions": "edit"}
 
 
 def permission_of(path: str) -> Permission | None:
@@ -14,7 +14,7 @@ def permission_of(path: str) -> Permission | None:
     with Transcript(path) as transcript:
         entries = (record(line) for line in transcript.backward(whole=True) if b'"permissionMode"' in line)
         modes = (string(entry.get("permissionMode")) for entry in entries if not entry.get("isSidechain"))
-        return _MODES.get(mode, "ask") if (mode := next(filter(None, modes), "")) else None
+        return _MODES.get(mode, "read") if (mode := next(filter(None, modes), "")) else None
 
 
 def standby(scan: Scan, session: str, file: File) -> Standby | None:

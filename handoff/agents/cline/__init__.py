@@ -10,9 +10,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.scan import File, Reader
+    from handoff.agents.terms import HeadlessStart, Obstacle, Terms
     from handoff.formats.vocabulary import Permission
 
 _PERMISSION = "HANDOFF_CLINE_PERMISSION"
+_PLUGIN = os.path.join("plugins", "handoff.js")
 
 
 class Cline(Agent):
@@ -27,6 +29,8 @@ class Cline(Agent):
     resumes_headless = False
     attaches_mentions = True
     permission_flags = ("--auto-approve", "--yolo", "-y")
+    project_code = (".cline/plugins", ".cline/hooks", ".clinerules/hooks")
+    asks_for_trust = False
     markers = ("CLINE_CONNECTOR_CLI_LAUNCH",)
     leftovers = (_PERMISSION, "CLINE_HOOK_AGENT_RESUME")
 
@@ -35,13 +39,22 @@ class Cline(Agent):
 
         return READER
 
-    def permission_options(self, permission: Permission) -> list[str]:
-        """It approves every tool or none. So it gets none, and our plugin approves what `permission` allows."""
-        return ["--auto-approve", "false"]
+    def terms(self, start: HeadlessStart) -> Terms:
+        """It approves every tool or none. So it gets none, and our plugin approves what the permission allows.
 
-    def permission_variables(self, permission: Permission) -> dict[str, str]:
-        """A session in its shared daemon would not see our variable, and would outlive its time limit."""
-        return {_PERMISSION: permission, "CLINE_SESSION_BACKEND_MODE": "local"}
+        A session in its shared daemon would not see our variables, and would outlive its time limit.
+        """
+        from handoff.agents.terms import Terms, guarded_paths
+
+        for_plugin = {_PERMISSION: start.permission or "", "HANDOFF_GUARDED": " ".join(guarded_paths())}
+        return Terms(["--auto-approve", "false"], for_plugin | {"CLINE_SESSION_BACKEND_MODE": "local"})
+
+    def obstacle(self, start: HeadlessStart) -> Obstacle | None:
+        from handoff.agents.terms import Obstacle
+
+        if not start.permission or os.path.exists(os.path.join(self.active_folder(start.places), _PLUGIN)):
+            return None
+        return Obstacle("cline could use no tool without handoff's plugin.", "Run `handoff hooks install cline`.")
 
     def permission_of(self, session: str, file: File) -> Permission | None:
         from handoff.agents.cline.messages import permission_of
@@ -51,7 +64,7 @@ class Cline(Agent):
     def installation(self) -> Installation:
         from handoff.agents.installation import Plugin
 
-        return Plugin("cline-plugin.js", None, os.path.join("plugins", "handoff.js"))
+        return Plugin("cline-plugin.js", None, _PLUGIN)
 
     def answer(self, event: str, text: str) -> str:
         """Our plugin adds it to the context as it is."""

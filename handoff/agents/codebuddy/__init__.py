@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
-    from handoff.formats.vocabulary import Permission
+    from handoff.agents.terms import HeadlessStart, Terms
     from handoff.home.places import Places
 
 
@@ -54,12 +54,25 @@ class CodeBuddy(_Engine):
     resume = ("codebuddy", "--resume")
     headless = ("codebuddy", ..., "-p")
     permission_flags = ("--permission-mode", "--dangerously-skip-permissions", "-y")
+    project_code = (".codebuddy", ".mcp.json")
+    asks_for_trust = False  # it does in a terminal only
 
     def options_for_file(self, path: str) -> list[str]:
         return [f"--add-dir={os.path.dirname(path)}"]
 
-    def permission_options(self, permission: Permission) -> list[str]:
-        return ["--permission-mode", {"read": "plan", "ask": "default", "edit": "acceptEdits"}[permission]]
+    def terms(self, start: HeadlessStart) -> Terms:
+        """The mode is not `acceptEdits`, which approves a file anywhere. A rule is matched with an absolute path."""
+        from handoff.agents.terms import Terms, as_pattern, guarded_paths
+
+        options = ["--permission-mode", "default", "--strict-mcp-config"]
+        if not start.may_edit:
+            return Terms([*options, "--tools=Read,Grep,Glob"])
+        folder, tools = as_pattern(start.project_folders()[0]), ("Edit", "Write")
+        names = ",".join(guarded_paths())
+        closed = [f"{folder}/**/{{{names}}}", *start.links_out()]
+        options += [f"--allowedTools={tool}({folder}/**)" for tool in tools]
+        options += [f"--disallowedTools={tool}({path}{{,/**}})" for tool in tools for path in closed]
+        return Terms([*options, "--tools=Read,Grep,Glob,Edit,Write"])
 
     def active_folder(self, places: Places) -> str:
         """WorkBuddy points the engine's variable at its own folder."""

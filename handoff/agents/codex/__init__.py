@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
+    from handoff.agents.terms import HeadlessStart, Terms
     from handoff.formats.vocabulary import Permission
     from handoff.home.places import Places
 
@@ -22,7 +23,6 @@ class Codex(Agent):
     launch = ("codex",)
     resume = ("codex", "resume")
     headless = ("codex", "exec", ..., "-")
-    options_without_git = ("--skip-git-repo-check",)
     mention_pattern = r"(?<![A-Za-z0-9])@|\$(?=[\w:-])"  # `$name` attaches a skill
     permission_flags = (
         "--sandbox",
@@ -32,6 +32,8 @@ class Codex(Agent):
         "--yolo",
         "--dangerously-bypass-approvals-and-sandbox",
     )
+    project_code = (".codex",)
+    caveat = "codex runs commands, in a sandbox that has no network and lets them read the whole disk."
     markers = ("CODEX_THREAD_ID",)
     session_variable = "CODEX_THREAD_ID"
     leftovers = (
@@ -56,8 +58,15 @@ class Codex(Agent):
         """Without this it runs its commands in the old folder (seen in 0.177.3)."""
         return ["-C", folder]
 
-    def permission_options(self, permission: Permission) -> list[str]:
-        return ["--sandbox", "workspace-write" if permission == "edit" else "read-only"]
+    def terms(self, start: HeadlessStart) -> Terms:
+        from handoff.agents.codex.terms import terms
+
+        return terms(start, self.active_folder(start.places))
+
+    def options_for_folder(self, start: HeadlessStart) -> list[str]:
+        from handoff.agents.project import work_tree
+
+        return [] if work_tree(start.folder) else ["--skip-git-repo-check"]
 
     def permission_of(self, session: str, file: File) -> Permission | None:
         from handoff.agents.codex.unattended import permission_of

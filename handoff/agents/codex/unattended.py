@@ -20,7 +20,7 @@ def permission_of(path: str) -> Permission | None:
         return None
     if sandbox not in _WRITING or mapping(turn.get("collaboration_mode")).get("mode") == "plan":
         return "read"
-    return "ask" if turn.get("approval_policy") == "untrusted" else "edit"
+    return "read" if turn.get("approval_policy") == "untrusted" else "edit"
 
 
 def ends_turn(line: bytes) -> bool:

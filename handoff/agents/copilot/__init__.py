@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.scan import File, Reader, Scan
+    from handoff.agents.terms import HeadlessStart, Terms
     from handoff.formats.vocabulary import Permission
 
 # Under these names, and not the ones in camel case, its payloads have the fields that other clients send.
@@ -32,6 +33,7 @@ class Copilot(Agent):
     resume = ("copilot", "--resume")
     headless = ("copilot", ...)
     permission_flags = ("--allow-all", "--yolo", "--allow-all-tools", "--allow-tool", "--assisted-approval")
+    project_code = (".github/hooks", ".github/extensions", ".github/copilot", ".github/mcp.json", ".mcp.json")
     markers = ("COPILOT_CLI",)
     session_variable = "COPILOT_AGENT_SESSION_ID"
     leftovers = ("COPILOT_PROJECT_DIR",)
@@ -49,13 +51,15 @@ class Copilot(Agent):
     def options_for_file(self, path: str) -> list[str]:
         return [f"--add-dir={os.path.dirname(path)}"]
 
-    def permission_options(self, permission: Permission) -> list[str]:
+    def terms(self, start: HeadlessStart) -> Terms:
         """With nobody there it denies whatever it would have asked about."""
-        options = {"read": ["--deny-tool=write", "--deny-tool=shell"], "ask": [], "edit": ["--allow-tool=write"]}
-        return options[permission]
+        from handoff.agents.terms import Terms, guarded_paths
 
-    def permission_variables(self, permission: Permission) -> dict[str, str]:
-        return {"COPILOT_ALLOW_ALL": "false"}
+        options = ["--available-tools=view,grep,rg,glob", "--deny-tool=write"]
+        if start.may_edit:
+            guarded = [f"--deny-tool=write({path}{below})" for path in guarded_paths() for below in ("", "/**")]
+            options = [f"{options[0]},create,edit,apply_patch", "--allow-tool=write", *guarded]
+        return Terms([*options, "--disallow-temp-dir", "--disable-builtin-mcps"], {"COPILOT_ALLOW_ALL": "false"})
 
     def permission_of(self, session: str, file: File) -> Permission | None:
         from handoff.agents.copilot.session import read_permission

@@ -99,6 +99,4 @@ def read_permission(path: str) -> Permission:
                 mode = mode or data.get("newMode")
             elif kind in ("session.permissions_changed", "session.resume") and allows_all is None:
                 allows_all = data.get("allowAllPermissions") is True
-    if mode == "plan":
-        return "read"
-    return "edit" if allows_all else "ask"
+    return "edit" if allows_all and mode != "plan" else "read"

@@ -9,8 +9,8 @@ from handoff.agents.agent import Agent
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handoff.agents.installation import Installation
-    from handoff.agents.scan import File, Reader
-    from handoff.formats.vocabulary import Permission
+    from handoff.agents.scan import Reader
+    from handoff.agents.terms import HeadlessStart, Obstacle, Terms
     from handoff.home.places import Places
 
 _IN_SANDBOX = "~/.cache/.gemini"  # where `gemini --sandbox` keeps its chats on macOS
@@ -28,6 +28,7 @@ class Gemini(Agent):
     headless = ("gemini", ...)
     attaches_mentions = True
     permission_flags = ("--approval-mode", "--yolo", "-y")
+    project_code = (".gemini",)
     markers = ("GEMINI_CLI",)
     session_variable = "GEMINI_SESSION_ID"
     leftovers = ("GEMINI_PROJECT_DIR",)
@@ -46,13 +47,15 @@ class Gemini(Agent):
     def options_for_file(self, path: str) -> list[str]:
         return [f"--include-directories={os.path.dirname(path)}"]
 
-    def permission_options(self, permission: Permission) -> list[str]:
-        policy = os.path.join(os.path.dirname(__file__), "no_plan_mode.toml")
-        return ["--approval-mode", "auto_edit" if permission == "edit" else "default", f"--admin-policy={policy}"]
+    def terms(self, start: HeadlessStart) -> Terms:
+        from handoff.agents.gemini.terms import terms
 
-    def permission_of(self, session: str, file: File) -> Permission | None:
-        """It records no mode. A headless run that was given none could leave plan mode with every right."""
-        return "ask"
+        return terms(start, self.active_folder(start.places))
+
+    def obstacle(self, start: HeadlessStart) -> Obstacle | None:
+        from handoff.agents.gemini.terms import obstacle
+
+        return obstacle(start, self.active_folder(start.places))
 
     def installation(self) -> Installation:
         from handoff.agents.gemini.hooks import HOOKS

@@ -1,6 +1,6 @@
 """Kilo CLI. It is a fork of OpenCode 1, with the same tables, log and plugins under its own name."""
 
-from handoff.agents.opencode import OpenCodeFamily
+from handoff.agents.opencode import OpenCode, OpenCodeFamily
 
 
 class Kilo(OpenCodeFamily):
@@ -14,4 +14,4 @@ class Kilo(OpenCodeFamily):
     markers = ("KILO",)
     session_variable = "KILO_SESSION_ID"
     leftovers = ("KILO_PID", "KILO_RUN_ID", "KILO_PROCESS_ROLE", "KILOCODE_VERSION", "KILOCODE_FEATURE")
-    denied_tools = (*OpenCodeFamily.denied_tools, "background_process")
+    project_code = (".kilo", ".kilocode", "kilo.json", "kilo.jsonc", *OpenCode.project_code)

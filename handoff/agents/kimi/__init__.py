@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
+    from handoff.agents.terms import HeadlessStart, Obstacle, Terms
     from handoff.formats.vocabulary import Permission, Standby
     from handoff.home.places import Places
 
@@ -26,6 +27,7 @@ class Kimi(Agent):
     headless = (sys.executable, "-P", "-m", "handoff.agents.kimi.headless", ...)
     resumes_with_prompt = False
     permission_flags = ("--mode",)
+    project_code = (".kimi-code", ".mcp.json")
     markers = (MARKER,)
     briefs_at_prompt = True
 
@@ -41,9 +43,25 @@ class Kimi(Agent):
     def options_for_file(self, path: str) -> list[str]:
         return [path]
 
-    def permission_options(self, permission: Permission) -> list[str]:
-        """Its most careful mode that is not for planning already allows edits within a git project."""
-        return ["--mode", "default" if permission == "edit" else "plan"]
+    def terms(self, start: HeadlessStart) -> Terms:
+        """A session that may only read stays in plan mode, by which its next resume knows that."""
+        from handoff.agents.terms import Terms
+
+        return Terms(["--mode", "default" if start.may_edit else "plan", f"--only={start.permission}"])
+
+    def obstacle(self, start: HeadlessStart) -> Obstacle | None:
+        from handoff.agents.terms import Obstacle
+
+        if not start.may_edit or self.edits_by_its_settings(start):
+            return None
+        cause = f"kimi would ask before each edit in {start.folder}, as it does outside git and on Windows."
+        return Obstacle(cause, "Run `git init` there, or write its `--mode` under `args`.")
+
+    def edits_by_its_settings(self, start: HeadlessStart) -> bool:
+        """Its most careful mode, which is the one that we set, edits unasked within a git project."""
+        from handoff.agents.project import work_tree
+
+        return sys.platform != "win32" and bool(work_tree(start.folder))
 
     def permission_of(self, session: str, file: File) -> Permission | None:
         from handoff.agents.kimi.unattended import permission_of

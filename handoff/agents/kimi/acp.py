@@ -7,17 +7,22 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from handoff.agents.kimi import MARKER, Kimi
 from handoff.agents.shared.jsonl import Record, mapping, record, string
-from handoff.base import programs
+from handoff.agents.shared.settings import read_settings, strings_in
+from handoff.base import programs, system
 from handoff.home.places import Places
 
 _NO_SUCH_METHOD = {"code": -32601, "message": "Method not found"}
+# The tools that are not for reading or editing, and that need no approval or may have a standing one.
+_BEYOND_EDITS = ("Bash", "FetchURL", "WebSearch", "Agent", "AgentSwarm", "CronCreate", "EnterPlanMode", "mcp__*")
+DISABLED = {"edit": _BEYOND_EDITS, "read": (*_BEYOND_EDITS, "Write", "Edit")}
+_OURS = "handoff"  # in a list of disabled tools, it comes before those that we added
 
 
 class Failed(Exception):
@@ -40,18 +45,21 @@ class Connection:
                 return mapping(message.get("result"))
         raise Failed(f"it ended during {method}")
 
-    def open(self, session: str | None, mode: str) -> str:
-        """Resumes `session` or begins one, and returns its id."""
+    @contextmanager
+    def opened(self, session: str | None, mode: str, disabled: Sequence[str] = ()) -> Iterator[str]:
+        """Resumes `session` or begins one, without the tools that are `disabled`, and yields its id."""
         self.call("initialize", protocolVersion=1, clientCapabilities={})
-        if session:
-            self.session = session
-            self.call("session/resume", sessionId=session, cwd=os.getcwd(), mcpServers=[])
-        else:
+        if not session:
             session = self.session = string(self.call("session/new", cwd=os.getcwd(), mcpServers=[]).get("sessionId"))
-        # It refuses to enter plan mode twice, and a resumed session may be in it.
-        for each in dict.fromkeys(("default", mode)):
-            self.call("session/set_mode", sessionId=session, modeId=each)
-        return session
+            self.call("session/close", sessionId=session)
+        self.session = session
+        with _without_tools(session, disabled):
+            self.call("session/resume", sessionId=session, cwd=os.getcwd(), mcpServers=[])
+            # It refuses to enter plan mode twice, and a resumed session may be in it.
+            for each in dict.fromkeys(("default", mode)):
+                self.call("session/set_mode", sessionId=session, modeId=each)
+            yield session
+            self.call("session/close", sessionId=session)
 
     def ask(self, session: str, prompt: str) -> None:
         self.call("session/prompt", sessionId=session, prompt=[{"type": "text", "text": prompt}])
@@ -71,6 +79,29 @@ class Connection:
     def _send(self, **message: object) -> None:
         self._requests.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
         self._requests.flush()
+
+
+@contextmanager
+def _without_tools(session: str, disabled: Sequence[str]) -> Iterator[None]:
+    """No request disables a tool, so this writes the list that the client reads when it loads a session.
+
+    Plan mode would not do: it binds neither a subagent nor the tools that fetch.
+    """
+    if not disabled:
+        yield
+        return
+    root = Path(Kimi("kimi").active_folder(Places(os.environ)))
+    if not (folder := next(root.glob(f"sessions/*/{glob.escape(session)}"), None)):
+        raise Failed(f"its session is not in {root}, so its tools cannot be restricted")
+    path = folder / "tool-policy" / "state.json"
+    own = strings_in(read_settings(path).get("disabledTools"))
+    if _OURS in own:  # a run was killed before it could put the list back
+        own = own[: own.index(_OURS)]
+    system.replace_file(str(path), json.dumps({"disabledTools": [*own, _OURS, *disabled]}).encode())
+    try:
+        yield
+    finally:
+        system.replace_file(str(path), json.dumps({"disabledTools": own}).encode())
 
 
 @contextmanager

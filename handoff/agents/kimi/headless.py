@@ -7,22 +7,22 @@ So this uses `kimi acp`.
 import argparse
 import sys
 
-from handoff.agents.kimi.acp import connected
+from handoff.agents.kimi.acp import DISABLED, connected
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="kimi, as handoff runs it", allow_abbrev=False)
     parser.add_argument("--mode", choices=("plan", "default", "yolo", "auto"), default="default")
+    parser.add_argument("--only", choices=DISABLED)
     parser.add_argument("--model", "-m")
     parser.add_argument("--session")
     options = parser.parse_args()
     prompt = sys.stdin.buffer.read().decode()
-    with connected() as client:
-        session = client.open(options.session, options.mode)
+    disabled = DISABLED.get(options.only, ())
+    with connected() as client, client.opened(options.session, options.mode, disabled) as session:
         if options.model:
             client.call("session/set_config_option", sessionId=session, configId="model", value=options.model)
         client.ask(session, prompt)
-        client.call("session/close", sessionId=session)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """`python -m handoff.agents.kimi.start LINE FILE` opens Kimi Code in the terminal, in a session that has read both.
 
 Its terminal takes no first prompt and ignores `--agent-file`, and `kimi -p` approves every tool call. So one short
-turn in plan mode puts the prompt in a new session, which the terminal then resumes.
+turn, in which it can only read, puts the prompt in a new session, which the terminal then resumes.
 """
 
 import os
@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from handoff.agents.kimi import MARKER
-from handoff.agents.kimi.acp import connected
+from handoff.agents.kimi.acp import DISABLED, connected
 from handoff.base import programs
 
 _NOT_YET = "\nIn this turn use no tool, and only say that you are ready. Begin at the user's next message."
@@ -20,11 +20,8 @@ _NOT_YET = "\nIn this turn use no tool, and only say that you are ready. Begin a
 def main(line: str, file: str) -> int:
     prompt = f"{line}\n\n{Path(file).read_text('utf-8')}"
     print("handoff: Kimi Code reads the brief, and begins at your first message, such as: go on", file=sys.stderr)
-    with connected() as client:
-        session = client.open(None, "plan")
+    with connected() as client, client.opened(None, "default", DISABLED["read"]) as session:
         client.ask(session, prompt + _NOT_YET)
-        client.call("session/set_mode", sessionId=session, modeId="default")
-        client.call("session/close", sessionId=session)
     command = programs.command(["kimi", "--session", session], os.environ)
     with subprocess.Popen(command, env={**os.environ, MARKER: "1"}) as terminal:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the client

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
+    from handoff.agents.terms import HeadlessStart, Terms
     from handoff.formats.vocabulary import Permission, Standby
     from handoff.home.places import Places
 
@@ -22,7 +23,7 @@ class OpenCodeFamily(Agent):
     folder_variable = "XDG_DATA_HOME"
     permission_flags = ("--auto",)
     resumes_with_prompt = False  # it sometimes drops it without a word
-    denied_tools: tuple[str, ...] = ("bash", "webfetch")  # with nobody there
+    asks_for_trust = False
 
     def reader(self) -> Reader:
         from handoff.agents.opencode.reader import reader_of
@@ -35,15 +36,26 @@ class OpenCodeFamily(Agent):
         name = f"{self.name.upper()}_PERMISSION"
         return {name: with_folder_allowed(env.get(name), path)}
 
-    def permission_variables(self, permission: Permission) -> dict[str, str]:
-        """By default it allows every tool."""
-        denied = ",".join(f'"{tool}":"deny"' for tool in (*self.denied_tools, *(["edit"] * (permission != "edit"))))
-        return {f"{self.name.upper()}_PERMISSION": f"{{{denied}}}"}
+    def terms(self, start: HeadlessStart) -> Terms:
+        from handoff.agents.opencode.unattended import terms
+
+        return terms(start, f"{self.name.upper()}_CONFIG_CONTENT")
+
+    def options_for_folder(self, start: HeadlessStart) -> list[str]:
+        """A session would go on under the default agent, and lose the restrictions of its own."""
+        from handoff.agents.opencode.unattended import agent_of
+
+        agent = agent_of(*start.resumed) if start.resumed else None
+        return [f"--agent={agent}"] if agent and not start.has_flag("--agent") else []
+
+    def edits_by_its_settings(self, start: HeadlessStart) -> bool:
+        """Our terms only add denials to those of the user and of the session's agent."""
+        return True
 
     def permission_of(self, session: str, file: File) -> Permission | None:
         from handoff.agents.opencode.unattended import permission_of
 
-        return permission_of(file, session)
+        return permission_of(session, file)
 
     def standby(self, scan: Scan, session: str, file: File) -> Standby | None:
         from handoff.agents.opencode.unattended import standby
@@ -76,6 +88,7 @@ class OpenCode(OpenCodeFamily):
     launch = ("opencode", "--prompt")
     resume = ("opencode", "-s")
     headless = ("opencode", "run", ...)
+    project_code = (".opencode", "opencode.json", "opencode.jsonc")
     markers = ("OPENCODE",)
     session_variable = "OPENCODE_SESSION_ID"
     leftovers = ("OPENCODE_PID", "OPENCODE_TERMINAL", "AGENT")
@@ -90,6 +103,9 @@ class OpenCode(OpenCodeFamily):
     def for_installed_release(
         self, env: Mapping[str, str], options: list[str], variables: dict[str, str]
     ) -> tuple[list[str], dict[str, str]]:
-        from handoff.agents.opencode.unattended import is_v2, terms_for_v2
+        """Version 2 would hand the run to a service that outlives it and has other variables."""
+        from handoff.agents.opencode.unattended import is_v2, variables_for_v2
 
-        return terms_for_v2(env, options, variables) if is_v2(env) else (options, variables)
+        if not is_v2(env):
+            return options, variables
+        return options if "--standalone" in options else ["--standalone", *options], variables_for_v2(env, variables)

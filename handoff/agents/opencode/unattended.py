@@ -7,25 +7,64 @@ from collections.abc import Mapping
 from handoff.agents.opencode.waits import noted_wait
 from handoff.agents.scan import File, Scan
 from handoff.agents.shared.database import read_only
-from handoff.agents.shared.jsonl import embedded, mapping
+from handoff.agents.shared.jsonl import Record, embedded, mapping, string
 from handoff.agents.shared.release import asked_version
+from handoff.agents.shared.settings import merged
+from handoff.agents.terms import HeadlessStart, Terms, as_pattern, guarded_paths
 from handoff.base.times import MINUTE
 from handoff.formats.vocabulary import Permission, Standby
 
 _LAST_AGENT = """
     SELECT json_extract(data, '$.agent') FROM message WHERE session_id = ? AND json_valid(data)
-    ORDER BY time_created DESC, id DESC LIMIT 1"""
+    AND json_extract(data, '$.agent') IS NOT 'compaction' ORDER BY time_created DESC, id DESC LIMIT 1"""
 _LAST_AGENT_V2 = """
     SELECT json_extract(data, '$.agent') FROM session_message
     WHERE session_id = ? AND type IN ('assistant', 'agent-switched') AND json_valid(data) ORDER BY seq DESC LIMIT 1"""
 _RETRIES_WITHIN = 5 * MINUTE
+# A name with an underscore is that of an MCP tool, of the right to leave the project, or of one of Kilo's own tools.
+_DENIED = ("bash", "shell", "execute", "web", "codesearch", "task", "subagent", "*_")
 
 
-def permission_of(file: File, session: str) -> Permission | None:
-    """Only planning is recorded. What any other session may do is in the user's settings."""
+def agent_of(session: str, file: File) -> str | None:
+    """Returns the agent under which the session ran last."""
     query = _LAST_AGENT_V2 if file.facts["v2"] else _LAST_AGENT
     with read_only(file.path, ("message", "session_message")) as database:
-        return "read" if [name for (name,) in database.execute(query, [session])] == ["plan"] else None
+        return next((string(name) for (name,) in database.execute(query, [session])), None)
+
+
+def permission_of(session: str, file: File) -> Permission | None:
+    """Only the agent is recorded. What any but the built-in readers may do is in the user's settings."""
+    return "read" if agent_of(session, file) in ("plan", "ask") else None
+
+
+def terms(start: HeadlessStart, variable: str) -> Terms:
+    """Adds denials to the settings in `variable`. The client allows every tool that no rule names.
+
+    The last rule that matches counts, and an agent's come after the general ones. A key that the user has written
+    would keep its earlier place and lose its value, so each of ours ends in a star.
+    """
+    rules: Record = {f"{tool}*": "deny" for tool in _DENIED}
+    rules["read*"] = {"*.env": "deny", "*.env.*": "deny"}  # it would ask, and Kilo then counts the run as failed
+    rules["edit*"] = dict.fromkeys(_closed_paths(start), "deny") if start.may_edit else "deny"
+    agent = (agent_of(*start.resumed) if start.resumed else None) or "build"
+    ours = {
+        "permission": rules,
+        "agent": {agent: {"permission": rules}},
+        "formatter": False,  # it would run the project's own after an edit
+        "lsp": False,
+        "experimental": {"continue_loop_on_deny": True},  # or the turn would end at the first of the user's `ask` rules
+    }
+    settings = merged(embedded(start.places.env.get(variable)), ours)
+    return Terms([], {variable: json.dumps(settings, separators=(",", ":"))})
+
+
+def _closed_paths(start: HeadlessStart) -> list[str]:
+    """A path is judged relative to the folder, to the top of its work tree or, outside git, to the root."""
+    paths = [f"{above}{path}" for path in guarded_paths() for above in ("", "*/")]
+    bases = [f"{as_pattern(folder)}/" for folder in start.project_folders()]
+    for link in start.links_out():
+        paths += [link[1:], *(f"{link}/*".removeprefix(base).removesuffix("/*") for base in bases)]
+    return [f"{path}{below}" for path in paths for below in ("", "/*")]
 
 
 def standby(scan: Scan, session: str, file: File) -> Standby | None:
@@ -53,12 +92,10 @@ def is_v2(env: Mapping[str, str]) -> bool:
     return version is None or version >= (2,)
 
 
-def terms_for_v2(
-    env: Mapping[str, str], options: list[str], variables: dict[str, str]
-) -> tuple[list[str], dict[str, str]]:
-    """It would hand the run to a service that outlives it and has other variables. Nor has it one for permissions."""
-    if ours := embedded(variables.get("OPENCODE_PERMISSION")):
-        own = embedded(env.get("OPENCODE_CONFIG_CONTENT"))
-        kept = {tool: rule for tool, rule in mapping(own.get("permission")).items() if tool not in ours}
-        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps({**own, "permission": kept | ours})}
-    return options if "--standalone" in options else ["--standalone", *options], variables
+def variables_for_v2(env: Mapping[str, str], variables: dict[str, str]) -> dict[str, str]:
+    """It has no variable for permissions alone."""
+    if not (ours := embedded(variables.get("OPENCODE_PERMISSION"))):
+        return variables
+    own = embedded(env.get("OPENCODE_CONFIG_CONTENT"))
+    kept = {tool: rule for tool, rule in mapping(own.get("permission")).items() if tool not in ours}
+    return {"OPENCODE_CONFIG_CONTENT": json.dumps({**own, "permission": kept | ours})}

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader
+    from handoff.agents.terms import HeadlessStart, Terms
     from handoff.formats.vocabulary import Permission
 
 
@@ -24,6 +25,7 @@ class Pi(Agent):
     resume = ("pi", "--session")
     headless = ("pi", ..., "-p")
     permission_flags = ("--tools", "-t", "--no-tools", "-nt")
+    project_code = (".pi",)
     markers = ("PI_CODING_AGENT",)
     session_variable = "PI_SESSION_ID"
     leftovers = ("AI_AGENT", "PI_SESSION_FILE", "PI_PROVIDER", "PI_MODEL", "PI_REASONING_LEVEL")
@@ -36,12 +38,15 @@ class Pi(Agent):
     def options_for_file(self, path: str) -> list[str]:
         return ["--extension", os.path.join(os.path.dirname(__file__), "first_prompt.js"), "--handoff-brief", path]
 
-    def permission_options(self, permission: Permission) -> list[str]:
+    def terms(self, start: HeadlessStart) -> Terms:
         """It never asks, so it gets only the tools that it may use. `--tools` alone would keep those of MCP."""
-        if permission != "edit":
-            return ["--no-mcp", "--tools", "read,grep,find,ls"]
+        from handoff.agents.terms import Terms, guarded_paths
+
+        if not start.may_edit:
+            return Terms(["--no-mcp", "--tools", "read,grep,find,ls"])
         guard = os.path.join(os.path.dirname(__file__), "project_only.js")
-        return ["--no-mcp", "--tools", "read,grep,find,ls,edit,write", "--extension", guard]
+        options = ["--no-mcp", "--tools", "read,grep,find,ls,edit,write", "--extension", guard]
+        return Terms(options, {"HANDOFF_GUARDED": " ".join(guarded_paths())})
 
     def permission_of(self, session: str, file: File) -> Permission | None:
         from handoff.agents.pi.session import permission_of

@@ -3,8 +3,8 @@ import { lstatSync, realpathSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
 
-// Code that git or pi itself would run later.
-const GUARDED = [".git", ".pi"]
+// The files and folders that make a program run later.
+const GUARDED = (process.env.HANDOFF_GUARDED ?? ".git .pi").split(" ")
 
 // Follows links as far as the path exists. It throws at a broken one, and pi then blocks the call.
 const real = (path) =>
@@ -17,7 +17,8 @@ export default (pi) =>
     // The tool gets the path that was checked, however it would have read the typed one.
     input.path = real(resolve(cwd, typed))
     const inside = relative(real(cwd), input.path)
-    if (isAbsolute(inside) || inside.toLowerCase().split(sep).some((part) => ["..", ...GUARDED].includes(part))) {
+    const parts = `/${inside.toLowerCase().replaceAll(sep, "/")}/`
+    if (isAbsolute(inside) || ["..", ...GUARDED].some((name) => parts.includes(`/${name}/`))) {
       return { block: true, reason: "Not allowed: with nobody there, only the project's own files may be changed." }
     }
   })

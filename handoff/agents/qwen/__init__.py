@@ -9,7 +9,8 @@ from handoff.agents.agent import Agent
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handoff.agents.installation import Installation
-    from handoff.agents.scan import Reader
+    from handoff.agents.scan import File, Reader
+    from handoff.agents.terms import HeadlessStart, Terms
     from handoff.formats.vocabulary import Permission
 
 _EVENTS = {
@@ -20,6 +21,11 @@ _EVENTS = {
     "StopFailure": "stop",
     "SessionEnd": "stop",
 }
+# Of its tools, those that run something, use the network, start an agent or write without counting as an edit.
+_EXCLUDED = (
+    "run_shell_command,monitor,exec,workflow,lsp,web_fetch,web_search,image_gen,artifact,read_mcp_resource,agent,skill,"
+    "create_sub_session,team_create,send_message,cron_create,loop_wakeup,enter_worktree,exit_worktree,save_memory"
+)
 
 
 class Qwen(Agent):
@@ -33,6 +39,8 @@ class Qwen(Agent):
     headless = ("qwen", ...)
     attaches_mentions = True
     permission_flags = ("--approval-mode", "--yolo", "-y")
+    project_code = (".qwen", ".mcp.json")
+    asks_for_trust = False  # unless its user has switched that on
     markers = ("QWEN_CODE",)
     session_variable = "QWEN_CODE_SESSION_ID"
     leftovers = (
@@ -48,10 +56,21 @@ class Qwen(Agent):
     def options_for_file(self, path: str) -> list[str]:
         return [f"--include-directories={os.path.dirname(path)}"]
 
-    def permission_options(self, permission: Permission) -> list[str]:
-        """Not `auto-edit`, which approves a file anywhere."""
-        allowed = ["--allowed-tools=Edit(./**)", "--allowed-tools=WriteFile(./**)"] if permission == "edit" else []
-        return ["--approval-mode", "plan" if permission == "read" else "default", *allowed]
+    def terms(self, start: HeadlessStart) -> Terms:
+        """The mode is not `auto-edit`, which approves a file anywhere."""
+        from handoff.agents.terms import Terms, guarded_paths
+
+        options = ["--approval-mode", "default", "--allowed-mcp-server-names=", f"--exclude-tools={_EXCLUDED}"]
+        if not start.may_edit:
+            return Terms([*options, "--exclude-tools=edit,write_file,notebook_edit"])
+        closed = [*(f"./**/{path}" for path in guarded_paths()), *(f"/{link}" for link in start.links_out())]
+        guarded = ",".join(f"Edit({path}{below})" for path in closed for below in ("", "/**"))
+        return Terms([*options, "--allowed-tools=Edit(./**),WriteFile(./**)", f"--exclude-tools={guarded}"])
+
+    def permission_of(self, session: str, file: File) -> Permission | None:
+        from handoff.agents.qwen.chat import permission_of
+
+        return permission_of(file.path)
 
     def installation(self) -> Installation:
         from handoff.agents.installation import SettingsHooks

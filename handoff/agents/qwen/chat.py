@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from handoff.agents.scan import Facts, Failure, Timeline
 from handoff.agents.shared import turns
-from handoff.agents.shared.jsonl import Record, Transcript, blocks, last_first, mapping, records_with, string
+from handoff.agents.shared.jsonl import Record, Transcript, blocks, last_first, mapping, record, records_with, string
 from handoff.agents.shared.wording import classify
 from handoff.base.text import headline
 from handoff.base.times import moment
+from handoff.formats.vocabulary import Permission
 
 _TYPES = frozenset(("user", "assistant", "tool_result", "system"))
 _ATTEMPTS = 7  # at a request that fails in a way that may pass
@@ -83,3 +84,14 @@ def read_header(path: str) -> Facts:
         "cwd": string(last.get("cwd")),
         "branch": string(last.get("gitBranch")) or None,
     }
+
+
+def permission_of(path: str) -> Permission | None:
+    """It records no mode, but it does record whether its last edit was approved with no question."""
+    with Transcript(path) as transcript:
+        for line in transcript.backward(whole=True):
+            entry = record(line) if b'"qwen-code.tool_call"' in line else {}
+            call = mapping(mapping(entry.get("systemPayload")).get("uiEvent"))
+            if call.get("function_name") in ("edit", "write_file") and call.get("decision"):
+                return "edit" if call["decision"] == "auto_accept" else "read"
+    return None

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from handoff.agents import agent_named, all_agents
 from handoff.agents.roots import account_variables
+from handoff.agents.terms import Obstacle
 from handoff.base.times import MINUTE, epoch, span, stamp
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.home.unattended import names_in
 from handoff.operations import agent_names
-from handoff.operations.continuing import consent
+from handoff.operations.continuing import consent, rights
+from handoff.operations.continuing.finding import folder_of
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.install import successors
 from handoff.operations.queries import question_about
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
@@ -61,13 +65,22 @@ class Plan(NamedTuple):
     option: Option | None  # for a wait, the one that is free first
     reason: str
     at: str | None = None
-    advice: str = ""  # the end of `reason`, if an agent was passed over that a person could name
+    advice: str = ""  # the end of `reason`, if an agent was passed over that a person could name or make fit
 
 
 def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
+    """An agent that cannot run headless in the job's folder is passed over, and the plan says why."""
+    unfit: dict[str, Obstacle] = {}
+    plan = _decide(seen, job, wishes, unfit)
+    obstacles = "".join(f" {obstacle}" for obstacle in unfit.values())
+    return plan._replace(reason=plan.reason + obstacles, advice=(plan.advice + obstacles).strip())
+
+
+def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstacle]) -> Plan:
+    """It enters in `unfit` the agents that it passes over."""
     fleet = seen.fleet()
     judged = fleet._replace(now=fleet.now - _MARGIN) if wishes.is_unattended else fleet
-    own = list(resumptions(seen, judged, job, wishes))
+    own = list(_fit(seen, job, wishes, resumptions(seen, judged, job, wishes), unfit))
     free = [option for option in own if option.is_free]
     in_the_way = [option for option in free if option.is_open and not option.wakes]
     if in_the_way and in_the_way[0] is free[0] and _is_meant(seen.config, free[0], wishes):
@@ -76,13 +89,17 @@ def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
         return resumption(job, usable[0])
     why = _why_not_resumed(seen, job, own, wishes)
     own = [option for option in own if option not in in_the_way]
-    installed = list(_successors(seen, judged, job, wishes, own))
+    installed = list(_fit(seen, job, wishes, _successors(seen, judged, job, wishes, own), unfit))
     others = [option for option in installed if not option.needs_consent]
     newcomer = _first_to_try([option for option in installed if option.needs_consent])
     if first := _first_to_try(others) or (newcomer if wishes.can_ask else None):
         state = "is free" if first.is_free else f"is {in_words(first.verdict)}"
         return Plan("take_over", job, first, f"{why}, and {_spoken(first)} {state}.")
     how_to_name = _how_to_name(newcomer.agent, wishes) if newcomer else ""
+    is_all_named = bool(wishes.agents) and all(asked(seen.config, name).agent in unfit for name in wishes.agents or ())
+    if unfit and not installed and (is_all_named or not (own or in_the_way)) and not wishes.is_unattended:
+        causes, cures = (" ".join(sentences) for sentences in zip(*unfit.values(), strict=True))
+        raise HandoffError(rights.UNFIT, f"{causes} Nothing was started.", cures)
     if not own and not others and not in_the_way and not wishes.is_unattended:
         if newcomer:
             raise HandoffError("AGENT_UNCONFIRMED", f"{why}. Nothing was started.", how_to_name)
@@ -93,6 +110,31 @@ def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
         return _left_to_its_window(job, in_the_way[0])
     reason = " ".join(filter(None, ["" if own else f"{why}.", plan.reason, how_to_name]))
     return plan._replace(reason=reason, advice=how_to_name)
+
+
+def _fit(
+    seen: Observation, job: Job, wishes: Wishes, options: Iterator[Option], unfit: dict[str, Obstacle]
+) -> Iterator[Option]:
+    """Yields the options that can be started, and enters the others in `unfit`."""
+    for option in options:
+        agent, obstacle = agent_named(option.agent), None
+        if wishes.is_headless and not option.wakes and (wishes.can_ask or not option.needs_consent):
+            with suppress(HandoffError):  # a project that is not here matters only once an agent is to start
+                start = rights.start_of(seen, job, agent, option.session, place_of(seen, job, option))
+                obstacle = successors.obstacle(seen, agent, start)
+        if obstacle:
+            unfit[agent.name] = obstacle
+        else:
+            yield option
+
+
+def place_of(seen: Observation, job: Job, option: Option) -> launch.Command:
+    """Returns the program, its folder and its account's variables."""
+    if option.session and (command := resuming.resume_command(seen, option.agent, option.session.session or "")):
+        return command
+    agent = agent_named(option.agent)
+    variables = account_variables(seen.config, agent, option.label)
+    return launch.Command([agent.launch[0]], folder_of(seen.config, job), variables)
 
 
 def _how_to_name(agent: str, wishes: Wishes) -> str:
@@ -241,7 +283,7 @@ def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wis
     with_session = [session for session in _sessions(job) if session.session and not session.is_person]
     for session in with_session or [job.owner]:
         if not (option := options.get(session)):
-            causes.append(_obstacle(seen, fleet, session, wishes) or "")
+            causes.append(_obstacle(seen, fleet, session, wishes) or f"{session.agent} cannot run headless there")
         elif option.is_free:
             causes.append(f"{option.agent}'s session is still open")
         elif until := option.verdict["until"]:

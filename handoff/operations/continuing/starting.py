@@ -7,24 +7,23 @@ import time
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.agents import agent_named, project
-from handoff.agents.roots import account_variables
 from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
 from handoff.formats.continuing import Run
-from handoff.home import unattended
 from handoff.home.config import Config
 from handoff.index.layout import remote_url
-from handoff.operations import agent_names, handover
+from handoff.operations import handover
 from handoff.operations.carry import awaited, shelf
+from handoff.operations.continuing import deciding, rights
 from handoff.operations.continuing.deciding import Option, Plan
-from handoff.operations.continuing.finding import folder_of, other_branch
+from handoff.operations.continuing.finding import other_branch
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.presence import forget_end
 from handoff.operations.scan.work_tree import changed_since
-from handoff.operations.tasks import launch, prompts, resuming
+from handoff.operations.tasks import launch, prompts
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.launching import launch_prompt, resume_prompt
@@ -33,9 +32,8 @@ if TYPE_CHECKING:
     from handoff.formats.continuing import Continuation
     from handoff.formats.model import Card
     from handoff.formats.results import Taken
-    from handoff.formats.vocabulary import Permission, Standby
+    from handoff.formats.vocabulary import Standby
 
-_NARROWEST_FIRST: tuple[Permission, ...] = ("read", "ask", "edit")
 _STANDBY: dict[Standby, str] = {
     "waiting": "{agent} is still open and set to go on by itself. Close it, so that two do not work at once.",
     "in_use": "Someone has typed in {agent}'s session since it stopped.",
@@ -57,12 +55,7 @@ class Start(NamedTuple):
 
 def place_of(seen: Observation, plan: Plan) -> launch.Command:
     """The program, its folder and its account's variables."""
-    option = option_of(plan)
-    if option.session and (command := resuming.resume_command(seen, option.agent, option.session.session or "")):
-        return command
-    agent = agent_named(option.agent)
-    variables = account_variables(seen.config, agent, option.label)
-    return launch.Command([agent.launch[0]], folder_of(seen.config, plan.job), variables)
+    return deciding.place_of(seen, plan.job, option_of(plan))
 
 
 def option_of(plan: Plan) -> Option:
@@ -87,13 +80,16 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     if session and option.wakes and (found := transcript_of(seen, agent.name, session)):
         command = prompts.to_open_window(config, agent, run, place, prompt)
         start = start._replace(transcript=found[1].path)
-    elif is_headless:
-        options, variables, limits = _headless_terms(seen, plan, place.folder)
-        if not project.work_tree(place.folder):
-            options = [*options, *(option for option in agent.options_without_git if option not in options)]
-        options, variables = agent.for_installed_release(config.env, [*options, *place.options], variables)
+        if is_headless:
+            warnings.append(f"{agent.name} goes on in its open window, with the rights that it has there.")
+    elif is_headless:  # only now, because carried work may have brought settings into the project
+        headless = rights.start_of(seen, job, agent, option.session, place)
+        terms = rights.terms_of(seen, agent, headless)
+        options, variables = agent.for_installed_release(
+            config.env, [*terms.options, *place.options], dict(terms.variables)
+        )
         command = prompts.headless(agent, run, place._replace(env=place.env | variables), prompt, options)
-        warnings += limits
+        warnings += rights.warnings_about(agent, headless)
     elif session and not agent.resumes_with_prompt:
         command = prompts.by_hand(agent, place, prompt)
         warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {command.told}")
@@ -189,46 +185,6 @@ def standbys(seen: Observation, job: Job) -> dict[Actor, Standby]:
         if found and (state := agent_named(stop["agent"]).standby(found[0], stop["id"], found[1])):
             states[Actor(stop["agent"], stop["id"], stop["host"])] = state
     return states
-
-
-def _headless_terms(seen: Observation, plan: Plan, folder: str) -> tuple[list[str], dict[str, str], list[str]]:
-    """Its options and variables, and a warning if it may not edit."""
-    option = option_of(plan)
-    agent, args = agent_named(option.agent), _args_for(seen.config, folder, option.agent)
-    known = _permissions(seen, plan.job)
-    is_users_choice = any(word.partition("=")[0] in agent.permission_flags for word in args)
-    if is_users_choice or (option.session and known == {option.session: None}):  # then its own settings hold, as before
-        return args, {}, []
-    permission = next(each for each in _NARROWEST_FIRST if each in [found or "ask" for found in known.values()])
-    warning = f"{agent.name} may not edit files, because the stopped session is not known to have had that right."
-    options = [*agent.permission_options(permission), *args]
-    return options, agent.permission_variables(permission), [] if permission == "edit" else [warning]
-
-
-def _args_for(config: Config, folder: str, agent: str) -> list[str]:
-    named = unattended.entry_for(config, folder)
-    own = [
-        args for name, args in (named.args if named else {}).items() if agent_names.look_up(config, name).name == agent
-    ]
-    return own[0] if own else []
-
-
-def _permissions(seen: Observation, job: Job) -> dict[Actor, Permission | None]:
-    """Of the sessions in which a person set them: the first, and the last unless we started that one headless.
-
-    What a person allowed on this machine is not narrowed by a session on another, whose mode cannot be read.
-    """
-    is_ours = any(not run.in_terminal and run.epoch == job.card["epoch"] for run in job.runs)
-    sessions = [custody.origin_of(job.card), *([] if is_ours or not job.owner.session else [job.owner])]
-    here = [session for session in sessions if session.host == seen.config.host]
-    return {session: _permission_of(seen, session) for session in here or sessions}
-
-
-def _permission_of(seen: Observation, session: Actor) -> Permission | None:
-    id = session.session or ""
-    if session.host != seen.config.host or not (found := transcript_of(seen, session.agent, id)):
-        return None
-    return agent_named(session.agent).permission_of(id, found[1])
 
 
 def run_of(seen: Observation, plan: Plan, in_terminal: bool, streak: int = 0) -> Run:

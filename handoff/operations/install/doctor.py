@@ -17,7 +17,7 @@ from handoff.home.exclude.search import covered
 from handoff.index.damage import SET_ASIDE, broken, plain_damage
 from handoff.index.remote import damaged_objects
 from handoff.index.store import write_error
-from handoff.operations.install import activity, forgetting_checks, remote_checks, service
+from handoff.operations.install import activity, forgetting_checks, remote_checks, service, successors
 from handoff.operations.install.hooks import approval_note
 from handoff.operations.install.status import status
 from handoff.operations.install.targets import hook_paths, skill_paths
@@ -46,6 +46,7 @@ def diagnose(env: Mapping[str, str]) -> Diagnosis:
     sessions = _session_folders(seen)
     checks += (_exclusion(config, rule, sessions) for rule in config.exclude_rules)
     checks += service.checks(config)
+    checks += successors.checks(seen)
     checks += _index(seen)
     return {"ok": all(check["status"] != "fault" for check in checks), "checks": scrub(checks), "agents": scrub(states)}
 

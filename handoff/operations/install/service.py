@@ -19,7 +19,7 @@ from handoff.home import last_round, state
 from handoff.home.config import Config
 from handoff.index import pauses
 from handoff.index.refusals import UNREACHABLE
-from handoff.operations.install import service_managers
+from handoff.operations.install import service_managers, successors
 from handoff.operations.install.plan import Edit, apply_all, read, refuse, rewrite
 from handoff.operations.install.service_managers import MARK, Job, Manager, Step
 
@@ -53,6 +53,7 @@ def install(config: Config, options: list[str]) -> HooksChanged:
         hint = f"Mend that and run `{_INSTALL}` again. Or run `handoff watch` in a terminal, or with --once from cron."
         raise HandoffError("SERVICE_FAILED", message, hint)
     result["notes"] = ["The service was started, and starts again after a login or a crash.", manager.advice]
+    result["notes"] += successors.caveats(config)
     return result
 
 

@@ -1,0 +1,44 @@
+"""What holds a headless run of Claude Code to its permission, and keeps an untrusted project's code out of it."""
+
+from pathlib import Path
+
+from handoff.agents import project
+from handoff.agents.shared.jsonl import mapping
+from handoff.agents.shared.settings import read_settings, strings_in
+from handoff.agents.terms import HeadlessStart, Terms, guarded_paths
+
+
+def terms(start: HeadlessStart) -> Terms:
+    """A mode alone is not enough: each runs some commands unasked, and `plan` may leave calls to a classifier."""
+    if not start.may_edit:
+        return Terms(["--permission-mode", "default", "--tools=Read,Grep,Glob", "--strict-mcp-config"])
+    guarded = ",".join(f"Edit(**/{path})" for path in guarded_paths())
+    tools = "--tools=Read,Grep,Glob,Edit,Write,NotebookEdit"
+    return Terms(["--permission-mode", "acceptEdits", tools, "--strict-mcp-config", f"--disallowedTools={guarded}"])
+
+
+def options_for_folder(start: HeadlessStart, root: str) -> list[str]:
+    """With `-p` it loads a project's hooks and MCP servers without asking for trust.
+
+    So an untrusted project's settings are left out, and what they forbid is passed on.
+    """
+    folders = [*start.project_folders(), Path(project.main_work_tree(start.folder) or start.folder)]
+    if _is_trusted(start, root, folders):
+        return []
+    options = []
+    own = dict.fromkeys(folder / ".claude" for folder in folders if (folder / ".claude").exists())
+    if own and not start.has_flag("--setting-sources"):
+        files = [folder / name for folder in own for name in ("settings.json", "settings.local.json")]
+        sections = [mapping(read_settings(file).get("permissions")) for file in files]
+        rules = [rule for section in sections for kind in ("deny", "ask") for rule in strings_in(section.get(kind))]
+        options += ["--setting-sources=user", *(f"--disallowedTools={rule}" for rule in rules)]
+    if not start.permission and any((each / ".mcp.json").exists() for each in (folders[0], *folders[0].parents)):
+        options.append("--strict-mcp-config")
+    return options
+
+
+def _is_trusted(start: HeadlessStart, root: str, folders: list[Path]) -> bool:
+    """Whether a person has accepted its trust dialog for this project. Trust in a folder above that does not count."""
+    is_usual = root == start.places.expand("~/.claude")
+    entries = mapping(read_settings(Path(start.places.user_home if is_usual else root, ".claude.json")).get("projects"))
+    return any(mapping(entries.get(folder.as_posix())).get("hasTrustDialogAccepted") is True for folder in folders)
