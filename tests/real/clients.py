@@ -13,6 +13,8 @@ Each client has a file in `setups/`, and is known by that file's name, with `-` 
     one_turn(prompt, flags)      the arguments for one turn without a terminal
     approve_hooks(home, project) only if its user has to
     tear_down(home)              only if it leaves something running that is in the next test's way
+
+The conformance test needs a class in `dialects.py` too.
 """
 
 import importlib

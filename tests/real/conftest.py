@@ -2,6 +2,10 @@ import pytest
 from clients import Clients
 
 
+def pytest_addoption(parser):
+    parser.addoption("--write-table", action="store_true", help="write what each client did into the manual")
+
+
 @pytest.fixture
 def clients(home, request):
     yield (clients := Clients(home, request.config.getoption("--clients")))

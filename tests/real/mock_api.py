@@ -13,7 +13,7 @@ class Tool(NamedTuple):
     """A step that calls one of the client's tools."""
 
     name: str
-    arguments: dict
+    arguments: dict | str  # text, for a tool that takes no JSON
 
 
 class Answer(NamedTuple):

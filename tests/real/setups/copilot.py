@@ -36,7 +36,7 @@ def set_up(home, project, api):
     pages = {"/models": {"data": [_MODEL]}, "/copilot_internal/managed_settings": {}}
     url = api.serve(partial(chat.answer, limit=_limit), pages)
     user = {"login": "dev", "copilot_plan": "individual", "chat_enabled": True, "cli_enabled": True}
-    pages["/copilot_internal/user"] = user | {"endpoints": {"api": url}}
+    pages["/copilot_internal/user"] = user | {"is_mcp_enabled": True, "endpoints": {"api": url}}
     home.env |= {"COPILOT_API_URL": url, "COPILOT_DEBUG_GITHUB_API_URL": url, "COPILOT_GITHUB_TOKEN": "gho_dummy"}
     home.env |= {"COPILOT_MODEL": _MODEL["id"], "COPILOT_AUTO_UPDATE": "false"}
     home.write(".copilot/config.json", json.dumps({"trustedFolders": [str(project)]}))

@@ -29,4 +29,8 @@ def _item(step, id):
     if step == REPLY:
         return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
     tool = step if isinstance(step, Tool) else Tool("exec_command", {"cmd": step, "yield_time_ms": 20_000})
-    return {"type": "function_call", "call_id": id, "name": tool.name, "arguments": json.dumps(tool.arguments)}
+    namespace, _, name = tool.name.rpartition(".")
+    call = {"call_id": id, "name": name} | ({"namespace": namespace} if namespace else {})
+    if isinstance(tool.arguments, str):
+        return {"type": "custom_tool_call", **call, "input": tool.arguments}
+    return {"type": "function_call", **call, "arguments": json.dumps(tool.arguments)}
