@@ -113,3 +113,13 @@ def test_kimi_is_not_started_to_edit_outside_git(home):
     assert "git init" in plan(home, notes, "kimi", status=3)["error"]["hint"]
     stop_claude(home, notes, mode="default")
     assert plan(home, notes, "kimi")["command"][-3:] == ["--mode", "plan", "--only=read"]
+
+
+def test_a_shell_that_the_user_allows_under_args_is_not_left_out(home):
+    folder = home.repository("blog")
+    stop_claude(home, folder)
+    install(home, "claude")
+    home.configure(f"unattended: [{{folder: {folder}, args: {{claude-code: ['--allowedTools=Bash(npm test)']}}}}]")
+    home.set_time(121)
+    command = json.loads(home.run("continue", "--headless", "--dry-run", "--json", cwd=folder).stdout)["command"]
+    assert "--tools=Read,Grep,Glob,Edit,Write,NotebookEdit,Bash" in command

@@ -1,5 +1,6 @@
 """What holds a headless run of Claude Code to its permission, and keeps an untrusted project's code out of it."""
 
+import re
 from pathlib import Path
 
 from handoff.agents import project
@@ -7,14 +8,21 @@ from handoff.agents.shared.jsonl import mapping
 from handoff.agents.shared.settings import read_settings, strings_in
 from handoff.agents.terms import HeadlessStart, Terms, guarded_paths
 
+_ALLOWED_BY_NAME = ("Bash", "PowerShell", "WebFetch", "WebSearch")
+
 
 def terms(start: HeadlessStart) -> Terms:
-    """A mode alone is not enough: each runs some commands unasked, and `plan` may leave calls to a classifier."""
-    if not start.may_edit:
-        return Terms(["--permission-mode", "default", "--tools=Read,Grep,Glob", "--strict-mcp-config"])
+    """A mode alone is not enough: each runs some commands unasked, and `plan` may leave calls to a classifier.
+
+    A tool that the user allows under `args` is not left out.
+    """
+    tools = ["Read", "Grep", "Glob", *(["Edit", "Write", "NotebookEdit"] if start.may_edit else [])]
+    if start.has_flag("--allowedTools", "--allowed-tools"):
+        tools += [tool for tool in _ALLOWED_BY_NAME if re.search(rf"\b{tool}\b", " ".join(start.args))]
+    mode = "acceptEdits" if start.may_edit else "default"
+    options = ["--permission-mode", mode, f"--tools={','.join(tools)}", "--strict-mcp-config"]
     guarded = ",".join(f"Edit(**/{path})" for path in guarded_paths())
-    tools = "--tools=Read,Grep,Glob,Edit,Write,NotebookEdit"
-    return Terms(["--permission-mode", "acceptEdits", tools, "--strict-mcp-config", f"--disallowedTools={guarded}"])
+    return Terms([*options, f"--disallowedTools={guarded}"] if start.may_edit else options)
 
 
 def options_for_folder(start: HeadlessStart, root: str) -> list[str]:
