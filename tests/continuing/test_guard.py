@@ -10,6 +10,9 @@ from support import OTHER
 from systems import posix_only
 
 from handoff import api
+from handoff.agents.terms import guarded_paths
+from handoff.operations.journal import disk
+from handoff.rules.steering import runs_programs
 
 pytestmark = posix_only("its stand-in is a shell script")
 OWN = '{"permissions": {"deny": ["Read(.env)"]}}'
@@ -120,3 +123,8 @@ def test_after_a_kill_it_is_put_back_unless_it_is_too_late_to_be_the_agents(home
     os.utime(last_sign, (time.time() - hours * 3600,) * 2)
     assert ("Still in force: .mcp.json" in run(home, shop, "true", status=3)) != is_put_back
     assert (shop / ".mcp.json").exists() != is_put_back
+
+
+def test_whatever_a_client_is_told_not_to_write_is_guarded_too():
+    unguarded = [path for path in guarded_paths() if not any(map(runs_programs, [path, *disk.parents(path)]))]
+    assert unguarded == [".git"]
