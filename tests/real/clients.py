@@ -20,6 +20,7 @@ The conformance test needs a class in `dialects.py` too.
 import importlib
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -121,6 +122,12 @@ class Clients:
         self.tmux("send-keys", "-l", text)
         time.sleep(1)
         self.tmux("send-keys", "Enter")
+
+    def told(self):
+        """The first request, and the file that it tells the model to read. `test_real_prompts` has it read that."""
+        first = wait_until(lambda: self.api.requests, 60)[0]
+        named = re.findall(r"is in `([^`]+brief\.md)`", first)
+        return first + "".join(Path(path).read_text("utf-8") for path in named[-1:])
 
     def committed(self, agent):
         """Read with git alone, so that looking cannot be what publishes it."""

@@ -43,7 +43,7 @@ def go_on(clients, is_headless, *options):
     else:
         clients.open(command, REPLY)
     try:
-        return wait_until(lambda: clients.api.requests, 60)[0]
+        return clients.told()
     finally:
         if not clients.api.requests and not is_headless:
             print(clients.tmux("capture-pane", "-p"))

@@ -63,7 +63,8 @@ def test_continue_starts_it_with_the_brief(clients, client):
     clients.use("claude-code", client)
     session = stopped_elsewhere(clients)
     clients.open([HANDOFF, "continue", session, "--with", setup_of(client).AGENT], REPLY)
-    request = wait_until(lambda: clients.api.requests, 180)[0]
+    wait_until(lambda: clients.api.requests, 180)
+    request = clients.told()
     assert "Continue the work" in request
     assert "Add coupons" in request
 

@@ -104,6 +104,9 @@ def test_in_a_terminal_it_arrives_with_no_approval_and_does_nothing(clients, hom
         time.sleep(2)
         clients.tmux("send-keys", "3")
     clients.api.play(REPLY)
-    time.sleep(3)  # until its prompt is back
-    clients.type("Is the keyboard there?")
-    wait_until(lambda: any("Is the keyboard there?" in request for request in clients.api.requests), 30)
+    for _ in range(3):  # a notice of the client's may take the first keys
+        clients.type("The keyboard is there")
+        time.sleep(3)
+        if clients.api.requests:
+            break
+    wait_until(lambda: any("keyboard is there" in request for request in clients.api.requests), 30)

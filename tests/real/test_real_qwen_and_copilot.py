@@ -78,14 +78,14 @@ def test_continue_starts_the_other_with_the_brief(clients, home, stopped, follow
     clients.use(stopped, following)
     clients.ask(stopped, "Add coupons", write(stopped, clients.project / "coupons.py"), LIMIT, flags=ALLOW_ALL)
     clients.open([str(HANDOFF), "continue", "--with", following], REPLY)
-    first = wait_until(lambda: clients.api.requests, 90)[0]
+    first = clients.told()
     assert "Continue the work" in first and "Add coupons" in first and "coupons.py" in first
     wait_until(lambda: home.json("task", "list")["tasks"][0]["owner"].startswith(f"{following}:"), 30)
 
 
 @pytest.mark.parametrize(("stopped", "following", "may_edit"), [("qwen", "copilot", False), ("copilot", "qwen", True)])
 def test_continue_runs_the_other_headless(clients, home, stopped, following, may_edit):
-    """Qwen Code does not record what it was allowed."""
+    """A session of Qwen Code that has made no edit does not tell what it was allowed."""
     clients.use(stopped, following)
     clients.ask(stopped, "Add coupons", LIMIT, flags=ALLOW_ALL)
     clients.api.play(write(following, clients.project / "coupons.py"), REPLY)
