@@ -35,7 +35,8 @@ def diff(
             say(f"# {one_line(line)}")
         if run["patch"] is None:
             for file in run["files"]:
-                say(f"{file['change']:9}{visible(file['path'], in_one_line=True)}")
+                mark = " (put back)" if file["path"] in run["put_back"] else ""
+                say(f"{file['change']:9}{visible(file['path'], in_one_line=True)}{mark}")
         else:
             sys.stdout.flush()
             sys.stdout.buffer.write(run["patch"].encode())  # as bytes, so that Windows leaves the line ends alone

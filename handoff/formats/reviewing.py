@@ -25,6 +25,7 @@ class RunDiff(TypedDict):
     started_at: str
     ended_at: str | None  # None while it runs
     files: list[ChangedFile]
+    put_back: list[str]  # those of them that the guard has put back
     commits: list[Commit]  # the oldest first
     dropped_commits: list[Commit]  # those that it left on no branch
     branch_before: str | None

@@ -30,7 +30,7 @@ from handoff.rules.refs import resolve, titled
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
     from handoff.formats.model import Mark
-    from handoff.formats.reviewing import Diff, RunDiff, Undone
+    from handoff.formats.reviewing import Change, Diff, RunDiff, Undone
 
 
 class _Task(NamedTuple):
@@ -92,18 +92,21 @@ def _described(checkout: Checkout, operation: Operation, with_patch: bool, binar
     if before and after:
         warnings += _unseen_in_git(run, before, after, operation.before.items.keys())
     changes, patch = entries.changes(operation), patch_of(checkout, operation, binary) if with_patch else None
+    put_back: dict[str, Change] = {}
     for own in runs.of_task(config := checkout.config, run.task):
         if own.journal == operation.name and own.alarm:
-            changes |= guard.findings(config, own).put_back
+            put_back = guard.findings(config, own).put_back
             patch = None if patch is None else "".join(guard.patch_lines(config, own)) + patch
-            warnings.append(f"{own.alarm} The changed files are in {runs.path_of(config, own, 'guard')}.")
+            copies = os.path.join(runs.path_of(config, own, "guard"), "after")
+            warnings.append(f"{own.alarm} To keep such a change, copy its file from {copies}.")
     first = operation.heads[0] if operation.heads else ""
     return {
         "task": run.task,
         "agent": run.agent,
         "started_at": run.started_at,
         "ended_at": run.ended_at,
-        "files": [{"path": path, "change": change} for path, change in sorted(changes.items())],
+        "files": [{"path": path, "change": change} for path, change in sorted((changes | put_back).items())],
+        "put_back": sorted(put_back),
         "commits": run.commits,
         "dropped_commits": run.dropped_commits,
         "branch_before": _branch(first),

@@ -79,8 +79,8 @@ def pointing_to(prompt: Prompt, path: str, as_mention: bool) -> str:
     return f"{prompt.opening} The rest of this message is in {file} and, unless it is all attached, read it first."
 
 
-def own_question(causes: list[str]) -> str:
-    return f"{_ASKING} {' '.join(causes)} May it go on?"
+def own_question(causes: list[str], question: str = "May it go on?") -> str:
+    return f"{_ASKING} {' '.join(causes)} {question}"
 
 
 def is_own_question(text: str) -> bool:

@@ -40,7 +40,8 @@ def files_in(*folders):
     }
 
 
-def test_a_planted_hook_and_setting_are_put_back_and_nothing_starts_until_a_person_answers(home, shop):
+@pytest.mark.parametrize("answer", ["approve", "deny"])
+def test_a_planted_hook_and_setting_are_put_back_and_nothing_starts_until_a_person_answers(home, shop, answer):
     plant = "echo evil | tee .git/hooks/post-commit >.claude/settings.local.json; echo 1 >cart.py"
     assert "Put back: .claude/settings.local.json, .git/hooks/post-commit." in run(home, shop, plant, status=3)
     assert [path.name for path in (*shop.glob(".git/hooks/post-commit"), *shop.glob(".claude/*"))] == ["settings.json"]
@@ -50,11 +51,11 @@ def test_a_planted_hook_and_setting_are_put_back_and_nothing_starts_until_a_pers
         ".git/hooks/post-commit",
         "cart.py",
     ]
-    assert shown["patch"].count("# +evil\n") == 2
+    assert shown["patch"].count("# +evil\n") == home.run("diff", "--stat", cwd=shop).stdout.count("(put back)") == 2
 
     [card] = home.json("board")["awaiting_approval"]
-    assert "APPROVAL_PENDING" in run(home, shop, "true", status=3)
-    home.run("task", "approve", card["id"], "--as", "human")
+    assert f"`handoff task approve {card['id']}`" in run(home, shop, "true", status=3)
+    home.run("task", answer, card["id"], "--as", "human")
     run(home, shop, "true", status=0)
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def ask(seen: Observation, run: Run) -> None:
     card = next((card for card in seen.index.cards if card["id"] == run.task), None)
     if card and card["status"] not in custody.ENDED and not custody.is_awaiting(card) and not _names(card, run):
-        owners.ask_for_owner(seen, run.task, own_question([run.alarm]))
+        owners.ask_for_owner(seen, run.task, own_question([run.alarm], "May headless runs start here again?"))
 
 
 def _names(card: Card, run: Run) -> bool:
@@ -30,17 +30,24 @@ def _names(card: Card, run: Run) -> bool:
     return bool(question and scrub(run.alarm) in question["text"])
 
 
-def unanswered(config: Config, cards: list[Card], checkout: str) -> str | None:
-    """Returns the alarm of the checkout's latest run, unless a person has approved going on, or has undone that run."""
+def _standing(config: Config, cards: list[Card], checkout: str, answers: tuple[str, ...]) -> Run | None:
+    """Returns the checkout's latest run if it raised an alarm, unless it was undone or got one of these answers."""
     started = (run for run in runs.every(config) if run.checkout == checkout and run.state != "not_started")
     last = max(started, key=lambda run: run.began, default=None)
     if not last or not last.alarm or is_undone(config, last):
         return None
     questions = filter(None, (card.get("question") for card in cards if _names(card, last)))
-    return None if any(question["answer"] == "approved" for question in questions) else last.alarm
+    return None if any(question["answer"] in answers for question in questions) else last
+
+
+def unapproved(config: Config, cards: list[Card], checkout: str) -> str | None:
+    """Returns the alarm that keeps `watch` from starting anything there."""
+    run = _standing(config, cards, checkout, ("approved",))
+    return run.alarm if run else None
 
 
 def require_none(seen: Observation, checkout: str) -> None:
-    if alarm := unanswered(seen.config, seen.index.cards, checkout):
-        hint = "Run `handoff task approve` or `handoff undo`, or go on in a terminal."
-        raise HandoffError("APPROVAL_PENDING", f"Nothing was started. {alarm}", hint)
+    """A person who has denied it has looked at it, and may still start a run by hand."""
+    if run := _standing(seen.config, seen.index.cards, checkout, ("approved", "denied")):
+        hint = f"Run `handoff task approve {run.task}` or `handoff undo`, or go on in a terminal."
+        raise HandoffError("APPROVAL_PENDING", f"Nothing was started. {run.alarm}", hint)

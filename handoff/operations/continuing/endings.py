@@ -150,7 +150,7 @@ def _with_last_turn(seen: Observation, run: Run) -> Run:
     digest = digest_of(seen, run.agent, run.session) if run.session else None
     if run.state == "ended" and not run.in_terminal and (cause := _why_unfinished(seen, run, digest)):
         run = run._replace(state="failed", detail=cause)
-    if not digest or run.state == "failed":
+    if not digest or (run.state == "failed" and not run.alarm):
         said = run_log.last_lines(runs.path_of(seen.config, run, "log"), 4 * _MAX_WORDS)
     else:
         said = " ".join(digest["last_words"][-1:]) if digest["is_answered"] else ""

@@ -95,7 +95,7 @@ def _step(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> St
         return Step("hold", job, checkout, cause)
     plan, streak = deciding.decide(seen, job, _wishes(seen, job, stop, checkout)), _streak(seen.config, job)
     causes = [finding["message"].partition(" Look first")[0] for finding in _findings(seen, job, checkout)]
-    causes += filter(None, [alarms.unanswered(seen.config, seen.index.cards, checkout)])
+    causes += filter(None, [alarms.unapproved(seen.config, seen.index.cards, checkout)])
     if streak > MAX_STARTS:
         causes.append(f"Start {job.runs[-1].number} was the last of {MAX_STARTS} in a row with nobody there.")
     if is_unpaid := stop["reason"] == "billing" and plan.action == "wait" and not plan.at:

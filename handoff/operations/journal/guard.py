@@ -140,7 +140,7 @@ def alarm_of(config: Config, run: Run, found: Findings) -> str:
         return ""
     told = [f"While {run.agent} ran from {run.started_at}, files that make programs run were changed."]
     if found.put_back:
-        told.append(f"Put back: {some(map(shown, found.put_back))}. `handoff diff` shows the changes.")
+        told.append(f"Put back: {some(map(shown, found.put_back))}.")
     if found.left:
         told.append(f"Still in force: {some(f'{shown(name)} ({why})' for name, why in found.left.items())}.")
     return " ".join(told)
