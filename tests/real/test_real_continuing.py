@@ -178,3 +178,13 @@ def test_after_its_terminal_is_closed_in_mid_turn_codex_is_followed_to_the_end(c
     wait_until(lambda: "is working" not in home.run("continue", "--dry-run", cwd=clients.project).stdout, 60)
     [run] = json.loads(home.run("diff", "--json", cwd=clients.project).stdout)["runs"]
     assert {file["path"] for file in run["files"]} == {path.name for path in clients.project.glob("[bl]*")}
+
+
+def test_a_command_in_the_background_does_not_keep_claude_code_running(clients, home):
+    clients.use("claude-code", hooks=False)
+    clients.ask("claude-code", "Add coupons", LIMIT)
+    home.configure(f"unattended: [{{folder: {clients.project}, args: {{claude-code: [--allowedTools=Bash]}}}}]")
+    home.env["HANDOFF_NOW"] = stamp(clients.api.reset + 600)
+    clients.api.play(Tool("Bash", {"command": "sleep 900", "run_in_background": True}), REPLY)
+    home.run("continue", "--headless", cwd=clients.project, program=[HANDOFF])
+    assert len(clients.api.requests) == 2

@@ -22,7 +22,9 @@ def terms(start: HeadlessStart) -> Terms:
     mode = "acceptEdits" if start.may_edit else "default"
     options = ["--permission-mode", mode, f"--tools={','.join(tools)}", "--strict-mcp-config"]
     guarded = ",".join(f"Edit(**/{path})" for path in guarded_paths())
-    return Terms([*options, f"--disallowedTools={guarded}"] if start.may_edit else options)
+    # It would wait for a command in the background, such as a server, until the time limit.
+    variables = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"} if set(tools) & set(_ALLOWED_BY_NAME) else {}
+    return Terms([*options, f"--disallowedTools={guarded}"] if start.may_edit else options, variables)
 
 
 def options_for_folder(start: HeadlessStart, root: str) -> list[str]:
