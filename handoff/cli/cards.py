@@ -63,7 +63,8 @@ def _card(card: BoardCard, now: float, width: int) -> Text:
         _line(f"{who} in {elsewhere}{_short(card['project'])}", Text(ago(card["active_at"], now)), width, "dim"),
     ]
     if card["owner_ended"] and not card["question"]:
-        lines.append(Text(f"Its agent has left. `handoff task done {card['id']}` closes it.", "dim"))
+        ways = f"`handoff continue {card['id']}` goes on, and `handoff task done {card['id']}` closes it"
+        lines.append(Text(f"Its agent has left. {ways}.", "dim"))
     # These two are never cut: a person decides on them.
     if card["question"]:
         lines.append(Text(one_line(f"Asks: {card['question']['text']}"), "yellow"))

@@ -1,10 +1,11 @@
 """What a headless run may do, and which agents are not started."""
 
 import json
+import os
 import shutil
 
 import pytest
-from stand_ins import calls, install, started, stop_claude
+from stand_ins import calls, install, started, stop_claude, until
 from support import CASES
 
 from handoff import api
@@ -123,3 +124,13 @@ def test_a_shell_that_the_user_allows_under_args_is_not_left_out(home):
     home.set_time(121)
     command = json.loads(home.run("continue", "--headless", "--dry-run", "--json", cwd=folder).stdout)["command"]
     assert "--tools=Read,Grep,Glob,Edit,Write,NotebookEdit,Bash" in command
+
+
+def test_an_unattended_run_notes_the_agent_that_was_passed_over(home):
+    folder = home.repository("blog")
+    home.configure(f"unattended: [{{folder: {folder}, with: [gemini, codex]}}]")
+    os.utime(home.handoff / "config.yaml", (0, 0))
+    stop_claude(home, folder)
+    home.program("gemini", "#!/bin/sh\n"), install(home, "codex")
+    assert "gemini does not run headless" in home.run("watch", "--once").stdout
+    until(lambda: home.json("board")["runs"][0]["outcome"] == "ended")

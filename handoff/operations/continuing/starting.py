@@ -70,6 +70,8 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     is_headless = not run.in_terminal
     launch.require_ready(config, place)
     warnings = [_STANDBY[state].format(agent=who.agent) for who, state in standbys(seen, job).items()]
+    if run.streak and plan.advice:  # nobody reads the plan's reason
+        warnings.append(plan.advice)
     changed = _changed_since_stop(config, job, option.session, place.folder) if option.session else []
     start = _take(seen, plan, run, place)
     if start.taken and not session:
