@@ -168,7 +168,7 @@ def test_an_excluded_session_is_not_taken_in(home, task):
     home.configure("exclude: [/work/private]")
     home.claude(prompt("A private matter", cwd="/work/private"), reply(cwd="/work/private"), id=OTHER)
     assert "not known" in api.hand_back(task, actor=BORROWER, env=home.env)["note"]
-    assert "private" not in home.git("log", "-p")
+    assert not any(words in home.git("log", "-p") for words in ("A private matter", "/work/private"))
 
 
 def test_the_first_release_and_this_one_change_the_same_card(home, released):

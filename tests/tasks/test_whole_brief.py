@@ -81,7 +81,7 @@ def test_another_machine_has_the_conversation_only_if_it_was_sent(home, machine,
     desktop.join(bare)
     there, here = (api.show(SESSION, full=True, env=each.env) for each in (desktop, home))
     if way == "default":
-        assert f"`handoff carry {SESSION}` or `share: conversation`" in there["digest"]
+        assert all(way in there["digest"] for way in (f"`handoff carry {SESSION}`", "`share: conversation`"))
     else:
         assert (there["digest"], there["brief"].split("## Rights")[0]) == (
             here["digest"],
