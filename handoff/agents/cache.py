@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from handoff.agents.scan import Scan
 
 # Raise it whenever a scanner would read an unchanged file differently.
-_FORMAT = 20
+_FORMAT = 21
 VERSION = f"{__version__} {_FORMAT}"
 _HEADER = f"handoff {VERSION} {sys.implementation.cache_tag}\n".encode()
 _SCALARS = frozenset((str, int, float, bool, type(None)))

@@ -1,6 +1,7 @@
 """Kimi Code, on files that the real client wrote."""
 
 import json
+import os
 import tomllib
 
 import pytest
@@ -56,6 +57,23 @@ def test_its_permission_and_standby(home, case, expected):
     [scan] = look(Config(home.env)).local.scans["kimi"]
     file = scan.files[session]
     assert (kimi.permission_of(session, file), kimi.standby(scan, session, file)) == expected
+
+
+def test_a_turn_is_finished_at_its_last_step_where_the_client_records_no_end(home):
+    home.load_case("kimi/normal-turn")
+    [wire] = home.path.glob(".kimi-code/sessions/*/*/agents/main/wire.jsonl")
+    written = wire.stat().st_mtime
+    lines = wire.read_text("utf-8").splitlines(keepends=True)
+    wire.write_text("".join(line for line in lines if json.loads(line)["type"] != "turn.ended"), "utf-8")
+    os.utime(wire, (written, written))
+    assert home.json("list", "--unfinished", "--since", "all")["sessions"] == []
+
+
+def test_an_older_session_names_its_folder_as_work_dir(home):
+    home.load_case("kimi/usage-limit")
+    [state] = home.path.glob(".kimi-code/sessions/*/*/state.json")
+    state.write_text(json.dumps({"workDir": "/home/dev/work/older"}), "utf-8")
+    assert [session["cwd"] for session in home.sessions()] == ["/home/dev/work/older"]
 
 
 def test_a_sleeping_turn_is_published_and_its_calls_are_fenced(home):

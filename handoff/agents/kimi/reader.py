@@ -51,7 +51,7 @@ def _read_state(path: str) -> Facts:
     is_named = state.get("isCustomTitle") or state.get("titleKind") == "generated"
     return {
         "title": headline(string(state.get("title"))) if is_named else "",
-        "cwd": string(state.get("cwd")),
+        "cwd": string(state.get("cwd") or state.get("workDir")),  # `workDir` in protocol 1.4
         "from": string(state.get("forkedFrom")) or None,
         "archived": state.get("archived") is True,
     }

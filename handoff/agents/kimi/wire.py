@@ -44,6 +44,8 @@ def _steps(lines: Iterator[bytes]) -> Iterator[Step | Failed]:
             prompt = string(entry.get("promptId"))
         elif kind == "turn.ended":
             yield _end_of_turn(entry, at, prompt)
+        elif event == "step.end" and entry["event"].get("finishReason") == "end_turn":
+            yield Step("ended", at)  # protocol 1.4 has no `turn.ended`
         elif kind == "turn.step.retrying":
             yield Failed(retried(entry, at), will_retry=True)
         elif kind == "turn.prompt" or event == "tool.result":
