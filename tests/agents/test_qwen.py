@@ -72,6 +72,22 @@ def test_a_throttle_is_a_stop_once_the_client_gives_up(home, attempts, reasons):
     assert [session["reason"] for session in home.sessions()] == reasons
 
 
+def test_a_request_that_the_person_cancelled_is_interrupted(home):
+    home.load_case("qwen/usage-limit")
+
+    def cancel(lines):
+        first = next(number for number, line in enumerate(lines) if "qwen-code.api_error" in line)
+        entry = json.loads(lines[first])
+        aborted = {"error_message": "Request was aborted.", "error_type": "APIUserAbortError", "status_code": None}
+        entry["systemPayload"]["uiEvent"] |= aborted
+        return [*lines[:first], json.dumps(entry) + "\n"]
+
+    rewrite(home, cancel)
+    touch_now(home)
+    sessions = home.json("list", "--unfinished", "--since", "all")["sessions"]
+    assert [session["reason"] for session in sessions] == ["interrupted"]
+
+
 def touch_now(home):
     """Makes the chat as old as its last record, and returns that time."""
     [path] = home.path.glob(".qwen/projects/*/chats/*.jsonl")

@@ -63,6 +63,8 @@ def _steps_of(entry: Record, at: float) -> turns.Steps:
 def _failed(entry: Record, event: Record, at: float) -> turns.Failed:
     status = event.get("status_code")
     is_aside = bool(event.get("subagent_name")) or string(event.get("prompt_id")).startswith("compress-")
+    if event.get("error_type") == "APIUserAbortError":
+        return turns.Failed(Failure("interrupted", at), is_aside=is_aside)
     may_pass = not isinstance(status, int) or status == 429 or status >= 500
     return turns.Failed(
         classify(string(event.get("error_message")), at, status),
