@@ -7,7 +7,7 @@ import pytest
 from support import SESSION, claude_record, limit, prompt, reply, tool_call, tool_result
 
 from handoff import api
-from handoff.agents.claude_code import conversation
+from handoff.agents.claude_code import events as claude_events
 from handoff.formats.conversation import Plan, Reply, Request, Summary, Todos, ToolCall, ToolResult
 from handoff.home.config import Config
 from handoff.operations.briefs import publish_stops
@@ -110,7 +110,7 @@ def test_list_reads_no_whole_conversation_and_keeps_what_a_whole_reading_publish
     ]
     path = home.claude(prompt(), *filler, reply(), prompt("Now refunds"), *filler, limit())
     with monkeypatch.context() as patch:
-        patch.setattr(conversation, "living_records", lambda *_: pytest.fail("read whole"))
+        patch.setattr(claude_events, "living_records", lambda *_: pytest.fail("read whole"))
         quick = home.sessions()[0]["work"]
         home.check("claude-code")
     assert (quick["latest_request"], quick["unverified"]) == ("", [])

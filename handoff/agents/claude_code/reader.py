@@ -64,9 +64,9 @@ def _worktree_first(folders: list[str]) -> list[str]:
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator["Event"]:
-    from handoff.agents.claude_code import conversation
+    from handoff.agents.claude_code import events
 
-    return conversation.read(scan, session, file)
+    return events.read(scan, session, file)
 
 
 _OWN_WORDS = (
