@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from handoff.agents.claude_code.branch import living_records
+from handoff.agents.claude_code.history import living_records
 from handoff.agents.claude_code.requests import SUMMARY, command_in, is_from_person, request_in, text_in, typed
 from handoff.agents.claude_code.tools import Tools
 from handoff.agents.scan import File, Scan
