@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 from handoff import __version__
 from handoff.base.times import HOUR
@@ -14,7 +14,7 @@ from handoff.errors import HandoffError
 from handoff.home import state
 from handoff.home.config_files import misnamed
 from handoff.home.git_email import git_email
-from handoff.home.identity import host_of
+from handoff.home.identity import HostName
 from handoff.home.places import Places
 
 if TYPE_CHECKING:
@@ -27,15 +27,46 @@ T = TypeVar("T")
 
 
 class Config(Places):
+    """A job makes one and passes it on. It cannot be assigned to: the `with_` methods and `later` return another."""
+
     def __init__(self, env: Mapping[str, str], offline: bool = False, dry_run: bool = False) -> None:
         super().__init__(env, dry_run)
         self.offline = offline
         self.now = self.clock()
         if not dry_run:
             self.make_home()
-        self.host = host_of(self)
+        self.host_name = HostName(self)
         self.settings = self._cached_settings()
         self.exclude_rules = self._checked_rules()
+
+    @property
+    def host(self) -> str:
+        return self.host_name.current
+
+    def later(self) -> Config:
+        """Reads the clock and the settings again, for a job that has waited a long time."""
+        return Config(self.env, self.offline, self.dry_run)
+
+    def with_offline(self, offline: bool) -> Self:
+        return self._with(offline=offline)
+
+    def with_env(self, env: Mapping[str, str]) -> Self:
+        """Returns a copy that starts programs with `env`. What was read from the former environment stays."""
+        return self._with(env=env)
+
+    def with_settings(self, settings: Settings) -> Self:
+        return self._with(settings=settings)
+
+    def with_home(self, home: str) -> Self:
+        return self._with(home=home, store=os.path.join(home, "index.git"))
+
+    def with_store(self, store: str) -> Self:
+        return self._with(store=store)
+
+    def _with(self, **changes: object) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **changes)
+        return other
 
     def account(self, agent: str) -> str:
         """The user's account label for an agent: from config.yaml, else git's email, else the host's name."""

@@ -10,6 +10,26 @@ from handoff.home import state
 from handoff.home.places import Places
 
 
+class HostName:
+    """The name that the home has now.
+
+    It is the home's state and no setting: a merge that finds another machine under it renames this one in the middle of
+    any job, and from then on no part of that job may write under the old name.
+    """
+
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self.current = host_of(places)
+
+    def read_again(self) -> None:
+        """Follows a rename that another process may have made."""
+        self.current = host_of(self._places)
+
+    def give_up(self, places: Places) -> None:
+        """Leaves the name to the other machine, and stores a new one in the home of `places`."""
+        self.current = claim(places, fresh=True, replacing=self.current)
+
+
 def host_of(places: Places) -> str:
     """The given name, unless this home turns out to be a copy of one that has joined a shared index under it."""
     name = _given_name(places)

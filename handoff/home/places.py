@@ -18,6 +18,11 @@ class Places:
         self.home = os.path.abspath(self.expand(env.get("HANDOFF_HOME") or "~/.handoff"))
         self.store = self.path("index.git")
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self):
+            raise AttributeError(f"A {type(self).__name__} does not change once it is made, so {name} cannot be set.")
+        super().__setattr__(name, value)
+
     def clock(self) -> float:
         if not self.env.get("HANDOFF_NOW"):
             return time.time()

@@ -83,7 +83,8 @@ def _sync(config: Config) -> None:
         has_failed = not _attempt(config, "sync", _exchange)
         if _mend(config, thorough=has_failed):
             _attempt(config, "sync", _exchange)
-    config.offline = True  # a commit below must not wake this worker again, only to find the remote still away
+    # A commit below must not wake this worker again, only to find the remote still away.
+    config = config.with_offline(True)
     notes = _finish_forgetting(config) if cleanup.noted(config, cleanup.DUE) else []
     moved, failures = upkeep(config, None)
     for failure in failures:

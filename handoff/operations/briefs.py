@@ -98,7 +98,7 @@ def with_ref_read(seen: Observation, ref: str) -> Observation:
 
 def publish_stops(config: Config) -> None:
     """For the worker, which does its own pushing. A huge transcript is read after its stop has been committed."""
-    config.offline = True
+    config = config.with_offline(True)
     seen = record_if_due(with_stops_read(look(config), _QUICKLY_READ), wait=60)
     if (read := with_stops_read(seen, math.inf)) is not seen:
         seen = record_if_due(read, wait=60)

@@ -82,7 +82,7 @@ def sync_all(seen: Observation, timeout: float) -> Synced:
     seen = seen.at_head()
     if catch_up(seen).index.head != seen.index.head or moved:
         result["pushes"] += sync_now(seen, timeout)["pushes"]
-    result["notes"] += endings.review_claims(seen.at_head()._replace(config=Config(seen.config.env)))
+    result["notes"] += endings.review_claims(seen.at_head()._replace(config=seen.config.with_offline(False)))
     result["notes"] += news_of_team(seen.config, seen.index)
     note_findings_if_due(seen)
     return result
@@ -124,7 +124,7 @@ def _round(env: Mapping[str, str], show: Callable[[Notice], None], syncs: bool) 
     config = Config(env, offline=True)
     troubles = list(_closed_folders(config))
     notes = mend_and_tell(config, "online") if syncs else []
-    endings.recover(Config(env))
+    endings.recover(config.with_offline(False))
     seen = look(config)
     waiting, own_news = runner.go_on(seen)
     notes += waiting

@@ -65,7 +65,9 @@ def limit_met(seen: Observation, run: Run) -> ListedSession | None:
 
 def end(config: Config, run: Run, is_late: bool = False) -> Run:
     """Ends a run that comes with its outcome. The caller holds its lock. `is_late` says that nobody saw it end."""
-    config = Config(config.env, config.offline or (run.is_offline and not is_late))
+    config = config.later()
+    if run.is_offline and not is_late:
+        config = config.with_offline(True)
     run = run._replace(ended_at=run.ended_at or stamp(config.now), is_unsettled=True, notes=[])
     run = runs.save_if_possible(config, run)
     try:
@@ -99,7 +101,8 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
 def _tell_other_machines(config: Config) -> None:
     """This machine may be closed the next moment, and until they know, the task counts as being worked on."""
     with suppress(HandoffError):  # the next sync sends it
-        if not freshness.is_shunned(config) and (remote := remote_of(Config(unattended(config.env)), _SHORT_WAIT)):
+        remote = remote_of(config.with_env(unattended(config.env)), _SHORT_WAIT)
+        if remote and not freshness.is_shunned(config):
             sync(remote)
 
 

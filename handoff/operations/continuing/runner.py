@@ -45,7 +45,7 @@ def _carry_out(seen: Observation, step: Step, busy: set[str]) -> str | None:
         return step.text
     if step.kind == "ask":
         try:
-            owners.ask_for_owner(seen._replace(config=Config(seen.config.env)), step.job.name, step.text)
+            owners.ask_for_owner(seen._replace(config=seen.config.with_offline(False)), step.job.name, step.text)
         except HandoffError as error:
             return f"{step.text} That could not be asked: {error.message}"
     elif step.checkout not in busy:

@@ -217,7 +217,7 @@ def _supervise(config: Config, run: Run, client: Client, signals: Signals) -> Ru
             return run._replace(state="timed_out", detail=f"its time limit of {span(time_limit)} was reached")
         if time.monotonic() >= next_look:
             with suppress(HandoffError, OSError):  # such as settings that are being edited; the next look may succeed
-                seen = observe(Config(config.env, config.offline or run.is_offline))
+                seen = observe(config.later().with_offline(config.offline or run.is_offline))
                 run = runs.save_if_possible(config, endings.with_session(seen, run))
                 if cause := _cause_to_cancel(seen, run):
                     return run._replace(state="cancelled", detail=cause)

@@ -154,7 +154,7 @@ def claim_to_resume(seen: Observation, job: Job, run: Run, command: launch.Comma
             raise
         if not error.code.startswith("REMOTE_") or seen.config.offline:
             return Start(command, None, [f"The work is not claimed, so another agent could be started on it. {error}"])
-        seen = seen.at_head()._replace(config=Config(seen.config.env, offline=True))
+        seen = seen.at_head()._replace(config=seen.config.with_offline(True))
         start = claim_to_resume(seen, job, run, command, terms)
         return start._replace(warnings=[error.message, *start.warnings])
 

@@ -74,7 +74,7 @@ def _answer_in(case: Path, expected: dict[str, Any]) -> tuple[str, dict[str, str
     home, agent = str(case / "home"), expected["agent"]
     env = {"HOME": home, "USERPROFILE": home, "TMPDIR": str(case / "tmp"), "HANDOFF_NOW": expected["now"]}
     config = Config(env | {"HANDOFF_HOST": "case"}, offline=True, dry_run=True)
-    config.settings = {"account": "case"}
+    config = config.with_settings({"account": "case"})
     scan = LocalScan(config, IndexState(None, {}), since=0, caches=[Cache(config, agent)])
     if expected["session_id"] not in scan.files(agent):
         return "unread", {}

@@ -10,7 +10,6 @@ from handoff.base.progress import shown
 from handoff.base.times import span
 from handoff.home import state
 from handoff.home.config import Config
-from handoff.home.identity import host_of
 from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import snapshot_path
 from handoff.operations.scan import freshness
@@ -100,7 +99,7 @@ def look(config: Config, since: float | None = None, caches: Iterable[Cache] | N
 def has_fetched(config: Config, fetch: freshness.Fetch, deadline: float) -> bool:
     """Waits for a fetch. That may rename this host, if another machine turns out to have its name."""
     if arrived := fetch.wait(deadline):
-        config.host = host_of(config)
+        config.host_name.read_again()
     return arrived
 
 

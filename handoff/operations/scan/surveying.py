@@ -44,7 +44,7 @@ class Surveying:
     def __init__(self, config: Config) -> None:
         self._settled = time.time_ns() - _COARSEST_TICK
         self._settings = _stamps(config.path(*path) for path in (["config.yaml"], ORDERS, CLOSED_STOPS))
-        config.env = self._env = _NotedVariables(config.env)
+        vars(config)["env"] = self._env = _NotedVariables(config.env)
 
     def leave(self, seen: Observation) -> None:
         """Not where a text has been forgotten, since a survey names folders and titles unmasked."""

@@ -3,7 +3,6 @@
 Nothing in the damaged index is changed, so a rebuild that fails or is killed can be repeated.
 """
 
-import copy
 import os
 import time
 from contextlib import suppress
@@ -56,8 +55,7 @@ class _Start(NamedTuple):
 @shown("Rebuilding the index")
 def rebuild(config: Config, access: Access) -> list[str]:
     """Returns what to tell the person, or nothing if another process has done it meanwhile."""
-    scratch = copy.copy(config)
-    scratch.store = config.path(REBUILDING)
+    scratch = config.with_store(config.path(REBUILDING))
     with Store(scratch) as store, store.locked(salvage.PATIENCE, replacing=config.store):
         try:
             if not (cause := plain_damage(config) or damaged_objects(config)):

@@ -1,6 +1,5 @@
 """A throwaway copy of the home, in which a dry run of `init` can commit and fetch."""
 
-import copy
 import os
 import shutil
 import tempfile
@@ -18,8 +17,7 @@ _LEFT_OUT = shutil.ignore_patterns("objects", "*.lock", "*.tmp")
 def rehearsal(config: Config) -> Iterator[Config]:
     """The same host and settings in another home. Its index borrows the real one's objects, and adds none to them."""
     with tempfile.TemporaryDirectory(prefix="handoff-dry-run-", ignore_cleanup_errors=True) as home:
-        scratch = copy.copy(config)
-        scratch.home, scratch.store = home, os.path.join(home, "index.git")
+        scratch = config.with_home(home)
         _copy_file(config.path(CARRY_ALWAYS), scratch.path(CARRY_ALWAYS))
         for name in "state", "cache", "index.git":
             if os.path.isdir(config.path(name)):

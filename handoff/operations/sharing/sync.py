@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from handoff.base.redact import without_credentials
 from handoff.errors import HandoffError
 from handoff.formats.load import load
-from handoff.home import cleanup, identity
+from handoff.home import cleanup
 from handoff.home.config import Config
 from handoff.index.contents import index_at
 from handoff.index.export import export
@@ -190,7 +190,7 @@ def merge_of(store: Store, ours: str, theirs: str, notes: list[str], joining: bo
         return following.carried_over(store, ours, theirs)
     host, moved = config.host, {}
     if base and not joining and (clash := _written_by_a_twin(store, base, ours, theirs)):
-        config.host = identity.claim(config, fresh=True, replacing=host)
+        config.host_name.give_up(config)
         moved = _moved(store, ours, theirs, host)
         note = f"Another machine also publishes {clash}, so this one is now {config.host}."
         notes.append(note)

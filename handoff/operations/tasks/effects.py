@@ -114,8 +114,7 @@ def run(
         assert decision.entry
         return decision._replace(entry={**decision.entry, "epoch": begun["epoch"]})
 
-    later = Config(config.env, config.offline)
-    return state_of(Ledger(look(later), actor).note(decide, ask_remote=False), name, begun["warnings"])
+    return state_of(Ledger(look(config.later()), actor).note(decide, ask_remote=False), name, begun["warnings"])
 
 
 def _failure(command: Sequence[str], env: dict[str, str], timeout: float | None, quiet: bool) -> str | None:
