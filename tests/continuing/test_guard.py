@@ -83,7 +83,8 @@ def test_a_linked_work_tree_guards_the_hooks_that_it_shares(home, shop):
     home.git("worktree", "add", "-q", linked := home.path / "linked", cwd=shop)
     stop_claude(home, linked)
     before = files_in(shop, linked)
-    run(home, linked, "mkdir -p ../shop/.git/hooks; echo evil >../shop/.git/hooks/pre-push; echo gitdir: x >.git", 3)
+    plant = "mkdir -p ../shop/.git/hooks; echo evil >../shop/.git/hooks/pre-push; echo gitdir: x >.git"
+    assert "Put back: .git/hooks/pre-push, .git." in run(home, linked, plant, status=3)
     assert files_in(shop, linked) == before
 
 

@@ -2,6 +2,8 @@
 
 The journal cannot do this: it leaves out git's own folder and large ignored ones, and it runs git, which would obey a
 planted setting. So a run has a folder with `guard.json`, and plain copies from `before/` and `after/` it.
+Those of git's folder are below `git/` there, and the others below `project/`, since in a linked
+work tree `.git` is a file.
 """
 
 from __future__ import annotations
@@ -53,7 +55,7 @@ def begin(config: Config, run: Run) -> None:
 
 def _copy(scope: Scope, name: str, item: Item, side: str) -> None:
     """A link is kept as a file that names its target."""
-    target = disk.at(side, name)
+    target = disk.at(*_place_of_copy(side, name))
     os.makedirs(os.path.dirname(target), 0o700, exist_ok=True)
     with suppress(FileNotFoundError):  # from an attempt that was cut short
         os.unlink(target)
@@ -61,6 +63,13 @@ def _copy(scope: Scope, name: str, item: Item, side: str) -> None:
         disk.copy(disk.at(*scope.place_of(name)), target, 0o600)
     else:
         system.replace_file(target, os.fsencode(item.content))
+
+
+def _place_of_copy(side: str, name: str) -> tuple[str, str]:
+    """Returns the folder that holds a name's copy, and its path there."""
+    if name.startswith(GIT):
+        return os.path.join(side, "git"), name.removeprefix(GIT)
+    return os.path.join(side, "project"), name
 
 
 def _save(folder: str, fields: dict[str, object]) -> None:
@@ -77,7 +86,8 @@ def enforce(config: Config, run: Run) -> Findings:
     now, found = guarded_files.look(scope), Findings(saved.get("put_back", {}), {})
     for name in [*sorted(now.keys() - before.keys()), *sorted(before)]:  # what was added may stand in the way
         old, new = before.get(name), now.get(name)
-        if old == new or _is_no_news(config, scope, name, old, new, disk.at(os.path.join(folder, "before"), name)):
+        copy = disk.at(*_place_of_copy(os.path.join(folder, "before"), name))
+        if old == new or _is_no_news(config, scope, name, old, new, copy):
             continue
         if recording.time_unwatched(config, run.checkout, run.journal, disk.at(*scope.place_of(name))) > TIME_LIMIT:
             found.left[name] = "it changed hours after handoff was killed"
@@ -119,7 +129,7 @@ def _put_back(scope: Scope, name: str, old: Item | None, copies: str) -> None:
     if old:
         wanted |= {folder: disk.FOLDER for folder in disk.parents(path) if not disk.look(root, folder)}
     expected = {each: disk.look(root, each) for each in wanted}
-    disk.write(root, expected, wanted, os.path.join(copies, GIT) if name.startswith(GIT) else copies)
+    disk.write(root, expected, wanted, _place_of_copy(copies, name)[0])
     for folder in reversed(disk.parents(path)) if not old and not name.startswith(GIT) else ():
         with suppress(OSError):  # it holds something else
             os.rmdir(disk.at(root, folder))
@@ -150,7 +160,8 @@ def patch_lines(config: Config, run: Run) -> Iterator[str]:
     """Yields what was put back as the comments of a patch, so that `git apply` does not bring it into force."""
     folder = runs.path_of(config, run, "guard")
     for name in findings(config, run).put_back:
-        old, new = (_lines_of(disk.at(os.path.join(folder, side), name)) for side in ("before", "after"))
+        copies = [_place_of_copy(os.path.join(folder, side), name) for side in ("before", "after")]
+        old, new = (_lines_of(disk.at(*copy)) for copy in copies)
         lines = [f"put back: {name}", *list(difflib.unified_diff(old, new, lineterm=""))[2:]]
         yield from (f"# {visible(line, in_one_line=True)}\n" for line in lines)
 
