@@ -1,11 +1,13 @@
 """Checks the index, has a damaged one rebuilt, and says what happened. A sound one costs a few file reads."""
 
+from __future__ import annotations
+
 import glob
 import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from handoff.base import system
 from handoff.base.times import DAY
@@ -15,9 +17,10 @@ from handoff.home.config import Config
 from handoff.index.damage import SUSPECTED, is_suspected, plain_damage
 from handoff.index.remote import damaged_objects
 
+if TYPE_CHECKING:
+    from handoff.operations.sharing.rebuilding import Access
+
 T = TypeVar("T")
-# What a rebuild that needs the remote does: fetch, fail, or make do without it.
-Access = Literal["online", "offline", "leaving"]
 
 NEWS = "state", "rebuilt.json"
 _CHECKED = "state", "index-checked"

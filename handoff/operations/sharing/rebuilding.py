@@ -6,7 +6,7 @@ Nothing in the damaged index is changed, so a rebuild that fails or is killed ca
 import os
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from handoff.agents.shared.jsonl import record
 from handoff.base import deleting, system
@@ -39,11 +39,13 @@ from handoff.index.remote import INCOMING, Remote, contains, damaged_objects, in
 from handoff.index.store import Store
 from handoff.operations.scan import freshness
 from handoff.operations.sharing import following
-from handoff.operations.sharing.mending import Access
 from handoff.operations.sharing.merge import merged
 from handoff.operations.sharing.sync import require_index
 from handoff.rules.fleet import in_force
 from handoff.rules.markdown import count
+
+# What a rebuild that needs the remote does: fetch, fail, or make do without it.
+Access = Literal["online", "offline", "leaving"]
 
 
 class _Start(NamedTuple):
