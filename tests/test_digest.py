@@ -7,7 +7,7 @@ import pytest
 from handoff.base.commands import is_test_or_build, writes_outside
 from handoff.formats.conversation import Reply, Request, Summary, ToolCall, ToolResult
 from handoff.rules.digest import fold, published_work
-from handoff.rules.launching import launch_prompt
+from handoff.rules.prompts import launch_prompt
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 

@@ -12,7 +12,7 @@ from handoff.agents import agent_named, all_agents
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.operations.tasks import launch
-from handoff.rules.launching import Prompt, defused
+from handoff.rules.prompts import Prompt, defused
 
 
 @pytest.fixture

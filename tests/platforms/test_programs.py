@@ -14,7 +14,8 @@ from handoff.agents import agent_named
 from handoff.base import programs, system
 from handoff.home.config import Config
 from handoff.operations.tasks import launch, prompts
-from handoff.rules.launching import is_launch_prompt, launch_prompt
+from handoff.rules.launching import is_launch_prompt
+from handoff.rules.prompts import launch_prompt
 
 ECHO = "import json, sys\nprint(json.dumps(sys.argv[1:]))\n"
 # The lines that matter, of the two kinds of launcher that npm writes.

@@ -4,7 +4,7 @@ import pytest
 from support import OTHER, SESSION, answer, failed, limit, prompt, reply, session, snapshot, turn
 
 from handoff import api
-from handoff.rules.launching import launch_prompt
+from handoff.rules.prompts import launch_prompt
 
 
 def launched(home, ref):

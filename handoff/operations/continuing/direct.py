@@ -17,7 +17,7 @@ from handoff.operations.tasks import launch, prompts
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.gate import Question
-from handoff.rules.launching import launch_prompt
+from handoff.rules.prompts import launch_prompt
 from handoff.rules.refs import session_to_resume
 
 if TYPE_CHECKING:

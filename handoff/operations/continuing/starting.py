@@ -26,7 +26,7 @@ from handoff.operations.scan.work_tree import changed_since
 from handoff.operations.tasks import launch, prompts
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
-from handoff.rules.launching import launch_prompt, resume_prompt
+from handoff.rules.prompts import launch_prompt, resume_prompt
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Continuation

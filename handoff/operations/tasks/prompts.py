@@ -14,7 +14,7 @@ from handoff.base import system
 from handoff.home import runs
 from handoff.home.places import Places
 from handoff.operations.tasks.launch import Command, PromptFile
-from handoff.rules.launching import Prompt, defused, pointing_to
+from handoff.rules.prompts import Prompt, defused, pointing_to
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
