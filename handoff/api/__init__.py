@@ -5,34 +5,16 @@ from it. Expected failures raise `HandoffError`. Only the names in `__all__` are
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
-from handoff.api._carry import apply_carried, carried_work, carry, carry_always, tidy
-from handoff.api._common import Env, Path, config_of, texts
-from handoff.api._dismiss import dismiss, dismiss_many
-from handoff.api._forget import forget
-from handoff.api._leaving import retire_self, uninstall_hooks
-from handoff.api._overview import board, check_first, wait, wait_first
-from handoff.api._reviewing import diff, undo, undo_restore
-from handoff.api._tasks import (
-    hand_back,
-    resume,
-    revoke,
-    stop,
-    take,
-    task_answer,
-    task_ask,
-    task_checkpoint,
-    task_done,
-    task_effect,
-    task_list,
-    task_new,
-    task_run,
-    task_verify,
-)
+from handoff.agents import detection
+from handoff.agents.detection import detect
+from handoff.base.text import scrub
 from handoff.base.times import parse_timeout
+from handoff.base.typed_times import parse_since
 from handoff.errors import HandoffError
 from handoff.formats.forgetting import Forgetting
 from handoff.formats.leaving import Retirement, Uninstalled
@@ -72,8 +54,21 @@ from handoff.formats.results import (
     Verification,
 )
 from handoff.formats.reviewing import Diff, Undone
-from handoff.operations import queries
-from handoff.operations.scan.observation import look
+from handoff.home import runs
+from handoff.home.config import Config
+from handoff.home.places import Places
+from handoff.index.contents import read_index
+from handoff.operations import agent_names, queries
+from handoff.operations.carry.upkeep import upkeep
+from handoff.operations.journal.checkout import is_undone
+from handoff.operations.queries import project_meant
+from handoff.operations.scan.observation import Observation, look
+from handoff.operations.scan.refresh import observe
+from handoff.rules import actors
+from handoff.rules.actors import Actor
+from handoff.rules.custody import is_open_task
+from handoff.rules.gate import Question, first_free
+from handoff.rules.overview import build_board
 
 __all__ = [
     "Board",
@@ -162,6 +157,18 @@ __all__ = [
     "wait",
     "wait_first",
 ]
+
+Env = Mapping[str, str] | None
+Path = str | os.PathLike[str]
+
+
+def config_of(env: Env, offline: bool = False, dry_run: bool = False) -> Config:
+    return Config(os.environ if env is None else env, offline, dry_run)
+
+
+def texts(paths: Sequence[Path]) -> list[str]:
+    return [os.fspath(path) for path in paths]
+
 
 _Progress = Callable[[Sequence[Any]], AbstractContextManager[Iterable[Any]]]
 
@@ -363,3 +370,418 @@ def doctor(*, env: Env = None) -> Diagnosis:
     from handoff.operations.install.doctor import diagnose
 
     return diagnose(os.environ if env is None else env)
+
+
+def board(*, offline: bool = False, env: Env = None) -> Board:
+    """The open tasks by what they need, the blocked sessions that nobody has taken, and each agent's verdict."""
+    config = config_of(env, offline)
+    return build_board(observe(config).fleet(), runs.for_board(config, lambda run: is_undone(config, run)))
+
+
+def check_first(
+    agents: Sequence[str],
+    *,
+    account: str | None = None,
+    model: str | None = None,
+    max_age: str = "24h",
+    if_unknown: Literal["hold", "go"] = "hold",
+    max_used: float | None = None,
+    offline: bool = False,
+    env: Env = None,
+) -> FirstFree:
+    """The first of `agents` that is GO, judged from one scan."""
+    questions = queries.questions(agents, account, model, max_age, if_unknown, max_used)
+    return first_free(questions, queries.verdicts(config_of(env, offline), questions))
+
+
+def wait(
+    agent: str,
+    *,
+    timeout: str | None = None,
+    interval: str = "30s",
+    account: str | None = None,
+    model: str | None = None,
+    max_age: str = "24h",
+    if_unknown: Literal["hold", "go"] = "hold",
+    max_used: float | None = None,
+    offline: bool = False,
+    env: Env = None,
+) -> Verdict:
+    """Returns once `check` gives GO, or with HOLD when `timeout` has passed."""
+    questions = queries.questions([agent], account, model, max_age, if_unknown, max_used)
+    return _wait(env, offline, questions, timeout, interval)["verdicts"][0]
+
+
+def wait_first(
+    agents: Sequence[str],
+    *,
+    timeout: str | None = None,
+    interval: str = "30s",
+    account: str | None = None,
+    model: str | None = None,
+    max_age: str = "24h",
+    if_unknown: Literal["hold", "go"] = "hold",
+    max_used: float | None = None,
+    offline: bool = False,
+    env: Env = None,
+) -> FirstFree:
+    """Returns once `check_first` names an agent, or with none when `timeout` has passed."""
+    questions = queries.questions(agents, account, model, max_age, if_unknown, max_used)
+    return _wait(env, offline, questions, timeout, interval)
+
+
+def _wait(env: Env, offline: bool, questions: list[Question], timeout: str | None, interval: str) -> FirstFree:
+    from handoff.operations.watching import answers_until_go
+
+    answers = answers_until_go(os.environ if env is None else env, offline, questions, timeout, interval)
+    return deque(answers, maxlen=1)[0]
+
+
+def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> Dismissed:
+    """Retire one stop of a session with its carried work, or one capture, or bring it back."""
+    from handoff.operations import dismissing
+
+    result = dismissing.dismiss(seen := look(config_of(env), since=0), ref, undo)
+    tidy(seen)
+    return result
+
+
+def dismiss_many(
+    refs: Sequence[str] = (),
+    *,
+    project: str | None = None,
+    older_than: str | None = None,
+    all_agents: bool = False,
+    force: bool = False,
+    undo: bool = False,
+    env: Env = None,
+) -> Dismissals:
+    """Retire several stops in one commit, but without `force` none that matters. `undo` alone takes the last back."""
+    from handoff.operations import dismissing
+
+    config = config_of(env)
+    before = None if older_than is None else parse_since(older_than, config.now, "--older-than")
+    choice = dismissing.Choice(texts(refs), project_meant(config, project), before, all_agents)
+    seen = look(config, since=0)
+    result = dismissing.restore_many(seen, choice) if undo else dismissing.dismiss_many(seen, choice, force)
+    tidy(seen)
+    return result
+
+
+def forget(
+    ref: str | None = None, *, text: str | None = None, again: bool = False, dry_run: bool = False, env: Env = None
+) -> Forgetting:
+    """Remove a session, a task or a text from every commit, here and on the remote. It does not ask first."""
+    from handoff.operations.forgetting import forget, subjects
+
+    if (ref is not None) + (text is not None) + again != 1:
+        raise HandoffError("BAD_USAGE", "Give one of a REF, --text and --again.")
+    if text is not None:
+        subjects.require_usable(text)
+    return forget.forget(config_of(env, offline=True, dry_run=dry_run), ref, text)
+
+
+def uninstall_hooks(
+    agents: Sequence[str] = (), *, everything: bool = False, dry_run: bool = False, env: Env = None
+) -> Uninstalled:
+    """Remove our hooks from the agents named, else from all. `everything` adds the service and every git hook."""
+    from handoff.operations.leaving import sweep
+
+    if everything and agents:
+        raise HandoffError("BAD_USAGE", "--all removes everything, so it takes no agent.", "Give one or the other.")
+    # Making a deleted home again would wake the hooks that stay.
+    has_home = os.path.isdir(Places(os.environ if env is None else env).home)
+    config = config_of(env, dry_run=dry_run or not has_home)
+    return sweep.uninstall_all(config, dry_run) if everything else sweep.uninstall(config, agents, dry_run)
+
+
+def retire_self(*, dry_run: bool = False, env: Env = None) -> Retirement:
+    """Retire this machine. Its captures are saved in the user's home folder, and then taken off the remote."""
+    from handoff.operations.leaving import retiring
+
+    if not os.path.exists(Places(os.environ if env is None else env).store):
+        hint = "If its home was deleted, run `handoff retire HOST` on another machine."
+        raise HandoffError("REF_NOT_FOUND", "This machine has no index to retire from.", hint)
+    return retiring.retire(config_of(env, offline=True), dry_run)
+
+
+def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried:
+    """Capture the uncommitted work of a session's or a task's project, and send it to the index.
+
+    `include` names files that travel although they would be left out. Only a person may name them.
+    """
+    from handoff.operations.carry import sending
+
+    config = config_of(env)
+    if include and detect(config.env):
+        hint = "Ask a person to run it in a terminal of their own."
+        raise HandoffError("PERSON_REQUIRED", "Only a person may send a file that would be left out.", hint)
+    return sending.carry(look(config, since=0), ref, texts(include))
+
+
+def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
+    """Capture at every stop in the current project, or no longer."""
+    from handoff.operations.carry import always
+
+    return always.set_always(config_of(env), on)
+
+
+def apply_carried(ref: str, *, with_commits: bool = False, accept: Sequence[Path] = (), env: Env = None) -> Restored:
+    """Restore carried work in the current clone, without changing who owns the task."""
+    from handoff.operations import handover
+
+    return handover.apply_carried(config_of(env), ref, with_commits, texts(accept))
+
+
+def carried_work(*, offline: bool = False, env: Env = None) -> CarriedWork:
+    """List the captures that can be restored: those that wait, and those that were dropped and are still kept."""
+    from handoff.operations.carry import inventory
+    from handoff.operations.scan.refresh import observe
+
+    config = config_of(env, offline)
+    return inventory.carried_work(config, read_index(config) if offline else observe(config).index)
+
+
+def tidy(seen: Observation) -> None:
+    """Drops the captures that the change which was just made has left without a purpose."""
+    upkeep(seen.config, seen)
+
+
+def diff(ref: str | None = None, *, stat: bool = False, binary: bool = True, env: Env = None) -> Diff:
+    """What the latest agent that handoff started changed in the current checkout, or each agent of a task.
+
+    `stat` leaves the patches out. Without `binary` they are for reading, not for `git apply`.
+    """
+    from handoff.operations import reviewing
+
+    return reviewing.diff(config_of(env), ref, with_patch=not stat, binary=binary)
+
+
+def undo(ref: str | None = None, *, redo: bool = False, force: bool = False, env: Env = None) -> Undone:
+    """Take back the latest run or restore in the current checkout, or all of a task's. `redo` takes an undo back.
+
+    `force` replaces later edits that cannot be merged, and keeps copies of them.
+    """
+    from handoff.operations import reviewing
+
+    if redo and ref is not None:
+        raise HandoffError("BAD_USAGE", "--redo takes back the latest undo, whatever that was for.", "Leave REF out.")
+    config = config_of(env)
+    return reviewing.redo(config, force) if redo else reviewing.undo(config, ref, force)
+
+
+def undo_restore(*, redo: bool = False, env: Env = None) -> Undone:
+    """Put back what the latest restore in the current clone replaced or deleted. `redo` takes an undo back."""
+    from handoff.operations import reviewing
+
+    config = config_of(env)
+    return reviewing.redo(config, force=False) if redo else reviewing.undo(config, None, True, only_restores=True)
+
+
+def acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
+    config = config_of(env, offline)
+    return config, _actor(config, actor)
+
+
+def _actor(config: Config, typed: str | None) -> Actor:
+    return detection.acting(typed and agent_names.actor_named(config, typed), config.env, config.host)
+
+
+def take(
+    ref: str,
+    *,
+    actor: str | None = None,
+    to: str | None = None,
+    keep: bool = False,
+    force: bool = False,
+    apply: bool = False,
+    with_commits: bool = False,
+    env: Env = None,
+) -> Taken:
+    """Borrow a task, or with `keep` take it for good. On a session it makes the card.
+
+    `apply` restores its carried work in the current clone. A refusal of either changes neither.
+    """
+    from handoff.operations import handover
+
+    if with_commits and not apply:
+        raise HandoffError("BAD_USAGE", "--with-commits says how to restore, so it needs --apply.")
+    config, who = acting(actor, env)
+    new = None if to is None else actors.parse(agent_names.actor_named(config, to), None, "--to")
+    return handover.take(
+        config, ref, who, handover.Terms(new, keep, force, apply, handover.branching_for(with_commits))
+    )
+
+
+def hand_back(
+    ref: str | None = None, *, note: str | None = None, carry: bool = False, actor: str | None = None, env: Env = None
+) -> HandedBack:
+    """Return a borrowed task, with a note of what changed. `carry` sends the newer work along."""
+    from handoff.operations import handover
+
+    config, who = acting(actor, env)
+    return handover.hand_back(config, ref, who, note, with_work=carry)
+
+
+def stop(ref: str, *, actor: str | None = None, env: Env = None) -> Card:
+    """End a task unfinished, with no need to take it first."""
+    from handoff.operations.tasks import owners
+
+    config, who = acting(actor, env)
+    card = owners.stop(seen := look(config, since=0), ref, who)
+    tidy(seen)
+    return card
+
+
+def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env = None) -> Revoked:
+    """Shut an agent out of all tasks, or let it back in."""
+    from handoff.operations.tasks import owners
+
+    config, who = acting(actor, env)
+    return owners.revoke(config, agent_names.actor_named(config, agent), who, undo)
+
+
+def resume(ref: str, *, env: Env = None) -> Resumable:
+    """The original client's command that continues a session. It is not run."""
+    from handoff.operations import handover
+
+    return handover.resume(config_of(env), ref)
+
+
+def task_new(
+    id: str,
+    goal: str,
+    *,
+    constraints: Sequence[str] = (),
+    inputs: Sequence[Path] = (),
+    steps: Sequence[str] = (),
+    expects: Sequence[str] = (),
+    checks: Sequence[str] = (),
+    actor: str | None = None,
+    env: Env = None,
+) -> Card:
+    """Plan long work in the current project. Each of `expects` is `STEP=PATH`."""
+    from handoff.operations.tasks.steps import create
+
+    config, who = acting(actor, env)
+    paths = texts(inputs)
+    return create(
+        config, id, who, goal=goal, constraints=constraints, inputs=paths, steps=steps, expects=expects, checks=checks
+    )
+
+
+def task_checkpoint(
+    ref: str,
+    step: str,
+    *,
+    artifacts: Sequence[Path] = (),
+    inputs: Sequence[Path] = (),
+    checks: Sequence[str] = (),
+    next_step: str | None = None,
+    offline: bool = False,
+    actor: str | None = None,
+    env: Env = None,
+) -> Checkpointed:
+    """Record a step with the digests of its artifacts and of its inputs, by default all of the task's."""
+    from handoff.operations.tasks.steps import checkpoint
+
+    config, who = acting(actor, env, offline)
+    made, used = texts(artifacts), texts(inputs)
+    return checkpoint(config, ref, who, step, artifacts=made, inputs=used, checks=checks, next_step=next_step)
+
+
+def task_effect(
+    ref: str,
+    name: str,
+    action: Literal["begin", "done", "not_done"],
+    *,
+    lookup: str | None = None,
+    offline: bool = False,
+    actor: str | None = None,
+    env: Env = None,
+) -> EffectState:
+    """Record that an outside write is about to happen, or settle whether it did."""
+    from handoff.operations.tasks import effects
+    from handoff.operations.tasks.steps import required
+
+    config, who = acting(actor, env, offline)
+    if action == "begin":
+        return effects.begin(config, ref, who, required(name, "effect's name"), lookup)
+    if action not in ("done", "not_done"):
+        raise HandoffError("BAD_USAGE", f"{action!r} is not begin, done or not_done.")
+    if lookup is not None:
+        raise HandoffError("BAD_USAGE", "--lookup has no effect without --begin.", "Leave it out.")
+    return effects.settle(config, ref, who, required(name, "effect's name"), action)
+
+
+def task_run(
+    ref: str,
+    name: str,
+    command: Sequence[str],
+    *,
+    lookup: str | None = None,
+    timeout: str | None = None,
+    quiet: bool = False,
+    offline: bool = False,
+    actor: str | None = None,
+    env: Env = None,
+) -> EffectState:
+    """Run a command as an effect. Raises EFFECT_UNKNOWN unless it exits 0. `quiet` sends its output to stderr."""
+    from handoff.operations.tasks import effects
+    from handoff.operations.tasks.steps import required
+
+    config, who = acting(actor, env, offline)
+    seconds = None if timeout is None else parse_timeout(timeout)
+    return effects.run(
+        config, ref, who, required(name, "effect's name"), command, lookup=lookup, timeout=seconds, quiet=quiet
+    )
+
+
+def task_verify(
+    ref: str | None = None, *, run: Sequence[str] = (), actor: str | None = None, env: Env = None
+) -> Verification:
+    """Compare the card with the files. Of the card's `commands`, only those that are also in `run` are run."""
+    from handoff.operations import handover
+
+    config = config_of(env)
+    is_known = actor is not None or (ref is None and len(detection.detect(config.env)) == 1)
+    return handover.verify_task(config, ref, _actor(config, actor) if is_known else None, run)
+
+
+def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = None) -> Card:
+    """Leave the task awaiting a person's answer. Returns at once."""
+    from handoff.operations.tasks import owners
+    from handoff.operations.tasks.steps import required
+
+    config, who = acting(actor, env)
+    return owners.ask(config, ref, who, required(question, "question", 1000))
+
+
+def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env = None) -> Card:
+    """Approve or deny what a task asked. Only a person may."""
+    from handoff.operations.tasks import owners
+
+    config, who = acting(actor, env)
+    return owners.answer(config, ref, who, approved)
+
+
+def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = None) -> Card:
+    """Finish a task. It is refused while an effect is unknown."""
+    from handoff.operations.tasks import owners
+
+    config, who = acting(actor, env)
+    card = owners.finish(seen := look(config), ref, who)
+    tidy(seen)
+    return card
+
+
+def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) -> Tasks:
+    """The open tasks, or with `ended` all of them, the most recently active first."""
+    from handoff.operations.intake import catch_up
+
+    fleet = catch_up(observe(config_of(env, offline))).fleet()
+    cards = [card for card in fleet.cards if ended or is_open_task(card)]
+    return {
+        "tasks": sorted(cards, key=lambda card: card["active_at"], reverse=True),
+        "problems": scrub(fleet.problems),
+    }

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from handoff import api
-from handoff.api._tasks import acting
+from handoff.api import acting
 from handoff.base.system import command_line
 from handoff.base.text import one_line
 from handoff.cli.carried_work import note_dropped_work
