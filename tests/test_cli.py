@@ -1,6 +1,7 @@
 import json
 import re
 import sys
+from typing import get_type_hints
 
 import pytest
 from rich.cells import cell_len
@@ -202,3 +203,16 @@ def test_the_examples_in_the_manual_run(home):
     )
     assert api.publish(example("agents.md", "json").encode(), env=home.env)["commit"]
     assert api.validate([home.write("config.yaml", example("configuration.md", "yaml"))])["errors"] == []
+
+
+def test_importing_the_api_loads_no_operation_and_no_model(home):
+    code = "import sys, handoff.api; print(*sys.modules)"
+    loaded = home.run("-c", code, program=[sys.executable]).stdout.split()
+    heavy = "handoff.operations", "handoff.agents", "handoff.formats.model", "typing_extensions"
+    assert ("handoff.api" in loaded, [name for name in loaded if name.startswith(heavy)]) == (True, [])
+
+
+def test_every_public_name_of_the_api_has_types_that_resolve():
+    assert all(get_type_hints(getattr(api, name)) for name in api.__all__ if name != "HandoffError")
+    assert get_type_hints(api.list_sessions)["return"] is api.Listing
+    assert not hasattr(api, "Problem")

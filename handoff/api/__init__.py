@@ -1,74 +1,80 @@
 """The public Python API. Each function does what the command of the same name does, and returns its JSON.
 
 `env` stands in for the process's environment: `HOME`, `HANDOFF_HOME`, `HANDOFF_NOW` and the agents' variables are read
-from it. Expected failures raise `HandoffError`. Only the names in `__all__` are public.
+from it. Expected failures raise `HandoffError`. Only the names in `__all__` are public. `actor` is what `--as`
+takes, and is by default read from `env`.
+
+Every command starts here, so each function imports the operation that it needs, and the types are loaded on first use.
 """
+
+from __future__ import annotations
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
 
-from handoff.agents import detection
-from handoff.agents.detection import detect
+from handoff import api  # annotations say `api.Card`, so that `typing.get_type_hints` loads it too
 from handoff.base.text import scrub
 from handoff.base.times import parse_timeout
-from handoff.base.typed_times import parse_since
 from handoff.errors import HandoffError
-from handoff.formats.forgetting import Forgetting
-from handoff.formats.leaving import Retirement, Uninstalled
-from handoff.formats.model import Card
-from handoff.formats.results import (
-    Board,
-    BoardCard,
-    Carried,
-    CarriedWork,
-    CarrySetting,
-    Checkpointed,
-    Diagnosis,
-    Dismissals,
-    Dismissed,
-    EffectState,
-    FirstFree,
-    HandedBack,
-    History,
-    HooksChanged,
-    HooksStatus,
-    Initialised,
-    ListedSession,
-    Listing,
-    Published,
-    Refreshed,
-    Reported,
-    Restored,
-    Resumable,
-    Retired,
-    Revoked,
-    Shown,
-    Synced,
-    Taken,
-    Tasks,
-    Validation,
-    Verdict,
-    Verification,
-)
-from handoff.formats.reviewing import Diff, Undone
-from handoff.home import runs
 from handoff.home.config import Config
 from handoff.home.places import Places
-from handoff.index.contents import read_index
-from handoff.operations import agent_names, queries
-from handoff.operations.carry.upkeep import upkeep
-from handoff.operations.journal.checkout import is_undone
-from handoff.operations.queries import project_meant
-from handoff.operations.scan.observation import Observation, look
-from handoff.operations.scan.refresh import observe
-from handoff.rules import actors
-from handoff.rules.actors import Actor
-from handoff.rules.custody import is_open_task
-from handoff.rules.gate import Question, first_free
-from handoff.rules.overview import build_board
+
+if TYPE_CHECKING:
+    from handoff.formats.forgetting import Forgetting
+    from handoff.formats.leaving import Retirement, Uninstalled
+    from handoff.formats.model import Card
+    from handoff.formats.results import (
+        Board,
+        BoardCard,
+        Carried,
+        CarriedWork,
+        CarrySetting,
+        Checkpointed,
+        Diagnosis,
+        Dismissals,
+        Dismissed,
+        EffectState,
+        FirstFree,
+        HandedBack,
+        History,
+        HooksChanged,
+        HooksStatus,
+        Initialised,
+        ListedSession,
+        Listing,
+        Published,
+        Refreshed,
+        Reported,
+        Restored,
+        Resumable,
+        Retired,
+        Revoked,
+        Shown,
+        Synced,
+        Taken,
+        Tasks,
+        Validation,
+        Verdict,
+        Verification,
+    )
+    from handoff.formats.reviewing import Diff, Undone
+    from handoff.operations.scan.observation import Observation
+    from handoff.rules.actors import Actor
+    from handoff.rules.gate import Question
+else:
+
+    def __getattr__(name: str) -> object:
+        """Returns the type of a result."""
+        if name in __all__:
+            for module in "results", "leaving", "reviewing", "forgetting":
+                if found := getattr(import_module(f"handoff.formats.{module}"), name, None):
+                    return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = [
     "Board",
@@ -183,8 +189,10 @@ def list_sessions(
     max_age: str = "24h",
     offline: bool = False,
     env: Env = None,
-) -> Listing:
+) -> api.Listing:
     """Scan, then list the blocked sessions of this machine, or with `all_agents` of every machine."""
+    from handoff.operations import queries
+
     return queries.listing(config_of(env, offline), all_agents, agent, unfinished, since, max_age, project)
 
 
@@ -198,7 +206,7 @@ def check(
     max_used: float | None = None,
     offline: bool = False,
     env: Env = None,
-) -> Verdict:
+) -> api.Verdict:
     """Whether work can be given to `agent` now."""
     return check_first(
         [agent],
@@ -212,24 +220,25 @@ def check(
     )["verdicts"][0]
 
 
-def show(ref: str, *, full: bool = False, offline: bool = False, env: Env = None) -> Shown:
+def show(ref: str, *, full: bool = False, offline: bool = False, env: Env = None) -> api.Shown:
     """The brief for whoever continues a session's or a task's work. `full` adds its long form as `digest`."""
     from handoff.operations import briefs
 
     return briefs.show(config_of(env, offline), ref, full)
 
 
-def refresh(*, dry_run: bool = False, env: Env = None) -> Refreshed:
+def refresh(*, dry_run: bool = False, env: Env = None) -> api.Refreshed:
     """Scan this machine and commit what changed. `files` holds what was, or would be, committed."""
     from handoff.operations import briefs
 
-    result = briefs.refresh_whole(seen := briefs.look_whole(config_of(env, dry_run=dry_run)), dry_run)
+    seen = briefs.look_whole(config_of(env, dry_run=dry_run))
+    result = briefs.refresh_whole(seen, dry_run)
     if not dry_run:
-        tidy(seen)
+        _tidy(seen)
     return result
 
 
-def publish(file: Path | bytes, *, env: Env = None) -> Published:
+def publish(file: Path | bytes, *, env: Env = None) -> api.Published:
     """Validate and commit a snapshot: the path of a JSON or YAML file, `-` for standard input, or its content."""
     from handoff.formats.parse import read_input
     from handoff.operations import entries
@@ -250,7 +259,7 @@ def report(
     transcript: Path | None = None,
     next_action: str | None = None,
     env: Env = None,
-) -> Reported:
+) -> api.Reported:
     """Add one stop by hand. `resets_at` is a time with its zone, or a duration from now such as `2h30m`."""
     from handoff.operations import entries
 
@@ -267,14 +276,14 @@ def report(
     )
 
 
-def report_clear(agent: str, *, env: Env = None) -> Reported:
+def report_clear(agent: str, *, env: Env = None) -> api.Reported:
     """Record that `agent` works, which ends every limit on your account with it."""
     from handoff.operations import entries
 
     return entries.report_clear(config_of(env), agent)
 
 
-def validate(paths: Sequence[Path] = (), *, env: Env = None) -> Validation:
+def validate(paths: Sequence[Path] = (), *, env: Env = None) -> api.Validation:
     """Check files and folders, or with no paths the whole index."""
     from handoff.operations.validate import validate_index, validate_paths
 
@@ -291,7 +300,7 @@ def init(
     leave: bool = False,
     dry_run: bool = False,
     env: Env = None,
-) -> Initialised:
+) -> api.Initialised:
     """Create the index, join the shared one at `remote`, or `leave` it. `shared` says what goes out."""
     from handoff.operations.forgetting.finishing import finish
     from handoff.operations.sharing.join import Wishes, initialise
@@ -302,8 +311,9 @@ def init(
     return result
 
 
-def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
+def sync(*, timeout: str = "30s", env: Env = None) -> api.Synced:
     """Scan, then exchange commits with the remote. `timeout` bounds each fetch and push."""
+    from handoff.operations.scan.observation import look
     from handoff.operations.sharing.mending import take_news, with_sound_index
     from handoff.operations.watching import sync_all
 
@@ -313,7 +323,7 @@ def sync(*, timeout: str = "30s", env: Env = None) -> Synced:
     return result
 
 
-def retire(host: str, *, undo: bool = False, env: Env = None) -> Retired:
+def retire(host: str, *, undo: bool = False, env: Env = None) -> api.Retired:
     """Leave a machine's snapshots out of every answer, until it publishes again."""
     from handoff.operations import entries
 
@@ -330,7 +340,7 @@ def history(
     since: str = "30d",
     offline: bool = False,
     env: Env = None,
-) -> History:
+) -> api.History:
     """Each blockage from stop to outcome, the newest first, with totals."""
     from handoff.operations.history import read
 
@@ -351,29 +361,34 @@ def install_hooks(
     skill: bool = False,
     dry_run: bool = False,
     env: Env = None,
-) -> HooksChanged:
+) -> api.HooksChanged:
     """Install for the agents named, else for those found. `git` means the current repository."""
     from handoff.operations.install import hooks
 
     return hooks.install(config_of(env, dry_run=dry_run), agents, status_line, skill)
 
 
-def hooks_status(agents: Sequence[str] = (), *, env: Env = None) -> HooksStatus:
+def hooks_status(agents: Sequence[str] = (), *, env: Env = None) -> api.HooksStatus:
     """Whether each agent was found, and whether its hooks are installed, approved and running."""
     from handoff.operations.install.status import status
 
     return status(config_of(env), agents)
 
 
-def doctor(*, env: Env = None) -> Diagnosis:
+def doctor(*, env: Env = None) -> api.Diagnosis:
     """Check the agents, their hooks and the index. Each fault comes with the command that mends it."""
     from handoff.operations.install.doctor import diagnose
 
     return diagnose(os.environ if env is None else env)
 
 
-def board(*, offline: bool = False, env: Env = None) -> Board:
+def board(*, offline: bool = False, env: Env = None) -> api.Board:
     """The open tasks by what they need, the blocked sessions that nobody has taken, and each agent's verdict."""
+    from handoff.home import runs
+    from handoff.operations.journal.checkout import is_undone
+    from handoff.operations.scan.refresh import observe
+    from handoff.rules.overview import build_board
+
     config = config_of(env, offline)
     return build_board(observe(config).fleet(), runs.for_board(config, lambda run: is_undone(config, run)))
 
@@ -388,8 +403,11 @@ def check_first(
     max_used: float | None = None,
     offline: bool = False,
     env: Env = None,
-) -> FirstFree:
+) -> api.FirstFree:
     """The first of `agents` that is GO, judged from one scan."""
+    from handoff.operations import queries
+    from handoff.rules.gate import first_free
+
     questions = queries.questions(agents, account, model, max_age, if_unknown, max_used)
     return first_free(questions, queries.verdicts(config_of(env, offline), questions))
 
@@ -406,8 +424,10 @@ def wait(
     max_used: float | None = None,
     offline: bool = False,
     env: Env = None,
-) -> Verdict:
+) -> api.Verdict:
     """Returns once `check` gives GO, or with HOLD when `timeout` has passed."""
+    from handoff.operations import queries
+
     questions = queries.questions([agent], account, model, max_age, if_unknown, max_used)
     return _wait(env, offline, questions, timeout, interval)["verdicts"][0]
 
@@ -424,25 +444,29 @@ def wait_first(
     max_used: float | None = None,
     offline: bool = False,
     env: Env = None,
-) -> FirstFree:
+) -> api.FirstFree:
     """Returns once `check_first` names an agent, or with none when `timeout` has passed."""
+    from handoff.operations import queries
+
     questions = queries.questions(agents, account, model, max_age, if_unknown, max_used)
     return _wait(env, offline, questions, timeout, interval)
 
 
-def _wait(env: Env, offline: bool, questions: list[Question], timeout: str | None, interval: str) -> FirstFree:
+def _wait(env: Env, offline: bool, questions: list[Question], timeout: str | None, interval: str) -> api.FirstFree:
     from handoff.operations.watching import answers_until_go
 
     answers = answers_until_go(os.environ if env is None else env, offline, questions, timeout, interval)
     return deque(answers, maxlen=1)[0]
 
 
-def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> Dismissed:
+def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> api.Dismissed:
     """Retire one stop of a session with its carried work, or one capture, or bring it back."""
     from handoff.operations import dismissing
+    from handoff.operations.scan.observation import look
 
-    result = dismissing.dismiss(seen := look(config_of(env), since=0), ref, undo)
-    tidy(seen)
+    seen = look(config_of(env), since=0)
+    result = dismissing.dismiss(seen, ref, undo)
+    _tidy(seen)
     return result
 
 
@@ -455,22 +479,24 @@ def dismiss_many(
     force: bool = False,
     undo: bool = False,
     env: Env = None,
-) -> Dismissals:
+) -> api.Dismissals:
     """Retire several stops in one commit, but without `force` none that matters. `undo` alone takes the last back."""
-    from handoff.operations import dismissing
+    from handoff.base.typed_times import parse_since
+    from handoff.operations import dismissing, queries
+    from handoff.operations.scan.observation import look
 
     config = config_of(env)
     before = None if older_than is None else parse_since(older_than, config.now, "--older-than")
-    choice = dismissing.Choice(texts(refs), project_meant(config, project), before, all_agents)
+    choice = dismissing.Choice(texts(refs), queries.project_meant(config, project), before, all_agents)
     seen = look(config, since=0)
     result = dismissing.restore_many(seen, choice) if undo else dismissing.dismiss_many(seen, choice, force)
-    tidy(seen)
+    _tidy(seen)
     return result
 
 
 def forget(
     ref: str | None = None, *, text: str | None = None, again: bool = False, dry_run: bool = False, env: Env = None
-) -> Forgetting:
+) -> api.Forgetting:
     """Remove a session, a task or a text from every commit, here and on the remote. It does not ask first."""
     from handoff.operations.forgetting import forget, subjects
 
@@ -483,7 +509,7 @@ def forget(
 
 def uninstall_hooks(
     agents: Sequence[str] = (), *, everything: bool = False, dry_run: bool = False, env: Env = None
-) -> Uninstalled:
+) -> api.Uninstalled:
     """Remove our hooks from the agents named, else from all. `everything` adds the service and every git hook."""
     from handoff.operations.leaving import sweep
 
@@ -495,7 +521,7 @@ def uninstall_hooks(
     return sweep.uninstall_all(config, dry_run) if everything else sweep.uninstall(config, agents, dry_run)
 
 
-def retire_self(*, dry_run: bool = False, env: Env = None) -> Retirement:
+def retire_self(*, dry_run: bool = False, env: Env = None) -> api.Retirement:
     """Retire this machine. Its captures are saved in the user's home folder, and then taken off the remote."""
     from handoff.operations.leaving import retiring
 
@@ -505,36 +531,41 @@ def retire_self(*, dry_run: bool = False, env: Env = None) -> Retirement:
     return retiring.retire(config_of(env, offline=True), dry_run)
 
 
-def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> Carried:
+def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> api.Carried:
     """Capture the uncommitted work of a session's or a task's project, and send it to the index.
 
     `include` names files that travel although they would be left out. Only a person may name them.
     """
+    from handoff.agents import detection
     from handoff.operations.carry import sending
+    from handoff.operations.scan.observation import look
 
     config = config_of(env)
-    if include and detect(config.env):
+    if include and detection.detect(config.env):
         hint = "Ask a person to run it in a terminal of their own."
         raise HandoffError("PERSON_REQUIRED", "Only a person may send a file that would be left out.", hint)
     return sending.carry(look(config, since=0), ref, texts(include))
 
 
-def carry_always(on: bool = True, *, env: Env = None) -> CarrySetting:
+def carry_always(on: bool = True, *, env: Env = None) -> api.CarrySetting:
     """Capture at every stop in the current project, or no longer."""
     from handoff.operations.carry import always
 
     return always.set_always(config_of(env), on)
 
 
-def apply_carried(ref: str, *, with_commits: bool = False, accept: Sequence[Path] = (), env: Env = None) -> Restored:
+def apply_carried(
+    ref: str, *, with_commits: bool = False, accept: Sequence[Path] = (), env: Env = None
+) -> api.Restored:
     """Restore carried work in the current clone, without changing who owns the task."""
     from handoff.operations import handover
 
     return handover.apply_carried(config_of(env), ref, with_commits, texts(accept))
 
 
-def carried_work(*, offline: bool = False, env: Env = None) -> CarriedWork:
+def carried_work(*, offline: bool = False, env: Env = None) -> api.CarriedWork:
     """List the captures that can be restored: those that wait, and those that were dropped and are still kept."""
+    from handoff.index.contents import read_index
     from handoff.operations.carry import inventory
     from handoff.operations.scan.refresh import observe
 
@@ -542,12 +573,14 @@ def carried_work(*, offline: bool = False, env: Env = None) -> CarriedWork:
     return inventory.carried_work(config, read_index(config) if offline else observe(config).index)
 
 
-def tidy(seen: Observation) -> None:
+def _tidy(seen: Observation) -> None:
     """Drops the captures that the change which was just made has left without a purpose."""
+    from handoff.operations.carry.upkeep import upkeep
+
     upkeep(seen.config, seen)
 
 
-def diff(ref: str | None = None, *, stat: bool = False, binary: bool = True, env: Env = None) -> Diff:
+def diff(ref: str | None = None, *, stat: bool = False, binary: bool = True, env: Env = None) -> api.Diff:
     """What the latest agent that handoff started changed in the current checkout, or each agent of a task.
 
     `stat` leaves the patches out. Without `binary` they are for reading, not for `git apply`.
@@ -557,7 +590,7 @@ def diff(ref: str | None = None, *, stat: bool = False, binary: bool = True, env
     return reviewing.diff(config_of(env), ref, with_patch=not stat, binary=binary)
 
 
-def undo(ref: str | None = None, *, redo: bool = False, force: bool = False, env: Env = None) -> Undone:
+def undo(ref: str | None = None, *, redo: bool = False, force: bool = False, env: Env = None) -> api.Undone:
     """Take back the latest run or restore in the current checkout, or all of a task's. `redo` takes an undo back.
 
     `force` replaces later edits that cannot be merged, and keeps copies of them.
@@ -570,7 +603,7 @@ def undo(ref: str | None = None, *, redo: bool = False, force: bool = False, env
     return reviewing.redo(config, force) if redo else reviewing.undo(config, ref, force)
 
 
-def undo_restore(*, redo: bool = False, env: Env = None) -> Undone:
+def undo_restore(*, redo: bool = False, env: Env = None) -> api.Undone:
     """Put back what the latest restore in the current clone replaced or deleted. `redo` takes an undo back."""
     from handoff.operations import reviewing
 
@@ -584,6 +617,9 @@ def acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, 
 
 
 def _actor(config: Config, typed: str | None) -> Actor:
+    from handoff.agents import detection
+    from handoff.operations import agent_names
+
     return detection.acting(typed and agent_names.actor_named(config, typed), config.env, config.host)
 
 
@@ -597,12 +633,13 @@ def take(
     apply: bool = False,
     with_commits: bool = False,
     env: Env = None,
-) -> Taken:
+) -> api.Taken:
     """Borrow a task, or with `keep` take it for good. On a session it makes the card.
 
     `apply` restores its carried work in the current clone. A refusal of either changes neither.
     """
-    from handoff.operations import handover
+    from handoff.operations import agent_names, handover
+    from handoff.rules import actors
 
     if with_commits and not apply:
         raise HandoffError("BAD_USAGE", "--with-commits says how to restore, so it needs --apply.")
@@ -615,7 +652,7 @@ def take(
 
 def hand_back(
     ref: str | None = None, *, note: str | None = None, carry: bool = False, actor: str | None = None, env: Env = None
-) -> HandedBack:
+) -> api.HandedBack:
     """Return a borrowed task, with a note of what changed. `carry` sends the newer work along."""
     from handoff.operations import handover
 
@@ -623,25 +660,28 @@ def hand_back(
     return handover.hand_back(config, ref, who, note, with_work=carry)
 
 
-def stop(ref: str, *, actor: str | None = None, env: Env = None) -> Card:
+def stop(ref: str, *, actor: str | None = None, env: Env = None) -> api.Card:
     """End a task unfinished, with no need to take it first."""
+    from handoff.operations.scan.observation import look
     from handoff.operations.tasks import owners
 
     config, who = acting(actor, env)
-    card = owners.stop(seen := look(config, since=0), ref, who)
-    tidy(seen)
+    seen = look(config, since=0)
+    card = owners.stop(seen, ref, who)
+    _tidy(seen)
     return card
 
 
-def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env = None) -> Revoked:
+def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env = None) -> api.Revoked:
     """Shut an agent out of all tasks, or let it back in."""
+    from handoff.operations import agent_names
     from handoff.operations.tasks import owners
 
     config, who = acting(actor, env)
     return owners.revoke(config, agent_names.actor_named(config, agent), who, undo)
 
 
-def resume(ref: str, *, env: Env = None) -> Resumable:
+def resume(ref: str, *, env: Env = None) -> api.Resumable:
     """The original client's command that continues a session. It is not run."""
     from handoff.operations import handover
 
@@ -659,7 +699,7 @@ def task_new(
     checks: Sequence[str] = (),
     actor: str | None = None,
     env: Env = None,
-) -> Card:
+) -> api.Card:
     """Plan long work in the current project. Each of `expects` is `STEP=PATH`."""
     from handoff.operations.tasks.steps import create
 
@@ -681,7 +721,7 @@ def task_checkpoint(
     offline: bool = False,
     actor: str | None = None,
     env: Env = None,
-) -> Checkpointed:
+) -> api.Checkpointed:
     """Record a step with the digests of its artifacts and of its inputs, by default all of the task's."""
     from handoff.operations.tasks.steps import checkpoint
 
@@ -699,7 +739,7 @@ def task_effect(
     offline: bool = False,
     actor: str | None = None,
     env: Env = None,
-) -> EffectState:
+) -> api.EffectState:
     """Record that an outside write is about to happen, or settle whether it did."""
     from handoff.operations.tasks import effects
     from handoff.operations.tasks.steps import required
@@ -725,7 +765,7 @@ def task_run(
     offline: bool = False,
     actor: str | None = None,
     env: Env = None,
-) -> EffectState:
+) -> api.EffectState:
     """Run a command as an effect. Raises EFFECT_UNKNOWN unless it exits 0. `quiet` sends its output to stderr."""
     from handoff.operations.tasks import effects
     from handoff.operations.tasks.steps import required
@@ -739,8 +779,9 @@ def task_run(
 
 def task_verify(
     ref: str | None = None, *, run: Sequence[str] = (), actor: str | None = None, env: Env = None
-) -> Verification:
+) -> api.Verification:
     """Compare the card with the files. Of the card's `commands`, only those that are also in `run` are run."""
+    from handoff.agents import detection
     from handoff.operations import handover
 
     config = config_of(env)
@@ -748,7 +789,7 @@ def task_verify(
     return handover.verify_task(config, ref, _actor(config, actor) if is_known else None, run)
 
 
-def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = None) -> Card:
+def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = None) -> api.Card:
     """Leave the task awaiting a person's answer. Returns at once."""
     from handoff.operations.tasks import owners
     from handoff.operations.tasks.steps import required
@@ -757,7 +798,7 @@ def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = No
     return owners.ask(config, ref, who, required(question, "question", 1000))
 
 
-def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env = None) -> Card:
+def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env = None) -> api.Card:
     """Approve or deny what a task asked. Only a person may."""
     from handoff.operations.tasks import owners
 
@@ -765,19 +806,23 @@ def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env 
     return owners.answer(config, ref, who, approved)
 
 
-def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = None) -> Card:
+def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = None) -> api.Card:
     """Finish a task. It is refused while an effect is unknown."""
+    from handoff.operations.scan.observation import look
     from handoff.operations.tasks import owners
 
     config, who = acting(actor, env)
-    card = owners.finish(seen := look(config), ref, who)
-    tidy(seen)
+    seen = look(config)
+    card = owners.finish(seen, ref, who)
+    _tidy(seen)
     return card
 
 
-def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) -> Tasks:
+def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) -> api.Tasks:
     """The open tasks, or with `ended` all of them, the most recently active first."""
     from handoff.operations.intake import catch_up
+    from handoff.operations.scan.refresh import observe
+    from handoff.rules.custody import is_open_task
 
     fleet = catch_up(observe(config_of(env, offline))).fleet()
     cards = [card for card in fleet.cards if ended or is_open_task(card)]
