@@ -1,16 +1,21 @@
 import copy
 import json
+import re
 
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from jsonschema import Draft202012Validator, FormatChecker
+from pydantic_core import ValidationError
 from support import ROOT, account, at, quota, session, snapshot
 
 from handoff import api
-from handoff.formats.explain import schema_flaws
+from handoff.base.times import in_utc
+from handoff.formats.explain import flaws_of
 from handoff.formats.schema import FORMATS, generate
-from handoff.formats.validator import accept, schema_of
+from handoff.formats.validator import schema_of, validated
+from handoff.formats.vocabulary import TIME
 
 CLEAN = snapshot(session(title="优惠券"))
 FULL = snapshot(
@@ -62,19 +67,57 @@ OTHERS = {
 }  # fmt: skip
 
 
+def fits_the_published_schema(kind, document):
+    formats = FormatChecker(())
+    formats.checks("date-time", ValueError)(lambda value: not re.fullmatch(TIME, str(value)) or bool(in_utc(value)))
+    schema = json.loads((ROOT / "schema" / f"{kind}.schema.json").read_bytes())
+    return Draft202012Validator(schema, format_checker=formats).is_valid(document)
+
+
+def flaws(kind, document):
+    try:
+        validated(kind, document)
+    except ValidationError as refusal:
+        return flaws_of(kind, refusal)
+    return []
+
+
 @pytest.mark.parametrize("kind", FORMATS)
 @settings(max_examples=150)
 @given(st.data())
 def test_the_validator_accepts_what_jsonschema_does(kind, data):
     document = copy.deepcopy(FULL if kind == "snapshot" else OTHERS[kind])
-    assert accept(kind, document) == document
+    assert validated(kind, document) == document
     for _ in range(data.draw(st.integers(1, 2))):
         holder, key = data.draw(st.sampled_from([(document, "unknown"), *places(document)]))
         if data.draw(st.integers(0, 4)) == 0 and key != "unknown":
             del holder[key]
         else:
             holder[key] = copy.deepcopy(data.draw(TIMES | VALUES if str(key).endswith("at") else VALUES))
-    assert (accept(kind, document) is None) == bool(schema_flaws(kind, document))
+    found = flaws(kind, document)
+    assert fits_the_published_schema(kind, document) == (not found)
+    assert all(flaw.field for flaw in found)
+
+
+@pytest.mark.parametrize(
+    ("settings", "flaw"),
+    [
+        ({"exclud": []}, ("exclud", "There is no such setting.", "Did you mean exclude?")),
+        ({"exclude": "~/a"}, ("exclude", '"~/a" is the wrong kind of value.', "Write a list or null.")),
+        ({"share": "all"}, ("share", '"all" is not allowed here.', "Write clues or conversation.")),
+        (
+            {"agents": {"codex": {"roots": ["~/a", {"path": "~/b", "x": 1}]}}},
+            ("agents.codex.roots[1].x", "There is no such setting.", "Use only: path, account."),
+        ),
+    ],
+)
+def test_a_field_with_several_forms_has_one_flaw_for_the_form_that_was_meant(settings, flaw):
+    assert flaws("config", settings) == [flaw]
+
+
+def test_a_file_with_very_many_flaws_gets_a_short_answer():
+    assert len(flaws("config", {"exclude": [1] * 1000})) == 50
+    assert [flaw.message for flaw in flaws("config", {"exclude": [1] * 200_000})] == ["It does not fit the format."]
 
 
 @pytest.mark.parametrize("kind", FORMATS)

@@ -1,22 +1,21 @@
-"""Checks a value against its JSON Schema and says, for each error, the field and the fix."""
+"""Says, for each of pydantic's errors, the field and the fix in plain words."""
 
 import difflib
 import json
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import islice
+from collections.abc import Sequence
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError
+from pydantic_core import ErrorDetails, ValidationError
 
 from handoff.base.text import headline
-from handoff.base.times import in_utc
 from handoff.formats.rules import Flaw
-from handoff.formats.validator import schema_of
+from handoff.formats.validator import Schema, schema_of
 from handoff.formats.vocabulary import TIME
 
-_MAX_ERRORS = 50
+_MAX_FLAWS = 50
+_MAX_ERRORS = 100_000  # pydantic describes all or none, and millions would fill the memory
+_JSON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
 _TYPES = {
     "object": "a mapping of fields",
     "array": "a list",
@@ -28,55 +27,60 @@ _TYPES = {
 }
 
 
-@cache
-def _validator(kind: str) -> Draft202012Validator:
-    formats = FormatChecker(())
-    formats.checks("date-time", ValueError)(
-        lambda value: not (isinstance(value, str) and re.fullmatch(TIME, value)) or bool(in_utc(value))
-    )
-    return Draft202012Validator(schema_of(kind), format_checker=formats)
+def flaws_of(kind: str, refusal: ValidationError) -> list[Flaw]:
+    """Returns the first flaws of a value that the validator of this kind has refused."""
+    flaws = []
+    if refusal.error_count() <= _MAX_ERRORS:
+        explained = (_explain(schema_of(kind), error) for error in refusal.errors(include_url=False))
+        flaws = list(dict.fromkeys(flaw for flaw in explained if flaw))
+    return flaws[:_MAX_FLAWS] or [Flaw("", "It does not fit the format.", "Compare it with schema/.")]
 
 
-def schema_flaws(kind: str, value: Any) -> list[Flaw]:
-    errors = islice(_validator(kind).iter_errors(value), _MAX_ERRORS)
-    return list(dict.fromkeys(flaw for error in errors for flaw in _explain(error)))
-
-
-def _explain(error: ValidationError) -> Iterator[Flaw]:
-    path, value = list(error.absolute_path), error.instance
-    schema: Any = error.schema
+def _explain(schema: Schema, error: ErrorDetails) -> Flaw | None:
+    """Returns the flaw, or None for the error of an option that was not meant, such as "it is not null"."""
+    path: list[str | int] = []
+    parent = schema
+    for step in error["loc"]:
+        if "anyOf" not in schema:
+            path.append(step)
+        parent, schema = schema, _part(schema, step)
+    field, value = _field(path), error["input"]
+    if error["type"] == "missing":
+        return Flaw(field, "It is missing.", f"Add {_wanted(schema)}.")
+    if error["type"] == "extra_forbidden":
+        return Flaw(field, "There is no such setting.", _instead_of(str(path[-1]), list(parent["properties"])))
+    if error["type"] == "too_long":
+        return Flaw(field, f"It has more than {schema['maxItems']} entries.", "Leave out the oldest.")
     shown = headline(json.dumps(value, ensure_ascii=False), 60)
-    if error.validator == "anyOf":
-        # The branch for this type of value has the useful error; the others only say "not null".
-        fitting = [inner for inner in error.context or () if inner.validator != "type" or inner.path]
-        for inner in fitting:
-            yield from _explain(inner)
-        if not fitting:
-            wanted = " or ".join(_wanted(option) for option in schema["anyOf"])
-            yield Flaw(_field(path), f"{shown} is the wrong kind of value.", f"Write {wanted}.")
-    elif error.validator == "required":
-        assert isinstance(value, dict)
-        for name in schema["required"]:
-            if name not in value:
-                options = schema["properties"][name].get("anyOf", [schema["properties"][name]])
-                yield Flaw(_field([*path, name]), "It is missing.", f"Add {' or '.join(map(_wanted, options))}.")
-    elif error.validator == "additionalProperties":
-        assert isinstance(value, dict)
-        known = list(schema["properties"])
-        for name in value:
-            if name not in known:
-                close = difflib.get_close_matches(name, known, 1)
-                fix = f"Did you mean {close[0]}?" if close else f"Use only: {', '.join(known)}."
-                yield Flaw(_field([*path, name]), "There is no such setting.", fix)
-    elif error.validator == "maxItems":
-        yield Flaw(_field(path), f"It has more than {schema['maxItems']} entries.", "Leave out the oldest.")
-    elif schema.get("format") == "date-time" and isinstance(value, str) and re.fullmatch(TIME, value + "Z"):
-        yield Flaw(_field(path), f"{shown} has no time zone.", "Add Z for UTC, or an offset such as +08:00.")
-    else:
-        yield Flaw(_field(path), f"{shown} is not allowed here.", f"Write {_wanted(schema)}.")
+    given_type = _JSON_TYPES.get(type(value), "null")
+    if "anyOf" in parent and schema["type"] != given_type:
+        if any(option["type"] == given_type for option in parent["anyOf"]):
+            return None
+        return Flaw(field, f"{shown} is the wrong kind of value.", f"Write {_wanted(parent)}.")
+    if schema.get("format") == "date-time" and isinstance(value, str) and re.fullmatch(TIME, value + "Z"):
+        return Flaw(field, f"{shown} has no time zone.", "Add Z for UTC, or an offset such as +08:00.")
+    return Flaw(field, f"{shown} is not allowed here.", f"Write {_wanted(schema)}.")
 
 
-def _wanted(schema: dict[str, Any]) -> str:
+def _part(schema: Schema, step: str | int) -> Any:
+    """Returns the schema that one step of an error's location leads to. That of an unknown field is empty."""
+    if "anyOf" in schema:
+        return schema["anyOf"][int(step)]
+    if "items" in schema:
+        return schema["items"]
+    if "properties" in schema:
+        return schema["properties"].get(step, {})
+    return schema.get("additionalProperties", {})
+
+
+def _instead_of(name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name, known, 1)
+    return f"Did you mean {close[0]}?" if close else f"Use only: {', '.join(known)}."
+
+
+def _wanted(schema: Schema) -> str:
+    if "anyOf" in schema:
+        return " or ".join(map(_wanted, schema["anyOf"]))
     if "enum" in schema:
         return " or ".join(schema["enum"])
     if "pattern" in schema:

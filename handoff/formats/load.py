@@ -1,17 +1,19 @@
-"""Loads a file of a known kind: its validator accepts it, or the schema explains why not."""
+"""Loads a file of a known kind: parses it, validates it, and checks the rules that a schema cannot state."""
 
 from collections.abc import Iterator
 from typing import Any
+
+from pydantic_core import ValidationError
 
 from handoff.base.text import headline, scrub
 from handoff.errors import HandoffError
 from handoff.formats.parse import parse
 from handoff.formats.rules import NEEDED, Flaw, card_flaws, line_flaws, snapshot_flaws
-from handoff.formats.validator import accept
+from handoff.formats.validator import validated
 from handoff.formats.vocabulary import FORMAT_VERSION, MAX_BYTES
 
 
-def rule_flaws(kind: str, value: Any, name: str) -> list[Flaw]:
+def _rule_flaws(kind: str, value: Any, name: str) -> list[Flaw]:
     if kind == "snapshot":
         return list(snapshot_flaws(value, name))
     if kind == "card":
@@ -19,25 +21,33 @@ def rule_flaws(kind: str, value: Any, name: str) -> list[Flaw]:
     return list(line_flaws(kind, value)) if kind in NEEDED else []
 
 
-def refuse_if_newer(value: Any) -> None:
+def _refuse_if_newer(value: Any) -> None:
     version = value.get("schema_version", value.get("format_version")) if isinstance(value, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         message = f"It has format version {version}, and this handoff reads up to {FORMAT_VERSION}."
         raise HandoffError("INDEX_TOO_NEW", message, "Upgrade handoff.")
 
 
-def load(kind: str, data: bytes, name: str) -> Any:
-    """Raises INVALID or INDEX_TOO_NEW. Text is scrubbed first, so what is validated is what is used."""
-    value = parse(data, name)
-    refuse_if_newer(value)
-    value = (value or {}) if kind == "config" else scrub(value)
-    accepted = accept(kind, value)
-    if accepted is None:
-        from handoff.formats.explain import schema_flaws
+def check(kind: str, data: bytes, name: str) -> tuple[Any, list[Flaw]]:
+    """Returns a document's value and its flaws. Raises INVALID if it cannot be parsed, and INDEX_TOO_NEW.
 
-        flaws = schema_flaws(kind, value) or [Flaw("", "It does not fit the format.", "Compare it with schema/.")]
-    else:
-        flaws = rule_flaws(kind, accepted, name)
+    Text is scrubbed first, so what is validated is what is used.
+    """
+    value = parse(data, name)
+    _refuse_if_newer(value)
+    value = (value or {}) if kind == "config" else scrub(value)
+    try:
+        value = validated(kind, value)
+    except ValidationError as refusal:
+        from handoff.formats.explain import flaws_of
+
+        return value, flaws_of(kind, refusal)
+    return value, _rule_flaws(kind, value, name)
+
+
+def load(kind: str, data: bytes, name: str) -> Any:
+    """Returns a document's value. Raises INVALID at its first flaw, or INDEX_TOO_NEW."""
+    accepted, flaws = check(kind, data, name)
     if flaws:
         raise HandoffError("INVALID", str(flaws[0]), flaws[0].fix)
     if kind == "snapshot":

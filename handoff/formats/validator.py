@@ -1,10 +1,14 @@
-"""Builds pydantic's validators from `schema/`. Its core loads in a fifth of the time that all of it takes."""
+"""Builds pydantic's validators from `schema/`.
+
+`TypeAdapter` would build them from the models, but that and its imports take three times as long, and a `list` with
+no cache would wait for it.
+"""
 
 import json
 from functools import cache
 from typing import Any
 
-from pydantic_core import CoreSchema, SchemaValidator, ValidationError
+from pydantic_core import CoreSchema, SchemaValidator
 from pydantic_core import core_schema as core
 
 from handoff.base.shipped import shipped
@@ -13,33 +17,44 @@ from handoff.base.times import in_utc
 Schema = dict[str, Any]
 
 
-def accept(kind: str, value: Any) -> Any:
-    """The value with its times in UTC, or None if it does not fit the schema."""
-    try:
-        return _validator(kind).validate_python(value, strict=True)
-    except ValidationError:
-        return None
+def validated(kind: str, value: Any) -> Any:
+    """Returns the value with its times in UTC. Raises pydantic's ValidationError if it does not fit the schema."""
+    return _validator(kind).validate_python(value, strict=True)
 
 
+@cache
 def schema_of(kind: str) -> Schema:
-    schema: Schema = json.loads((shipped("schema") / f"{kind}.schema.json").read_bytes())
-    return schema
+    """Returns the schema of a kind of file, with each reference replaced by what it names."""
+    schema = json.loads((shipped("schema") / f"{kind}.schema.json").read_bytes())
+    resolved: Schema = _resolve(schema, schema.pop("$defs", {}))
+    return resolved
+
+
+def _resolve(part: Any, named: dict[str, Schema]) -> Any:
+    match part:
+        case {"$ref": reference}:
+            return _resolve(named[reference.rpartition("/")[2]], named)
+        case dict():
+            return {key: _resolve(inner, named) for key, inner in part.items()}
+        case list():
+            return [_resolve(inner, named) for inner in part]
+    return part
 
 
 @cache
 def _validator(kind: str) -> SchemaValidator:
-    schema = schema_of(kind)
-    return SchemaValidator(_translate(schema, schema.get("$defs", {})))
+    return SchemaValidator(_translate(schema_of(kind)))
 
 
-def _translate(schema: Schema, named: dict[str, Schema]) -> CoreSchema:
-    """For the keywords that the models use. A test fails when they use another."""
+def _translate(schema: Schema) -> CoreSchema:
+    """Returns pydantic's form of a schema. A test fails when the models use a keyword that is not handled here."""
     low, high = schema.get("minimum"), schema.get("maximum")
     match schema:
-        case {"$ref": reference}:
-            return _translate(named[reference.rpartition("/")[2]], named)
         case {"anyOf": options}:
-            return core.union_schema([_translate(option, named) for option in options], mode="left_to_right")
+            # An option's label is its number, which is how the location of an error names it.
+            return core.union_schema(
+                [(_translate(option), str(number)) for number, option in enumerate(options)], mode="left_to_right"
+            )
         case {"enum": words}:
             return core.literal_schema(words)
         case {"type": "string"}:
@@ -54,16 +69,16 @@ def _translate(schema: Schema, named: dict[str, Schema]) -> CoreSchema:
         case {"type": "null"}:
             return core.none_schema()
         case {"items": item}:
-            return core.list_schema(_translate(item, named), max_length=schema.get("maxItems"))
+            return core.list_schema(_translate(item), max_length=schema.get("maxItems"))
         case {"properties": properties, "additionalProperties": is_open}:
             fields = {
-                name: core.typed_dict_field(_translate(field, named), required=name in schema.get("required", ()))
+                name: core.typed_dict_field(_translate(field), required=name in schema.get("required", ()))
                 for name, field in properties.items()
             }
             return core.typed_dict_schema(fields, extra_behavior="allow" if is_open else "forbid")
-    return core.dict_schema(core.str_schema(), _translate(schema["additionalProperties"], named))
+    return core.dict_schema(core.str_schema(), _translate(schema["additionalProperties"]))
 
 
 def _whole(value: object) -> object:
-    """JSON Schema counts 1.0 as an integer."""
+    """Returns 1 for 1.0, which JSON Schema counts as an integer."""
     return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -5,11 +5,10 @@ import stat
 from collections.abc import Iterator, Sequence
 
 from handoff.base.progress import shown
-from handoff.base.text import one_line, scrub
+from handoff.base.text import one_line
 from handoff.errors import HandoffError
-from handoff.formats.explain import schema_flaws
-from handoff.formats.load import documents, not_a_file, refuse_if_newer, rule_flaws
-from handoff.formats.parse import parse, read_input
+from handoff.formats.load import check, documents, not_a_file
+from handoff.formats.parse import read_input
 from handoff.formats.results import Fault, Validation
 from handoff.formats.rules import Flaw
 from handoff.home.config import Config
@@ -48,10 +47,7 @@ def _flaws(name: str, kind: str, content: bytes | HandoffError) -> Iterator[Flaw
         return
     for where, document in documents(content, name):
         try:
-            value = parse(document, name)
-            refuse_if_newer(value)
-            value = (value or {}) if kind == "config" else scrub(value)
-            flaws = schema_flaws(kind, value) or rule_flaws(kind, value, os.path.abspath(name))
+            _, flaws = check(kind, document, os.path.abspath(name))
         except HandoffError as error:
             flaws = [Flaw("", error.message, error.hint)]
         yield from (flaw._replace(field=f"{where} {flaw.field}".strip()) for flaw in flaws)
