@@ -31,8 +31,8 @@ class UsageWindow:
 class Agent:
     """All that is particular to one client. A subclass overrides what its client has.
 
-    Every hook imports its client's subclass, and an idle hook cannot afford `typing`, `re` or `json`. So this is a
-    plain class, and a subclass imports its reader and its installation inside the methods that return them.
+    Every hook imports its client's subclass, and an idle hook cannot afford `typing`. So this is a plain class, and a
+    subclass imports its reader and its installation inside the methods that return them.
     """
 
     aliases: tuple[str, ...] = ()  # what else people call it; case and separators do not count

@@ -1,9 +1,9 @@
-"""A hook's JSON, through the C code behind `json`. That module imports `re`, which doubles the start-up."""
+"""Reads the JSON that a client gives a hook."""
 
 from __future__ import annotations
 
+import json
 import sys
-from _json import encode_basestring_ascii, make_scanner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,23 +12,11 @@ if TYPE_CHECKING:
 Payload = dict[str, "Any"]
 
 
-class _Options:
-    strict = True
-    array_hook = object_hook = object_pairs_hook = None
-    parse_float = parse_constant = float
-    parse_int = int
-
-
 def parse_object(data: bytes) -> Payload | None:
+    """Returns the JSON object at the start of `data`, or None if there is none."""
     try:
-        scanner = make_scanner(_Options)  # type: ignore[arg-type]
-    except AttributeError:  # a later Python wants an option that is not above, which must cost only speed
-        from json import JSONDecoder
-
-        scanner = JSONDecoder().raw_decode  # type: ignore[assignment]
-    try:
-        value = scanner(data.decode(errors="replace").lstrip("\ufeff \t\r\n"), 0)[0]
-    except Exception:  # without `json` loaded, the scanner's error type depends on the Python version
+        value, _ = json.JSONDecoder().raw_decode(data.decode("utf-8-sig", "replace").lstrip())
+    except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
 
@@ -41,13 +29,7 @@ def read_payload() -> Payload:
 
 
 def as_json(**fields: str | bool | dict[str, str]) -> str:
-    return "{" + ", ".join(f'"{name}": {_encoded(value)}' for name, value in fields.items()) + "}"
-
-
-def _encoded(value: str | bool | dict[str, str]) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return as_json(**value) if isinstance(value, dict) else encode_basestring_ascii(value)
+    return json.dumps(fields)
 
 
 class Refusal(Exception):

@@ -1,1 +1,1 @@
-"""What runs inside an agent's hook. A hook with nothing to do imports neither `re`, `json` nor `typing`."""
+"""What runs inside an agent's hook. A hook with nothing to do imports no library, and not even `typing`."""

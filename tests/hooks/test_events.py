@@ -25,7 +25,7 @@ from support import (
 from systems import posix_only
 
 from handoff import api
-from handoff.agents.payload import as_json, parse_object
+from handoff.agents.payload import parse_object
 from handoff.base import system
 from handoff.home import hook_log
 from handoff.home.places import Places
@@ -173,7 +173,7 @@ def test_a_burst_of_hooks_starts_one_worker(home):
 
 @pytest.mark.parametrize(
     ("event", "heavy"),
-    [("tool", "re json typing"), ("prompt", "re json typing"), ("start", "typer pydantic dulwich yaml")],
+    [("tool", "typing"), ("prompt", "typing"), ("start", "typer pydantic dulwich yaml jinja2 psutil rich")],
 )
 def test_hooks_import_nothing_that_they_cannot_afford(home, event, heavy):
     del home.env["HANDOFF_NOW"]
@@ -286,8 +286,7 @@ def test_claude_usage_comes_from_the_status_line(home):
     assert ["100%" in context(home, "claude-code", "UserPromptSubmit", asked) for _ in range(2)] == [True, False]
 
 
-def test_a_payload_is_read_on_a_python_whose_scanner_wants_other_options(monkeypatch):
-    monkeypatch.delattr("handoff.agents.payload._Options.strict")
+def test_a_payload_is_read_only_if_it_is_an_object():
     assert [parse_object(data) for data in (b'\xef\xbb\xbf{"a": [1]}\n', b"[]", b"{")] == [{"a": [1]}, None, None]
 
 
@@ -303,8 +302,3 @@ def test_the_worker_is_detached_where_posix_spawn_cannot_make_a_session(home, mo
     system.start_detached([sys.executable, "-c", script], home.env, str(home.path / "lock"))
     with system.Lock(str(home.path / "lock"), wait=60):
         assert (home.path / "leads").read_text("utf-8") == "True"
-
-
-def test_an_answer_is_written_as_json_would_write_it():
-    fields = {"plain": "", "inner": {"text": 'a "b" \\ \n\x1b 优惠券 😀 \ud800', "more": "{}"}}
-    assert as_json(**fields) == json.dumps(fields)

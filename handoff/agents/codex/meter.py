@@ -1,4 +1,4 @@
-"""The usage windows at the end of a rollout. Hooks read them here, because the scanner's code imports `re`."""
+"""The usage windows at the end of a rollout. Hooks read them here, because the scanner is slow to import."""
 
 import os
 
