@@ -91,38 +91,33 @@ def is_locked(path: str) -> bool | None:
         os.close(descriptor)
 
 
-def is_same_process(pid: int, start_ticks: object, started_by: float | None) -> bool:
-    """Whether `pid` is still the process that recorded its start, and not a later one with the same number."""
-    if sys.platform == "linux":
-        try:
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                fields = file.read().rpartition(b")")[2].split()
-            with open("/proc/uptime", "rb") as file:
-                age = float(file.read().split()[0]) - int(fields[19]) / os.sysconf("SC_CLK_TCK")
-        except OSError:
-            return False
-        if fields[0] == b"Z":
-            return False
-        if start_ticks is not None:
-            return fields[19].decode() == str(start_ticks)
-        started = time.time() - age
-    else:
-        import psutil
+def is_same_process(pid: int, ticks: object, started_by: float | None) -> bool:
+    """Returns whether `pid` is still the process that recorded its start, and not a later one with the same number."""
+    if sys.platform == "linux" and ticks is not None:
+        return start_ticks(pid) == str(ticks)
+    import psutil
 
-        try:
-            started = psutil.Process(pid).create_time()
-        except psutil.Error:
+    try:
+        process = psutil.Process(pid)
+        if started_by is None or process.status() == psutil.STATUS_ZOMBIE:
             return False
-    return started_by is not None and -2 < started_by - started < 60
+        return -2 < started_by - process.create_time() < 60
+    except (psutil.Error, ValueError, OverflowError):  # the last two for a number that no process can have
+        return False
 
 
 def start_ticks(pid: int) -> str | None:
-    """When a process began, for `is_same_process`. Linux counts that from the boot, so a wrong clock cannot move it."""
+    """Returns when a living process began, in Linux's ticks since the boot, which a wrong clock cannot move.
+
+    Clients record this number, and psutil does not give it.
+    """
     try:
         with open(f"/proc/{pid}/stat", "rb") as file:
-            return file.read().rpartition(b")")[2].split()[19].decode()
+            fields = file.read().rpartition(b")")[2].split()
+        state, ticks = fields[0], fields[19]
     except (OSError, IndexError):
         return None
+    return None if state == b"Z" else ticks.decode()
 
 
 def starters() -> list[int]:
@@ -230,10 +225,15 @@ def with_console(program: str) -> str:
 def kill_group(pid: int, gently: bool = False) -> None:
     """Ends a process that `subprocess` started with `OWN_GROUP`, and all that it started. Windows has no gentle way."""
     if sys.platform == "win32":
-        import subprocess
+        from contextlib import suppress
 
-        command = [windows_tool("taskkill.exe"), "/F", "/T", "/PID", str(pid)]
-        subprocess.run(command, capture_output=True, check=False, **no_window())
+        import psutil
+
+        with suppress(psutil.Error):
+            leader = psutil.Process(pid)
+            for process in [leader, *leader.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    process.kill()
     else:
         import signal
 
