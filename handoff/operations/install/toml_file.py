@@ -1,4 +1,7 @@
-"""Adds our `[[hooks]]` tables to an agent's TOML settings, and takes them out again. No other byte is changed."""
+"""Adds our `[[hooks]]` tables to an agent's TOML settings, and takes them out again. No other byte is changed.
+
+tomlkit cannot promise that: it moves tables of one name together, and drops the comments after a table that is removed.
+"""
 
 import json
 import re
@@ -26,8 +29,8 @@ def put(config: Config, agent: str, hooks: TomlHooks, path: str) -> Edit | None:
         }
         for event, ours in hooks.events.items()
     ]
-    text = _text(path, old := read(path))
-    settings, present = _split(agent, _parse(path, text))
+    old = read(path)
+    text, settings, present = _load(agent, path, old)
     if [(hook.get("event"), hook["command"]) for hook in present] == [(h["event"], h["command"]) for h in wanted]:
         return None
     text = _without_ours(agent, text)
@@ -39,32 +42,33 @@ def put(config: Config, agent: str, hooks: TomlHooks, path: str) -> Edit | None:
 
 
 def remove(agent: str, path: str) -> Edit | None:
-    text = _text(path, old := read(path))
-    settings, present = _split(agent, _parse(path, text))
+    old = read(path)
+    text, settings, present = _load(agent, path, old)
     if not present:
         return None
-    _check(agent, path, new := _without_ours(agent, text), (settings, []))
+    new = _without_ours(agent, text)
+    _check(agent, path, new, (settings, []))
     changes = [f"remove {hook.get('event')}" for hook in present]
     return Edit(agent, path, changes, lambda: rewrite(path, old, None if new == _NEW_FILE else new.encode()))
 
 
-def _text(path: str, data: bytes | None) -> str:
+def _load(agent: str, path: str, data: bytes | None) -> tuple[str, dict[str, Any], list[Any]]:
+    """Returns the file's text, with any byte order mark, and the user's settings and our hooks in it."""
+    if data is None:
+        data = _NEW_FILE.encode()
     try:
-        return _NEW_FILE if data is None else data.decode()
+        return data.decode(), *_split(agent, data)
     except UnicodeDecodeError:
         raise refuse(path, "it is not UTF-8") from None
-
-
-def _parse(path: str, text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError as error:
         raise refuse(path, f"it is not valid TOML ({error})") from None
 
 
-def _split(agent: str, settings: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
-    """The user's settings, and our hooks."""
-    if not isinstance(hooks := settings.get("hooks", []), list):
+def _split(agent: str, data: bytes) -> tuple[dict[str, Any], list[Any]]:
+    """Returns the user's settings, and our hooks."""
+    settings = tomllib.loads(data.decode("utf-8-sig"))
+    hooks = settings.get("hooks", [])
+    if not isinstance(hooks, list):
         return settings, []
     ours = [hook for hook in hooks if isinstance(hook, dict) and commands.is_ours(hook.get("command"), agent)]
     return {**settings, "hooks": [hook for hook in hooks if hook not in ours]}, ours
@@ -81,7 +85,7 @@ def _table(hook: dict[str, Any]) -> str:
 def _check(agent: str, path: str, text: str, expected: tuple[dict[str, Any], list[Any]]) -> None:
     """Refuses unless the edited text means what it should. An inline `hooks = [...]` cannot be added to."""
     try:
-        is_right = _split(agent, tomllib.loads(text.removeprefix("\ufeff"))) == expected
+        is_right = _split(agent, text.encode()) == expected
     except tomllib.TOMLDecodeError:
         is_right = False
     if not is_right:
