@@ -1,15 +1,12 @@
 """Taking handoff off a machine."""
 
 import json
-import os
 import shutil
 
 import pytest
 from support import limit, prompt, refusal
 
 from handoff import api
-from handoff.home.config import Config
-from handoff.operations.leaving import repositories
 
 SETTINGS = '{"statusLine": {"type": "command", "command": "echo mine"}}\n'
 
@@ -44,12 +41,14 @@ def test_all_that_any_release_installed_goes_and_the_printed_command_ends_it(hom
     api.install_hooks(["opencode", "codex"], skill=True, env=home.env | {"XDG_CONFIG_HOME": str(home.path / "xdg")})
     home.run("watch", "--install")
     home.settle()
-    moved.rename(home.path / "new-name")
+    renamed = moved.rename(home.path / "new-name")
+    home.run(program=["sh", renamed / ".git/hooks/post-merge"], cwd=renamed)
+    home.settle()
     installed = files_below(tmp_path)
-    planned = home.json("hooks", "uninstall", "--all", "--dry-run")
+    planned = json.loads(home.run("hooks", "uninstall", "--all", "--dry-run", "--json", cwd=own).stdout)
     assert files_below(tmp_path) == installed
-    done = home.json("hooks", "uninstall", "--all")
-    (home.path / "new-name").rename(moved)
+    done = json.loads(home.run("hooks", "uninstall", "--all", "--json", cwd=own).stdout)
+    renamed.rename(moved)
     assert (files_below(tmp_path), done["files"], kinds(done)) == (before, planned["files"], ["home", "program"])
     home.run_line(done["left"][0]["remedy"])
     assert kinds(home.json("hooks", "uninstall", "--all")) == ["program"]
@@ -71,7 +70,7 @@ def test_a_plain_uninstall_names_what_it_leaves_and_makes_no_home(home):
     assert refusal(api.uninstall_hooks, ["codex"], everything=True, env=home.env) == "BAD_USAGE"
 
 
-def test_what_cannot_be_removed_is_named_and_the_rest_goes(home, monkeypatch):
+def test_what_cannot_be_removed_is_named_and_the_rest_goes(home):
     home.env["HANDOFF_HOME"] = str(home.path)
     project = home.repository("shop")
     home.git("config", "core.hooksPath", ".husky/_", cwd=project)
@@ -87,8 +86,6 @@ def test_what_cannot_be_removed_is_named_and_the_rest_goes(home, monkeypatch):
     assert (done["left"][0]["path"], (home.path / ".codex/hooks.json").exists()) == (str(by_hand), False)
     home.run_line(done["left"][1]["remedy"])
     assert by_hand.exists() and not (home.path / "state").exists()
-    monkeypatch.setattr(repositories, "MAX_FOLDERS", 2)
-    assert "stopped after" in api.uninstall_hooks(everything=True, env=home.env)["notes"][0]
 
 
 @pytest.fixture
@@ -160,16 +157,3 @@ def test_a_failure_loses_nothing_and_a_second_run_finishes(home, bare, carried):
     guard.unlink()
     assert (api.retire_self(env=home.env)["retired"], captures_on(home, bare)) == (True, 0)
     assert len(list(in_the_way.glob("*/work.pack"))) == 1
-
-
-def test_a_folder_that_the_search_is_refused_is_named(home, monkeypatch):
-    closed, scandir = home.write("Documents/notes.txt", "").parent, os.scandir
-
-    def as_on_macos(folder):
-        if folder == str(closed):
-            raise PermissionError(1, "Operation not permitted")
-        return scandir(folder)
-
-    monkeypatch.setattr(os, "scandir", as_on_macos)
-    assert list(repositories.searched(Config(home.env), notes := [])) == []
-    assert "Documents, so git hooks may remain there" in notes[0]

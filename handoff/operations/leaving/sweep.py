@@ -4,19 +4,22 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from handoff.agents import all_agents
+from handoff.agents import all_agents, project
 from handoff.agents.agent import Agent
 from handoff.agents.installation import SettingsHooks, SkillOnly
 from handoff.base import system
 from handoff.errors import HandoffError, problem
 from handoff.formats.leaving import Leftover, Uninstalled
+from handoff.formats.vocabulary import CARRY_ALWAYS
 from handoff.home import installs, state
 from handoff.home.config import Config
+from handoff.index.contents import read_index
+from handoff.operations.history.log import logged
 from handoff.operations.install import commands, hooks, own_files, service
 from handoff.operations.install.git_hooks import GitHooks, with_our_line
 from handoff.operations.install.plan import Edit, apply_all, read
 from handoff.operations.install.targets import GIT, hook_paths, skill_paths
-from handoff.operations.leaving import leftovers, repositories
+from handoff.operations.leaving import leftovers
 
 ALL = "handoff hooks uninstall --all"
 _WORKER_WAIT = 30
@@ -77,14 +80,14 @@ def uninstall(config: Config, names: Sequence[str], dry_run: bool) -> Uninstalle
     """From the agents named, else from all."""
     changed = hooks.uninstall(config, names, dry_run)
     left = still_installed(config, but={os.path.realpath(file["path"]) for file in changed["files"] if dry_run})
-    changed["notes"].append(f"`{ALL}` removes everything, and searches your repositories for git hooks.")
+    changed["notes"].append(f"`{ALL}` removes everything, also the git hooks in your other repositories.")
     return {**changed, "left": left, "problems": []}
 
 
 def still_installed(config: Config, but: set[str]) -> list[Leftover]:
-    """As far as that is known without a search. `but` has the real paths to pass over."""
+    """Returns the recorded places that still have something of ours. `but` has the real paths to pass over."""
     sweep = Sweep(config)
-    edits = [edit for edit in sweep.edits(repositories.recorded(config)) if os.path.realpath(edit.path) not in but]
+    edits = [edit for edit in sweep.edits(_recorded_repositories(config)) if os.path.realpath(edit.path) not in but]
     places = dict.fromkeys((e.agent, os.path.dirname(e.path) if e.agent == GIT else e.path) for e in edits)
     return [*(leftovers.installed(agent, path, ALL) for agent, path in places), *sweep.result["left"]]
 
@@ -92,7 +95,8 @@ def still_installed(config: Config, but: set[str]) -> list[Leftover]:
 def uninstall_all(config: Config, dry_run: bool) -> Uninstalled:
     sweep = Sweep(config)
     result = sweep.result
-    for edit in sweep.edits([*repositories.recorded(config), *repositories.searched(config, result["notes"])]):
+    worked_in = filter(None, map(project.work_tree, sorted(set(_folders_worked_in(config)))))
+    for edit in sweep.edits([*_recorded_repositories(config), *worked_in]):
         try:
             result["files"] += apply_all([edit], [], dry_run)["files"]
         except HandoffError as error:
@@ -100,6 +104,23 @@ def uninstall_all(config: Config, dry_run: bool) -> Uninstalled:
     if not dry_run:
         _wait_for_worker(config)
     return {**result, "dry_run": dry_run, "left": [*result["left"], *leftovers.after_hooks(config)]}
+
+
+def _recorded_repositories(config: Config) -> list[str]:
+    """Returns the current repository, and those in which git hooks were installed or have fired."""
+    recorded = [path for agent, path in installs.noted(config) if agent == GIT]
+    here = project.work_tree(os.getcwd())
+    return [here, *recorded] if here else recorded
+
+
+def _folders_worked_in(config: Config) -> Iterator[str]:
+    """Yields the folders of this machine's stops and tasks, which may have git hooks that were never recorded."""
+    yield from state.load(config.path(CARRY_ALWAYS))
+    with suppress(HandoffError):  # a broken index must not keep anyone from leaving
+        index = read_index(config)
+        yield from (session["cwd"] for snapshot in index.of_host(config.host) for session in snapshot["sessions"])
+        yield from (card["project"]["folder"] for card in index.cards if card["project"]["host"] == config.host)
+        yield from (event.get("cwd", "") for _, host, event in logged(config)[0] if host == config.host)
 
 
 def _wait_for_worker(config: Config) -> None:
