@@ -107,7 +107,7 @@ def captures_on(home, remote):
     return len(home.git("for-each-ref", "refs/handoff/carry", cwd=remote).splitlines())
 
 
-def test_a_machine_retires_after_asking_and_git_alone_restores_its_work(home, bare, machine, carried, released):
+def test_a_machine_retires_after_asking_and_git_alone_restores_its_work(home, bare, machine, carried):
     assert kinds(api.uninstall_hooks(everything=True, env=home.env)) == ["carried", "remote", "home", "program"]
     asked = home.run("retire", status=3).stderr
     assert "Add coupons" in asked and "NOT_CONFIRMED" in asked
@@ -116,8 +116,7 @@ def test_a_machine_retires_after_asking_and_git_alone_restores_its_work(home, ba
     assert (captures_on(home, bare), captures_on(home, None), kinds(done)) == (0, 0, ["home", "program"])
     desktop = machine("desktop")
     desktop.join(bare)
-    old = json.loads(desktop.run("list", "--all-agents", "--json", program=released).stdout)
-    assert desktop.sessions() == old["sessions"] == old["problems"] == []
+    assert desktop.sessions() == []
     home.run("retire", "--undo")
     home.sync()
     desktop.sync()

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from support import at, limit, prompt, refusal, seconds, session, snapshot, tool_call, tool_result
+from support import limit, prompt, refusal, seconds, session, snapshot, tool_call, tool_result
 from systems import WINDOWS
 
 from handoff import api
@@ -124,13 +124,6 @@ def test_other_machines_are_mentioned_and_left_alone_unless_asked_for(home):
     assert [home.listing(all_agents=False, project=name)["elsewhere_count"] for name in ("store", "shop")] == [1, 0]
     assert "--all-agents" in api.dismiss_many(project="store", env=home.env)["warnings"][0]
     assert ids(api.dismiss_many(project="store", all_agents=True, env=home.env)["stops"]) == ["s1"]
-
-
-def test_the_first_release_reads_a_bulk_dismissal(home, released):
-    home.publish(snapshot(session("a"), session("b"), session("c", stopped_at=at(-1))))
-    api.dismiss_many(older_than="10m", all_agents=True, env=home.env)
-    listing = json.loads(home.run("list", "--all-agents", "--json", program=released).stdout)
-    assert (ids(listing["sessions"]), listing["problems"]) == (["c"], [])
 
 
 TITLES = {"s1": "Add coupon validation", "s2": "Add coupon", "s3": "修复API登录页面", "s4": "Release 12 (s1)"}

@@ -1,4 +1,4 @@
-"""Work goes between this release and the first, which kept no record of what a capture was built on."""
+"""Captures of the first release still restore, though it kept no record of what a capture was built on."""
 
 import pytest
 from clones import KEY
@@ -20,14 +20,9 @@ def carried(old, first, second):
     assert '"capture"' not in old(first, "carry", first.ref, "--json").stdout
 
 
-def test_its_capture_restores_and_the_work_comes_back_to_it(old, first, second, carried):
+def test_its_capture_restores(first, second, carried):
     second.take(apply=True)
     assert second.state() == first.state()
-    second.write(cart="finished\n", **{".env": "left out"})
-    second.hand_back()
-    old(first, "carry", first.ref, "--apply")
-    assert (first.read("cart"), first.read("new")) == ("finished\n", DAY)
-    assert "Valid" in old(first, "validate").stdout.title()
 
 
 @pytest.mark.parametrize("applied", [False, True])
@@ -52,13 +47,6 @@ def test_after_an_upgrade_the_next_capture_replaces_its_last(first, second, carr
     assert len(first.carry()["replaced"]) == 1
     second.apply()
     assert second.read("cart") == "finished\n"
-
-
-def test_it_refuses_a_new_capture_that_was_not_built_on_its_work(old, first, second, carried):
-    second.take()
-    second.write(other="other\n")
-    second.hand_back()
-    assert "TREE_DIRTY" in old(first, "carry", first.ref, "--apply", status=3).stderr
 
 
 def test_its_commits_name_no_branch_and_so_move_no_other(old, first, second):

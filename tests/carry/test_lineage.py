@@ -5,9 +5,10 @@ import os
 
 import pytest
 from clones import KEY, LINES, Clone
-from systems import WINDOWS
+from systems import WINDOWS, delete
 
 from handoff import api
+from handoff.formats.vocabulary import CHECKOUTS
 
 DAY = "a day of work\n"
 
@@ -181,6 +182,16 @@ def test_a_file_that_is_left_out_on_the_way_back_stays(clones, first, second, ca
     second.home.configure("{}")
     third = clones("third")
     third.take(apply=True), third.carry()
+    first.apply()
+    assert [first.read("cart"), first.read("new")] == ["finished\n", DAY]
+
+
+def test_a_file_that_is_left_out_stays_in_a_checkout_that_has_lost_its_record(first, second, carried):
+    second.take(apply=True)
+    second.sh(f"echo {KEY} >>new")
+    second.write(cart="finished\n")
+    second.carry()
+    delete(first.home.handoff / CHECKOUTS)
     first.apply()
     assert [first.read("cart"), first.read("new")] == ["finished\n", DAY]
 

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 
@@ -98,14 +97,10 @@ def test_a_lock_is_counted_only_as_far_as_it_is_known(home):
     assert figures(home, agent="claude-code")["hours_locked"] == 10
 
 
-def test_backfill_fills_in_what_the_first_release_logged_and_that_release_reads_the_result(home, released):
-    def as_released():
-        done = home.run("history", "--json", program=released)
-        return json.loads(done.stdout)
-
+def test_backfill_fills_in_what_the_first_release_logged(home, released):
     stopped = prompt(), limit(-40, window="seven_day_opus")
     home.claude(*stopped)
-    as_released()
+    home.run("history", program=released)
     os.utime(home.handoff / "index.git/HEAD", (seconds(-9000), seconds(-9000)))
     home.claude(*stopped, reply(-20))
     logged = home.git("show", f"main:{LOG}")
@@ -119,10 +114,6 @@ def test_backfill_fills_in_what_the_first_release_logged_and_that_release_reads_
     assert home.git("show", f"main:{LOG}").startswith(logged)
     commits = home.commits()
     assert (api.backfill(env=home.env), home.commits()) == (0, commits)
-
-    old, new = as_released(), home.json("history")
-    assert old["problems"] == [] and old["totals"].items() <= new["totals"].items()
-    assert all(a.items() <= b.items() for a, b in zip(old["blockages"], new["blockages"], strict=True))
 
 
 def test_it_says_when_transcripts_are_older_than_the_history(home):

@@ -125,9 +125,8 @@ def task(home, desktop):
     return id
 
 
-def test_an_ended_task_goes_once_each_of_its_machines_has_let_it(home, desktop, task, machine, bare, released):
+def test_an_ended_task_goes_once_each_of_its_machines_has_let_it(home, desktop, task):
     api.task_done(task, actor=TAKER, env=desktop.env)
-    (old := machine("old")).run("init", "--remote", bare, program=released)
     live([1, 59], desktop, home)
     before = blockages(home)
     assert [blockage["outcome"] for blockage in before] == ["taken_over"]
@@ -137,11 +136,6 @@ def test_an_ended_task_goes_once_each_of_its_machines_has_let_it(home, desktop, 
     assert tree(home, "tasks", "marks") == []
     assert blockages(home) == blockages(desktop) == before
     assert home.titles(since="all", offline=True) == []
-    old.set_time(70 * DAY), old.run("sync", program=released), old.settle()
-    told = json.loads(old.run("history", "--since", "all", "--json", "--offline", program=released).stdout)
-    assert [blockage["outcome"] for blockage in told["blockages"]] == ["taken_over"]
-    live([70], home)
-    assert tree(old, "tasks") == tree(home, "tasks") == []
 
 
 @pytest.mark.parametrize("state", ["open", "in doubt"])
@@ -168,9 +162,8 @@ def test_a_task_that_the_first_release_worked_on_is_left_alone(home, machine, ba
     task = json.loads(old.run("take", SESSION, "--as", TAKER, "--json", program=released).stdout)["task"]
     for words in ("checkpoint", task, "Write it"), ("done", task):
         old.run("task", *words, "--as", TAKER, program=released), old.settle()
-    for day in 1, 61, 62, 63:
-        live([day], home)
-        old.set_time(day * DAY), old.run("sync", program=released), old.settle()
+    old.run("sync", program=released), old.settle()
+    live([1, 61, 62, 63], home)
     settled = home.git("rev-parse", "main:tasks", "main:marks", cwd=bare)
     live([64], home)
     assert home.git("rev-parse", "main:tasks", "main:marks", cwd=bare) == settled

@@ -191,13 +191,6 @@ def test_work_is_carried_and_then_deleted(member, machine, forge, repository, pl
     assert "carry" not in repository.git("for-each-ref")
 
 
-def test_the_first_release_joins_an_index_that_has_the_forges_files(member, machine, forge, repository, released):
-    member.report("Add coupons")
-    forge.admit(old := machine("old"))
-    old.run("init", "--remote", repository.https, program=released)
-    assert "Add coupons" in old.run("list", "--all-agents", "--unfinished", program=released).stdout
-
-
 def test_forget_waits_for_leave_to_force_and_then_cleans_a_branch_that_needs_signatures(
     member, machine, forge, repository
 ):

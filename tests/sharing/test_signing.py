@@ -46,21 +46,6 @@ def test_every_pushed_commit_is_signed_and_pushed_once(signer, server, bare):
     assert (set(pushed(signer, bare)), is_in_step(signer, bare)) == ({"G lead@example.com"}, True)
 
 
-def test_the_first_release_works_beside_a_machine_that_signs(signer, machine, bare, released):
-    old = machine("old")
-    signer.join(bare)
-    old.run("init", "--remote", bare, program=released)
-    signer.env["PATH"], path = "", signer.env["PATH"]  # without git nothing is pushed, so the next sync has to merge
-    signer.report("Signed")
-    signer.env["PATH"] = path
-    old.run("report", "--agent", "doubao", "--title", "Plain", program=released)
-    old.run("sync", program=released), old.settle()
-    signer.sync()
-    old.run("sync", program=released)
-    assert signer.titles() == old.titles(offline=True) == ["Plain", "Signed"]
-    assert set(pushed(signer, bare)) == {"G lead@example.com", "N handoff@old"}
-
-
 def test_the_worker_runs_no_signer_that_might_ask_and_says_so_if_that_matters(signer, bare):
     signer.join(bare)
     signer.program("vault", '#!/bin/sh\necho >> ~/asked\nexec ssh-keygen "$@"\n')

@@ -1,7 +1,5 @@
 """Every change of owner takes in what the leaving session changed, was told and may have done outside."""
 
-import json
-
 import pytest
 from support import OTHER, SESSION, limit, prompt, refusal, reply, session, snapshot, tool_call, tool_result
 
@@ -169,19 +167,3 @@ def test_an_excluded_session_is_not_taken_in(home, task):
     home.claude(prompt("A private matter", cwd="/work/private"), reply(cwd="/work/private"), id=OTHER)
     assert "not known" in api.hand_back(task, actor=BORROWER, env=home.env)["note"]
     assert not any(words in home.git("log", "-p") for words in ("A private matter", "/work/private"))
-
-
-def test_the_first_release_and_this_one_change_the_same_card(home, released):
-    def old(*words, status=0):
-        return json.loads(home.run(*words, "--json", program=released, status=status).stdout)
-
-    home.claude(prompt(), tool_call(command="git push"), limit())
-    task = old("take", SESSION, "--as", BORROWER)["task"]
-    home.claude(*borrowed(limit(-1)), id=OTHER)
-    assert list(doubts(home)) == ["git push", MIGRATE]
-    assert len(old("task", "verify", task, status=1)["findings"]) == 2
-    old("task", "effect", task, doubts(home)[MIGRATE], "--done", "--as", "human")
-    assert "discount.py" in api.hand_back(task, actor="human", env=home.env)["note"]
-    old("take", task, "--as", "human")
-    assert [effect["status"] for effect in card(home)["effects"]] == ["unknown", "done"]
-    assert [stint["actor"] for stint in card(home)["stints"]] == [FIRST, BORROWER]

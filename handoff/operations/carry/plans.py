@@ -44,7 +44,7 @@ def _read(top: str, judge: Judge, path: str) -> tuple[str | None, bytes]:
 
 
 def _plain_name(path: str) -> str:
-    """One that is safe on every system. Earlier releases write a plan of no other name."""
+    """Returns a name for the plan that is safe on every system."""
     stem = re.sub(r"[^\w. -]+", "", os.path.basename(path)[:-3]).lstrip(". -")
     return f"{stem[:90] or 'plan'}.md"
 
