@@ -38,7 +38,6 @@ if TYPE_CHECKING:
         Dismissals,
         Dismissed,
         EffectState,
-        FirstFree,
         HandedBack,
         History,
         HooksChanged,
@@ -58,10 +57,10 @@ if TYPE_CHECKING:
         Taken,
         Tasks,
         Validation,
-        Verdict,
         Verification,
     )
     from handoff.formats.reviewing import Diff, Undone
+    from handoff.formats.verdicts import FirstFree, Verdict
     from handoff.operations.scan.observation import Observation
     from handoff.rules.actors import Actor
     from handoff.rules.gate import Question

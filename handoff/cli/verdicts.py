@@ -7,7 +7,7 @@ import typer
 
 from handoff.cli.output import answer, note
 from handoff.errors import HandoffError
-from handoff.formats.results import FirstFree
+from handoff.formats.verdicts import FirstFree
 from handoff.rules.gate import spoken
 
 Agents = Annotated[list[str], typer.Argument(metavar="AGENT...", help="Such as codex, or codex@LABEL for one account.")]

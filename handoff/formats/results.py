@@ -6,8 +6,7 @@ from typing_extensions import TypedDict
 
 from handoff.formats.continuing import BoardRun
 from handoff.formats.model import Card, LogEntry, Question, Session, Snapshot
-from handoff.formats.verdicts import FirstFree as FirstFree
-from handoff.formats.verdicts import Verdict as Verdict
+from handoff.formats.verdicts import Verdict
 
 
 class Problem(TypedDict):

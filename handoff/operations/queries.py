@@ -13,13 +13,13 @@ from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.scan.refresh import observe
 from handoff.rules.fleet import Fleet
-from handoff.rules.gate import Question, judge
-from handoff.rules.gate import question_about as question_about
+from handoff.rules.gate import Question, judge, question_about
 from handoff.rules.listing import build_listing
 from handoff.rules.projects import project_name
 
 if TYPE_CHECKING:
-    from handoff.formats.results import Listing, Verdict
+    from handoff.formats.results import Listing
+    from handoff.formats.verdicts import Verdict
 
 
 def listing(

@@ -35,7 +35,8 @@ from handoff.rules.gate import Question, first_free
 from handoff.rules.overview import build_board
 
 if TYPE_CHECKING:
-    from handoff.formats.results import FirstFree, Notice, Synced
+    from handoff.formats.results import Notice, Synced
+    from handoff.formats.verdicts import FirstFree
 
 _SYNC_TIMEOUT = 30
 _NAP = 0.25

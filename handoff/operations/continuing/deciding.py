@@ -20,17 +20,16 @@ from handoff.operations.continuing import consent, rights
 from handoff.operations.continuing.finding import folder_of
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.install import successors
-from handoff.operations.queries import question_about
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import launch, resuming
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, revoked
-from handoff.rules.gate import Question, availability, in_words, judge
+from handoff.rules.gate import Question, availability, in_words, judge, question_about
 
 if TYPE_CHECKING:
-    from handoff.formats.results import Verdict
+    from handoff.formats.verdicts import Verdict
 
 _MARGIN = MINUTE  # after a reset, because the vendor's clock is not ours
 

@@ -22,7 +22,8 @@ from handoff.rules.refs import session_to_resume
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
-    from handoff.formats.results import Resumable, Verdict
+    from handoff.formats.results import Resumable
+    from handoff.formats.verdicts import Verdict
 
 
 class Launch(NamedTuple):
