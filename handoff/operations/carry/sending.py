@@ -16,11 +16,10 @@ from handoff.index.contents import IndexState
 from handoff.index.layout import Change, remote_url
 from handoff.index.store import Store
 from handoff.operations.carry import digests, lineage, plans, shelf
-from handoff.operations.carry.capture import capture
-from handoff.operations.carry.description import describe
+from handoff.operations.carry.capture import Capture, capture
 from handoff.operations.carry.shelf import Parcel
 from handoff.operations.carry.tending import tend
-from handoff.operations.carry.travel import Judge
+from handoff.operations.carry.travel import Judge, described
 from handoff.operations.carry.work import Work, read_work
 from handoff.operations.entries import mark_change, new_mark
 from handoff.operations.journal import disk
@@ -39,6 +38,9 @@ if TYPE_CHECKING:
     from handoff.formats import model
     from handoff.formats.model import Card, Mark
     from handoff.formats.results import Carried, ListedSession, Problem
+
+
+_MAX_FOLLOWS, _MAX_ANCESTORS = 20, 100
 
 
 class Subject(NamedTuple):
@@ -175,7 +177,7 @@ def _pack(
     plans_here = plans.digests(git.top, {path for holding in ancestors for path in holding.plans})
     texts, refused = plans.gather(git, judge, [*specs, *(os.path.join(git.top, path) for path in plans_here)])
     parcel = Parcel(texts, taken.unknown, taken.pack)
-    carried = describe(checkout, taken._replace(left_out=taken.left_out | refused), parcel, built_on, earlier)
+    carried = _describe(checkout, taken._replace(left_out=taken.left_out | refused), parcel, built_on, earlier)
     included = sorted({*judge.included, *(path for held in built_on for path in held.included)})
     holding = Holding("", carried, work.head, 0, plans_here, taken.unknown, included)
     return Packed(parcel, lineage.dated(git, holding), built_on)
@@ -232,3 +234,29 @@ def _mark(config: Config, subject: Subject, carried: model.Carried) -> Mark:
         mark["returns"] = True
     mark["carried"] = scrub(carried)
     return mark
+
+
+def _describe(
+    checkout: Checkout, taken: Capture, parcel: Parcel, built_on: list[Holding], earlier: list[Mark]
+) -> model.Carried:
+    follows = [tree for holding in built_on for tree in _checked_trees(holding.carried)]
+    # The length of `follows` orders a task's captures, so it is padded to exceed every earlier one's.
+    length = max((len(old["carried"]["follows"]) + 1 for old in earlier), default=0)
+    return {
+        "by": checkout.config.host,
+        "repository": project.repository(checkout.top),
+        "branch": checkout.git.branch(),
+        "base": taken.base,
+        "commits": taken.commits,
+        "tree": taken.tree,
+        "builds_on": lineage.ancestry(built_on)[:_MAX_ANCESTORS],
+        "follows": ([taken.tree] * (length - len(follows)) + follows)[-_MAX_FOLLOWS:],
+        "files": taken.files + len(parcel.plans),
+        "bytes": len(taken.pack) + sum(map(len, parcel.plans.values())),
+        "plans": list(parcel.plans),
+        "left_out": described(taken.left_out),
+    }
+
+
+def _checked_trees(carried: model.Carried) -> list[str]:
+    return [carried["tree"]] if lineage.is_unchecked(carried) else [*carried["follows"], carried["tree"]]

@@ -10,20 +10,24 @@ from handoff.base.text import scrub
 from handoff.base.times import ago
 from handoff.errors import HandoffError
 from handoff.formats.results import Check, Diagnosis, HookState
-from handoff.home import hook_log, wakeup
+from handoff.home import cleanup, hook_log, wakeup
 from handoff.home.config import Config
 from handoff.home.exclude.rule import Rule
 from handoff.home.exclude.search import covered
 from handoff.index.damage import SET_ASIDE, broken, plain_damage
-from handoff.index.remote import damaged_objects
+from handoff.index.layout import MAIN, remote_url
+from handoff.index.refusals import Lasting
+from handoff.index.remote import Remote, damaged_objects
 from handoff.index.store import write_error
-from handoff.operations.install import activity, forgetting_checks, remote_checks, service, successors
+from handoff.operations.install import activity, service, successors
 from handoff.operations.install.hooks import approval_note
 from handoff.operations.install.status import status
 from handoff.operations.install.targets import hook_paths, skill_paths
+from handoff.operations.scan import freshness
 from handoff.operations.scan.observation import Observation, look
 from handoff.rules.markdown import count
 
+_REMOTE_TIMEOUT = 10
 _MAX_PROBLEMS = 5
 _MAX_PATHS = 5
 _SCAN_FIXES = {
@@ -140,8 +144,8 @@ def _index(seen: Observation) -> Iterator[Check]:
         failure = write_error(config, error)
         yield _check("index", "fault", failure.message, failure.hint)
     yield _fsck(config)
-    yield from remote_checks.checks(config)
-    yield from forgetting_checks.checks(config)
+    yield from _remote(config)
+    yield from _forgetting(config)
     if seen.due():
         yield _check("index", "note", "This machine's latest scan is not committed.", "handoff refresh")
     if logged := hook_log.last_error(config, wakeup.WORKER):
@@ -156,3 +160,37 @@ def _fsck(config: Config) -> Check:
     if cause:
         return _check("index", "fault", broken(config, cause).message, "handoff sync")
     return _check("index", "ok", f"{config.store} is sound.")
+
+
+def _remote(config: Config) -> Iterator[Check]:
+    """Tries the login now. Only a push shows what the remote refuses, so for that it reports the last one."""
+    if not (url := remote_url(config.store)) or not (known := freshness.remote_state(config)):
+        return
+    failure, away = freshness.last_failure(config), None
+    try:
+        Remote(config, url, _REMOTE_TIMEOUT).refs(MAIN)
+    except Lasting as error:
+        failure = error
+    except HandoffError as error:
+        away = error
+    if failure:
+        fix = f"{failure.hint} Then: handoff sync" if failure.hint else "handoff sync"
+        yield _check("remote", "fault", failure.message, fix)
+    elif away:
+        yield _check("remote", "note", away.message, away.hint)
+    else:
+        synced = ago(known["synced_at"], config.now) if known["synced_at"] else "never"
+        message = f"{known['url']} answers, and was last fetched {synced}."
+        unsent = "handoff sync" if known["unsent"] else None
+        yield _check("remote", "note" if unsent else "ok", message, unsent)
+
+
+def _forgetting(config: Config) -> Iterator[Check]:
+    if cleanup.noted(config, cleanup.RETURNED):
+        yield _check("forget", "fault", cleanup.HAS_RETURNED, cleanup.CURE)
+    if cleanup.noted(config, cleanup.DUE):
+        message = "This machine has not finished erasing what was forgotten."
+        yield _check("forget", "fault", message, "handoff sync")
+    for folder in filter(os.path.exists, cleanup.noted(config, cleanup.SAVED)):
+        message = f"{folder} has a copy of carried work that holds something forgotten."
+        yield _check("forget", "note", message, "Delete it once nobody needs it.")
