@@ -10,7 +10,7 @@ from timing import environment
 
 from handoff.home.config import Config
 from handoff.operations.carry.capture import capture
-from handoff.operations.carry.travel import Judge
+from handoff.operations.carry.filtering import Judge
 from handoff.operations.carry.work import read_work
 from handoff.operations.journal.scratch import Scratch
 

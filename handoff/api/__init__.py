@@ -574,9 +574,9 @@ def carried_work(*, offline: bool = False, env: Env = None) -> api.CarriedWork:
 
 def _tidy(seen: Observation) -> None:
     """Drops the captures that the change which was just made has left without a purpose."""
-    from handoff.operations.carry.upkeep import upkeep
+    from handoff.operations.carry.after_scan import carry_after_scan
 
-    upkeep(seen.config, seen)
+    carry_after_scan(seen.config, seen)
 
 
 def diff(ref: str | None = None, *, stat: bool = False, binary: bool = True, env: Env = None) -> api.Diff:

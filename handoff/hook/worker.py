@@ -15,7 +15,7 @@ from handoff.index.damage import is_suspected
 from handoff.index.layout import needs_packing, read_ref, remote_url
 from handoff.index.remote import Remote, pack
 from handoff.operations.briefs import publish_stops
-from handoff.operations.carry.upkeep import upkeep
+from handoff.operations.carry.after_scan import carry_after_scan
 from handoff.operations.scan import freshness
 from handoff.operations.scan.findings import note_findings
 from handoff.operations.scan.surveying import look_and_survey
@@ -86,7 +86,7 @@ def _sync(config: Config) -> None:
     # A commit below must not wake this worker again, only to find the remote still away.
     config = config.with_offline(True)
     notes = _finish_forgetting(config) if cleanup.noted(config, cleanup.DUE) else []
-    moved, failures = upkeep(config, None)
+    moved, failures = carry_after_scan(config, None)
     for failure in failures:
         hook_log.log(config, wakeup.WORKER, "carry", f"{failure['code']}: {failure['message']}")
     if moved or notes:

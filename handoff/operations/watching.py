@@ -20,7 +20,7 @@ from handoff.index.layout import read_ref
 from handoff.index.refusals import Lasting
 from handoff.operations import agent_names, queries
 from handoff.operations.briefs import share_digests
-from handoff.operations.carry.upkeep import upkeep
+from handoff.operations.carry.after_scan import carry_after_scan
 from handoff.operations.continuing import endings, runner
 from handoff.operations.forgetting.finishing import finish
 from handoff.operations.intake import catch_up
@@ -79,7 +79,7 @@ def sync_all(seen: Observation, timeout: float) -> Synced:
     seen = with_stops_read(seen)
     share_digests(seen)
     result = _sync_and_finish(seen, timeout)
-    moved, result["unsent"] = upkeep(seen.config, seen)
+    moved, result["unsent"] = carry_after_scan(seen.config, seen)
     seen = seen.at_head()
     if catch_up(seen).index.head != seen.index.head or moved:
         result["pushes"] += sync_now(seen, timeout)["pushes"]

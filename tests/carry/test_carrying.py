@@ -8,7 +8,7 @@ from support import SESSION, limit, prompt, refusal
 from systems import WINDOWS
 
 from handoff import api
-from handoff.operations.carry import travel
+from handoff.operations.carry import filtering
 
 
 def files(folder, with_git=False):
@@ -96,7 +96,7 @@ def test_work_restores_to_an_identical_tree_and_neither_repository_is_touched(ho
 
 @pytest.mark.parametrize("committed", [False, True])
 def test_secrets_reach_no_object_of_the_remote_and_are_named(home, desktop, project, bare, committed, monkeypatch):
-    monkeypatch.setattr(travel, "MAX_FILE", 1 << 20)
+    monkeypatch.setattr(filtering, "MAX_FILE", 1 << 20)
     planted = {".env": "PLAIN=only-in-dot-env", "cart.py": f"key = '{KEY}'", "huge.bin": "x" * 2_000_000}
     for name, content in {**planted, "fine.py": "token = read_token()"}.items():
         home.write(project / name, content)

@@ -8,7 +8,7 @@ from support import refusal
 from systems import link, posix_only
 
 from handoff import api
-from handoff.operations.carry.travel import is_denied
+from handoff.operations.carry.filtering import is_denied
 
 CONFLICT = "git switch -qc side; echo a >old; git commit -qam A; git switch -q main; echo b >old; git commit -qam B"
 

@@ -11,7 +11,7 @@ from handoff.errors import HandoffError
 from handoff.home import state
 from handoff.home.config import Config
 from handoff.operations.carry import lineage
-from handoff.operations.carry.travel import Judge
+from handoff.operations.carry.filtering import Judge
 from handoff.operations.carry.work import read_work
 from handoff.operations.journal import checkout
 from handoff.operations.scan.observation import Observation

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from handoff.base.progress import shown
 from handoff.base.redact import holds_secret
 from handoff.operations.carry import deltas, lineage
+from handoff.operations.carry.filtering import EXCLUDED, IGNORED, MAX_FILE, UNNAMED, Judge, LeftOut
 from handoff.operations.carry.pushed import Blob, Pushed, written
-from handoff.operations.carry.travel import EXCLUDED, IGNORED, MAX_FILE, UNNAMED, Judge, LeftOut
 from handoff.operations.carry.work import Work, on_disk, without_refused
 from handoff.operations.journal import disk
 from handoff.operations.journal.checkout import Holding

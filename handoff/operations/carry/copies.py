@@ -10,7 +10,7 @@ from handoff.base.text import one_line
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.carry import lineage
-from handoff.operations.carry.shelf import Parcel
+from handoff.operations.carry.storage import Parcel
 from handoff.operations.journal.checkout import cause
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from handoff.home import state
 from handoff.home.forgotten import holds_forgotten
 from handoff.index.layout import digest_path
 from handoff.index.store import Store
-from handoff.operations.carry import shelf
+from handoff.operations.carry import storage
 from handoff.operations.scan.conversation import cache_path, digest_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.work_tree import work_tree_of
@@ -74,10 +74,10 @@ def _carried(seen: Observation, session: StoppedSession, card: Card | None) -> D
         return None
     path = cache_path(config, holders[-1])
     if not (text := state.load_cache(path).get("packed")):
-        if config.offline and holders[-1] not in shelf.held(config):
+        if config.offline and holders[-1] not in storage.held(config):
             return None
         try:
-            text = shelf.get(config, holders[-1], timeout=_FETCH_WAIT).conversation
+            text = storage.get(config, holders[-1], timeout=_FETCH_WAIT).conversation
         except HandoffError:
             return None
         if not holds_forgotten(config, text):

@@ -13,7 +13,7 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change, marks_path, remote_url
 from handoff.index.store import Store
-from handoff.operations.carry import shelf, withdrawing
+from handoff.operations.carry import storage, withdrawing
 from handoff.operations.entries import new_mark
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
@@ -34,7 +34,7 @@ def first_seen(config: Config) -> dict[str, float]:
 
 def erase_overdue(seen: Observation) -> None:
     config, marks = seen.config, not_undone(seen.index.marks)
-    held = set(shelf.held(config))
+    held = set(storage.held(config))
     undescribed = held - {mark["mark"] for mark in seen.index.marks}
     drops = {drop["mark"] for found in _drops(marks).values() for drop in found}
     over = _past_their_time(config, drops | undescribed)
@@ -45,7 +45,7 @@ def erase_overdue(seen: Observation) -> None:
         with Store(config) as store, store.locked(wait=60):
             withdrawing.clean_held(store)
             for id in erased:
-                shelf.drop_here(config, id)
+                storage.drop_here(config, id)
 
 
 def _drops(marks: list[Mark]) -> dict[str, list[Mark]]:
@@ -96,7 +96,7 @@ def _erasable(config: Config, index: IndexState, over: set[str]) -> list[str]:
 
 def _is_off_the_remote(config: Config, id: str) -> bool:
     try:
-        shelf.drop_there(config, id)
+        storage.drop_there(config, id)
     except HandoffError as error:
         if error.code != "REMOTE_REFUSED":
             raise

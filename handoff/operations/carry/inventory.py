@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base.times import epoch, stamp
 from handoff.home.config import Config
 from handoff.index.contents import IndexState
-from handoff.operations.carry import erasing, shelf
+from handoff.operations.carry import erasing, storage
 from handoff.rules import captures
 from handoff.rules.fleet import not_undone
 from handoff.rules.listing import holds_work
@@ -29,7 +29,7 @@ class Inventory(NamedTuple):
 
 
 def inventory(config: Config, index: IndexState) -> Inventory:
-    marks, unshared = not_undone(index.marks), shelf.unshared(config, index.marks)
+    marks, unshared = not_undone(index.marks), storage.unshared(config, index.marks)
     dropped = {
         id: max(Drop(drop["at"], captures.reason_of(drop)) for drop in drops)
         for id, drops in captures.drops_by_capture(marks).items()

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from handoff.operations.carry.travel import UNREADABLE
+from handoff.operations.carry.filtering import UNREADABLE
 from handoff.operations.carry.work import Work, on_disk
 from handoff.operations.journal import disk
 from handoff.operations.journal.checkout import Checkout, Holding

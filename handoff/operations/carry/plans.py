@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from handoff.operations.carry.travel import Judge, LeftOut
+from handoff.operations.carry.filtering import Judge, LeftOut
 from handoff.operations.journal import disk
 from handoff.operations.journal.scratch import Scratch
 from handoff.operations.tasks.files import stored_path

@@ -12,11 +12,11 @@ from handoff.base.system import command_line, replace_file
 from handoff.base.text import headline, some
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations.carry import plans, shelf
-from handoff.operations.carry.blend import Blend
-from handoff.operations.carry.landing import Landing, branch_of, cannot_land, fetch, landing, switch_command
+from handoff.operations.carry import plans, storage
+from handoff.operations.carry.destination import Destination, branch_of, cannot_land, destination, fetch, switch_command
 from handoff.operations.carry.lineage import tip
-from handoff.operations.carry.shelf import Parcel
+from handoff.operations.carry.merging import MergePreview
+from handoff.operations.carry.storage import Parcel
 from handoff.operations.carry.wanted import Wanted
 from handoff.operations.journal import disk, entries, position, undoing
 from handoff.operations.journal.checkout import Checkout, Holding, opened
@@ -45,26 +45,28 @@ class Restoration:
             raise _dirty(f"a {operation} is in progress here", f"Finish it, or run `git {operation} --abort`.")
         if git.run("ls-files", "--unmerged").output:
             raise _dirty("git has unresolved conflicts here", "Resolve them, and `git add` those files.")
-        self._parcels = {mark["mark"]: shelf.get(checkout.config, mark["mark"]) for mark in wanted.marks}
+        self._parcels = {mark["mark"]: storage.get(checkout.config, mark["mark"]) for mark in wanted.marks}
         for mark in wanted.marks:
             _require_project(checkout, mark["carried"], may_fetch=branching != "none" and not checkout.config.offline)
             git.load(self._parcels[mark["mark"]].pack)
         self._teammates, self._accepted = wanted.teammates, {stored_path(git.top, path).rstrip("/") for path in accept}
-        blend = Blend(checkout, wanted.related, self._withholds)
-        marks = _in_order(checkout, blend, wanted.marks)
-        self._landing = None if branching == "none" else _land(checkout, blend, marks, branching == "own or spare")
-        skipped = _blend_all(checkout, blend, marks, self._parcels)
-        self._holdings = blend.holdings
-        place = self._landing.position(git) if self._landing else None
+        preview = MergePreview(checkout, wanted.related, self._withholds)
+        marks = _in_order(checkout, preview, wanted.marks)
+        self._destination = (
+            None if branching == "none" else _choose_destination(checkout, preview, marks, branching == "own or spare")
+        )
+        skipped = _merge_all(checkout, preview, marks, self._parcels)
+        self._holdings = preview.holdings
+        place = self._destination.position(git) if self._destination else None
         self._require_accepted_commits()
         contents = os.path.join(git.folder, "contents")
-        after = Side(_items(git, blend.edits(), blend.plans, contents), place)
+        after = Side(_items(git, preview.edits(), preview.plans, contents), place)
         for holding in self._holdings:
             checkout.keep_pack(holding.id, self._parcels[holding.id].pack)
         ids = [holding.id for holding in self._holdings]
         self._operation = entries.prepare(checkout, after, contents, "restore", ids) if after.items or place else None
         self.is_written = False
-        self.result = self._result(blend, wanted.marks, skipped)
+        self.result = self._result(preview, wanted.marks, skipped)
 
     def _withholds(self, capture: str, path: str) -> bool:
         return capture in self._teammates and needs_acceptance(path, self._accepted)
@@ -82,21 +84,21 @@ class Restoration:
                 hint = f"If you trust that, run `{accepting}`. `handoff carry {holding.id} --apply` restores the rest."
                 raise HandoffError("NOT_CONFIRMED", message, hint)
 
-    def _result(self, blend: Blend, marks: list[Mark], skipped: list[Mark]) -> Restored:
+    def _result(self, preview: MergePreview, marks: list[Mark], skipped: list[Mark]) -> Restored:
         warnings = [
             f"The work carried from {mark['carried']['by']} at {mark['at']} conflicts with this, and still waits."
             f" `handoff carry {mark['mark']} --apply` restores it alone."
             for mark in skipped
         ]
-        warnings += [f"The submodule {path} is at another commit in the carried work." for path in blend.submodules]
-        if withheld := sorted(blend.withheld):
+        warnings += [f"The submodule {path} is at another commit in the carried work." for path in preview.submodules]
+        if withheld := sorted(preview.withheld):
             id = next(holding.id for holding in self._holdings if holding.id in self._teammates)
             told = f"Not restored: the changes of {headline(self._teammates[id])} to {some(withheld)}, {_STEERING}."
             warnings.append(f"{told} If you trust them, run `{_accepting(id, withheld)}`.")
-        git, edits = self._checkout.git, blend.edits()
-        head = self._landing.commit if self._landing else git.resolve("HEAD")
-        if self._landing:
-            warnings += filter(None, [self._landing.warning])
+        git, edits = self._checkout.git, preview.edits()
+        head = self._destination.commit if self._destination else git.resolve("HEAD")
+        if self._destination:
+            warnings += filter(None, [self._destination.warning])
         elif self._operation:
             warnings += _about_branch(git, self._holdings[-1].carried)
         if not all(git.contains(head, holding.carried["base"]) for holding in self._holdings):
@@ -111,28 +113,28 @@ class Restoration:
             "project": self._checkout.top,
             "captures": [mark["mark"] for mark in marks if mark not in skipped],
             "files": [path for path in files if path != f"{plans.FOLDER}/.gitignore"],
-            "removed": sorted(path for path, entry in edits.items() if not entry and path not in blend.switched),
-            "merged": sorted(blend.merged),
-            "kept": sorted(blend.kept),
+            "removed": sorted(path for path, entry in edits.items() if not entry and path not in preview.switched),
+            "merged": sorted(preview.merged),
+            "kept": sorted(preview.kept),
             "withheld": withheld,
             "left_out": list(dict.fromkeys(item for held in self._holdings for item in held.carried["left_out"])),
             "commits": len(commits),
-            "branch": self._landing.branch if self._landing else None,
+            "branch": self._destination.branch if self._destination else None,
             "undo": UNDO if self._operation else None,
             "warnings": warnings,
         }
 
     def _landed(self) -> list[Holding]:
         """Returns the captures whose commits HEAD is moved onto."""
-        git, landing = self._checkout.git, self._landing
-        return [held for held in self._holdings if landing and git.contains(landing.commit, tip(held.carried))]
+        git, destination = self._checkout.git, self._destination
+        return [held for held in self._holdings if destination and git.contains(destination.commit, tip(held.carried))]
 
     def write(self) -> None:
         checkout, landed = self._checkout, self._landed()
         for holding in landed:
             position.add_pack(checkout.git, self._parcels[holding.id].pack)
         holdings = [held._replace(start=tip(held.carried)) if held in landed else held for held in self._holdings]
-        branch = self._landing and self._landing.branch
+        branch = self._destination and self._destination.branch
         is_new_branch = branch and not checkout.git.resolve(f"refs/heads/{branch}")
         self.is_written = True
         then = checkout.standing.holding(holdings)
@@ -177,34 +179,36 @@ def _require_project(checkout: Checkout, carried: Carried, may_fetch: bool) -> N
         raise HandoffError("BASE_MISSING", f"This clone lacks commit {base[:12]}, on which the work builds.", FETCH)
 
 
-def _in_order(checkout: Checkout, blend: Blend, marks: list[Mark]) -> list[Mark]:
+def _in_order(checkout: Checkout, preview: MergePreview, marks: list[Mark]) -> list[Mark]:
     """Returns the captures to merge, and last those that were here before and were set aside."""
     known = {holding.id for holding in checkout.standing.holdings}
-    absent = [mark for mark in marks if mark["mark"] not in blend.contained]
+    absent = [mark for mark in marks if mark["mark"] not in preview.contained]
     return sorted(absent or marks, key=lambda mark: mark["mark"] in known)
 
 
-def _land(checkout: Checkout, blend: Blend, marks: list[Mark], may_branch_off: bool) -> Landing | None:
-    """Returns where HEAD goes, and takes out of `blend` the commits that it leaves behind."""
+def _choose_destination(
+    checkout: Checkout, preview: MergePreview, marks: list[Mark], may_branch_off: bool
+) -> Destination | None:
+    """Returns where HEAD goes, and takes out of `preview` the commits that it leaves behind."""
     git, head = checkout.git, checkout.git.resolve("HEAD")
     known = {holding.id for holding in checkout.standing.holdings}
     works = [mark["carried"] for mark in marks if mark is marks[0] or mark["mark"] not in known]
-    blend.takes_any_head = True
+    preview.takes_any_head = True
     furthest = (work for work in works if all(git.contains(tip(work), tip(other)) for other in works))
     if not (work := next(furthest, None)):
         if may_branch_off:
             return None
         raise cannot_land("two captures wait, each with commits that the other lacks")
-    if not (found := landing(git, work, may_branch_off)):
+    if not (found := destination(git, work, may_branch_off)):
         return None
     start = git.merge_base(head, found.commit) if found.commit == tip(work) else found.commit
-    if not start or start == head or blend.has_only_carried_commits():
+    if not start or start == head or preview.has_only_carried_commits():
         return found
-    if blend.has_work_of_task():  # which a switch would part from the commits that it lies on
+    if preview.has_work_of_task():  # which a switch would part from the commits that it lies on
         if may_branch_off:
             return None
         raise cannot_land("the work here has gone on, on commits that the carried work lacks")
-    if conflicts := blend.switch_to(start):
+    if conflicts := preview.switch_to(start):
         cause = f"its branch cannot be checked out over the changes here to {some(conflicts)}"
         raise _dirty(cause, "Commit them, or set them aside with `git stash -u`, and run this again.")
     return found
@@ -240,21 +244,21 @@ def _dirty(cause: str, hint: str) -> HandoffError:
 
 
 @shown("Merging the carried work")
-def _blend_all(checkout: Checkout, blend: Blend, marks: list[Mark], parcels: dict[str, Parcel]) -> list[Mark]:
+def _merge_all(checkout: Checkout, preview: MergePreview, marks: list[Mark], parcels: dict[str, Parcel]) -> list[Mark]:
     """Returns the captures that were passed over: work that was here, was set aside, and conflicts with newer work."""
     known = {holding.id for holding in checkout.standing.holdings}
     skipped = []
     for mark in marks:
-        if conflicts := blend.add(mark["mark"], mark["carried"], parcels[mark["mark"]]):
-            if not (blend.holdings and mark["mark"] in known):
-                raise _conflict(checkout.git, blend, mark, conflicts)
+        if conflicts := preview.add(mark["mark"], mark["carried"], parcels[mark["mark"]]):
+            if not (preview.holdings and mark["mark"] in known):
+                raise _conflict(checkout.git, preview, mark, conflicts)
             skipped.append(mark)
     return skipped
 
 
-def _conflict(git: Scratch, blend: Blend, mark: Mark, paths: list[str]) -> HandoffError:
-    if blend.edits().keys() & paths:
-        ids = [*(holding.id for holding in blend.holdings), mark["mark"]]
+def _conflict(git: Scratch, preview: MergePreview, mark: Mark, paths: list[str]) -> HandoffError:
+    if preview.edits().keys() & paths:
+        ids = [*(holding.id for holding in preview.holdings), mark["mark"]]
         hint = f"Restore one alone: {' or '.join(f'`handoff carry {id} --apply`' for id in ids)}."
         return _dirty(f"two captures wait that changed {some(paths)} in different ways", hint)
     committed, base = git.files(git.resolve("HEAD")), mark["carried"]["base"]

@@ -15,11 +15,11 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change, remote_url
 from handoff.index.store import Store
-from handoff.operations.carry import digests, lineage, plans, shelf
+from handoff.operations.carry import digests, lineage, plans, storage
 from handoff.operations.carry.capture import Capture, capture
-from handoff.operations.carry.shelf import Parcel
-from handoff.operations.carry.tending import tend
-from handoff.operations.carry.travel import Judge, described
+from handoff.operations.carry.filtering import Judge, described
+from handoff.operations.carry.pending import send_and_drop
+from handoff.operations.carry.storage import Parcel
 from handoff.operations.carry.work import Work, read_work
 from handoff.operations.entries import mark_change, new_mark
 from handoff.operations.journal import disk
@@ -100,7 +100,7 @@ def _send(seen: Observation, mark: Mark) -> Problem | None:
     config = seen.config
     if config.offline:
         return problem(mark["mark"], HandoffError("REMOTE_UNREACHABLE", "The remote was not asked."))
-    if failure := next((unsent for unsent in tend(seen.at_head()) if unsent["path"] == mark["mark"]), None):
+    if failure := next((unsent for unsent in send_and_drop(seen.at_head()) if unsent["path"] == mark["mark"]), None):
         return failure
     try:
         if remote := remote_of(config):
@@ -153,7 +153,7 @@ def store_capture(seen: Observation, subject: Subject, include: Sequence[str]) -
         checkout.drop_spare_packs()
 
     def edit(store: Store, index: IndexState) -> Change:
-        shelf.put(store, mark["mark"], parcel)
+        storage.put(store, mark["mark"], parcel)
         return mark_change(store, index, mark, f"Carry {carried['files']} changed files from {config.host}")
 
     record(seen._replace(carrying=mark.get("session_id")), edit, wake=False)
@@ -209,7 +209,7 @@ def _adopted(checkout: Checkout, work: Work, earlier: list[Mark], known: list[st
     for id, carried in ((mark["mark"], mark["carried"]) for mark in earlier):
         if lineage.is_unchecked(carried) and id not in known:
             with suppress(HandoffError):  # it then stays, beside the new capture
-                git.load(pack := shelf.get(checkout.config, id).pack)
+                git.load(pack := storage.get(checkout.config, id).pack)
                 if carried["tree"] == work.tree or lineage.shows_in(git, carried["base"], carried["tree"], work.tree):
                     checkout.keep_pack(id, pack)
                     start = git.merge_base(lineage.tip(carried), work.head)

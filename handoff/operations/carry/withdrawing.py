@@ -13,7 +13,7 @@ from handoff.index.contents import index_at
 from handoff.index.layout import CAPTURE_FILE, marks_path, read_ref
 from handoff.index.rewriting import Rewriter, rewriter_for
 from handoff.index.store import Store
-from handoff.operations.carry import copies, shelf
+from handoff.operations.carry import copies, storage
 from handoff.operations.entries import new_mark
 from handoff.rules.fleet import in_force, not_undone
 from handoff.rules.listing import holds_work
@@ -32,7 +32,7 @@ class Changed(NamedTuple):
 
 def held(config: Config) -> dict[str, str | None]:
     """This machine's captures, as commits by their refs."""
-    return {(ref := f"{CARRY_REFS}/{id}"): read_ref(config.store, ref) for id in shelf.held(config)}
+    return {(ref := f"{CARRY_REFS}/{id}"): read_ref(config.store, ref) for id in storage.held(config)}
 
 
 def changed(rewriter: Rewriter, marks: list[Mark], commits: Mapping[str, str | None]) -> list[Changed]:
@@ -52,7 +52,7 @@ def changed(rewriter: Rewriter, marks: list[Mark], commits: Mapping[str, str | N
 def save(store: Store, capture: Changed) -> None:
     """From the commit that is at hand, so that it needs no remote. The caller holds the lock."""
     if mark := capture.worth_saving:
-        parcel = shelf.unpacked(store.read(capture.old, CAPTURE_FILE))
+        parcel = storage.unpacked(store.read(capture.old, CAPTURE_FILE))
         copies.write(store.config, mark, "taken out of the index by `handoff forget`", parcel)
         cleanup.add(store.config, cleanup.SAVED, copies.folder_for(store.config, mark))
 
@@ -64,7 +64,7 @@ def clean_held(store: Store) -> None:
         if cleanup.CAPTURES not in cleanup.noted(config, cleanup.DUE):
             return
         current = index_at(store, store.head() or "").marks
-        marks = [*map(json.loads, cleanup.noted(config, cleanup.MARKS)), *shelf.unshared(config, current)]
+        marks = [*map(json.loads, cleanup.noted(config, cleanup.MARKS)), *storage.unshared(config, current)]
         marks += [mark for mark in not_undone(current) if mark["type"] == "carry" or "drops" in mark]
         for capture in changed(rewriter_for(store), marks, held(config)):
             save(store, capture)

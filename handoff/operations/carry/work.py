@@ -5,8 +5,8 @@ import re
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
+from handoff.operations.carry.filtering import EXCLUDED, IGNORED, UNREADABLE, UNRELATED, Judge, LeftOut
 from handoff.operations.carry.pushed import Pushed
-from handoff.operations.carry.travel import EXCLUDED, IGNORED, UNREADABLE, UNRELATED, Judge, LeftOut
 from handoff.operations.journal import disk
 from handoff.operations.journal.scratch import Edits, Files, Scratch, entry_of, separated
 

@@ -13,7 +13,7 @@ from handoff.formats.continuing import Run
 from handoff.home.config import Config
 from handoff.index.layout import remote_url
 from handoff.operations import handover
-from handoff.operations.carry import awaited, shelf
+from handoff.operations.carry import awaited, storage
 from handoff.operations.continuing import deciding, rights
 from handoff.operations.continuing.deciding import Option, Plan
 from handoff.operations.continuing.finding import other_branch
@@ -103,7 +103,7 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
 def _take(seen: Observation, plan: Plan, run: Run, place: launch.Command) -> Start:
     config, job, option, folder = seen.config, plan.job, option_of(plan), place.folder
     missing = awaited.not_applied(config, seen.fleet().marks, job.stop, job.card if job.is_task else None, folder)
-    restores = bool(missing) and (not config.offline or all(mark["mark"] in shelf.held(config) for mark in missing))
+    restores = bool(missing) and (not config.offline or all(mark["mark"] in storage.held(config) for mark in missing))
     apply = restores and not config.dry_run
     heir = option.session or Actor(option.agent, None, None)
     terms = handover.Terms(heir, apply=apply, branching="own" if run.streak else "own or spare", folder=folder)

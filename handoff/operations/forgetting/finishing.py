@@ -18,7 +18,7 @@ from handoff.index.remote import REPLACING, Remote, Updates
 from handoff.index.rewriting import rewriter_for
 from handoff.index.signing import outgoing
 from handoff.index.store import Store
-from handoff.operations.carry import shelf, withdrawing
+from handoff.operations.carry import storage, withdrawing
 from handoff.operations.forgetting import home_files
 from handoff.operations.scan.observation import look
 from handoff.operations.scan.refresh import record
@@ -63,7 +63,7 @@ def _finish_remote(store: Store, remote: Remote | None) -> None:
     """A machine may have sent a capture after the remote was cleaned, and before it learned of that."""
     config = store.config
     orders, ids = ids_in_force(config), cleanup.noted(config, cleanup.CHANGED)
-    gone = sorted(set(ids) - set(shelf.held(config)))
+    gone = sorted(set(ids) - set(storage.held(config)))
 
     def withdrawal(head: str) -> Change | None:
         files = withdrawing.withdrawal(store, head, gone)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.index.contents import IndexState
-from handoff.operations.carry import copies, shelf
+from handoff.operations.carry import copies, storage
 from handoff.rules import captures
 from handoff.rules.custody import ENDED
 from handoff.rules.fleet import in_force
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def made_here(config: Config, marks: list[Mark]) -> list[Mark]:
     """Also those from before this host was renamed."""
     carries = captures.carry_marks(marks)
-    held = set(shelf.held(config) if carries else ())
+    held = set(storage.held(config) if carries else ())
     return [mark for mark in carries if mark["carried"]["by"] == config.host or mark["mark"] in held]
 
 
@@ -41,7 +41,7 @@ def title_of(index: IndexState, mark: Mark) -> str:
 def save(config: Config, mark: Mark, title: str) -> bool:
     """False if neither this machine nor the remote has its content."""
     try:
-        parcel = shelf.get(config, mark["mark"])
+        parcel = storage.get(config, mark["mark"])
     except HandoffError as error:
         if error.code == "NOTHING_CARRIED":
             return False

@@ -15,7 +15,7 @@ from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change, capture_refs, marks_path
 from handoff.index.remote import Remote
 from handoff.index.store import Store
-from handoff.operations.carry import copies, shelf
+from handoff.operations.carry import copies, storage
 from handoff.operations.carry.inventory import inventory
 from handoff.operations.entries import new_mark
 from handoff.operations.leaving import captures, leftovers, sweep
@@ -90,7 +90,7 @@ def _send(config: Config, ids: list[str]) -> Iterator[str]:
     """This is their last chance to reach the remote. Yields a warning for each that does not."""
     for id in ids:
         try:
-            shelf.send(config, id)
+            storage.send(config, id)
         except HandoffError as error:
             yield f"The capture {id} is not on the remote, so pass its saved copy on yourself. {error.message}"
 
@@ -109,8 +109,8 @@ def _withdraw(config: Config, remote: Remote | None, ids: list[str]) -> None:
     standing = {mark["mark"] for mark in not_undone(marks)}
     for id in {*ids, *(mark["mark"] for mark in captures.made_here(config, marks))} - standing:
         if on_remote.keys() & capture_refs(id):
-            shelf.drop_there(config, id)
-        shelf.drop_here(config, id)
+            storage.drop_there(config, id)
+        storage.drop_here(config, id)
 
 
 def _farewell(config: Config, index: IndexState, ids: list[str]) -> list[Mark]:

@@ -9,9 +9,9 @@ from handoff.base import system
 from handoff.base.text import some
 from handoff.errors import HandoffError
 from handoff.operations.carry import lineage, plans
-from handoff.operations.carry.landing import switch_command
-from handoff.operations.carry.shelf import Parcel
-from handoff.operations.carry.travel import Judge
+from handoff.operations.carry.destination import switch_command
+from handoff.operations.carry.filtering import Judge
+from handoff.operations.carry.storage import Parcel
 from handoff.operations.carry.work import on_disk, read_work
 from handoff.operations.journal import disk
 from handoff.operations.journal.checkout import Checkout, Holding
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from handoff.formats.model import Carried
 
 
-class Blend:
+class MergePreview:
     """`related` are the ids of all captures that the task has had. `withholds(id, path)` keeps a change out."""
 
     def __init__(self, checkout: Checkout, related: Collection[str], withholds: Callable[[str, str], bool]) -> None:

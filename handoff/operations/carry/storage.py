@@ -1,4 +1,4 @@
-"""Where captures are kept: each on a ref of its own, off main, with a mark on main that describes it."""
+"""Stores, sends and fetches captures. Each is on a ref of its own, off main, with a mark on main that describes it."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _TIME_TO_FETCH = 120
 
 
-class Landing(NamedTuple):
+class Destination(NamedTuple):
     branch: str | None  # None for a detached HEAD
     commit: str
     warning: str = ""  # why that is not the work's own branch
@@ -31,7 +31,7 @@ class Landing(NamedTuple):
         return Position(name, {name: self.commit}, index) if self.branch else Position(self.commit, {}, index)
 
 
-def landing(git: Scratch, carried: Carried, may_branch_off: bool) -> Landing | None:
+def destination(git: Scratch, carried: Carried, may_branch_off: bool) -> Destination | None:
     """Returns where HEAD must go to stand on the work's commits. None if it is there, or shares no commit with them.
 
     Where the work's branch cannot take them, it refuses, unless it `may_branch_off`.
@@ -42,7 +42,7 @@ def landing(git: Scratch, carried: Carried, may_branch_off: bool) -> Landing | N
     if git.contains(head, last) and (git.branch() == branch or (not branch and head == last)):
         return None
     if not branch:
-        return Landing(None, last)
+        return Destination(None, last)
     if not (obstacle := _obstacle(git, branch, last)):
         return _on(git, branch, last)
     if not may_branch_off or _obstacle(git, spare := _spare_name(last), last):
@@ -57,10 +57,10 @@ def branch_of(git: Scratch, carried: Carried) -> str | None:
     return name if is_valid else None
 
 
-def _on(git: Scratch, branch: str, commit: str) -> Landing:
+def _on(git: Scratch, branch: str, commit: str) -> Destination:
     """A branch that has gone on from the commit stays where it is."""
     here = git.resolve(f"refs/heads/{branch}")
-    return Landing(branch, here if here and git.contains(here, commit) else commit)
+    return Destination(branch, here if here and git.contains(here, commit) else commit)
 
 
 def _obstacle(git: Scratch, branch: str, commit: str) -> str | None:

@@ -10,7 +10,7 @@ from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change, marks_path
 from handoff.index.store import Store
-from handoff.operations.carry import arrival, erasing, shelf, withdrawing
+from handoff.operations.carry import arrival, erasing, storage, withdrawing
 from handoff.operations.entries import new_mark
 from handoff.operations.journal import expiring
 from handoff.operations.scan.observation import Observation
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from handoff.formats.results import Problem
 
 
-def tend(seen: Observation) -> list[Problem]:
+def send_and_drop(seen: Observation) -> list[Problem]:
     """Returns why each waiting capture that is still unsent is so. Its id stands for the path."""
     config, marks = seen.config, seen.index.marks
     if cleanup.noted(config, cleanup.DUE):
@@ -33,7 +33,7 @@ def tend(seen: Observation) -> list[Problem]:
     waiting = captures.carry_marks(in_force(marks))
     tasks = captures.tasks_by_capture(waiting, seen.index.cards)
     reasons = dict(arrival.reasons_to_drop(seen, waiting, tasks))
-    held = set(shelf.held(config))
+    held = set(storage.held(config))
     own = _to_send(seen, [mark for mark in captures.carry_marks(not_undone(marks)) if mark["mark"] in held])
     needed = {mark["mark"] for mark in waiting} - reasons.keys() - captures.replaced(waiting, tasks, held)
     sent, unsent = _send(config, own, needed)
@@ -73,13 +73,13 @@ def _send(config: Config, own: list[str], needed: set[str]) -> tuple[set[str], l
 
     Dropped ones go too, so that any machine can have them back. After a failure they wait for the next sync.
     """
-    due = shelf.unsent(config, own)
+    due = storage.unsent(config, own)
     sent, unsent, has_failed = set(own) - set(due), [], False
     for id in sorted(due, key=lambda id: id not in needed):
         if has_failed and id not in needed:
             break
         try:
-            shelf.send(config, id)
+            storage.send(config, id)
             sent.add(id)
         except HandoffError as error:
             has_failed = True

@@ -1,4 +1,4 @@
-"""What carrying does after a scan or a sync. It costs next to nothing where nothing was ever carried."""
+"""Does what carrying needs after a scan or a sync. It costs next to nothing where nothing was ever carried."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from handoff.formats.results import Problem
 
 
-def upkeep(config: Config, seen: Observation | None) -> tuple[bool, list[Problem]]:
+def carry_after_scan(config: Config, seen: Observation | None) -> tuple[bool, list[Problem]]:
     """Carries new stops where that was asked for, and deletes what is spent.
 
     Returns whether main moved, and what is only on this machine: unsent captures by their ids, and projects that could
@@ -26,11 +26,11 @@ def upkeep(config: Config, seen: Observation | None) -> tuple[bool, list[Problem
     if not any(map(os.path.exists, traces)) and all(mark["type"] != "carry" for mark in index.marks):
         return False, []
     from handoff.operations.carry.always import carry_new_stops
-    from handoff.operations.carry.tending import tend
+    from handoff.operations.carry.pending import send_and_drop
 
     seen = seen.at(index) if seen else look(config)
     try:
         uncarried = carry_new_stops(seen)
     finally:
-        unsent = tend(seen.at_head())
+        unsent = send_and_drop(seen.at_head())
     return read_ref(config.store) != index.head, [*unsent, *uncarried]
