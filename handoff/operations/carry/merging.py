@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 
 class MergePreview:
-    """`related` are the ids of all captures that the task has had. `withholds(id, path)` keeps a change out."""
+    """Holds the edits that merging the captures added so far would make.
+
+    `related` are the ids of all captures that the task has had. `withholds(id, path)` keeps a change out.
+    """
 
     def __init__(self, checkout: Checkout, related: Collection[str], withholds: Callable[[str, str], bool]) -> None:
         self._withholds = withholds

@@ -52,9 +52,9 @@ class Restoration:
         self._teammates, self._accepted = wanted.teammates, {stored_path(git.top, path).rstrip("/") for path in accept}
         preview = MergePreview(checkout, wanted.related, self._withholds)
         marks = _in_order(checkout, preview, wanted.marks)
-        self._destination = (
-            None if branching == "none" else _choose_destination(checkout, preview, marks, branching == "own or spare")
-        )
+        self._destination = None
+        if branching != "none":
+            self._destination = _choose_destination(checkout, preview, marks, branching == "own or spare")
         skipped = _merge_all(checkout, preview, marks, self._parcels)
         self._holdings = preview.holdings
         place = self._destination.position(git) if self._destination else None
