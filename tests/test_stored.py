@@ -11,7 +11,7 @@ from systems import posix_only
 from handoff import api
 
 
-@pytest.fixture(params=sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda path: path.name)
+@pytest.fixture(params=sorted((ROOT / "tests" / "stored").glob("format-*")), ids=lambda path: path.name)
 def stored(request, home):
     with tarfile.open(request.param / "home.tar.gz") as archive:
         archive.extractall(home.path, filter="data")
