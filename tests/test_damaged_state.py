@@ -6,6 +6,7 @@ import pytest
 from support import OTHER, SESSION, failed, limit, prompt, seconds, turn
 
 from handoff import api
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.operations import notify
 
@@ -35,8 +36,7 @@ def files(home, bare):
     home.sync()
     answers(home)
     found = {path: path.read_bytes() for top in ("cache", "state") for path in files_in(home.handoff / top)}
-    notes = {"roots", "waits", "sync", "hosts", "installed", "notified", "claude-code", "view", "history"}
-    assert notes <= {path.stem for path in found if path.suffix == ".json"}
+    assert {"records.db", "records.backup", "claude-code.json", "view.json"} <= {path.name for path in found}
     return found
 
 
@@ -88,7 +88,9 @@ def test_wrong_types_at_any_depth_change_no_answer(home, files):
 def test_damaged_notes_are_not_written_into_an_agents_settings(home, note):
     settings = home.write(".claude/settings.json", SETTINGS)
     api.install_hooks(["claude-code"], status_line=True, env=home.env)
-    record = home.handoff / "state" / "installed.json"
-    record.write_text(json.dumps(replaced(json.loads(record.read_text("utf-8")), 2, json.loads(note))))
+    with state_db.changing(Config(home.env), records.INSTALLED) as installed:
+        notes = replaced(installed, 2, json.loads(note))
+        installed.clear()
+    home.write(".handoff/state/installed.json", json.dumps(notes))  # as release 0.3.0 kept them, with no checksum
     api.uninstall_hooks(["claude-code"], env=home.env)
     assert json.loads(settings.read_text("utf-8")) == {"statusLine": {"type": "command", "command": "echo hi"}}

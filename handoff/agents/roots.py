@@ -1,6 +1,7 @@
 """Which folders to scan for an agent, and whose account each one is."""
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 from zlib import crc32
 
@@ -8,7 +9,7 @@ from handoff.agents import REGISTRY, signs_of
 from handoff.agents.agent import Agent
 from handoff.base.text import headline
 from handoff.errors import HandoffError
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 
 
@@ -24,7 +25,7 @@ def absent_agents(config: Config) -> set[str]:
     def exists(sign: str) -> bool:
         return bool(config.env.get(sign[1:])) if sign[0] == "$" else os.path.lexists(config.expand(sign))
 
-    named = {*(config.settings.get("agents") or ()), *state.load(config.path("state", "roots.json"), _is_list_of_paths)}
+    named = {*(config.settings.get("agents") or ()), *state_db.read(config, records.ROOTS)}
     return {name for name in REGISTRY.keys() - named if (signs := signs_of(name)) and not any(map(exists, signs))}
 
 
@@ -89,13 +90,13 @@ def _seen_before(config: Config, agent: str, active: str) -> list[str]:
 
     A hook may see a variable that the next shell does not, and their scans would otherwise undo each other.
     """
-    record = config.path("state", "roots.json")
-    remembered = state.load(record, _is_list_of_paths)
-    known = [path for path in map(config.expand, remembered.get(agent, ())) if os.path.isdir(path)]
-    if active not in known and os.path.isdir(active) and not config.dry_run:
-        state.save(record, {**remembered, agent: [config.shorten(path) for path in [*known, active]]})
+    known = _existing(config, state_db.read(config, records.ROOTS).get(agent, []))
+    if active not in known and os.path.isdir(active):
+        with suppress(OSError), state_db.changing(config, records.ROOTS) as roots:
+            folders = dict.fromkeys([*_existing(config, roots.get(agent, [])), active])
+            roots[agent] = [config.shorten(path) for path in folders]
     return known
 
 
-def _is_list_of_paths(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(path, str) for path in value)
+def _existing(config: Config, folders: list[str]) -> list[str]:
+    return [path for path in map(config.expand, folders) if os.path.isdir(path)]

@@ -29,7 +29,6 @@ TIME = (
     r"(?::[0-5][0-9](?:\.[0-9]{1,9})?)?(?:Z| ?[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)"
 )
 
-CARRY_ALWAYS = "carry.json"  # in the home: by project folder, since when its work is carried at every stop
 CARRY_REFS = "refs/handoff/carry"
 CHECKOUTS = "checkouts"
 

@@ -3,14 +3,10 @@
 Each note is a list of texts. Whoever changes one holds the index's lock.
 """
 
-import json
 from collections.abc import Iterable
 
-from handoff.base.system import replace_file
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.places import Places
-
-_RECORD = "state", "cleanup.json"
 
 DUE = "due"  # the steps that are still to be done
 STEPS = CAPTURES, REMOTE, INDEX, FILES = "captures", "remote", "index", "files"
@@ -30,13 +26,14 @@ CURE = "Upgrade every handoff and remove any such copy, then run `handoff forget
 
 
 def noted(places: Places, name: str) -> list[str]:
-    return _notes(places).get(name, [])
+    return state_db.read(places, records.CLEANUP).get(name, [])
 
 
 def note(places: Places, name: str, values: Iterable[str]) -> None:
-    notes = _notes(places)
-    if notes.get(name, []) != (new := list(dict.fromkeys(values))):
-        replace_file(places.path(*_RECORD), json.dumps(notes | {name: new}).encode(), sync=True)
+    new = list(dict.fromkeys(values))
+    if new != noted(places, name):
+        with state_db.changing(places, records.CLEANUP) as notes:
+            notes[name] = new
 
 
 def add(places: Places, name: str, *values: str) -> None:
@@ -45,7 +42,3 @@ def add(places: Places, name: str, *values: str) -> None:
 
 def remove(places: Places, name: str, *values: str) -> None:
     note(places, name, (value for value in noted(places, name) if value not in values))
-
-
-def _notes(places: Places) -> dict[str, list[str]]:
-    return state.load(places.path(*_RECORD), lambda note: isinstance(note, list) and all(type(x) is str for x in note))

@@ -57,8 +57,8 @@ class Config(Places):
     def with_settings(self, settings: Settings) -> Self:
         return self._with(settings=settings)
 
-    def with_home(self, home: str) -> Self:
-        return self._with(home=home, store=os.path.join(home, "index.git"))
+    def with_throwaway_home(self, home: str) -> Self:
+        return self._with(home=home, store=os.path.join(home, "index.git"), is_rehearsal=True)
 
     def with_store(self, store: str) -> Self:
         return self._with(store=store)

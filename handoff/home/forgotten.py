@@ -1,12 +1,10 @@
-"""The orders to forget that are in force on this machine. Where there are none, asking costs one failed `open`."""
+"""The orders to forget that are in force on this machine."""
 
 from __future__ import annotations
 
-import json
 from typing import TYPE_CHECKING
 
-from handoff.base.system import replace_file
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.places import Places
 
 if TYPE_CHECKING:
@@ -15,11 +13,10 @@ if TYPE_CHECKING:
     from handoff.formats.forgotten import Forgotten
     from handoff.formats.orders import Order
 
-ORDERS = "state", "forgotten.json"
-
 
 def forgotten_here(places: Places) -> Forgotten | None:
-    if not (saved := state.load(places.path(*ORDERS))):
+    saved = state_db.read(places, records.ORDERS)
+    if not saved:
         return None
     from handoff.formats.forgotten import Forgotten
     from handoff.formats.orders import Order
@@ -35,7 +32,7 @@ def as_known_here(places: Places, orders: Iterable[Order]) -> list[Order]:
 
 
 def ids_in_force(places: Places) -> list[str]:
-    return sorted(state.load(places.path(*ORDERS)))
+    return sorted(state_db.read(places, records.ORDERS))
 
 
 def holds_forgotten(places: Places, value: object) -> bool:
@@ -49,5 +46,6 @@ def masked(places: Places, text: str) -> str:
 
 def put_in_force(places: Places, orders: Iterable[Order]) -> None:
     """From now on no commit that is made here holds what they name. The caller holds the index's lock."""
-    saved = state.load(places.path(*ORDERS)) | {order.id: order.to_json() for order in orders}
-    replace_file(places.path(*ORDERS), json.dumps(saved).encode(), sync=True)
+    new = {order.id: order.to_json() for order in orders}
+    with state_db.changing(places, records.ORDERS) as saved:
+        saved.update(new)

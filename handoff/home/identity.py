@@ -6,7 +6,7 @@ import re
 from handoff.base.system import Lock, replace_file
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import HOST
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.places import Places
 
 
@@ -33,7 +33,7 @@ class HostName:
 def host_of(places: Places) -> str:
     """The given name, unless this home turns out to be a copy of one that has joined a shared index under it."""
     name = _given_name(places)
-    claims = _claims(places).get(name)
+    claims = state_db.read(places, records.HOSTS).get(name)
     if not claims:
         return name
     if claimed := claims.get(_fingerprint(places)):
@@ -45,25 +45,13 @@ def claim(places: Places, fresh: bool, replacing: str | None = None) -> str:
     """Ties the given name, or a `fresh` one made from it, to this copy of the home."""
     name, mine = _given_name(places), _fingerprint(places)
     try:
-        with Lock(places.path("host.lock"), wait=2):
-            claims = _claims(places)
+        with state_db.changing(places, records.HOSTS) as claims:
             if claims.setdefault(name, {}).get(mine) in (None, replacing):
                 stem = name[:56] if places.env.get("HANDOFF_HOST") else _machine_name()
                 claims[name][mine] = _unique(stem) if fresh else name
-                state.save(places.path("state", "hosts.json"), claims)
     except OSError:
         return name  # a home that cannot be written publishes nothing
-    return str(claims[name][mine])
-
-
-def _claims(places: Places) -> dict[str, dict[str, str]]:
-    return state.load(places.path("state", "hosts.json"), _holds_host_names)
-
-
-def _holds_host_names(value: object) -> bool:
-    return isinstance(value, dict) and all(
-        isinstance(name, str) and re.fullmatch(HOST, name) for name in value.values()
-    )
+    return claims[name][mine]
 
 
 def _fingerprint(places: Places) -> str:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Places:
+    is_rehearsal = False  # whether the home is a throwaway copy, whose records even a dry run may change
+
     def __init__(self, env: Mapping[str, str], dry_run: bool = False) -> None:
         self.env = env
         self.dry_run = dry_run  # if so, not even the home or a cache is written

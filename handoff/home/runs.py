@@ -6,14 +6,14 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from handoff.base import system
 from handoff.base.times import DAY
 from handoff.errors import HandoffError
 from handoff.formats.continuing import Run
-from handoff.home import state
+from handoff.home import records, state, state_db, upgrading
 from handoff.home.places import Places
 
 if TYPE_CHECKING:
@@ -31,15 +31,8 @@ _TIME_TO_END = 15
 def of_task(places: Places, task: str) -> list[Run]:
     """The oldest first."""
     paths = (places.path("runs", task, name) for name in _names(places.path("runs", task)) if name.endswith(".json"))
-    return sorted((_loaded(fields) for fields in map(state.load_cache, paths) if fields), key=lambda run: run.number)
-
-
-def _loaded(fields: dict[str, Any]) -> Run:
-    """Earlier releases stored a run in a terminal once, as `attended`, and never recorded its end."""
-    run = Run(**fields)
-    if run.state == "attended":
-        return run._replace(state="running" if is_alive(run) else "ended", in_terminal=True)
-    return run
+    stored = (Run(**upgrading.run(fields)) for fields in map(state.load_cache, paths) if fields)
+    return sorted(stored, key=lambda run: run.number)
 
 
 def every(places: Places) -> list[Run]:
@@ -220,16 +213,18 @@ def _is_still_at_work(places: Places, run: Run) -> bool:
 def note_typing(places: Places, session: str, stopped_at: str | None) -> bool:
     """Keeps that a person typed in a session, and at which of its stops. True the first time for a stop."""
     is_news = typed_at_stop(places, session) != stopped_at
-    return state.save(places.path("state", "typed", session), {"stopped_at": stopped_at}) and is_news
+    typing = records.Typing(stopped_at=stopped_at, real_time=time.time())
+    return state_db.put(places, records.TYPED, session, typing) and is_news
 
 
-def typed_at_stop(places: Places, session: str) -> object:
-    return state.load(places.path("state", "typed", session)).get("stopped_at")
+def typed_at_stop(places: Places, session: str) -> str | None:
+    typing = state_db.read(places, records.TYPED).get(session)
+    return typing["stopped_at"] if typing else None
 
 
 def has_typed_since(places: Places, session: str, since: float) -> bool:
-    path = places.path("state", "typed", session)
-    return os.path.isfile(path) and os.path.getmtime(path) > since
+    typing = state_db.read(places, records.TYPED).get(session)
+    return typing is not None and typing["real_time"] > since
 
 
 def for_board(places: Places, is_undone: Callable[[Run], bool] = lambda run: False) -> list[BoardRun]:

@@ -1,17 +1,16 @@
-"""Small JSON files of our own that can be lost or damaged: notes between runs, and caches."""
+"""Reads and writes small JSON files that can be lost or damaged, such as caches."""
 
 import json
 import os
-from collections.abc import Callable
 from typing import Any
 from zlib import crc32
 
 from handoff.base.system import read_bytes, replace_file
 
 
-def load(path: str, is_sound: Callable[[Any], bool] = lambda value: True) -> dict[str, Any]:
-    """The members of a JSON object whose values are sound. Empty if the file is missing or holds anything else."""
-    return {key: value for key, value in _parse(_read(path)).items() if is_sound(value)}
+def load(path: str) -> dict[str, Any]:
+    """Returns the file's JSON object, or an empty one if the file is missing or holds anything else."""
+    return _parse(_read(path))
 
 
 def save(path: str, value: dict[str, Any]) -> bool:

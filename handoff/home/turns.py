@@ -11,11 +11,6 @@ def record_of(places: Places, session: str) -> str:
     return _path(places, "turns", session)
 
 
-def given_up(places: Places, task: str) -> str:
-    """The file that says to whom the task's owner last passed it on by a command of its own."""
-    return _path(places, "given-up", task)
-
-
 def index_version(places: Places) -> bytes:
     """Changes whenever the index's main moves, since git and dulwich replace the file that holds a ref."""
     for name in "refs/heads/main", "packed-refs":

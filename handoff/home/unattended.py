@@ -7,8 +7,8 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base import system
-from handoff.base.times import HOUR, is_epoch, parse_duration
-from handoff.home import state
+from handoff.base.times import HOUR, parse_duration
+from handoff.home import records, state_db
 
 if TYPE_CHECKING:
     from handoff.formats.settings import Settings, UnattendedSetting
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from handoff.home.places import Places
 
 TIME_LIMIT = 2 * HOUR
-_SINCE = ("state", "unattended.json")
 
 
 class Named(NamedTuple):
@@ -67,14 +66,14 @@ def holds(top: str, folder: str) -> bool:
 
 def named_since(config: Config) -> dict[str, float]:
     """By folder. One that is new counts from when the file was last saved, and one that was taken out is forgotten."""
-    path = config.path(*_SINCE)
-    known, folders = state.load(path, is_epoch), [each.folder for each in named_folders(config)]
+    known = state_db.read(config, records.UNATTENDED_SINCE)
+    folders = [each.folder for each in named_folders(config)]
     saved = min(os.path.getmtime(config.path("config.yaml")), config.now) if folders else 0
     if (since := {folder: min(known.get(folder, saved), config.now) for folder in folders}) != known:
-        state.save(path, since)
+        state_db.replace(config, records.UNATTENDED_SINCE, since)
     return since
 
 
 def is_in_use(places: Places) -> bool:
     """Whether a folder was named when `watch` last read the settings."""
-    return bool(state.load(places.path(*_SINCE)))
+    return bool(state_db.read(places, records.UNATTENDED_SINCE))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal
 from handoff.base.times import stamp
-from handoff.home import runs, state, turns, unattended
+from handoff.home import records, runs, state, state_db, turns, unattended
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.index.contents import IndexState, read_index
@@ -82,7 +82,8 @@ def _is_news(config: Config, card: Card, session: Actor, turn: _Turn) -> bool:
         return False
     if custody.owns(card, session):
         return card.get("ended_at", turn.began) < turn.began
-    return state.load(turns.given_up(config, card["id"])) != {"owner": card["owner"], "epoch": card["epoch"]}
+    given_to = state_db.read(config, records.GIVEN_UP).get(card["id"])
+    return given_to != {"owner": card["owner"], "epoch": card["epoch"]}
 
 
 def _judge_prompt(
@@ -120,17 +121,19 @@ def _yield_to(config: Config, run: Run, card: Card, session: Actor, automatic: b
 
 
 def _on_task(config: Config, index: IndexState, card: Card, session: Actor, payload: Payload, automatic: bool) -> str:
-    record = config.path("state", "told", f"{session.session}.json")
-    news = {"task": card["id"], "epoch": card["epoch"], "ended": card["status"] in custody.ENDED}
-    is_news = state.load(record) != news
+    id = str(session.session)
+    news = records.Told(task=card["id"], epoch=card["epoch"], ended=card["status"] in custody.ENDED)
+    is_news = state_db.read(config, records.TOLD).get(id) != news
     if not (refused := custody.refusal(card, session)):
-        returned = _note_on(card) if is_news and card.get("note") and state.save(record, news) else ""
+        returned = ""
+        if is_news and card.get("note") and state_db.put(config, records.TOLD, id, news):
+            returned = _note_on(card)
         return " ".join(filter(None, (returned, _carried_work(config, index, card, payload))))
     text = f"handoff: {refused.code}: {refused.message} {refused.hint}"
     if automatic:
         raise Refusal(text)
     # If the refusal cannot be remembered it would never end, so then the prompt passes.
-    if is_news and state.save(record, news):
+    if is_news and state_db.put(config, records.TOLD, id, news):
         raise Refusal(f"{text} To talk in this session all the same, send your message again.")
     return f"{text} Answer the user, but leave that task's work alone unless they insist."
 
@@ -150,11 +153,10 @@ def _carried_work(config: Config, index: IndexState, card: Card, payload: Payloa
     """Said once for each capture that the session's folder lacks."""
     folder = str(payload.get("cwd") or os.getcwd())
     missing = awaited.not_applied(config, in_force(index.marks), None, card, folder)
-    record = config.path("state", "told-carried", f"{payload['session_id']}.json")
-    news = {"captures": [mark["mark"] for mark in missing]}
-    if not missing or state.load(record) == news:
+    session, captures = str(payload["session_id"]), [mark["mark"] for mark in missing]
+    if not missing or state_db.read(config, records.TOLD_CARRIED).get(session) == captures:
         return ""
-    state.save(record, news)
+    state_db.put(config, records.TOLD_CARRIED, session, captures)
     return f"handoff: {awaited.notice(missing, card['id'])}"
 
 

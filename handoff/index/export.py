@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from handoff.base import system
 from handoff.formats.vocabulary import MAX_BYTES
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.index.layout import INFO, is_safe
 
@@ -22,7 +22,7 @@ def is_exported(config: Config, head: str | None) -> bool:
 
 
 def exported_head(config: Config) -> str | None:
-    return state.load(config.path("cache", "exported.json"), lambda value: isinstance(value, str)).get("head")
+    return state_db.read(config, records.EXPORTED).get("head")
 
 
 def export(store: Store, head: str) -> None:
@@ -39,15 +39,15 @@ def export(store: Store, head: str) -> None:
                 system.patiently(os.unlink, path)
             elif name in folders and not os.listdir(path):
                 os.rmdir(path)
-    known, written = state.load(config.path("cache", "exported-files.json")), {}
+    known, written = state_db.read(config, records.EXPORTED_FILES), {}
     for path, entry in wanted.items():
         target = os.path.join(top, *path.split("/"))
-        is_current = known.get(path) == [entry.id, *_fingerprint(target)] or _holds(target, entry.id)
+        is_current = known.get(path) == _fingerprint(target, entry.id) or _holds(target, entry.id)
         if not is_current and len(data := store.blob(entry)) <= MAX_BYTES:
             system.replace_file(target, data)
-        written[path] = [entry.id, *_fingerprint(target)]
-    state.save(config.path("cache", "exported-files.json"), written)
-    state.save(config.path("cache", "exported.json"), {"head": head})
+        written[path] = _fingerprint(target, entry.id)
+    state_db.replace(config, records.EXPORTED_FILES, written)
+    state_db.put(config, records.EXPORTED, "head", head)
 
 
 def _holds(path: str, blob: str) -> bool:
@@ -59,9 +59,9 @@ def _holds(path: str, blob: str) -> bool:
     return False
 
 
-def _fingerprint(path: str) -> tuple[int, ...]:
+def _fingerprint(path: str, blob: str) -> str:
     try:
         found = os.stat(path)
     except FileNotFoundError:
-        return ()
-    return found.st_size, found.st_mtime_ns
+        return blob
+    return f"{blob} {found.st_size} {found.st_mtime_ns}"

@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff.agents import project
@@ -17,7 +18,7 @@ from handoff.base.typed_times import parse_reset
 from handoff.errors import HandoffError
 from handoff.formats.load import load
 from handoff.formats.vocabulary import BLOCKING_REASONS, UNFINISHED_REASONS
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change, marks_path, snapshot_path
@@ -119,9 +120,9 @@ def _id_of_report(config: Config, agent: str, title: str, cwd: str) -> str:
     reported = (stop for stop in (snapshot["sessions"] if snapshot else ()) if stop.get("recorded_by") == REPORT)
     if known := next((stop["id"] for stop in reported if (stop["title"], stop["cwd"]) == (title, cwd)), None):
         return known
-    path = config.path("state", "salt.json")
-    if not isinstance(salt := state.load(path).get("salt"), str):
-        state.save(path, {"salt": (salt := os.urandom(16).hex())})
+    salt = os.urandom(16).hex()
+    with suppress(OSError), state_db.changing(config, records.SALTS) as salts:
+        salt = salts.setdefault("report", salt)
     return hashlib.sha256(json.dumps([salt, agent, config.host, title, cwd]).encode()).hexdigest()[:12]
 
 

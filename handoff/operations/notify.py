@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from handoff.base import git, programs, system
-from handoff.base.times import DAY, is_epoch, moment
+from handoff.base.times import DAY
 from handoff.errors import HandoffError
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.rules.overview import notices
 
@@ -28,27 +28,20 @@ def news(config: Config, board: Board, more: dict[str, Notice]) -> Iterator[Noti
 
 
 def _claim(config: Config, board: Board, more: dict[str, Notice]) -> Notice | None:
-    path = config.path("state", "notified.json")
-    with system.Lock(config.path("notify.lock"), wait=_TIMEOUT):
-        stored = state.load(path)
-        since = stored["since"] if _is_stamp(stored.get("since")) else board["generated_at"]
+    try:
+        with state_db.changing(config, records.NOTIFYING) as notifying:
+            since = notifying.setdefault("since", board["generated_at"])
         current = dict(notices(board, since)) | more
-        told = {key: at for key, at in _told(stored).items() if key in current or config.now - at < _REMEMBER}
-        key = next((key for key in current if key not in told), None)
-        updated = {"since": since, "told": told | ({key: config.now} if key else {})}
-        if updated != stored and not state.save(path, updated):
-            raise HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.")
+        with state_db.changing(config, records.NOTIFIED) as told:
+            for old in told.keys() - current.keys():
+                if config.now - told[old] >= _REMEMBER:
+                    del told[old]
+            key = next((key for key in current if key not in told), None)
+            if key:
+                told[key] = config.now
+    except OSError:
+        raise HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.") from None
     return current[key] if key else None
-
-
-def _is_stamp(value: object) -> bool:
-    return isinstance(value, str) and moment(value) is not None
-
-
-def _told(stored: dict[str, object]) -> dict[str, float]:
-    """When each notice was given."""
-    told = stored.get("told")
-    return {key: at for key, at in told.items() if is_epoch(at)} if isinstance(told, dict) else {}
 
 
 def deliver(config: Config, notice: Notice) -> str | None:

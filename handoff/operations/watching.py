@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 from handoff.base import git, system
 from handoff.base.times import epoch, parse_duration
 from handoff.errors import HandoffError
-from handoff.formats.vocabulary import CARRY_ALWAYS
-from handoff.home import cleanup, last_round, runs, state, unattended
+from handoff.home import cleanup, last_round, records, runs, state, state_db, unattended
 from handoff.home.config import Config
 from handoff.home.last_round import Trouble
 from handoff.home.places import Places
@@ -151,7 +150,7 @@ def _trouble_of(error: HandoffError, is_fault: bool) -> Trouble:
 def _closed_folders(config: Config) -> Iterator[Trouble]:
     """Yields each folder under `unattended`, and each project that is always carried, that this process cannot list."""
     named = (each.folder for each in unattended.named_folders(config))
-    for folder in dict.fromkeys([*named, *state.load(config.path(CARRY_ALWAYS))]):
+    for folder in dict.fromkeys([*named, *state_db.read(config, records.CARRY_ALWAYS)]):
         try:
             os.scandir(folder).close()
         except FileNotFoundError:  # it may be another machine's, or have been renamed

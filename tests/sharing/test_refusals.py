@@ -5,6 +5,8 @@ import os
 import pytest
 
 from handoff import api
+from handoff.home import records, state_db
+from handoff.home.places import Places
 from handoff.index import pauses
 from handoff.operations.watching import watch_once
 
@@ -86,8 +88,8 @@ def test_the_background_waits_ever_longer_and_then_leaves_it_to_sync(home, machi
         home.report("Mine")
         assert pushes() == expected
     assert "Theirs" in home.titles(offline=True), "fetching goes on"
-    record = home.handoff.joinpath(*pauses.RECORD)
-    record.write_text(record.read_text("utf-8").replace("[3,", f"[{pauses.MAX_TRIES},"))
+    with state_db.changing(Places(home.env), records.REFUSALS) as refusals:
+        refusals["refs/heads/main"]["tries"] = pauses.MAX_TRIES
     home.set_time(1000)
     home.report("Much later")
     assert pushes() == 3

@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -7,7 +6,7 @@ from systems import WINDOWS
 
 from handoff import api
 from handoff.base import system
-from handoff.home import identity
+from handoff.home import identity, records, state_db
 from handoff.home.config import Config
 from handoff.operations.scan import freshness
 
@@ -168,7 +167,7 @@ def test_a_copied_home_gets_a_name_of_its_own(home, machine, bare, whole_disk):
     shutil.copytree(home.handoff, copy.handoff)
     if whole_disk:  # nothing local tells the two apart
         claims = {"laptop": {identity._fingerprint(Config(copy.env)): "laptop"}}
-        copy.write(".handoff/state/hosts.json", json.dumps(claims))
+        state_db.replace(Config(copy.env), records.HOSTS, claims)
     copy.claude(prompt("On the copy"), limit(), id=OTHER)
     copy.report("By hand on the copy"), home.report("By hand")
     for each in home, copy, home, copy:

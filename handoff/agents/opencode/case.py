@@ -1,16 +1,18 @@
 """One session's rows and log lines, masked, for `handoff explain --case`."""
 
 import json
+import os
 import re
 import sqlite3
 from contextlib import closing
 
 from handoff.agents.opencode.failures import logged_errors
 from handoff.agents.opencode.parts import TABLES
+from handoff.agents.opencode.waits import noted_wait
 from handoff.agents.shared.database import read_only
 from handoff.agents.shared.jsonl import Record, embedded, mapping, string
 from handoff.agents.shared.mask import Mask
-from handoff.home import state
+from handoff.home.places import Places
 
 _MESSAGES = "SELECT id FROM message WHERE session_id = :id ORDER BY time_created DESC, id DESC LIMIT :last"
 _ROWS = {
@@ -27,9 +29,16 @@ def masked(path: str, session: str, mask: Mask) -> bytes | None:
     if path.endswith(".log"):
         return _log(path, session, mask)
     if path.endswith("waits.json"):
-        at, message, until = state.load(path)[session]
-        return json.dumps({session: [at, mask.text(message, may_be_error=True), until]}).encode()
+        return _wait(path, session, mask)
     return _database(path, session, mask) if path.endswith(".db") else None
+
+
+def _wait(path: str, session: str, mask: Mask) -> bytes:
+    """`path` is the `path_of_waits` of the home that has noted the wait."""
+    home = os.path.dirname(os.path.dirname(path))
+    wait = noted_wait(Places({"HANDOFF_HOME": home}, dry_run=True), session)
+    wait["message"] = mask.text(wait["message"], may_be_error=True)
+    return json.dumps({session: wait}).encode()
 
 
 def _database(path: str, session: str, mask: Mask) -> bytes:

@@ -6,12 +6,13 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff.agents.opencode.parts import TABLES
 from handoff.agents.scan import Facts, Scan
 from handoff.agents.shared.jsonl import UnknownFormat
-from handoff.home import state
+from handoff.home import records, state_db
 
 if TYPE_CHECKING:
     from sqlite3 import Connection, Row
@@ -28,14 +29,14 @@ def paths_of(scan: Scan, agent: Agent) -> list[str]:
 
 def _moved(scan: Scan, agent: Agent) -> list[str]:
     """Those that the client's variable has named. A hook may see a variable that the next shell does not."""
-    record = scan.places.path("state", "databases.json")
-    remembered = state.load(record, lambda paths: isinstance(paths, list) and all(isinstance(p, str) for p in paths))
-    known = [path for path in remembered.get(scan.root, ()) if os.path.isfile(path)]
+    remembered = state_db.read(scan.places, records.DATABASES).get(scan.root, [])
+    known = [path for path in remembered if os.path.isfile(path)]
     named = os.path.join(scan.root, scan.places.env.get(f"{agent.name.upper()}_DB", ""))
     if scan.root == agent.active_folder(scan.places) and named not in known and os.path.isfile(named):
         known.append(named)
-        if not scan.places.dry_run:
-            state.save(record, {**remembered, scan.root: known})
+        with suppress(OSError), state_db.changing(scan.places, records.DATABASES) as databases:
+            paths = dict.fromkeys([*databases.get(scan.root, []), named])
+            databases[scan.root] = [path for path in paths if os.path.isfile(path)]
     return known
 
 

@@ -92,9 +92,11 @@ def _waiting(scan: Scan, session: str, since: float, until: float = math.inf) ->
 
     errors = sorted(error for file in _logs(scan) for error in file.facts.get(session, ()) if since <= error[0] < until)
     wait = noted_wait(scan.places, session)
-    if since - 1 <= wait.at < until:
-        resets_at = wait.until if wait.until - wait.at >= LONG_WAIT else None
-        return from_text(errors[-1][1] if errors else wait.message, errors[0][0] if errors else wait.at, resets_at)
+    if since - 1 <= wait["at"] < until:
+        resets_at = wait["until"] if wait["until"] - wait["at"] >= LONG_WAIT else None
+        if errors:
+            return from_text(errors[-1][1], errors[0][0], resets_at)
+        return from_text(wait["message"], wait["at"], resets_at)
     logged = from_text(errors[-1][1], errors[0][0], None) if errors else None
     if logged and (logged.resets_at or logged.reason == "billing"):
         return logged
@@ -114,7 +116,7 @@ def _traces_of_wait(scan: Scan, session: str, file: File) -> list[str]:
     if "unanswered" not in file.facts and not _has_overflowed(file.facts):
         return []
     logs = [log.path for log in _logs(scan) if session in log.facts]
-    return [*logs, path_of_waits(scan.places)] if noted_wait(scan.places, session).at else logs
+    return [*logs, path_of_waits(scan.places)] if noted_wait(scan.places, session)["at"] else logs
 
 
 def about(scan: Scan, session: str, file: File) -> About:

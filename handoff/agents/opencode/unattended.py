@@ -74,7 +74,7 @@ def standby(scan: Scan, session: str, file: File) -> Standby | None:
     if "unanswered" not in file.facts or not file.facts.get("open"):
         return None
     wait = noted_wait(scan.places, file.facts.get("waiter", session))
-    is_overdue = wait.at + 1 >= file.facts["unanswered"] and scan.now > wait.until + _RETRIES_WITHIN
+    is_overdue = wait["at"] + 1 >= file.facts["unanswered"] and scan.now > wait["until"] + _RETRIES_WITHIN
     return None if is_overdue else "waiting"
 
 

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from handoff.base import git_config
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.exclude.paths import entries
 from handoff.home.places import Places
-
-_REMEMBERED = "state", "work-trees.json"
 
 
 class WorkTrees:
     def __init__(self, places: Places) -> None:
         self._places = places
-        self._remembered: dict[str, str] = state.load(places.path(*_REMEMBERED), lambda main: isinstance(main, str))
+        self._remembered = state_db.read(places, records.WORK_TREES)
         self._mains: dict[str, str | None] = {}
 
     def in_main(self, path: str) -> Iterator[str]:
@@ -50,6 +48,4 @@ class WorkTrees:
     def remember(self, top: str, main: str) -> None:
         if self._remembered.get(top) != main:
             self._remembered[top] = self._mains[top] = main
-            if not self._places.dry_run:
-                path = self._places.path(*_REMEMBERED)
-                state.save(path, state.load(path) | {top: main})
+            state_db.put(self._places, records.WORK_TREES, top, main)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from handoff.formats.vocabulary import CARRY_ALWAYS, CARRY_REFS, CHECKOUTS
+from handoff.formats.vocabulary import CARRY_REFS, CHECKOUTS
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.index.contents import read_index
 from handoff.index.layout import read_ref
@@ -22,8 +23,9 @@ def carry_after_scan(config: Config, seen: Observation | None) -> tuple[bool, li
     not be captured by their folders. Without the caller's scan it makes its own, if it needs one.
     """
     index = read_index(config)
-    traces = config.path(CARRY_ALWAYS), config.path(CHECKOUTS), os.path.join(config.store, CARRY_REFS)
-    if not any(map(os.path.exists, traces)) and all(mark["type"] != "carry" for mark in index.marks):
+    traces = config.path(CHECKOUTS), os.path.join(config.store, CARRY_REFS)
+    has_carried = any(map(os.path.exists, traces)) or state_db.read(config, records.CARRY_ALWAYS)
+    if not has_carried and all(mark["type"] != "carry" for mark in index.marks):
         return False, []
     from handoff.operations.carry.always import carry_new_stops
     from handoff.operations.carry.pending import send_and_drop

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from handoff.errors import HandoffError
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.index.layout import Change, marks_path, remote_url
@@ -23,13 +23,6 @@ from handoff.rules.fleet import not_undone
 
 if TYPE_CHECKING:
     from handoff.formats.model import Mark
-
-_FIRST_SEEN = "state", "dropped.json"
-
-
-def first_seen(config: Config) -> dict[str, float]:
-    """Returns when this machine first saw each drop, and each capture of its own that main does not describe."""
-    return state.load(config.path(*_FIRST_SEEN), lambda value: isinstance(value, int | float))
 
 
 def erase_overdue(seen: Observation) -> None:
@@ -56,10 +49,10 @@ def _drops(marks: list[Mark]) -> dict[str, list[Mark]]:
 
 def _past_their_time(config: Config, ids: set[str]) -> set[str]:
     """Notes the ids that are new, and returns those that were noted long enough ago."""
-    known = first_seen(config)
+    known = state_db.read(config, records.FIRST_SEEN)
     noted = {id: min(known.get(id, config.now), config.now) for id in ids}
     if noted != known:
-        state.save(config.path(*_FIRST_SEEN), noted)
+        state_db.replace(config, records.FIRST_SEEN, noted)
     return {id for id, at in noted.items() if at + captures.KEPT <= config.now}
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.times import epoch, stamp
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.index.contents import IndexState
-from handoff.operations.carry import erasing, storage
+from handoff.operations.carry import storage
 from handoff.rules import captures
 from handoff.rules.fleet import not_undone
 from handoff.rules.listing import holds_work
@@ -34,7 +35,7 @@ def inventory(config: Config, index: IndexState) -> Inventory:
         id: max(Drop(drop["at"], captures.reason_of(drop)) for drop in drops)
         for id, drops in captures.drops_by_capture(marks).items()
     }
-    noted = erasing.first_seen(config)
+    noted = state_db.read(config, records.FIRST_SEEN)
     dropped |= {mark["mark"]: Drop(stamp(noted.get(mark["mark"], config.now)), "unshared") for mark in unshared}
     return Inventory(captures.carry_marks([*marks, *unshared]), dropped)
 

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.agents import project
 from handoff.base.folder_ids import folder_id
 from handoff.base.times import stamp
 from handoff.errors import HandoffError
-from handoff.formats.vocabulary import CARRY_ALWAYS
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.operations.tasks import files
 
 if TYPE_CHECKING:
     from handoff.formats.results import ListedSession
-
-# The first release carried only code, so `--always` sends a conversation only where it was asked for since.
-_WITH_CONVERSATION = ("state", "carry-conversations.json")
-_IDENTITIES = ("state", "carry-projects.json")  # by folder, its id and its repository
 
 
 class Setting(NamedTuple):
@@ -37,12 +33,7 @@ class Settings:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        always = state.load(config.path(CARRY_ALWAYS), lambda since: isinstance(since, str))
-        agreed, identities = state.load(config.path(*_WITH_CONVERSATION)), _identities(config, list(always))
-        self.by_top = {
-            top: Setting(top, since, agreed.get(top) is True, *identities.get(top, (None, None)))
-            for top, since in always.items()
-        }
+        self.by_top = {top: Setting(top, **noted) for top, noted in _always_carried(config).items()}
         self._by_id = {setting.id: setting for setting in self.by_top.values() if setting.id}
 
     def of_top(self, top: str) -> Setting | None:
@@ -71,26 +62,31 @@ class Settings:
         return next((self.by_top[top] for top in lost if top in self.by_top), None)
 
 
-def _identities(config: Config, tops: list[str]) -> dict[str, list[str | None]]:
-    """Returns what was noted of these projects, and notes those that lack it, as earlier releases left them."""
-    noted = state.load(path := config.path(*_IDENTITIES), lambda value: isinstance(value, list) and len(value) == 2)
-    new = {top: _identity(top) for top in tops if top not in noted and project.work_tree(top) == top}
-    if new:
-        state.save(path, noted | new)
-    return noted | new
-
-
-def _identity(top: str) -> list[str | None]:
-    return [folder_id(top), project.repository(top)]
+def _always_carried(config: Config) -> dict[str, records.AlwaysCarried]:
+    """Returns the settings. One that lacks its project's identity gets it as soon as the folder is there."""
+    always = state_db.read(config, records.CARRY_ALWAYS)
+    for top, noted in always.items():
+        if noted["id"] or noted["repository"] or project.work_tree(top) != top:
+            continue
+        noted.update({"id": folder_id(top), "repository": project.repository(top)})
+        with suppress(OSError), state_db.changing(config, records.CARRY_ALWAYS) as latest:
+            if top in latest:
+                latest[top].update({"id": noted["id"], "repository": noted["repository"]})
+    return always
 
 
 def switch(config: Config, top: str, on: bool) -> None:
     """Replaces the project's setting, also one that it has under an earlier name."""
     earlier = Settings(config).of_top(top)
-    always = state.load(config.path(CARRY_ALWAYS))
-    others = {folder: since for folder, since in always.items() if folder not in (top, earlier and earlier.top)}
-    if not state.save(config.path(CARRY_ALWAYS), others | ({top: stamp(config.now)} if on else {})):
-        raise HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.")
-    state.save(path := config.path(*_WITH_CONVERSATION), state.load(path) | {top: on})
-    identities = {folder: noted for folder, noted in _identities(config, list(others)).items() if folder in others}
-    state.save(config.path(*_IDENTITIES), identities | ({top: _identity(top)} if on else {}))
+    new = records.AlwaysCarried(
+        since=stamp(config.now), with_conversation=True, id=folder_id(top), repository=project.repository(top)
+    )
+    try:
+        with state_db.changing(config, records.CARRY_ALWAYS) as always:
+            always.pop(top, None)
+            if earlier:
+                always.pop(earlier.top, None)
+            if on:
+                always[top] = new
+    except OSError:
+        raise HandoffError("INDEX_READ_ONLY", f"{config.home} cannot be written from here.") from None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base import deleting
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import CARRY_REFS
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.index import signing
 from handoff.index.contents import load_entries
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from handoff.formats.model import Mark
 
 _TIMEOUT = 300
-_SENT = "state", "carried.json"
 
 
 class Parcel(NamedTuple):
@@ -47,16 +46,19 @@ def unsent(config: Config, ids: list[str]) -> list[str]:
     """Returns those of this machine's captures that it has yet to send to its remote."""
     if not remote_url(config.store):
         return []
-    sent = state.load(config.path(*_SENT))
+    sent = state_db.read(config, records.SENT_CAPTURES)
     return [id for id in ids if id not in sent]
 
 
 def send(config: Config, id: str) -> None:
     """Pushes a capture, unless the remote has it already."""
-    sent, commit = state.load(config.path(*_SENT)), read_ref(config.store, f"{CARRY_REFS}/{id}")
+    sent, commit = state_db.read(config, records.SENT_CAPTURES), read_ref(config.store, f"{CARRY_REFS}/{id}")
     if commit and id not in sent and (remote := remote_of(config, _TIMEOUT)):
         _push(remote, commit, id)
-        state.save(config.path(*_SENT), dict.fromkeys([*sent.keys() & held(config), id], True))
+        with suppress(OSError), state_db.changing(config, records.SENT_CAPTURES) as sent:
+            for erased in sent.keys() - held(config):
+                del sent[erased]
+            sent[id] = True
 
 
 def _push(remote: Remote, commit: str, id: str) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named
 from handoff.agents.scan import RAN_IN
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.places import Places
 from handoff.home.unattended import holds
 from handoff.operations.continuing.jobs import Job
@@ -21,7 +22,6 @@ from handoff.rules.listing import all_sessions
 if TYPE_CHECKING:
     from handoff.formats.model import Project
 
-_CONFIRMED = "state", "confirmed.json"  # by agent, the checkouts for which a person has confirmed it
 _MAX_OPENED = 200  # of an agent's latest sessions, where only opening one tells its folder
 
 
@@ -64,7 +64,7 @@ def _is_same(one: Project, other: Project) -> bool:
 
 def _folders_of(seen: Observation, agent: str) -> Iterator[str]:
     """Yields the folders on this machine for which the agent was confirmed, and those of its sessions."""
-    yield from _confirmed(seen.config).get(agent, ())
+    yield from state_db.read(seen.config, records.CONFIRMED).get(agent, ())
     for scan in seen.local.scans.get(agent, ()):
         newest_first = sorted(scan.files.items(), key=lambda item: -item[1].modified)
         for number, (id, file) in enumerate(newest_first):
@@ -74,10 +74,6 @@ def _folders_of(seen: Observation, agent: str) -> Iterator[str]:
                 yield from about.folders
 
 
-def _confirmed(places: Places) -> dict[str, list[str]]:
-    return state.load(places.path(*_CONFIRMED), lambda tops: isinstance(tops, list) and set(map(type, tops)) <= {str})
-
-
 def confirm(places: Places, agent: str, checkout: str) -> None:
-    confirmed = _confirmed(places)
-    state.save(places.path(*_CONFIRMED), confirmed | {agent: [*confirmed.get(agent, ()), checkout]})
+    with suppress(OSError), state_db.changing(places, records.CONFIRMED) as confirmed:
+        confirmed.setdefault(agent, []).append(checkout)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +11,7 @@ from contextlib import suppress
 from handoff.base import system
 from handoff.formats.continuing import Run
 from handoff.formats.vocabulary import CHECKOUTS
-from handoff.home import runs, state
+from handoff.home import records, runs, state_db
 from handoff.home.config import Config
 from handoff.index.cleaning import Cleaner
 from handoff.operations.forgetting.long_files import clean_log, holds_text
@@ -18,8 +19,6 @@ from handoff.operations.journal.expiring import drop_latest_record
 
 _LOGS = ("hooks.log*", "watch.log*", "hooks-*.failed")
 _RUN_TEXTS = ("alarm", "warnings", "task", "title", "folder", "checkout", "detail", "files", "last_words", "notes")
-# These may name a session, or quote a server or git.
-_NOTES = ("waits.json", "sync.json", "refusals.json", "closed.json", "rebuilt.json")
 
 
 def clean(cleaner: Cleaner) -> bool:
@@ -27,9 +26,7 @@ def clean(cleaner: Cleaner) -> bool:
     config = cleaner.config
     for path in _files(config, *_LOGS):
         clean_log(cleaner.forgotten, path)
-    for path in _files(config, *(f"state/{name}" for name in _NOTES)):
-        notes = state.load(path)
-        state.save(path, {key: note for key, note in notes.items() if not cleaner.forgotten.is_in([key, note])})
+    _clean_records(cleaner)
     for path in _files(config, "state/*/*"):
         if cleaner.forgotten.is_named_in(os.path.basename(path)):
             os.unlink(path)
@@ -44,13 +41,37 @@ def clean(cleaner: Cleaner) -> bool:
 
 
 def still_holding(cleaner: Cleaner) -> list[str]:
-    """The files in the home that hold a text, such as settings that name a folder."""
-    config, found = cleaner.config, []
-    for folder, folders, names in os.walk(config.home) if cleaner.forgotten.has_texts else ():
+    """Names the files and records in the home that hold a text, such as settings that name a folder."""
+    config, forgotten = cleaner.config, cleaner.forgotten
+    if not forgotten.has_texts:
+        return []
+    found = []
+    database = config.path(*state_db.DATABASE)
+    for folder, folders, names in os.walk(config.home):
         folders[:] = [name for name in folders if os.path.join(folder, name) != config.store]
         paths = filter(os.path.isfile, (os.path.join(folder, name) for name in names))
-        found += [path for path in paths if holds_text(cleaner.forgotten, path)]
+        found += [path for path in paths if not _is_of_records(config, path) and holds_text(forgotten, path)]
+    for record in records.ALL.values():
+        if forgotten.is_in_text(json.dumps(state_db.read(config, record), ensure_ascii=False)):
+            found.append(f"The record {record.name} in {database}")
     return sorted(found)
+
+
+def _is_of_records(config: Config, path: str) -> bool:
+    """Only `state_db` may open its files."""
+    return path in (config.path(*state_db.DATABASE), config.path(*state_db.BACKUP))
+
+
+def _clean_records(cleaner: Cleaner) -> None:
+    config, forgotten = cleaner.config, cleaner.forgotten
+    for record in records.ALL.values():
+        if not record.is_forgettable:
+            continue
+        with state_db.changing(config, record) as entries:
+            for key, value in list(entries.items()):
+                if forgotten.is_in([key, value]) or forgotten.has_task(key):
+                    del entries[key]
+    state_db.rewrite(config)
 
 
 def _files(config: Config, *patterns: str) -> Iterator[str]:

@@ -12,7 +12,7 @@ from handoff.agents import agent_named
 from handoff.agents.scan import Failure, File, Reader, Scan, Stop, Timeline
 from handoff.agents.shared.wording import users_rows
 from handoff.base.text import scrub
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.index.contents import IndexState
 from handoff.index.layout import LOCAL, Change, read_ref
@@ -41,7 +41,7 @@ class Backfilled(NamedTuple):
 def is_due(seen: Observation, events: Iterable[Logged]) -> bool:
     """Whether a folder, never backfilled, has a transcript from before the index, or of a stop with no account."""
     config = seen.config
-    done, made = state.load(_note_path(config)), _made(config)
+    done, made = state_db.read(config, records.BACKFILLED), _made(config)
     stops = ((agent, event) for agent, host, event in events if host == config.host and event["type"] == "stopped")
     bare = {(agent, stop["session_id"]) for agent, stop in stops if not stop.get("account")}
     return any(
@@ -75,12 +75,8 @@ def backfill(config: Config, progress: Progress) -> Backfilled:
         return change if files and not kept else None
 
     record(seen, edit)
-    state.save(_note_path(config), {scan.root: agent for agent, scan in _scans(seen)})
+    state_db.replace(config, records.BACKFILLED, {scan.root: agent for agent, scan in _scans(seen)})
     return Backfilled(added, filled_in, scrub(problems))
-
-
-def _note_path(config: Config) -> str:
-    return config.path("state", "backfilled.json")
 
 
 def _scans(seen: Observation) -> Iterator[tuple[str, Scan]]:

@@ -15,7 +15,7 @@ from handoff.base.text import headline
 from handoff.base.times import HOUR, ago, stamp
 from handoff.errors import HandoffError
 from handoff.formats.results import Check, HooksChanged
-from handoff.home import last_round, state
+from handoff.home import last_round, records, state_db
 from handoff.home.config import Config
 from handoff.index import pauses
 from handoff.index.refusals import UNREACHABLE
@@ -45,7 +45,8 @@ def install(config: Config, options: list[str]) -> HooksChanged:
         rewrite(manager.path, old, new)
 
     result = apply_all([] if old == new else [Edit(WATCH, manager.path, changes, write)], [], dry_run=False)
-    state.save_cache(config.path("state", "service.json"), job._asdict())
+    recorded = records.ServiceJob(python=job.python, arguments=job.arguments, env=job.env)
+    state_db.put(config, records.SERVICE, WATCH, recorded)
     last_round.clear(config)
     pauses.clear(config)  # it may have a login now
     if cause := _run_all(config, manager.start):
@@ -92,7 +93,7 @@ def checks(config: Config) -> Iterator[Check]:
     if not os.path.isfile(manager.path):
         yield {"subject": WATCH, "status": "note", "message": "No service is installed.", "fix": _INSTALL}
         return
-    recorded = state.load_cache(config.path("state", "service.json"))
+    recorded = state_db.read(config, records.SERVICE).get(WATCH)
     job = Job(**recorded) if recorded else None
     if not job or git.UNATTENDED not in job.env or manager.render(job) != read(manager.path):
         message = f"{manager.path} was edited, or is for another home or version."

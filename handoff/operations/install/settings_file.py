@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from handoff.agents.installation import HookEntry, Installed, SettingsHooks
 from handoff.base import system
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.operations.install import commands
 from handoff.operations.install.json_text import JsonText, Path
@@ -24,7 +24,8 @@ class SettingsFile:
         self._original = read(path)
         self._changes: list[str] = []
         # What cannot be told from the file afterwards: which parts were there, but empty, and how they were written.
-        self._was: dict[str, str | None] = state.load(config.path("state", "installed.json"), _is_sound).get(path, {})
+        noted = state_db.read(config, records.INSTALLED).get(path, {})
+        self._was = {part: source for part, source in noted.items() if _may_have_been(part, source)}
         try:
             text = (self._original or b"").decode()
             self._json = JsonText(text if text.strip() else _EMPTY)
@@ -114,9 +115,7 @@ class SettingsFile:
             text = self._was.get("file", text)
 
         def apply() -> None:
-            record = self._config.path("state", "installed.json")
-            if not self._config.dry_run:  # as when the home is already gone
-                state.save(record, {**state.load(record), self.path: self._was})
+            state_db.put(self._config, records.INSTALLED, self.path, self._was)
             rewrite(self.path, self._original, None if text is None else text.encode())
 
         return Edit(self._agent, self.path, self._changes, apply)
@@ -165,14 +164,10 @@ class SettingsFile:
             self._remove(parent)
 
 
-def _is_sound(was: object) -> bool:
-    """Whether a note of the file's earlier state is intact, and so safe to write back into it."""
-    return isinstance(was, dict) and all(_may_have_been(part, source) for part, source in was.items())
-
-
-def _may_have_been(part: str, source: object) -> bool:
-    if not isinstance(source, str):
-        return source is None
+def _may_have_been(part: str, source: str | None) -> bool:
+    """Whether a note of the file's earlier state is safe to write back into it."""
+    if source is None:
+        return True
     if part == "file":
         return not source.strip()
     return re.fullmatch(_JSON_STRING if part == _STATUS_LINE else _EMPTY_CONTAINER, source) is not None

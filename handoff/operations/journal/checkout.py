@@ -14,7 +14,7 @@ from handoff.base import system
 from handoff.errors import HandoffError
 from handoff.formats.continuing import Run
 from handoff.formats.vocabulary import CHECKOUTS
-from handoff.home import state
+from handoff.home import state, upgrading
 from handoff.home.config import Config
 from handoff.operations.journal.scratch import Scratch
 
@@ -53,9 +53,7 @@ class Standing(NamedTuple):
     @classmethod
     def from_json(cls, saved: object) -> Standing:
         """A damaged record counts as none: no capture is then taken to build on the work here."""
-        if isinstance(saved, list) and len(saved) == 4:  # as releases up to 0.3.0 wrote it
-            saved = [*saved, []]
-        match saved:
+        match upgrading.standing(saved):
             case [list(holdings), str() | None as latest, bool(unfinished), str() | None as last_undo, list(undone)]:
                 with suppress(TypeError):
                     return cls([Holding(*holding) for holding in holdings], latest, unfinished, last_undo, undone)

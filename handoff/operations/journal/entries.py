@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from handoff.base import deleting, system
 from handoff.errors import HandoffError
-from handoff.home import state
+from handoff.home import state, upgrading
 from handoff.home.config import Config
 from handoff.operations.journal import disk, position
 from handoff.operations.journal.checkout import Checkout, Standing, cause
@@ -164,13 +164,12 @@ def load(checkout: Checkout, name: str | None) -> Operation | None:
     folder = folder_named(checkout, name or "")
     if not (saved := state.load(os.path.join(folder, "journal.json"))):
         return None
+    saved = upgrading.journal_entry(saved)
     before, after = (
         Side({path: item and Item(*item) for path, item in items.items()}, place and Position.from_json(*place))
         for items, place in (saved["before"], saved["after"])
     )
     previous = Standing.from_json(saved["previous"])
-    if "is_undo" in saved:  # as releases up to 0.3.0 wrote it
-        return Operation(folder, before, after, previous, saved["heads"], "undo" if saved["is_undo"] else "restore")
     run = saved["run"] and AgentRun(*saved["run"])
     return Operation(
         folder, before, after, previous, saved["heads"], saved["kind"], saved["captures"], saved["unpushed"], run

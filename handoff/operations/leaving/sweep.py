@@ -10,8 +10,7 @@ from handoff.agents.installation import SettingsHooks, SkillOnly
 from handoff.base import system
 from handoff.errors import HandoffError, problem
 from handoff.formats.leaving import Leftover, Uninstalled
-from handoff.formats.vocabulary import CARRY_ALWAYS
-from handoff.home import installs, state
+from handoff.home import installs, records, state_db
 from handoff.home.config import Config
 from handoff.index.contents import read_index
 from handoff.operations.history.log import logged
@@ -115,7 +114,7 @@ def _recorded_repositories(config: Config) -> list[str]:
 
 def _folders_worked_in(config: Config) -> Iterator[str]:
     """Yields the folders of this machine's stops and tasks, which may have git hooks that were never recorded."""
-    yield from state.load(config.path(CARRY_ALWAYS))
+    yield from state_db.read(config, records.CARRY_ALWAYS)
     with suppress(HandoffError):  # a broken index must not keep anyone from leaving
         index = read_index(config)
         yield from (session["cwd"] for snapshot in index.of_host(config.host) for session in snapshot["sessions"])
@@ -140,7 +139,7 @@ def _files_of(config: Config, agent: Agent) -> Iterator[str]:
     yield from (path for path in noted if has_hooks or path.endswith("SKILL.md"))
     if isinstance(installation, SettingsHooks):
         # Every release has listed the settings files that it edited, though not whose they are.
-        for path in state.load(config.path("state", "installed.json")):
+        for path in state_db.read(config, records.INSTALLED):
             if (folder := path.removesuffix(installation.file)) != path and _has_hooks_of(agent, path):
                 yield from (path, os.path.join(folder, "skills", "handoff", "SKILL.md"))
 

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 
 from handoff.agents.shared.jsonl import record
 from handoff.base.times import stamp
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.index.layout import Change, card_path, log_path, marks_path
 from handoff.operations.scan.events import log_files, task_events
-from handoff.operations.scan.local import CLOSED_STOPS, closed_stops
 from handoff.operations.scan.observation import Observation
 from handoff.rules import expiry
 from handoff.rules.actors import HUMAN
@@ -62,12 +61,16 @@ def _closed_mark(seen: Observation, card: Card) -> Mark:
 
 def _note_closed_stops(seen: Observation, cards: list[Card]) -> bool:
     """Without its card, a session that is still stopped on disk would look like open work again."""
-    config, closed = seen.config, closed_stops(seen.config)
-    for card in cards:
-        for party in expiry.parties(card):
-            if party.session and not party.is_person and party.host in (None, config.host):
-                closed[str(party)] = max(expiry.end_of(card), closed.get(str(party), ""))
-    return state.save(config.path(*CLOSED_STOPS), closed)
+    config = seen.config
+    try:
+        with state_db.changing(config, records.CLOSED_STOPS) as closed:
+            for card in cards:
+                for party in expiry.parties(card):
+                    if party.session and not party.is_person and party.host in (None, config.host):
+                        closed[str(party)] = max(expiry.end_of(card), closed.get(str(party), ""))
+    except OSError:
+        return False
+    return True
 
 
 def _history_of(store: Store, head: str, cards: list[Card]) -> dict[str, bytes]:

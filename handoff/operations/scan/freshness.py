@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from handoff.base import system
 from handoff.base.redact import without_credentials
-from handoff.base.times import is_epoch, stamp_or_none
+from handoff.base.times import stamp_or_none
 from handoff.errors import HandoffError
-from handoff.home import state, wakeup
+from handoff.home import records, state_db, wakeup
 from handoff.home.config import Config
+from handoff.home.records import Contact
 from handoff.index.damage import plain_damage
 from handoff.index.layout import TRACKING, read_ref, remote_url
 
 if TYPE_CHECKING:
     from handoff.formats.results import RemoteState
 
-_ALL_SENT = "state", "all-sent.json"
 FRESH = 30
 _SHUN = 120  # after a failure nobody waits for this long, though the worker goes on trying
 _LONGEST_FETCH = 35  # git is ended after 30 s, so a worker that has noted nothing by now was killed
@@ -25,51 +26,39 @@ _TOO_SLOW = "The remote has not answered yet."
 
 
 def note_fetch(config: Config) -> None:
-    _note(config, fetched=_instant(config), failed=None)
+    with suppress(OSError), state_db.changing(config, records.SYNC) as noted:
+        noted["fetched"] = _contact(config)
+        noted.pop("failed", None)
 
 
 def note_push(config: Config) -> None:
-    _note(config, refused=None)
+    with suppress(OSError), state_db.changing(config, records.SYNC) as noted:
+        noted.pop("refused", None)
 
 
 def note_failure(config: Config, error: HandoffError) -> None:
     kind = "refused" if error.code == "REMOTE_REFUSED" else "failed"
-    _note(config, **{kind: [*_instant(config), error.code, error.message, error.hint]})
+    state_db.put(config, records.SYNC, kind, _contact(config, error.code, error.message, error.hint))
 
 
 def clear(config: Config) -> None:
     """For another remote, or none."""
-    state.save(config.path("state", "sync.json"), {})
+    state_db.replace(config, records.SYNC, {})
 
 
-def _note(config: Config, **facts: object) -> None:
-    state.save(config.path("state", "sync.json"), {**_noted(config), **facts})
+def _noted(config: Config) -> dict[str, Contact]:
+    return state_db.read(config, records.SYNC)
 
 
-def _noted(config: Config) -> dict[str, Any]:
-    noted = state.load(config.path("state", "sync.json"))
-    return {kind: note for kind, note in noted.items() if _is_sound(kind, note)}
+def _contact(config: Config, code: str = "", message: str = "", hint: str = "") -> Contact:
+    return {"real_time": time.time(), "time": config.clock(), "code": code, "message": message, "hint": hint}
 
 
-def _is_sound(kind: str, note: object) -> bool:
-    """A note is an instant, and for a failure also its code, its message and perhaps its hint."""
-    match kind, note:
-        case "fetched", [real, ours]:
-            return is_epoch(real) and is_epoch(ours)
-        case "failed" | "refused", [real, ours, str(), str()] | [real, ours, str(), str(), str()]:
-            return is_epoch(real) and is_epoch(ours)
-    return False
-
-
-def _instant(config: Config) -> list[float]:
-    """By the real clock and by ours, which `HANDOFF_NOW` may have stopped or moved."""
-    return [time.time(), config.clock()]
-
-
-def _within(config: Config, instant: list[float] | None, seconds: float) -> bool:
-    return bool(instant) and all(
-        abs(now - then) <= seconds for now, then in zip(_instant(config), instant or (), strict=False)
-    )
+def _within(config: Config, contact: Contact | None, seconds: float) -> bool:
+    """Whether there was a contact that recently, by both clocks."""
+    if not contact:
+        return False
+    return abs(time.time() - contact["real_time"]) <= seconds and abs(config.clock() - contact["time"]) <= seconds
 
 
 def is_shunned(config: Config) -> bool:
@@ -78,12 +67,12 @@ def is_shunned(config: Config) -> bool:
 
 def has_unsent(config: Config) -> bool:
     main = read_ref(config.store)
-    return main != read_ref(config.store, TRACKING) and main != state.load(config.path(*_ALL_SENT)).get("main")
+    return main != read_ref(config.store, TRACKING) and main != state_db.read(config, records.ALL_SENT).get("main")
 
 
 def note_all_sent(config: Config, main: str | None) -> None:
     """Notes that what this commit has beyond the remote is private, and so is not waiting to be sent."""
-    state.save(config.path(*_ALL_SENT), {"main": main})
+    state_db.replace(config, records.ALL_SENT, {"main": main} if main else {})
 
 
 def is_sync_due(config: Config) -> bool:
@@ -132,9 +121,8 @@ def await_answer(config: Config, asked: float, deadline: float) -> bool:
     """Waits for the fetch that was asked for at `asked`, by the real clock. False if it is still under way."""
     while abs(time.time() - asked) < _LONGEST_FETCH:
         noted = _noted(config)
-        if any(
-            note and note[0] >= asked for note in (noted.get("fetched"), noted.get("refused"), _true_failure(noted))
-        ):
+        answers = noted.get("fetched"), noted.get("refused"), _true_failure(noted)
+        if any(answer and answer["real_time"] >= asked for answer in answers):
             break
         if time.monotonic() >= deadline:
             return False
@@ -142,15 +130,16 @@ def await_answer(config: Config, asked: float, deadline: float) -> bool:
     return True
 
 
-def _true_failure(noted: dict[str, Any]) -> list[Any] | None:
+def _true_failure(noted: dict[str, Contact]) -> Contact | None:
     """The last failure, unless that was only a command's running out of patience."""
     failure = noted.get("failed")
-    return failure if failure and failure[3] != _TOO_SLOW else None
+    return failure if failure and failure["message"] != _TOO_SLOW else None
 
 
 def last_failure(config: Config) -> HandoffError | None:
     noted = _noted(config)
-    return HandoffError(*failure[2:]) if (failure := noted.get("failed") or noted.get("refused")) else None
+    failure = noted.get("failed") or noted.get("refused")
+    return HandoffError(failure["code"], failure["message"], failure["hint"]) if failure else None
 
 
 def remote_state(config: Config) -> RemoteState | None:
@@ -159,7 +148,7 @@ def remote_state(config: Config) -> RemoteState | None:
     noted, failure = _noted(config), last_failure(config)
     return {
         "url": without_credentials(url),
-        "synced_at": stamp_or_none(noted["fetched"][1] if noted.get("fetched") else None),
+        "synced_at": stamp_or_none(noted["fetched"]["time"] if noted.get("fetched") else None),
         "fresh": _within(config, noted.get("fetched"), FRESH + 5),
         "unsent": has_unsent(config),
         "error": failure.message if failure else None,

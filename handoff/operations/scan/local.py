@@ -20,7 +20,7 @@ from handoff.agents.scan import File, Scan, Share, Stop
 from handoff.agents.shared.wording import users_rows
 from handoff.base.text import headline, inert, publishable
 from handoff.base.times import DAY, epoch
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.home.forgotten import forgotten_here
 from handoff.index.contents import IndexState
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from handoff.formats.results import Problem, Scanned
 
 WHOLE_WORK = "whole work"  # among a file's facts, once its conversation has been read
-CLOSED_STOPS = "state", "closed.json"
 
 
 class Narrowing(NamedTuple):
@@ -73,7 +72,7 @@ class LocalScan:
         self._plans_in, self._specs = functools.cache(project.plans_in), functools.cache(self._specs_of)
         self._memory = Memory(config)
         self._caches: list[Cache] = []
-        self._closed, self._marks = closed_stops(config), index.marks
+        self._closed, self._marks = state_db.read(config, records.CLOSED_STOPS), index.marks
         _recall_work_trees(config, index)
         absent = absent_agents(config)
         for cache in stored_caches(config) if caches is None else caches:
@@ -256,11 +255,6 @@ class LocalScan:
     def _specs_of(self, cwd: str, plans: tuple[str, ...]) -> list[str]:
         specs = [path for path in dict.fromkeys([*plans, *self._plans_in(cwd)]) if not self.config.excludes(path)]
         return [publishable(path) for path in specs[: project.MAX_SPECS]]
-
-
-def closed_stops(config: Config) -> dict[str, str]:
-    """By `AGENT:SESSION`, the time up to which its stops belong to a task that has ended and left the index."""
-    return state.load(config.path(*CLOSED_STOPS), lambda through: isinstance(through, str))
 
 
 def stored_caches(config: Config) -> Iterator[Cache]:

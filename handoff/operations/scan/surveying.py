@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from handoff.agents import agent_named, project, scanned_names, signs_of
 from handoff.agents.scan import RAN_IN, Scan
+from handoff.home import records, state_db
 from handoff.home.config import Config
-from handoff.home.forgotten import ORDERS
 from handoff.index.layout import MAIN, read_ref, remote_url
-from handoff.operations.scan.local import CLOSED_STOPS
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.survey import UNSETTLED, Writer, changed_among, names_in, stamp_of
 from handoff.rules.snapshots import is_recent
@@ -43,14 +42,18 @@ class Surveying:
 
     def __init__(self, config: Config) -> None:
         self._settled = time.time_ns() - _COARSEST_TICK
-        self._settings = _stamps(config.path(*path) for path in (["config.yaml"], ORDERS, CLOSED_STOPS))
+        self._settings = _stamps([config.path("config.yaml")])
+        self._closed = state_db.read(config, records.CLOSED_STOPS)
         vars(config)["env"] = self._env = _NotedVariables(config.env)
 
     def leave(self, seen: Observation) -> None:
         """Not where a text has been forgotten, since a survey names folders and titles unmasked."""
         config = seen.config
         index = _stamps(os.path.join(config.store, name) for name in (MAIN, "packed-refs", "config"))
-        if seen.local.forgotten or seen.due() or read_ref(config.store) != seen.index.head:
+        self._settings |= _stamps([config.path(*state_db.BACKUP)])
+        if state_db.read(config, records.ORDERS) or state_db.read(config, records.CLOSED_STOPS) != self._closed:
+            return
+        if seen.due() or read_ref(config.store) != seen.index.head:
             return
         writer, fleet = Writer(), seen.fleet()
         agents = {name: _Surveyor(seen, name, writer, self._settled).watched() for name in scanned_names()}

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.agents.project import repository
 from handoff.base.redact import without_credentials
 from handoff.errors import HandoffError
-from handoff.formats.vocabulary import CARRY_ALWAYS, CARRY_REFS
-from handoff.home import identity, state
+from handoff.formats.vocabulary import CARRY_REFS
+from handoff.home import identity, records, state_db
 from handoff.home.config import Config
 from handoff.index import pauses, signing
 from handoff.index.contents import IndexState, index_at
@@ -345,7 +345,7 @@ def _statement(
         projects = f"Only the team's projects: {', '.join([*named, 'those that another person has published there'])}"
     if audience.is_team and not config.person():
         projects += ". Without git's `user.email` or an `account`, this machine counts as a person of its own"
-    carried = [top for top in state.load(config.path(CARRY_ALWAYS)) if audience.has_project(top, repository(top))]
+    carried = [top for top in state_db.read(config, records.CARRY_ALWAYS) if audience.has_project(top, repository(top))]
     stops = {(s["agent"], s["host"]): sum(map(audience.has_stop, s["sessions"])) for s in shared}
     return [
         projects,

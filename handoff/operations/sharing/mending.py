@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from handoff.base import system
 from handoff.base.times import DAY
 from handoff.errors import HandoffError
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.index.damage import SUSPECTED, is_suspected, plain_damage
 from handoff.index.remote import damaged_objects
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-NEWS = "state", "rebuilt.json"
 _CHECKED = "state", "index-checked"
 _QUICKLY_CHECKED = 4 << 20  # bytes of packs. A larger index is checked once a day, and when it is suspected
 
@@ -39,7 +38,7 @@ def mend(config: Config, access: Access, thorough: bool = False) -> bool:
     from handoff.operations.sharing.rebuilding import rebuild
 
     if notes := rebuild(config, access):
-        state.save(config.path(*NEWS), {"notes": notes})
+        state_db.put(config, records.REBUILT, "notes", notes)
     _note_sound(config)
     return bool(notes)
 
@@ -66,11 +65,10 @@ def mend_and_tell(config: Config, access: Access) -> list[str]:
 
 def take_news(config: Config) -> list[str]:
     """What the last rebuild did, if nobody has been told yet."""
-    notes = state.load(config.path(*NEWS), lambda value: isinstance(value, list)).get("notes", [])
-    if not config.dry_run:
-        with suppress(OSError):
-            os.unlink(config.path(*NEWS))
-    return list(map(str, notes))
+    notes = state_db.read(config, records.REBUILT).get("notes", [])
+    if notes:
+        state_db.replace(config, records.REBUILT, {})
+    return notes
 
 
 def _is_check_due(config: Config) -> bool:

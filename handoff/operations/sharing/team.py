@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.agents import project
 from handoff.base.text import headline, some
 from handoff.errors import HandoffError
-from handoff.home import state
+from handoff.home import records, state_db
 from handoff.home.config import Config
 from handoff.home.unattended import holds
 from handoff.index.contents import IndexState
@@ -21,7 +21,6 @@ from handoff.rules.projects import address
 if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark, Session
 
-_MEMBERSHIP = "state", "team.json"
 _HOW_TO_SHARE = "Add it under `projects` in config.yaml to share it. There, `handoff carry --never` stops trying."
 
 
@@ -42,15 +41,13 @@ class Membership(NamedTuple):
         return self._replace(folders=sorted({*self.folders, top}), repositories=sorted({*self.repositories, *remotes}))
 
     def save(self, config: Config) -> None:
-        state.save(config.path(*_MEMBERSHIP), self._asdict())
+        team = records.Team(folders=self.folders, repositories=self.repositories, knows_of_team=self.knows_of_team)
+        state_db.replace(config, records.TEAM, {self.url: team})
 
 
 def membership_of(config: Config, url: str) -> Membership:
-    match state.load(config.path(*_MEMBERSHIP)):
-        case {"url": str(known), "folders": list(folders), "repositories": list(found), "knows_of_team": bool(knows)}:
-            if known == url:
-                return Membership(url, list(map(str, folders)), list(map(str, found)), knows)
-    return Membership(url, [], [])
+    team = state_db.read(config, records.TEAM).get(url)
+    return Membership(url, **team) if team else Membership(url, [], [])
 
 
 def _top_of(folder: str) -> str:

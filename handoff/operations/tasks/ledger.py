@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base.text import scrub
 from handoff.errors import HandoffError
 from handoff.formats.load import load
-from handoff.home import state, turns
+from handoff.home import records, state_db
 from handoff.home.forgotten import forgotten_here
 from handoff.index.contents import IndexState, index_at
 from handoff.index.layout import MAIN, Change, card_path, log_path, remote_url
@@ -128,7 +128,8 @@ class Ledger:
                 hint = "Mend that file in a clone of the index, or stop the task."
                 raise HandoffError("TASK_UNREADABLE", f"{problem['path']}: {problem['message']}", hint)
         if not owns(card, self.actor) and any(old["id"] == card["id"] and owns(old, self.actor) for old in fleet.cards):
-            state.save(turns.given_up(self.config, card["id"]), {"owner": card["owner"], "epoch": card["epoch"]})
+            new_owner = records.NewOwner(owner=card["owner"], epoch=card["epoch"])
+            state_db.put(self.config, records.GIVEN_UP, card["id"], new_owner)
         files: dict[str, bytes] = {}
         if entry:
             path = log_path(card["id"], self.config.host)
