@@ -72,7 +72,7 @@ def test_wait_notices_the_time_that_a_closed_laptop_slept(home, monkeypatch):
         home.set_time(180)
 
     fake = type("Clock", (), {"time": lambda: clock[0], "monotonic": lambda: 0, "sleep": sleep})
-    monkeypatch.setattr("handoff.operations.watching.time", fake)
+    monkeypatch.setattr("handoff.base.naps.time", fake)
     assert (api.wait("claude-code", interval="1h", env=home.env)["verdict"], naps) == ("GO", [0.25])
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from handoff.base.naps import naps
 from handoff.base.system import command_line, is_terminal
 from handoff.base.text import headline, one_line
 from handoff.base.times import ago, epoch
@@ -16,12 +17,11 @@ from handoff.errors import HandoffError
 from handoff.formats.continuing import Run
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations.continuing import alarms, attended, consent, deciding, finding, running, starting
+from handoff.operations.continuing import alarms, attended, consent, deciding, doubts, finding, running, starting
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.observation import Observation
-from handoff.operations.watching import naps
 from handoff.rules.runs import left_behind, outcome_of
 
 _LOOK_EVERY = 30
@@ -49,7 +49,7 @@ def continue_work(
     wishes = Wishes(agents or None, is_headless=is_headless)
     can_ask = not as_json and is_terminal(sys.stdin) and sys.stderr.isatty()
     if ref is None and not (ref := _chosen(finding.jobs_here(seen), seen.config.now, can_ask)):
-        nothing = attended.nothing_here(seen)
+        nothing = doubts.nothing_here(seen)
         answer({**nothing, "told": ""}, as_json, nothing["reason"])
         warn(nothing["warnings"])
         return
@@ -65,7 +65,7 @@ def continue_work(
     if plan.action == "wait":
         hint = "" if wait or not plan.at else " `handoff continue --wait` goes on by itself."
         waiting = starting.described(plan, None)
-        waiting["warnings"] = attended.unasked_remote(seen)
+        waiting["warnings"] = doubts.unasked_remote(seen)
         answer(waiting, as_json, one_line(plan.reason + hint))
         warn(waiting["warnings"])
         raise typer.Exit(1)
@@ -138,7 +138,7 @@ def _gone_on() -> HandoffError:
 
 
 def _announce(seen: Observation, plan: Plan, start: starting.Start, as_json: bool) -> None:
-    dry_run, start = seen.config.dry_run, start._replace(warnings=[*attended.unasked_remote(seen), *start.warnings])
+    dry_run, start = seen.config.dry_run, start._replace(warnings=[*doubts.unasked_remote(seen), *start.warnings])
     agent, title, command = starting.option_of(plan).agent, headline(plan.job.title, 60), start.command
     if plan.action == "resume":
         what = f"{'Would resume' if dry_run else 'Resuming'} “{title}”"

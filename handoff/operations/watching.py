@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from handoff.base import git, system
+from handoff.base.naps import naps
 from handoff.base.times import epoch, parse_duration
 from handoff.errors import HandoffError
 from handoff.home import cleanup, last_round, records, runs, state, state_db, unattended
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
     from handoff.formats.verdicts import FirstFree
 
 _SYNC_TIMEOUT = 30
-_NAP = 0.25
 
 
 def answers_until_go(
@@ -59,18 +59,6 @@ def answers_until_go(
         to_resets = [epoch(verdict["until"]) - config.clock() for verdict in found["verdicts"] if verdict["until"]]
         for _ in naps(min([deadline - time.time(), pause, *to_resets])):
             pass
-
-
-def naps(seconds: float) -> Iterator[float]:
-    """Sleeps that long, and yields what is left after each short nap.
-
-    It goes by whichever clock is further: the wall clock may be set back, and the other stops while a laptop is closed.
-    """
-    wall, steady, left = time.time(), time.monotonic(), seconds
-    while left > 0:
-        time.sleep(min(left, _NAP))
-        left = seconds - max(time.time() - wall, time.monotonic() - steady)
-        yield left
 
 
 def sync_all(seen: Observation, timeout: float) -> Synced:
