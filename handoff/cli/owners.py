@@ -1,31 +1,26 @@
 """`take`, `hand-back`, `stop`, `revoke` and `resume`."""
 
 import os
-import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from handoff import api
-from handoff.api import acting
+from handoff.api import internal
 from handoff.base.system import command_line
 from handoff.base.text import one_line
 from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
 from handoff.cli.options import refuse_unused, warn_unused
 from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
+from handoff.cli.terminal import ThisTerminal, report_ending
 from handoff.errors import HandoffError
+from handoff.formats.continuing import Ending
 from handoff.formats.results import Resumable, Taken
+from handoff.formats.verdicts import Verdict
 from handoff.home import runs
-from handoff.home.config import Config
 from handoff.home.places import Places
-from handoff.operations import handover
-from handoff.rules.gate import UNKNOWN_REASONS, Question, question_about, whose
-
-if TYPE_CHECKING:
-    from handoff.operations.continuing.direct import Launch
-    from handoff.operations.continuing.starting import Start
+from handoff.rules.gate import UNKNOWN_REASONS, whose
 
 
 def take(
@@ -50,19 +45,31 @@ def take(
     require_apply(apply, with_commits)
     if launch is None:
         refuse_unused(context, "without --launch", "--if-unknown")
-    if not keep:
-        warn_unused(context, "without --keep", "--yes")
-    else:
+    if keep:
         confirm(f"Take {ref} for good? Its former owner can never have it back.", yes)
-    if launch is not None:
-        question = question_about(launch)._replace(go_if_unknown=if_unknown == "go")
-        terms = handover.Terms(None, keep, force, apply, handover.branching_for(with_commits))
-        _take_and_launch(ref, who, question, terms, as_json)
     else:
-        _show(
-            api.take(ref, actor=actor(who), to=to, keep=keep, force=force, apply=apply, with_commits=with_commits),
-            as_json,
-        )
+        warn_unused(context, "without --keep", "--yes")
+    if launch is None:
+        taken = api.take(ref, actor=actor(who), to=to, keep=keep, force=force, apply=apply, with_commits=with_commits)
+        _show(taken, as_json)
+        return
+    result = internal.take_and_launch(
+        ref,
+        launch,
+        ThisTerminal(as_json),
+        lambda taken: _show(taken, as_json),
+        actor=actor(who),
+        go_if_unknown=if_unknown == "go",
+        keep=keep,
+        force=force,
+        apply=apply,
+        with_commits=with_commits,
+    )
+    if isinstance(result, Ending):
+        _report(result)
+    else:
+        _show_hold(result, as_json)
+        raise typer.Exit(1)
 
 
 def _show(taken: Taken, as_json: bool) -> None:
@@ -73,33 +80,19 @@ def _show(taken: Taken, as_json: bool) -> None:
     warn(taken["warnings"])
 
 
-def _take_and_launch(ref: str, who: str | None, question: Question, terms: handover.Terms, as_json: bool) -> None:
-    from handoff.operations.continuing import direct
-
-    config, taker = acting(actor(who), None)
-    found = direct.to_take(config, ref, taker, question, terms)
-    if not isinstance(found, direct.Launch):
-        held = f"HOLD {whose(found)}: {found['message']} [{found['reason']}] Nothing was taken."
-        answer(found, as_json, one_line(held))
-        for free in (each["account"] for each in found.get("accounts", ()) if each["verdict"] == "GO"):
-            note(one_line(f"To move the work to your account {free}, give --launch {found['agent']}@{free}."))
-        if found["reason"] in UNKNOWN_REASONS:
-            note("To try it all the same, add --if-unknown go.")
-        raise typer.Exit(1)
-
-    def announce(start: "Start") -> None:
-        assert start.taken
-        _show({**start.taken, "warnings": start.warnings}, as_json)
-
-    _carry_out(config, found, announce, as_json)
+def _show_hold(verdict: Verdict, as_json: bool) -> None:
+    held = f"HOLD {whose(verdict)}: {verdict['message']} [{verdict['reason']}] Nothing was taken."
+    answer(verdict, as_json, one_line(held))
+    for each in verdict.get("accounts", ()):
+        if each["verdict"] == "GO":
+            free = each["account"]
+            note(one_line(f"To move the work to your account {free}, give --launch {verdict['agent']}@{free}."))
+    if verdict["reason"] in UNKNOWN_REASONS:
+        note("To try it all the same, add --if-unknown go.")
 
 
-def _carry_out(config: Config, launch: "Launch", announce: Callable[["Start"], None], as_json: bool) -> None:
-    from handoff.cli.continuing import report  # the commands that start nothing do not load all this
-    from handoff.operations.continuing import running
-
-    run = running.carry_out(config, launch.run, launch.prepare, announce, sys.stderr if as_json else None)
-    report(config, run, f"`handoff show {run.task}` says who has the task now.")
+def _report(ending: Ending) -> None:
+    report_ending(ending, f"`handoff show {ending.run['task']}` says who has the task now.")
 
 
 def hand_back(
@@ -145,14 +138,10 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Print the command that continues a session in its own client. It works only on the session's own host."""
-    if not run:
+    if run:
+        _report(internal.resume_and_run(ref, ThisTerminal(as_json), lambda found: _show_command(found, as_json)))
+    else:
         _show_command(api.resume(ref), as_json)
-        return
-    from handoff.operations.continuing import direct
-
-    config = Config(os.environ)
-    found, launch = direct.to_resume(config, ref)
-    _carry_out(config, launch, lambda start: _show_command({**found, "warnings": start.warnings}, as_json), as_json)
 
 
 def _show_command(found: Resumable, as_json: bool) -> None:

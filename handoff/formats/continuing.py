@@ -1,13 +1,35 @@
-"""What `continue` prints, and the record of one start of an agent."""
+"""What `continue` asks of a terminal and returns, and the record of one start of an agent."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, NamedTuple, NotRequired
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TextIO
 
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from handoff.formats.model import Card
+    from handoff.formats.results import Restored
+
+
+class Terminal(Protocol):
+    """An operation talks to the person through this, and never prints."""
+
+    can_ask: bool  # whether somebody is there to answer
+    agent_output: TextIO | None  # takes the place of a started agent's standard output
+
+    def say(self, line: str) -> None: ...
+
+    def warn(self, warnings: Sequence[str]) -> None: ...
+
+    def confirm(self, question: str) -> bool: ...
+
+    def choose(self, question: str, choices: Sequence[str]) -> int:
+        """Returns the position of the choice, from 0."""
+
+    def wait(self, seconds: float, until_free: float | None) -> None:
+        """Returns after that many seconds. `until_free` is the time until an agent is free, if that is known."""
 
 
 class Continuation(TypedDict):
@@ -20,7 +42,16 @@ class Continuation(TypedDict):
     cwd: str | None
     env: dict[str, str]
     warnings: list[str]
-    told: NotRequired[str]  # all that the agent is given: the brief, or the note for a resume
+    told: str  # all that the agent is given: the brief, or the note for a resume
+
+
+class Decided(NamedTuple):
+    """How the work goes on, or why it does not."""
+
+    continuation: Continuation
+    title: str = ""
+    needs_consent: bool = False  # whether the person would first be asked about the agent
+    restored: Restored | None = None
 
 
 class BoardRun(TypedDict):
@@ -43,6 +74,14 @@ class BoardRun(TypedDict):
     last_words: str
     notes: list[str]
     log: str | None
+
+
+class Ending(NamedTuple):
+    """How an agent that a command started has ended."""
+
+    run: BoardRun
+    has_failed: bool  # whether the command has
+    can_try_another: bool  # whether the agent failed, and nothing keeps another from starting
 
 
 class Run(NamedTuple):

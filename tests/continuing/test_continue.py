@@ -12,6 +12,7 @@ from support import CASES, HANDOFF, OTHER, SESSION, answer, at, failed, limit, p
 from systems import is_private
 
 from handoff import api
+from handoff.api import internal
 from handoff.base import system
 from handoff.home import runs
 from handoff.home.places import Places
@@ -237,3 +238,38 @@ def test_an_agent_gets_the_conversation_only_once_it_has_worked_in_this_project(
     home.codex(*turn(), *answer(), id=OTHER, meta={"cwd": str(shop / "src")})
     assert go(home, shop, "--dry-run")["agent"] == "codex"
     assert go(home, shop.rename(home.path / "store"))["agent"] == "codex"
+
+
+class ScriptedTerminal:
+    """It picks the second choice, and a wait takes the clock to the reset."""
+
+    can_ask, agent_output = True, None
+
+    def __init__(self, home):
+        self.home, self.asked = home, []
+
+    def say(self, line):
+        self.asked.append("say")
+
+    def warn(self, warnings):
+        self.asked += warnings
+
+    def choose(self, question, choices):
+        self.asked.append(len(choices))
+        return 1
+
+    def wait(self, seconds, until_free):
+        assert (seconds, until_free) not in self.asked, "it waits again"
+        self.asked.append((seconds, until_free))
+        self.home.set_time(121)
+
+
+def test_the_operation_chooses_and_waits_through_the_terminal_it_is_given(home, shop, monkeypatch, capfd):
+    stop_claude(home, shop, id=OTHER, minutes=-10)
+    assert len(home.sessions()) == 2
+    monkeypatch.chdir(shop)
+    terminal, announced = ScriptedTerminal(home), []
+    ending = internal.continue_work(None, terminal, announced.append, wait=True, env=home.env)
+    assert terminal.asked == [2, "say", (30, 7200)]
+    assert [(each.continuation["action"], each.continuation["ref"]) for each in announced] == [("resume", SESSION)]
+    assert (ending.has_failed, ending.run["outcome"], capfd.readouterr().err) == (False, "ended", "")

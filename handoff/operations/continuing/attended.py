@@ -1,14 +1,22 @@
-"""`continue` as a person runs it: what it looks at first."""
+"""`continue` as a person runs it: look, choose the job, decide, ask, wait, and start the agent."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from handoff.base.text import headline
+from handoff.base.times import ago, epoch
 from handoff.errors import HandoffError
+from handoff.formats.continuing import Decided, Ending, Run, Terminal
 from handoff.home.config import Config
 from handoff.operations import briefs
-from handoff.operations.continuing import endings, jobs
+from handoff.operations.continuing import alarms, consent, deciding, doubts, endings, finding, jobs, running, starting
+from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.continuing.starting import Start
+from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan import freshness
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe
@@ -21,35 +29,164 @@ from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.launching import is_own_question
 
 if TYPE_CHECKING:
+    from handoff.formats.continuing import Continuation
     from handoff.formats.model import Card
 
 _SHORT_WAIT = 5
+_LOOK_EVERY = 30
+_MAX_CHOICES = 9
 
 
-def look_now(config: Config) -> tuple[Observation, list[str]]:
-    """Looks with the remote's latest, after ending the runs that were cut short. Also returns warnings."""
+def continue_work(
+    config: Config, ref: str | None, wishes: Wishes, wait: bool, terminal: Terminal, announce: Callable[[Decided], None]
+) -> Decided | Ending:
+    """Returns how the agent ended, or the decision if none was started. `announce` is called just before a start."""
+    for agent in wishes.agents or ():
+        deciding.asked(config, agent)
+    seen = _look(config, terminal)
+    if ref is None:
+        found = finding.jobs_here(seen)
+        if not found:
+            return Decided(doubts.nothing_here(seen))
+        ref = _chosen(found, config.now, terminal).name
+    seen, job = _job_named(seen, ref)
+    plan = deciding.decide(seen, job, wishes._replace(can_ask=terminal.can_ask))
+    while plan.option and plan.option.needs_consent and not config.dry_run:
+        if _is_confirmed(seen, plan, terminal):
+            break
+        wishes = wishes._replace(passed_over=wishes.passed_over | {plan.option.agent})
+        plan = deciding.decide(seen, job, wishes._replace(can_ask=True))
+    if plan.action == "wait" and wait and not config.dry_run:
+        seen, plan = _wait(config, plan, wishes, terminal)
+    if plan.action == "wait":
+        return _decided(seen, plan, None)
+    run = starting.run_of(seen, plan, in_terminal=not wishes.is_headless)
+    if wishes.is_headless:
+        alarms.require_none(seen, run.checkout)
     if config.dry_run:
-        return look(config, since=0), []
-    mended = mend_and_tell(config, "offline" if config.offline else "online")
-    is_reached = not config.offline
-    if is_reached and (remote := remote_of(config, _SHORT_WAIT)):
-        try:
-            pull(remote, [])
-        except HandoffError as error:
-            freshness.note_failure(config, error)
-            is_reached = False
+        return _decided(seen, plan, starting.prepare(seen, plan, run))
+    return _carry_out(seen, plan, run, terminal, announce)
+
+
+def _look(config: Config, terminal: Terminal) -> Observation:
+    """Looks with the remote's latest, after ending the runs that were cut short."""
+    if config.dry_run:
+        return look(config, since=0)
+    warnings = mend_and_tell(config, "offline" if config.offline else "online")
+    is_reached = not config.offline and _has_pulled(config)
     endings.recover(config)
     seen = observe(config, since=0)
-    lost = endings.review_claims(seen) if is_reached else []
-    return seen.at_head(), [*mended, *lost, *news_of_team(config, seen.index)]
+    if is_reached:
+        warnings += endings.review_claims(seen)
+    at_head = seen.at_head()
+    terminal.warn([*warnings, *news_of_team(config, seen.index)])
+    return at_head
 
 
-def job_named(seen: Observation, ref: str) -> tuple[Observation, Job]:
+def _has_pulled(config: Config) -> bool:
+    """Fetches from the remote, if there is one. Returns False if that fails."""
+    remote = remote_of(config, _SHORT_WAIT)
+    try:
+        if remote:
+            pull(remote, [])
+    except HandoffError as error:
+        freshness.note_failure(config, error)
+        return False
+    return True
+
+
+def _chosen(found: list[Job], now: float, terminal: Terminal) -> Job:
+    """Returns the newest job, unless a person is there to choose."""
+    if len(found) == 1 or not terminal.can_ask:
+        return found[0]
+    choices = [f"{headline(job.title, 50)}  ({job.owner.agent}, {ago(job.left_at, now)})" for job in found]
+    return found[terminal.choose("Continue which?", choices[:_MAX_CHOICES])]
+
+
+def _job_named(seen: Observation, ref: str) -> tuple[Observation, Job]:
     seen = briefs.with_ref_read(seen, ref)
     return seen, jobs.named(seen.config, seen.fleet(), ref)
 
 
-def settle_question(config: Config, card: Card | None) -> None:
+def _is_confirmed(seen: Observation, plan: Plan, terminal: Terminal) -> bool:
+    """Asks the person whether the plan's agent may have the project's conversations, and keeps a yes."""
+    agent = starting.option_of(plan).agent
+    checkout = top_of(starting.place_of(seen, plan).folder)
+    terminal.say(f"{plan.reason} It has not worked in this project.")
+    if not terminal.confirm(f"Give {agent} the conversations of this project, now and later?"):
+        return False
+    consent.confirm(seen.config, agent, checkout)
+    return True
+
+
+def _wait(config: Config, plan: Plan, wishes: Wishes, terminal: Terminal) -> tuple[Observation, Plan]:
+    """Looks again after each pause, and returns the first plan that starts an agent."""
+    terminal.say(f"{plan.reason} Waiting; Ctrl-C ends that.")
+    while True:
+        until_free = epoch(plan.at) - config.clock() if plan.at else None
+        terminal.wait(max(1, min(_LOOK_EVERY, until_free or _LOOK_EVERY)), until_free)
+        seen, job = _still_waiting(_look(config.later(), terminal), plan.job)
+        plan = deciding.decide(seen, job, wishes)
+        if plan.action != "wait":
+            return seen, plan
+
+
+def _still_waiting(seen: Observation, before: Job) -> tuple[Observation, Job]:
+    """Returns the job as it is now. It refuses one that has gone on, or that a person has taken."""
+    gone_on = HandoffError("REF_NOT_FOUND", "The session has gone on meanwhile, so nothing was started.")
+    try:
+        seen, job = _job_named(seen, before.name)
+    except HandoffError as error:
+        if error.code != "REF_NOT_FOUND":
+            raise
+        raise gone_on from None
+    if job.is_only_a_stop and before.stop and not job.stop:
+        raise gone_on
+    if job.owner.is_person and job.card["epoch"] != before.card["epoch"]:
+        raise HandoffError("TASK_OWNED", f"{job.card['owner']} has taken it meanwhile, so nothing was started.")
+    return seen, job
+
+
+def _decided(seen: Observation, plan: Plan, start: Start | None) -> Decided:
+    continuation: Continuation = {
+        "action": plan.action,
+        "ref": plan.job.ref,
+        "agent": plan.option.agent if plan.option else None,
+        "at": plan.at,
+        "command": [],
+        "reason": plan.reason,
+        "cwd": None,
+        "env": {},
+        "warnings": doubts.unasked_remote(seen),
+        "told": "",
+    }
+    if not start:
+        return Decided(continuation, plan.job.title)
+    command = start.command
+    continuation.update({"command": command.words, "cwd": command.folder, "env": command.env, "told": command.told})
+    continuation["warnings"] += start.warnings
+    restored = start.taken.get("restored") if start.taken else None
+    return Decided(continuation, plan.job.title, starting.option_of(plan).needs_consent, restored)
+
+
+def _carry_out(
+    seen: Observation, plan: Plan, run: Run, terminal: Terminal, announce: Callable[[Decided], None]
+) -> Ending:
+    config = seen.config
+
+    def prepare() -> Start:
+        return starting.prepare(seen, plan, run)
+
+    def before_start(start: Start) -> None:
+        _settle_question(config, start.card)
+        announce(_decided(seen, plan, start))
+
+    with nullcontext() if run.in_terminal else running.checkout_held(config, run.checkout):
+        ended = running.carry_out(config, run, prepare, before_start, terminal.agent_output)
+    return endings.reported(config, ended)
+
+
+def _settle_question(config: Config, card: Card | None) -> None:
     """Whoever runs `continue` has answered what `watch` asked. An agent's own question stays open."""
     if card and custody.is_awaiting(card) and is_own_question(card["question"]["text"]):
         owners.answer(config, card["id"], Actor(HUMAN, None, config.host), approved=True)

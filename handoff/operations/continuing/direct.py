@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named
 from handoff.agents.roots import account_variables
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations import agent_names, handover, queries
-from handoff.operations.continuing import deciding, endings, jobs, starting
+from handoff.operations.continuing import deciding, endings, jobs, running, starting
 from handoff.operations.continuing.starting import Start
 from handoff.operations.scan.refresh import observe
 from handoff.operations.tasks import launch, prompts
@@ -21,32 +21,34 @@ from handoff.rules.prompts import launch_prompt
 from handoff.rules.refs import session_to_resume
 
 if TYPE_CHECKING:
-    from handoff.formats.continuing import Run
-    from handoff.formats.results import Resumable
+    from handoff.formats.continuing import Ending, Terminal
+    from handoff.formats.results import Resumable, Taken
     from handoff.formats.verdicts import Verdict
 
 
-class Launch(NamedTuple):
-    """What `running.carry_out` needs. Nothing has been taken yet."""
-
-    run: Run
-    prepare: Callable[[], Start]
-
-
-def to_take(config: Config, ref: str, actor: Actor, question: Question, terms: handover.Terms) -> Launch | Verdict:
-    """Returns the verdict unless the agent is GO."""
+def take_and_launch(
+    config: Config,
+    ref: str,
+    actor: Actor,
+    question: Question,
+    terms: handover.Terms,
+    terminal: Terminal,
+    announce: Callable[[Taken], None],
+) -> Verdict | Ending:
+    """Gives the work to the agent that `question` names, and returns how it ended. On HOLD it returns the verdict."""
     queries.require_usable(config, question.agent)
     endings.recover(config)
     seen = handover.look_for_carried(config) if terms.apply else observe(config, since=0)
-    fleet, name = seen.fleet(), agent_names.look_up(config, question.agent).name
+    fleet = seen.fleet()
+    name = agent_names.look_up(config, question.agent).name
     label = question.account or launch.account_of_work(fleet, ref, name)
     variables = account_variables(config, agent_named(name), label)
     verdict = queries.verdict_on(config, fleet, question._replace(account=label))
     if verdict["verdict"] != "GO":
         return verdict
     heir = Actor(verdict["agent"], None, None)
-    folder, job = launch.prepare(config, fleet, ref, heir.agent), jobs.of_ref(config, fleet, ref)
-    run = starting.new_run(config, job, heir, folder)
+    folder = launch.prepare(config, fleet, ref, heir.agent)
+    run = starting.new_run(config, jobs.of_ref(config, fleet, ref), heir, folder)
 
     def prepare() -> Start:
         card, taken = handover.take_seen(seen, ref, actor, terms._replace(to=heir, claim=custody.ClaimTerms(run.id)))
@@ -54,16 +56,22 @@ def to_take(config: Config, ref: str, actor: Actor, question: Question, terms: h
         command = prompts.in_terminal(config, agent_named(heir.agent), run, place, launch_prompt(taken))
         return Start(command, card, taken["warnings"], taken)
 
-    return Launch(run, prepare)
+    def before_start(start: Start) -> None:
+        assert start.taken
+        announce({**start.taken, "warnings": start.warnings})
+
+    return endings.reported(config, running.carry_out(config, run, prepare, before_start, terminal.agent_output))
 
 
-def to_resume(config: Config, ref: str) -> tuple[Resumable, Launch]:
-    """A session that has lost its task is resumed without a claim, and with the warning that says so."""
+def resume_and_run(config: Config, ref: str, terminal: Terminal, announce: Callable[[Resumable], None]) -> Ending:
+    """Resumes a session, and returns how it ended. One that has lost its task gets no claim, and a warning."""
     endings.recover(config)
     seen = observe(config, since=0)
-    found, fleet = handover.resumable(seen, ref), seen.fleet()
-    session, job = session_to_resume(fleet, ref)[0], jobs.of_ref(config, fleet, ref)
+    found = handover.resumable(seen, ref)
+    fleet = seen.fleet()
+    session = session_to_resume(fleet, ref)[0]
     assert session
+    job = jobs.of_ref(config, fleet, ref)
     command = launch.Command(found["command"], found["cwd"], found["env"])
     launch.require_ready(config, command)
     if deciding.is_open(seen, job, session):
@@ -80,4 +88,7 @@ def to_resume(config: Config, ref: str) -> tuple[Resumable, Launch]:
         start = starting.claim_to_resume(seen, job, run, command, handover.Terms(session, folder=command.folder))
         return start._replace(warnings=[*found["warnings"], *start.warnings])
 
-    return found, Launch(run, prepare)
+    def before_start(start: Start) -> None:
+        announce({**found, "warnings": start.warnings})
+
+    return endings.reported(config, running.carry_out(config, run, prepare, before_start, terminal.agent_output))

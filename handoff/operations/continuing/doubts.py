@@ -62,6 +62,7 @@ def nothing_here(seen: Observation) -> Continuation:
         "cwd": None,
         "env": {},
         "warnings": [f"{problem['path']}: {problem['message']}" for problem in fleet.problems],
+        "told": "",
     }
 
 

@@ -12,6 +12,7 @@ from handoff.base.git import unattended
 from handoff.base.text import headline, publishable
 from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
+from handoff.formats.continuing import Ending
 from handoff.home import run_log, runs
 from handoff.home.config import Config
 from handoff.index.contents import IndexState, read_index
@@ -96,6 +97,17 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
     if not is_late and not config.offline:
         _tell_other_machines(config)
     return run
+
+
+def reported(config: Config, run: Run) -> Ending:
+    """Returns what the command that started a run says of its end. In a terminal the agent's own status decides."""
+    shown = runs.shown(config, run._replace(warnings=()))
+    if run.in_terminal and not run.is_woken:
+        shown["last_words"] = ""  # the person has just read them
+        has_failed = bool(run.status)
+    else:
+        has_failed = run.state != "ended"
+    return Ending(shown, has_failed, can_try_another=run.state == "failed" and not run.alarm)
 
 
 def _tell_other_machines(config: Config) -> None:

@@ -29,7 +29,6 @@ from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.prompts import launch_prompt, resume_prompt
 
 if TYPE_CHECKING:
-    from handoff.formats.continuing import Continuation
     from handoff.formats.model import Card
     from handoff.formats.results import Taken
     from handoff.formats.vocabulary import Standby
@@ -215,18 +214,3 @@ def new_run(config: Config, job: Job, who: Actor, folder: str) -> Run:
         id=os.urandom(8).hex(),
         in_terminal=True,
     )
-
-
-def described(plan: Plan, start: Start | None) -> Continuation:
-    return {
-        "action": plan.action,
-        "ref": plan.job.ref,
-        "agent": plan.option.agent if plan.option else None,
-        "at": plan.at,
-        "command": start.command.words if start else [],
-        "reason": plan.reason,
-        "cwd": start.command.folder if start else None,
-        "env": start.command.env if start else {},
-        "warnings": start.warnings if start else [],
-        "told": start.command.told if start else "",
-    }
