@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from handoff.base.columns import fit
 from handoff.base.text import one_line
 from handoff.base.times import ago, epoch, span
-from handoff.cli.table import fit, outlook
+from handoff.cli.table import outlook
 from handoff.formats.continuing import BoardRun
 from handoff.formats.results import Board, BoardCard, ListedSession
 from handoff.formats.verdicts import AccountVerdict, Verdict

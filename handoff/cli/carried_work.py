@@ -9,7 +9,7 @@ from handoff.rules.markdown import count
 
 
 def capture_table(captures: list[ListedCapture]) -> str:
-    from handoff.cli.table import columns
+    from handoff.base.columns import columns
 
     if not captures:
         return "No work is carried."

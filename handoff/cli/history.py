@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from handoff.cli.history_text import sections
 from handoff.cli.output import Json, Offline, note, print_json, say, warn_of
 from handoff.errors import HandoffError
 from handoff.home.config import Config
@@ -16,6 +15,7 @@ from handoff.operations.history import read
 from handoff.operations.history.page import page
 from handoff.operations.history.read import Outcome
 from handoff.operations.history.spreadsheet import as_csv
+from handoff.operations.history.text import sections
 from handoff.rules.markdown import count
 
 

@@ -1,4 +1,4 @@
-"""Lays out text in columns by its width on screen, where a Chinese character takes two cells."""
+"""The tables of stops that `list` and `dismiss` print."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
+from handoff.base.columns import GAP, columns, fit
 from handoff.base.system import is_terminal
 from handoff.base.text import one_line
 from handoff.base.times import ago, epoch, span
@@ -19,39 +20,13 @@ from handoff.rules.listing import is_taken, project_of, shown_account, what_matt
 if TYPE_CHECKING:
     from handoff.formats.results import ListedSession
 
-_GAP = "  "
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "magenta": 35}
-
-
-def fit(text: str, width: int, keep_end: bool = False) -> str:
-    text = one_line(text)
-    if cell_len(text) > width and keep_end:
-        text = "…" + set_cell_size(text[::-1], width - 1)[::-1]
-    elif cell_len(text) > width:
-        text = set_cell_size(text, width - 1).rstrip() + "…"
-    return text + " " * (width - cell_len(text))
 
 
 def style(text: str, colour: str | None = None, dim: bool = False) -> str:
     if not (colour or dim) or os.environ.get("NO_COLOR") or not is_terminal(sys.stdout, for_escapes=True):
         return text
     return f"\x1b[{_COLOURS[colour] if colour else 2}m{text}\x1b[0m"
-
-
-def columns(
-    header: Sequence[str], rows: Sequence[Sequence[str]], shrink: Sequence[int], numbers: Sequence[int] = ()
-) -> str:
-    """A plain table that fits the terminal by cutting the widest of the columns in `shrink`. `numbers` align right."""
-    widths = [max(cell_len(one_line(row[n])) for row in (header, *rows)) for n in range(len(header))]
-    room = shutil.get_terminal_size((80, 24)).columns - len(_GAP) * (len(header) - 1)
-    while sum(widths) > room and widths[widest := max(shrink, key=lambda n: widths[n] * (n + 1))] > 8:
-        widths[widest] -= 1
-
-    def line(row: Sequence[str]) -> str:
-        cells = (text.rjust(widths[n]) if n in numbers else fit(text, widths[n]) for n, text in enumerate(row))
-        return _GAP.join(cells).rstrip()
-
-    return "\n".join(map(line, (header, *rows)))
 
 
 def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
@@ -91,15 +66,15 @@ def session_table(sessions: Sequence[ListedSession], now: float, accounts: dict[
     header = "REF", "AGENT/HOST", "TITLE/FOLDER", "STATUS/STOPPED"
     lines = [header, *(line for row in rows for line in row[:2])]
     widths = [min(most, max(cell_len(line[n]) for line in lines)) for n, most in enumerate((16, 32, 100, 22))]
-    room = shutil.get_terminal_size((80, 24)).columns - 3 * len(_GAP) - widths[0] - widths[3]
+    room = shutil.get_terminal_size((80, 24)).columns - 3 * len(GAP) - widths[0] - widths[3]
     widths[1] = min(widths[1], max(11, room // 3))
     widths[2] = min(widths[2], max(12, room - widths[1]))
-    out = [style(_GAP.join(map(fit, header, widths)).rstrip(), dim=True)]
+    out = [style(GAP.join(map(fit, header, widths)).rstrip(), dim=True)]
     for session, (first, second, colour) in zip(sessions, rows, strict=True):
-        out.append(_GAP.join([*map(fit, first[:3], widths), style(fit(first[3], widths[3]).rstrip(), colour)]))
-        out.append(style(_GAP.join(map(fit, second, widths, (False, False, True, False))).rstrip(), dim=True))
+        out.append(GAP.join([*map(fit, first[:3], widths), style(fit(first[3], widths[3]).rstrip(), colour)]))
+        out.append(style(GAP.join(map(fit, second, widths, (False, False, True, False))).rstrip(), dim=True))
         if account := shown_account(session, accounts):
-            out.append(" " * (widths[0] + len(_GAP)) + one_line(f"{session['agent']}@{account}"))
+            out.append(" " * (widths[0] + len(GAP)) + one_line(f"{session['agent']}@{account}"))
         if matters := what_matters(session):
-            out.append(" " * (widths[0] + len(_GAP)) + style(f"! {matters}", "magenta"))
+            out.append(" " * (widths[0] + len(GAP)) + style(f"! {matters}", "magenta"))
     return "\n".join(out)

@@ -195,7 +195,7 @@ def list_tasks(
     as_json: Json = False,
 ) -> None:
     """List the open tasks."""
-    from handoff.cli.table import columns
+    from handoff.base.columns import columns
 
     result, now = api.task_list(ended=ended, offline=offline), Places(os.environ).clock()
     rows = [

@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterator
 from datetime import date, datetime
 
+from handoff.base.columns import columns
 from handoff.base.text import one_line
 from handoff.base.times import HOUR, epoch
-from handoff.cli.table import columns
 from handoff.operations.history import report
 from handoff.operations.history.intervals import Interval, by_day, hours
 from handoff.operations.history.report import Review, in_hours
