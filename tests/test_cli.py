@@ -216,3 +216,9 @@ def test_every_public_name_of_the_api_has_types_that_resolve():
     assert all(get_type_hints(getattr(api, name)) for name in api.__all__ if name != "HandoffError")
     assert get_type_hints(api.list_sessions)["return"] is api.Listing
     assert not hasattr(api, "Problem")
+
+
+def test_explain_and_skill_give_python_what_the_commands_print(home):
+    session = home.load_case("claude-code/limit-cjk-path")["session_id"]
+    assert api.explain(session, env=home.env) == home.json("explain", session)
+    assert api.skill() == home.json("skill")["skill"]

@@ -10,7 +10,6 @@ Every command starts here, so each function imports the operation that it needs,
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
@@ -18,12 +17,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from handoff import api  # annotations say `api.Card`, so that `typing.get_type_hints` loads it too
 from handoff.base.text import scrub
-from handoff.base.times import parse_timeout
+from handoff.base.times import parse_duration, parse_timeout, stamp
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.home.places import Places
 
 if TYPE_CHECKING:
+    from handoff.formats.explanation import Explanation
     from handoff.formats.forgetting import Forgetting
     from handoff.formats.leaving import Retirement, Uninstalled
     from handoff.formats.model import Card
@@ -63,13 +63,12 @@ if TYPE_CHECKING:
     from handoff.formats.verdicts import FirstFree, Verdict
     from handoff.operations.scan.observation import Observation
     from handoff.rules.actors import Actor
-    from handoff.rules.gate import Question
 else:
 
     def __getattr__(name: str) -> object:
         """Returns the type of a result."""
         if name in __all__:
-            for module in "results", "leaving", "reviewing", "forgetting":
+            for module in "results", "verdicts", "leaving", "reviewing", "forgetting", "explanation":
                 if found := getattr(import_module(f"handoff.formats.{module}"), name, None):
                     return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -88,6 +87,7 @@ __all__ = [
     "Dismissals",
     "Dismissed",
     "EffectState",
+    "Explanation",
     "FirstFree",
     "Forgetting",
     "HandedBack",
@@ -127,12 +127,14 @@ __all__ = [
     "dismiss",
     "dismiss_many",
     "doctor",
+    "explain",
     "forget",
     "hand_back",
     "history",
     "hooks_status",
     "init",
     "install_hooks",
+    "install_service",
     "list_sessions",
     "publish",
     "refresh",
@@ -143,6 +145,7 @@ __all__ = [
     "retire_self",
     "revoke",
     "show",
+    "skill",
     "stop",
     "sync",
     "take",
@@ -158,6 +161,7 @@ __all__ = [
     "undo",
     "undo_restore",
     "uninstall_hooks",
+    "uninstall_service",
     "validate",
     "wait",
     "wait_first",
@@ -168,7 +172,18 @@ Path = str | os.PathLike[str]
 
 
 def config_of(env: Env, offline: bool = False, dry_run: bool = False) -> Config:
-    return Config(os.environ if env is None else env, offline, dry_run)
+    return Config(environment(env), offline, dry_run)
+
+
+def environment(env: Env) -> Mapping[str, str]:
+    return os.environ if env is None else env
+
+
+def acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
+    from handoff.operations.acting import actor_of
+
+    config = config_of(env, offline)
+    return config, actor_of(config, actor)
 
 
 def texts(paths: Sequence[Path]) -> list[str]:
@@ -224,6 +239,13 @@ def show(ref: str, *, full: bool = False, offline: bool = False, env: Env = None
     from handoff.operations import briefs
 
     return briefs.show(config_of(env, offline), ref, full)
+
+
+def explain(ref: str, *, case: Path | None = None, env: Env = None) -> api.Explanation:
+    """Returns the record and the rule behind a session's state. It writes a case for a bug report into `case`."""
+    from handoff.operations.explain import reasons
+
+    return reasons.explain(config_of(env, offline=True), ref, None if case is None else os.fspath(case))
 
 
 def refresh(*, dry_run: bool = False, env: Env = None) -> api.Refreshed:
@@ -374,11 +396,33 @@ def hooks_status(agents: Sequence[str] = (), *, env: Env = None) -> api.HooksSta
     return status(config_of(env), agents)
 
 
+def install_service(*, interval: str = "30s", env: Env = None) -> api.HooksChanged:
+    """Sets up and starts the user service that runs `watch`."""
+    from handoff.operations.install import service
+
+    seconds = max(1, parse_duration(interval, "--interval"))
+    return service.install(config_of(env), ["--interval", f"{seconds:.0f}s"])
+
+
+def uninstall_service(*, env: Env = None) -> api.HooksChanged:
+    """Stops and removes that service."""
+    from handoff.operations.install import service
+
+    return service.uninstall(config_of(env))
+
+
+def skill() -> str:
+    """Returns the text of SKILL.md."""
+    from handoff.operations.install import own_files
+
+    return own_files.skill().decode()
+
+
 def doctor(*, env: Env = None) -> api.Diagnosis:
     """Check the agents, their hooks and the index. Each fault comes with the command that mends it."""
     from handoff.operations.install.doctor import diagnose
 
-    return diagnose(os.environ if env is None else env)
+    return diagnose(environment(env))
 
 
 def board(*, offline: bool = False, env: Env = None) -> api.Board:
@@ -425,10 +469,10 @@ def wait(
     env: Env = None,
 ) -> api.Verdict:
     """Returns once `check` gives GO, or with HOLD when `timeout` has passed."""
-    from handoff.operations import queries
+    from handoff.operations import queries, watching
 
     questions = queries.questions([agent], account, model, max_age, if_unknown, max_used)
-    return _wait(env, offline, questions, timeout, interval)["verdicts"][0]
+    return watching.wait_until_go(environment(env), offline, questions, timeout, interval)["verdicts"][0]
 
 
 def wait_first(
@@ -442,20 +486,17 @@ def wait_first(
     if_unknown: Literal["hold", "go"] = "hold",
     max_used: float | None = None,
     offline: bool = False,
+    on_hold: Callable[[api.FirstFree], None] | None = None,
     env: Env = None,
 ) -> api.FirstFree:
-    """Returns once `check_first` names an agent, or with none when `timeout` has passed."""
-    from handoff.operations import queries
+    """Returns once `check_first` names an agent, or with none when `timeout` has passed.
+
+    `on_hold` is called with the first answer, if that names none.
+    """
+    from handoff.operations import queries, watching
 
     questions = queries.questions(agents, account, model, max_age, if_unknown, max_used)
-    return _wait(env, offline, questions, timeout, interval)
-
-
-def _wait(env: Env, offline: bool, questions: list[Question], timeout: str | None, interval: str) -> api.FirstFree:
-    from handoff.operations.watching import answers_until_go
-
-    answers = answers_until_go(os.environ if env is None else env, offline, questions, timeout, interval)
-    return deque(answers, maxlen=1)[0]
+    return watching.wait_until_go(environment(env), offline, questions, timeout, interval, on_hold)
 
 
 def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> api.Dismissed:
@@ -515,7 +556,7 @@ def uninstall_hooks(
     if everything and agents:
         raise HandoffError("BAD_USAGE", "--all removes everything, so it takes no agent.", "Give one or the other.")
     # Making a deleted home again would wake the hooks that stay.
-    has_home = os.path.isdir(Places(os.environ if env is None else env).home)
+    has_home = os.path.isdir(Places(environment(env)).home)
     config = config_of(env, dry_run=dry_run or not has_home)
     return sweep.uninstall_all(config, dry_run) if everything else sweep.uninstall(config, agents, dry_run)
 
@@ -524,7 +565,7 @@ def retire_self(*, dry_run: bool = False, env: Env = None) -> api.Retirement:
     """Retire this machine. Its captures are saved in the user's home folder, and then taken off the remote."""
     from handoff.operations.leaving import retiring
 
-    if not os.path.exists(Places(os.environ if env is None else env).store):
+    if not os.path.exists(Places(environment(env)).store):
         hint = "If its home was deleted, run `handoff retire HOST` on another machine."
         raise HandoffError("REF_NOT_FOUND", "This machine has no index to retire from.", hint)
     return retiring.retire(config_of(env, offline=True), dry_run)
@@ -610,18 +651,6 @@ def undo_restore(*, redo: bool = False, env: Env = None) -> api.Undone:
     return reviewing.redo(config, force=False) if redo else reviewing.undo(config, None, True, only_restores=True)
 
 
-def acting(actor: str | None, env: Env, offline: bool = False) -> tuple[Config, Actor]:
-    config = config_of(env, offline)
-    return config, _actor(config, actor)
-
-
-def _actor(config: Config, typed: str | None) -> Actor:
-    from handoff.agents import detection
-    from handoff.operations import agent_names
-
-    return detection.acting(typed and agent_names.actor_named(config, typed), config.env, config.host)
-
-
 def take(
     ref: str,
     *,
@@ -659,8 +688,11 @@ def hand_back(
     return handover.hand_back(config, ref, who, note, with_work=carry)
 
 
-def stop(ref: str, *, actor: str | None = None, env: Env = None) -> api.Card:
-    """End a task unfinished, with no need to take it first."""
+def stop(
+    ref: str, *, actor: str | None = None, warn: Callable[[list[str]], None] | None = None, env: Env = None
+) -> api.Card:
+    """Ends a task unfinished, and a headless run that has it. `warn` is called with what became of that run."""
+    from handoff.home import runs
     from handoff.operations.scan.observation import look
     from handoff.operations.tasks import owners
 
@@ -668,6 +700,9 @@ def stop(ref: str, *, actor: str | None = None, env: Env = None) -> api.Card:
     seen = look(config, since=0)
     card = owners.stop(seen, ref, who)
     _tidy(seen)
+    warnings = runs.end_outdated(config, card)
+    if warn:
+        warn(warnings)
     return card
 
 
@@ -782,10 +817,11 @@ def task_verify(
     """Compare the card with the files. Of the card's `commands`, only those that are also in `run` are run."""
     from handoff.agents import detection
     from handoff.operations import handover
+    from handoff.operations.acting import actor_of
 
     config = config_of(env)
     is_known = actor is not None or (ref is None and len(detection.detect(config.env)) == 1)
-    return handover.verify_task(config, ref, _actor(config, actor) if is_known else None, run)
+    return handover.verify_task(config, ref, actor_of(config, actor) if is_known else None, run)
 
 
 def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = None) -> api.Card:
@@ -826,6 +862,7 @@ def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) ->
     fleet = catch_up(observe(config_of(env, offline))).fleet()
     cards = [card for card in fleet.cards if ended or is_open_task(card)]
     return {
+        "generated_at": stamp(fleet.now),
         "tasks": sorted(cards, key=lambda card: card["active_at"], reverse=True),
         "problems": scrub(fleet.problems),
     }

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.api import Env, acting, config_of
+from handoff.api import Env, acting, config_of, environment
+from handoff.home.identity import host_of
+from handoff.home.places import Places
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Decided, Ending, Terminal
-    from handoff.formats.results import Resumable, Taken
+    from handoff.formats.results import History, Notice, Resumable, Taken
     from handoff.formats.verdicts import Verdict
+    from handoff.operations.history.backfill import Backfilled, Progress
 
 
 def continue_work(
@@ -62,3 +65,77 @@ def resume_and_run(ref: str, terminal: Terminal, announce: Callable[[Resumable],
     from handoff.operations.continuing import direct
 
     return direct.resume_and_run(config_of(env), ref, terminal, announce)
+
+
+def watch(
+    terminal: Terminal, show: Callable[[Notice], None], *, interval: str = "30s", once: bool = False, env: Env = None
+) -> None:
+    """Keeps syncing, gives each notice to `show`, and goes on with unattended work. Only with `once` does it return."""
+    from handoff.operations import watching
+
+    watching.watch(environment(env), interval, once, terminal, show)
+
+
+class HistoryReport(NamedTuple):
+    """A period's history, and the functions that lay it out."""
+
+    history: History
+    as_text: Callable[[], str]
+    as_page: Callable[[], str]
+    as_csv: Callable[[], bytes]
+
+
+def history_report(
+    *,
+    agent: str | None,
+    account: str | None,
+    host: str | None,
+    project: str | None,
+    outcome: str | None,
+    since: str,
+    offline: bool,
+    env: Env = None,
+) -> HistoryReport:
+    """Returns what `api.history` does, with the forms that also compare it with the period before."""
+    from handoff.operations.history import page, read, spreadsheet, text
+
+    review = read.review(config_of(env, offline), since, read.Filters(agent, account, host, project, outcome))
+    return HistoryReport(
+        review.history,
+        as_text=lambda: "\n\n".join(text.sections(review)),
+        as_page=lambda: page.page(review),
+        as_csv=lambda: spreadsheet.as_csv(review.cost),
+    )
+
+
+def backfill(progress: Progress, *, offline: bool = False, env: Env = None) -> Backfilled:
+    """Does what `api.backfill` does, and also returns what was filled in and what could not be read."""
+    from handoff.operations.history.backfill import backfill as read
+
+    return read(config_of(env, offline), progress)
+
+
+def own_host(*, env: Env = None) -> str:
+    """Returns this machine's name in the index, and writes nothing."""
+    return host_of(Places(environment(env), dry_run=True))
+
+
+def is_run_by_agent(*, env: Env = None) -> bool:
+    from handoff.agents.detection import detect
+
+    return bool(detect(environment(env)))
+
+
+def mcp_actor_named(typed: str, *, env: Env = None) -> str:
+    """Returns the agent that `mcp --as` means, and refuses a person."""
+    from handoff.operations.acting import agent_only
+    from handoff.operations.agent_names import actor_named
+
+    return agent_only(actor_named(config_of(env), typed))
+
+
+def mcp_caller(client_name: str, meta: Mapping[str, object], *, env: Env = None) -> str:
+    """Returns the agent that calls an MCP tool, and refuses a person."""
+    from handoff.operations.acting import agent_only, mcp_client
+
+    return agent_only(mcp_client(Places(environment(env)), client_name, meta))

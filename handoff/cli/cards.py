@@ -1,6 +1,5 @@
 """The board's text, for both the printed and the live view."""
 
-import os
 import shutil
 import zlib
 from collections.abc import Iterator
@@ -11,11 +10,10 @@ from rich.text import Text
 from handoff.base.columns import fit
 from handoff.base.text import one_line
 from handoff.base.times import ago, epoch, span
-from handoff.cli.table import outlook
+from handoff.cli.table import outlook, with_tilde
 from handoff.formats.continuing import BoardRun
 from handoff.formats.results import Board, BoardCard, ListedSession
 from handoff.formats.verdicts import AccountVerdict, Verdict
-from handoff.home.places import Places
 from handoff.rules.fleet import describe_remote
 from handoff.rules.gate import availability, in_words
 from handoff.rules.listing import shown_account
@@ -47,7 +45,7 @@ def rows(board: Board, width: int) -> Iterator[tuple[str | None, Text]]:
 
 
 def _run(run: BoardRun, now: float, width: int) -> Text:
-    when = f"started {ago(run['started_at'], now)}" + (f"; log: {_short(run['log'])}" if run["log"] else "")
+    when = f"started {ago(run['started_at'], now)}" + (f"; log: {with_tilde(run['log'])}" if run["log"] else "")
     head = Text(one_line(outcome_of(run)), "" if run["outcome"] in ("running", "ended") else "yellow")
     return _barred(run["task"], [head, *map(Text, left_behind(run)), Text(one_line(when), "dim")], width)
 
@@ -61,7 +59,7 @@ def _card(card: BoardCard, now: float, width: int) -> Text:
     elsewhere = "" if card["host"] in (None, card["project_host"]) else f"{card['project_host']}:"
     lines = [
         _line(f"{card['id']}: {card['goal']}", Text(progress), width),
-        _line(f"{who} in {elsewhere}{_short(card['project'])}", Text(ago(card["active_at"], now)), width, "dim"),
+        _line(f"{who} in {elsewhere}{with_tilde(card['project'])}", Text(ago(card["active_at"], now)), width, "dim"),
     ]
     if card["owner_ended"] and not card["question"]:
         ways = f"`handoff continue {card['id']}` goes on, and `handoff task done {card['id']}` closes it"
@@ -77,16 +75,12 @@ def _card(card: BoardCard, now: float, width: int) -> Text:
 def _session(session: ListedSession, account: str | None, now: float, width: int) -> Text:
     when, colour = outlook(session, now)
     who = f"{session['agent']}@{account}" if account else session["agent"]
-    place = f"{who} on {session['host']} in {_short(session['cwd'])}"
+    place = f"{who} on {session['host']} in {with_tilde(session['cwd'])}"
     lines = [
         _line(f"{session['ref'].rpartition('/')[2]}: {session['title']}", Text(when, colour or ""), width),
         _line(place, Text(ago(session["stopped_at"], now)), width, "dim"),
     ]
     return _barred(session["id"], lines, width)
-
-
-def _short(folder: str) -> str:
-    return Places(os.environ).shorten(folder)
 
 
 def _line(left: str, right: Text, width: int, style: str = "") -> Text:

@@ -1,16 +1,14 @@
 """`explain`."""
 
-import os
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
+from handoff import api
 from handoff.base.text import one_line
 from handoff.cli.output import Json, Ref, answer, note, warn
 from handoff.formats.explanation import Explanation
-from handoff.home.config import Config
-from handoff.operations.explain import reasons
 
 
 def explain(
@@ -22,7 +20,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show the record and the rule behind a session's state."""
-    found = reasons.explain(Config(os.environ, offline=True), ref, case)
+    found = api.explain(ref, case=case)
     answer(found, as_json, "\n".join(_lines(found)))
     if written := found.get("case"):
         note(one_line(f"Wrote {written['folder']}. It keeps the error's text, so read it before you share it."))

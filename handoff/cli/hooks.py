@@ -10,7 +10,6 @@ from handoff.cli.output import As, Json, answer, fail_after, needs, note, print_
 from handoff.errors import HandoffError
 from handoff.formats.leaving import Leftover
 from handoff.formats.results import HooksChanged, HookState, Problem
-from handoff.operations.install import own_files
 
 hooks = typer.Typer(help="Install the hooks that publish stops and brief new sessions.", no_args_is_help=True)
 
@@ -114,7 +113,8 @@ def doctor(as_json: Json = False) -> None:
 
 def skill(as_json: Json = False) -> None:
     """Print SKILL.md, to import into any agent that supports skills."""
-    answer({"skill": (text := own_files.skill().decode())}, as_json, text.rstrip())
+    text = api.skill()
+    answer({"skill": text}, as_json, text.rstrip())
 
 
 def mcp(who: As = None, as_json: Json = False) -> None:

@@ -1,8 +1,6 @@
 """`handoff mcp`: the API as MCP tools, for an agent whose shell cannot write to the home folder."""
 
 import json
-import os
-import re
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -10,12 +8,8 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from handoff import __version__, api
-from handoff.agents import agent_named, detection, scanned_agents
+from handoff.api import internal
 from handoff.errors import HandoffError
-from handoff.home.config import Config
-from handoff.home.places import Places
-from handoff.operations import agent_names
-from handoff.rules import actors
 from handoff.rules.markdown import listing_markdown
 
 # Without these a client takes each tool for destructive, and refuses it where nobody is there to approve.
@@ -32,35 +26,17 @@ def _answer(call: Callable[[], object]) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=text)], is_error=failed)
 
 
-def _agent_only(actor: str) -> str:
-    if actors.parse(actor, None).is_person:
-        raise HandoffError(
-            "PERSON_REQUIRED", "The MCP server cannot act as a person.", "Use the command line for that."
-        )
-    return actor
-
-
-def _caller(context: Context[Any, Any]) -> str:
-    params = context.session.client_params
-    name = re.sub("[^a-z0-9]+", "-", params.client_info.name.lower()).strip("-")[:60] if params else ""
-    clients = [agent.name for agent in scanned_agents()]
-    agent = next((known for known in clients if name.startswith(known)), name)
-    if session := agent_named(agent).calling_session(Places(os.environ), context.request_context.meta or {}):
-        return f"{agent}:{session}"
-    # A variable may be inherited from another agent, so it counts only if the client's name does not contradict it.
-    found = [each for each in detection.detect(os.environ) if each.partition(":")[0] == agent or agent not in clients]
-    return found[0] if len(found) == 1 else agent or "mcp"
-
-
 def build_server(given: str | None) -> MCPServer:
     """No tool takes an actor: it is `given`, else the client, by its environment and the name that it connects with."""
     if given is not None:
-        given = _agent_only(agent_names.actor_named(Config(os.environ), given))
+        given = internal.mcp_actor_named(given)
     server = MCPServer("handoff", version=__version__, log_level="WARNING")
     reads, adds = (server.tool(annotations=kind, structured_output=False) for kind in (_READS, _ADDS))
 
     def me(context: Context[Any, Any]) -> str:
-        return given or _agent_only(_caller(context))
+        params = context.session.client_params
+        client_name = params.client_info.name if params else ""
+        return given or internal.mcp_caller(client_name, context.request_context.meta or {})
 
     @reads
     def list_blocked() -> CallToolResult:

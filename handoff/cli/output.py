@@ -1,6 +1,5 @@
 """Data goes to stdout and everything else to stderr."""
 
-import os
 import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -8,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from handoff.agents.detection import detect
+from handoff.api import internal
 from handoff.base.system import is_terminal
 from handoff.base.text import inert, one_line, publishable
 from handoff.cli.printing import note as note
@@ -44,8 +43,10 @@ def answer(value: object, as_json: bool, text: str) -> None:
 
 
 def actor(given: str | None) -> str | None:
-    """Who acts: `given`, or a person if this is a terminal outside any agent. None leaves it to detection."""
-    return HUMAN if given is None and not detect(os.environ) and is_terminal(sys.stdin) else given
+    """Returns `given`, or a person if this is a terminal outside any agent. None leaves it to detection."""
+    if given is None and is_terminal(sys.stdin) and not internal.is_run_by_agent():
+        return HUMAN
+    return given
 
 
 def needs(module: str, extra: str) -> None:

@@ -1,6 +1,5 @@
 """`take`, `hand-back`, `stop`, `revoke` and `resume`."""
 
-import os
 from typing import Annotated, Literal
 
 import typer
@@ -18,8 +17,6 @@ from handoff.errors import HandoffError
 from handoff.formats.continuing import Ending
 from handoff.formats.results import Resumable, Taken
 from handoff.formats.verdicts import Verdict
-from handoff.home import runs
-from handoff.home.places import Places
 from handoff.rules.gate import UNKNOWN_REASONS, whose
 
 
@@ -114,10 +111,9 @@ def hand_back(
 
 def stop(ref: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """End a task unfinished, with no need to take it first."""
-    card = api.stop(named(ref), actor=actor(who))
+    card = api.stop(named(ref), actor=actor(who), warn=warn)
     answer(card, as_json, f"Task {card['id']} is stopped.")
     note_dropped_work(card)
-    warn(runs.end_outdated(Places(os.environ), card))
     warn([f"The effect {e['name']!r} may have happened." for e in card["effects"] if e["status"] == "unknown"])
 
 

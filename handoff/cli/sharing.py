@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from handoff import api
+from handoff.api import internal
 from handoff.base.system import is_terminal
 from handoff.base.text import headline, one_line
 from handoff.cli.carrying import fail_unsent
@@ -16,8 +17,6 @@ from handoff.cli.options import refuse_unused, warn_unused
 from handoff.cli.output import Json, Yes, answer, confirm, note, warn
 from handoff.formats.leaving import Retirement
 from handoff.formats.results import Synced
-from handoff.home.identity import host_of
-from handoff.home.places import Places
 from handoff.rules.markdown import count
 
 
@@ -113,7 +112,7 @@ def retire(
     as_json: Json = False,
 ) -> None:
     """Leave a machine out of every answer until it publishes again. This one also takes back its carried work."""
-    own = host_of(Places(os.environ, dry_run=True))
+    own = internal.own_host()
     if undo or host not in (None, own):
         refuse_unused(context, "with --undo" if undo else "for another machine", "--dry-run")
         result = api.retire(own if host is None else host, undo=undo)

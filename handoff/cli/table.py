@@ -14,7 +14,6 @@ from handoff.base.columns import GAP, columns, fit
 from handoff.base.system import is_terminal
 from handoff.base.text import one_line
 from handoff.base.times import ago, epoch, span
-from handoff.home.places import Places
 from handoff.rules.listing import is_taken, project_of, shown_account, what_matters
 
 if TYPE_CHECKING:
@@ -27,6 +26,11 @@ def style(text: str, colour: str | None = None, dim: bool = False) -> str:
     if not (colour or dim) or os.environ.get("NO_COLOR") or not is_terminal(sys.stdout, for_escapes=True):
         return text
     return f"\x1b[{_COLOURS[colour] if colour else 2}m{text}\x1b[0m"
+
+
+def with_tilde(path: str) -> str:
+    home = os.path.expanduser("~").rstrip("/\\") + os.sep
+    return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path
 
 
 def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
@@ -56,11 +60,10 @@ def stop_lines(sessions: Sequence[ListedSession]) -> str:
 
 def session_table(sessions: Sequence[ListedSession], now: float, accounts: dict[str, list[str]]) -> str:
     """Two lines for each session, so that seven facts fit in 80 columns, and more for its account and what matters."""
-    places = Places(os.environ)
     rows: list[tuple[tuple[str, str, str, str], tuple[str, str, str, str], str | None]] = []
     for session in sessions:
         when, colour = outlook(session, now)
-        folder = places.shorten(session["cwd"])
+        folder = with_tilde(session["cwd"])
         first = session["ref"].rpartition("/")[2][:16], session["agent"], session["title"], when
         rows.append((first, ("", session["host"], folder, ago(session["stopped_at"], now)), colour))
     header = "REF", "AGENT/HOST", "TITLE/FOLDER", "STATUS/STOPPED"

@@ -1,19 +1,18 @@
 """`task`: cards, checkpoints, effects and approvals."""
 
-import os
 from typing import Annotated, Literal
 
 import typer
 
 from handoff import api
 from handoff.base.text import one_line
-from handoff.base.times import ago
+from handoff.base.times import ago, epoch
 from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.options import warn_unused
 from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, named, note, warn, warn_of
+from handoff.cli.printing import print_json, say
 from handoff.errors import HandoffError
-from handoff.formats.results import EffectState
-from handoff.home.places import Places
+from handoff.formats.results import EffectState, Tasks
 from handoff.rules.custody import is_awaiting
 
 task = typer.Typer(help="Plan long work, record its progress, and verify it.", no_args_is_help=True)
@@ -195,21 +194,22 @@ def list_tasks(
     as_json: Json = False,
 ) -> None:
     """List the open tasks."""
-    from handoff.base.columns import columns
-
-    result, now = api.task_list(ended=ended, offline=offline), Places(os.environ).clock()
-    rows = [
-        (
-            c["id"],
-            "awaiting approval" if is_awaiting(c) else c["status"].replace("_", " "),
-            c["owner"],
-            c["goal"],
-            ago(c["active_at"], now),
-        )
-        for c in result["tasks"]
-    ]
-    answer(
-        result, as_json, columns(("TASK", "STATUS", "OWNER", "GOAL", "ACTIVE"), rows, (2, 3)) if rows else "No tasks."
-    )
-    if not as_json:
+    result = api.task_list(ended=ended, offline=offline)
+    if as_json:
+        print_json(result)
+    else:
+        say(_task_table(result))
         warn_of(result["problems"])
+
+
+def _task_table(result: Tasks) -> str:
+    from handoff.base.columns import columns  # the other commands do without rich
+
+    if not result["tasks"]:
+        return "No tasks."
+    now = epoch(result["generated_at"])
+    rows = []
+    for card in result["tasks"]:
+        status = "awaiting approval" if is_awaiting(card) else card["status"].replace("_", " ")
+        rows.append((card["id"], status, card["owner"], card["goal"], ago(card["active_at"], now)))
+    return columns(("TASK", "STATUS", "OWNER", "GOAL", "ACTIVE"), rows, shrink=(2, 3))

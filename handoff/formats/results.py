@@ -300,6 +300,7 @@ class Verification(TypedDict):
 
 
 class Tasks(TypedDict):
+    generated_at: str
     tasks: list[Card]
     problems: list[Problem]
 

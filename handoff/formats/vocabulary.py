@@ -32,6 +32,8 @@ TIME = (
 CARRY_REFS = "refs/handoff/carry"
 CHECKOUTS = "checkouts"
 
+HistoryOutcome = Literal["resumed", "taken_over", "dismissed", "expired", "open"]  # of a blockage
+
 MAX_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 32
 MAX_SESSIONS = 5000

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import time
@@ -35,30 +36,47 @@ from handoff.rules.gate import Question, first_free
 from handoff.rules.overview import build_board
 
 if TYPE_CHECKING:
+    from handoff.formats.continuing import Terminal
     from handoff.formats.results import Notice, Synced
     from handoff.formats.verdicts import FirstFree
 
 _SYNC_TIMEOUT = 30
 
 
-def answers_until_go(
-    env: Mapping[str, str], offline: bool, questions: Sequence[Question], timeout: str | None, interval: str
-) -> Iterator[FirstFree]:
-    """One answer for each scan, until an agent is GO or the time is up."""
-    pause = max(1, parse_duration(interval, "--interval"))
-    deadline = float("inf") if timeout is None else time.time() + parse_duration(timeout, "--timeout")
-    while True:
-        config = Config(env, offline)
-        found = first_free(questions, queries.verdicts(config, questions))
-        for question in questions:
-            if meant := agent_names.look_up(config, question.agent).meant:
-                raise agent_names.misspelt(question.agent, meant)
-        yield found
-        if found["agent"] or time.time() >= deadline:
-            return
+def wait_until_go(
+    env: Mapping[str, str],
+    offline: bool,
+    questions: Sequence[Question],
+    timeout: str | None,
+    interval: str,
+    on_hold: Callable[[FirstFree], None] | None = None,
+) -> FirstFree:
+    """Scans until an agent is GO or the time is up. `on_hold` gets the first answer, unless that names an agent."""
+    pause = _pause(interval)
+    deadline = math.inf if timeout is None else time.time() + parse_duration(timeout, "--timeout")
+    config = Config(env, offline)
+    found = _first_free(config, questions)
+    if on_hold and not found["agent"]:
+        on_hold(found)
+    while not found["agent"] and time.time() < deadline:
         to_resets = [epoch(verdict["until"]) - config.clock() for verdict in found["verdicts"] if verdict["until"]]
         for _ in naps(min([deadline - time.time(), pause, *to_resets])):
             pass
+        found = _first_free(Config(env, offline), questions)
+    return found
+
+
+def _first_free(config: Config, questions: Sequence[Question]) -> FirstFree:
+    """It refuses a misspelt name, for which the wait would never end."""
+    found = first_free(questions, queries.verdicts(config, questions))
+    for question in questions:
+        if meant := agent_names.look_up(config, question.agent).meant:
+            raise agent_names.misspelt(question.agent, meant)
+    return found
+
+
+def _pause(interval: str) -> float:
+    return max(1, parse_duration(interval, "--interval"))
 
 
 def sync_all(seen: Observation, timeout: float) -> Synced:
@@ -88,6 +106,28 @@ def _sync_and_finish(seen: Observation, timeout: float) -> Synced:
     if cleanup.noted(seen.config, cleanup.RETURNED):
         result["notes"].append(f"{cleanup.HAS_RETURNED} {cleanup.CURE}")
     return result
+
+
+def watch(
+    env: Mapping[str, str], interval: str, once: bool, terminal: Terminal, show: Callable[[Notice], None]
+) -> None:
+    """Runs round after round, and warns of each trouble when it is new. With `once` a failure is raised."""
+    pause = _pause(interval)
+    if not Config(env).settings.get("notify"):
+        terminal.say("config.yaml has no `notify` command, so news is only printed.")
+    if once:
+        terminal.warn(watch_once(env, show))
+        return
+    known: set[str] = set()
+    for syncs in _rounds(env, pause):
+        try:
+            troubles = watch_once(env, show, syncs)
+        except HandoffError as error:
+            troubles = [f"{error.code}: {error.message}"]
+        terminal.warn([trouble for trouble in troubles if trouble not in known])
+        if syncs:
+            known.clear()
+        known.update(troubles)
 
 
 def watch_once(env: Mapping[str, str], show: Callable[[Notice], None], syncs: bool = True) -> list[str]:
@@ -150,7 +190,7 @@ def _closed_folders(config: Config) -> Iterator[Trouble]:
             yield Trouble(f"{folder} cannot be listed: {error.strerror}.", cure, is_fault=True)
 
 
-def rounds(env: Mapping[str, str], pause: float) -> Iterator[bool]:
+def _rounds(env: Mapping[str, str], pause: float) -> Iterator[bool]:
     """Yields True after each pause. With unattended work it yields False in between, when there may be a new stop."""
     places = Places(env)
     before = _signs_of_news(places)

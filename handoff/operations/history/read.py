@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from handoff.base.text import scrub
 from handoff.base.times import DAY, LATEST, bad_value, epoch, stamp
 from handoff.base.typed_times import parse_since
+from handoff.formats.vocabulary import HistoryOutcome
 from handoff.home.config import Config
 from handoff.operations import agent_names
 from handoff.operations.history.backfill import is_due
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
     from handoff.formats.model import Event, Mark
     from handoff.formats.results import Blockage, History
 
-Outcome = Literal["resumed", "taken_over", "dismissed", "expired", "open"]
-
 
 class Filters(NamedTuple):
     agent: str | None
@@ -41,8 +40,8 @@ class Filters(NamedTuple):
 
 
 def _require_outcome(outcome: str | None) -> None:
-    if outcome is not None and outcome not in get_args(Outcome):
-        raise bad_value("--outcome", outcome, "is not known", f"Use one of: {', '.join(get_args(Outcome))}.")
+    if outcome is not None and outcome not in get_args(HistoryOutcome):
+        raise bad_value("--outcome", outcome, "is not known", f"Use one of: {', '.join(get_args(HistoryOutcome))}.")
 
 
 def review(config: Config, age: str, filters: Filters) -> Review:
