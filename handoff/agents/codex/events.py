@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from handoff.agents.codex.calls import Calls
+from handoff.agents.codex.tools import Calls
 from handoff.agents.codex.history import standing_records
 from handoff.agents.codex.rollout import event_of, prompt
 from handoff.agents.shared.jsonl import Record, mapping, string, text_of
