@@ -200,7 +200,7 @@ class _Calls:
             late.outcome = result.outcome
             self._note(late)
         else:
-            self._early.append(result)
+            self._early.append(result._replace(output=result.output[-2 * _MARGIN :]))
 
     def close(self) -> None:
         while self._open:
