@@ -1,6 +1,7 @@
 """The fold from events to a digest, which is the same for every agent."""
 
 import json
+import tracemalloc
 
 import pytest
 
@@ -152,3 +153,17 @@ def test_the_launch_prompt_is_no_request():
 def test_an_outside_write_that_is_left_in_doubt_again_is_a_further_attempt():
     push = [ToolCall(id, "shell", "git push") for id in "123"]
     assert [doubt["attempt"] for doubt in fold([*push[:2], ToolResult("2", "ok"), push[2]])["doubts"]] == [2]
+
+
+def test_whole_arguments_and_outputs_are_not_held():
+    def events():
+        for number in range(40):
+            yield ToolCall(str(number), "shell", "make", (), "Bash", {"input": str(number) * 500_000})
+            yield ToolResult(str(number), "ok", str(number) * 500_000)
+            yield ToolResult("of no call", "ok", str(number) * 500_000)
+
+    tracemalloc.start()
+    fold(events())
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8_000_000

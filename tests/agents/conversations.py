@@ -4,6 +4,7 @@ import json
 import math
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 from handoff.agents import agent_named
 from handoff.agents.cache import Cache
@@ -15,12 +16,17 @@ from handoff.home.places import Places
 FOLDERS = {"opencode": ".local/share/opencode"}
 
 
-def events_of(home, agent, session):
+def event_readers(home, agent):
+    """Returns for each session of the agent a function that reads its events."""
     places, reader = Places(home.env), agent_named(agent).reader()
     root = agent_named(agent).active_folder(places)
     scan = Scan(places, root, epoch(home.env["HANDOFF_NOW"]), -math.inf, Cache(places, agent), -math.inf, None)
     reader.scan(scan)
-    return list(reader.events(scan, session, scan.files[session]))
+    return {session: partial(reader.events, scan, session, file) for session, file in scan.files.items()}
+
+
+def events_of(home, agent, session):
+    return list(event_readers(home, agent)[session]())
 
 
 def events_of_case(home, name):

@@ -5,7 +5,10 @@ import json
 import pytest
 from support import OTHER, SESSION, claude_record, limit, prompt, reply, tool_call, tool_result
 
-from handoff.agents.claude_code import branch
+from handoff.agents.claude_code import history
+from handoff.agents.claude_code.events import read_events
+from handoff.agents.shared import whole_file
+from handoff.formats.conversation import Request
 from handoff.home.config import Config
 from handoff.operations.scan.conversation import digest_of
 from handoff.operations.scan.observation import look
@@ -53,6 +56,18 @@ def test_rewound_turns_are_left_out(home):
 def test_a_new_root_replaces_the_first_prompt_and_a_lost_parent_replaces_nothing(home):
     restart, orphan = prompt("Add refunds", parentUuid=None), prompt("Test them", parentUuid="never-written")
     assert requests(home, prompt(), reply(), restart, reply(), orphan) == ["Add refunds", "Test them"]
+
+
+def test_a_prompt_that_follows_the_records_before_the_first_replaces_it(home):
+    opening = {"type": "system", "uuid": "opening"}
+    again = prompt("Add refunds", parentUuid="opening")
+    assert requests(home, opening, prompt("Drop the table"), reply(), again) == ["Add refunds"]
+
+
+def test_the_first_request_comes_before_the_rest_is_parsed(home, monkeypatch):
+    path = home.claude(*linked(prompt(), reply(), prompt("Test them"), reply()))
+    monkeypatch.setattr(history, "_life_changes", lambda _: pytest.fail("parsed whole"))
+    assert next(event.text for event in read_events(str(path)) if isinstance(event, Request)) == "Add coupons"
 
 
 def test_what_is_typed_in_mid_turn_counts_once_unless_it_is_taken_back(home):
@@ -126,7 +141,7 @@ def test_plans_tasks_answers_and_refusals(home):
 
 
 def test_a_result_too_long_to_hold_still_answers_its_call(home, monkeypatch):
-    monkeypatch.setattr(branch, "MAX_LINE", 1 << 20)
+    monkeypatch.setattr(whole_file, "MAX_LINE", 1 << 20)
     huge = json.dumps(tool_result(content='ok "é" \\ plain text\n' * 100_000 + "3 passed")).encode() + b"\n"
     found = digest(home, prompt(), tool_call(command="pytest"), huge, b"{damaged\n", limit())
     assert (found["doubts"], found["check"]["output"][-8:]) == ([], "3 passed")

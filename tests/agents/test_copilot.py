@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from conversations import events_of_case, only, outcomes, paths, texts
+from conversations import events_of, events_of_case, only, outcomes, paths, texts
 
 from handoff import api
 from handoff.agents import agent_named
@@ -51,6 +51,17 @@ def test_a_compaction_hides_nothing_before_it(home):
 def test_how_its_own_last_call_ended(home, case, outcome):
     events = events_of_case(home, f"copilot/{case}")
     assert (texts(Request, events), outcomes(events)[-1][1]) == ([ASKED], outcome)
+
+
+@pytest.mark.parametrize(
+    ("shell", "command", "outcome"),
+    [("bash", "sleep 100", "failed"), ("powershell", "sleep 100", "failed"), ("bash", "git push", "interrupted")],
+)
+def test_a_command_that_it_stopped_is_no_longer_running(home, shell, command, outcome):
+    session = home.load_case("copilot/attached")["session_id"]
+    path = in_session(home, "events.jsonl")
+    path.write_text(path.read_text("utf-8").replace('bash"', f'{shell}"').replace("sleep 100", command), "utf-8")
+    assert outcomes(events_of(home, "copilot", session)) == [(command, outcome), (f"stop_{shell}", "ok")]
 
 
 def test_an_answer_and_a_plan_are_kept(home):

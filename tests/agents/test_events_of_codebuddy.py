@@ -4,7 +4,7 @@ import pytest
 from conversations import events_of, events_of_case, only, outcomes, paths, texts
 from support import SESSION, seconds
 
-from handoff.formats.conversation import Folder, Reply, Request, Summary, Todos
+from handoff.formats.conversation import Folder, Goal, Reply, Request, Summary, Todos
 
 ASKED = "Add coupon support to the checkout endpoint. Write a plan first."
 POLLED = "Shell ID: t1\nCommand: make\nStatus: completed\nDuration: 2s"
@@ -103,3 +103,16 @@ def test_only_what_was_typed_is_a_request(home):
 )
 def test_how_a_command_ended(home, records, outcome):
     assert outcomes(read(home, user("A"), call(command="make"), *records)) == [("make", outcome)]
+
+
+def test_answers_to_its_questions_are_kept(home):
+    asked = call(name="AskUserQuestion", questions=[{"question": "Which currency?"}, {"question": "Round?"}])
+    events = read(home, user("A"), asked, result(" · Which currency? → Euro\n · Round? → Down, always"))
+    assert [said[:2] for said in only(Request, events)[1:]] == [("Euro", "Which currency?"), ("Down, always", "Round?")]
+
+
+@pytest.mark.parametrize("end", [{"type": "goal-result"}, {"type": "session-meta", "meta": {"activeGoal": None}}])
+def test_a_goal_ends_when_it_is_met_or_cleared(home, end):
+    goal = {"type": "session-meta", "parentId": None, "meta": {"activeGoal": {"condition": "Tests pass"}}}
+    events = read(home, user("A"), goal, model("Done", parentId="0"), {**end, "parentId": None})
+    assert (texts(Goal, events), texts(Reply, events)) == (["Tests pass", ""], ["Done"])

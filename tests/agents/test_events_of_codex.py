@@ -6,7 +6,7 @@ from conversations import events_of, events_of_case, only, outcomes, paths, text
 from support import OTHER, SESSION, answer, event, failed, rollout, turn
 
 from handoff.agents.shared.jsonl import MAX_LINE
-from handoff.formats.conversation import Folder, Plan, Reply, Request, Summary, Todos, ToolCall, ToolResult
+from handoff.formats.conversation import Folder, Goal, Plan, Reply, Request, Summary, Todos, ToolCall, ToolResult
 
 ASKED = "Add coupon validation to the checkout endpoint"
 WRITE = r"printf '# Plan\n- [x] read code\n- [ ] validate coupons\n' > PLAN.md"
@@ -41,7 +41,7 @@ def rollback(turns):
 @pytest.mark.parametrize(("case", "outcome"), [("interrupted", "interrupted"), ("killed", None)])
 def test_a_real_thread_that_was_cut_short(home, case, outcome):
     events = events_of_case(home, f"codex/{case}")
-    assert events[:2] == [Folder("/home/dev/work/shop-api"), Request(ASKED)]
+    assert (events[0], events[1].text) == (Folder("/home/dev/work/shop-api"), ASKED)
     assert only(Todos, events) == [Todos(("Add coupon validation", "Write tests"), ("Read the checkout code",))]
     assert outcomes(events) == [(WRITE, "ok"), ("sleep 60", outcome)]
 
@@ -70,7 +70,7 @@ def test_only_the_start_of_an_archived_and_packed_parent_is_inherited(home):
 def test_what_was_rolled_back_is_neither_an_event_nor_the_title(home):
     undone = (*turn("B"), call(cmd="make"), *turn("C"), rollback(1), *turn("D"), *answer(), rollback(2))
     events = read(home, *turn("Drop it"), rollback(5), *turn("A"), *undone, *turn("E"), rollback(0))
-    assert events == [Folder("/work/shop"), Request("A"), Request("E")]
+    assert [event[0] for event in events] == ["/work/shop", "A", "E"]
     (session,) = home.sessions()
     assert (session["title"], session["work"]["goal"], session["work"]["latest_request"]) == ("A", "A", "E")
 
@@ -159,14 +159,33 @@ def test_plans_summaries_and_moves(home):
         rollout("compacted", -50, message="Another language model started to solve this problem and so on:\nHalf done"),
         rollout("turn_context", -50, cwd="/work/tree"),
     )
-    assert [type(event) for event in events] == [Folder, Todos, Plan, Summary, Folder]
-    assert [event[0] for event in events[1:]] == [("Test",), "1. Test", "Half done", "/work/tree"]
+    assert [type(event) for event in events] == [Folder, ToolCall, Todos, Plan, Summary, Folder]
+    assert [event[0] for event in events[2:]] == [("Test",), "1. Test", "Half done", "/work/tree"]
 
 
-def test_a_damaged_or_huge_line_costs_only_itself(home):
+def test_a_damaged_line_costs_only_itself_and_a_huge_one_only_its_middle(home):
     path = home.codex(*turn("First"))
     with path.open("a") as file:
         file.write('{"type":"event_msg","payload":{"type":"user_message","mess\n[]\n')
         file.writelines(json.dumps(record) + "\n" for record in (call(cmd="x" * MAX_LINE), *turn("Second")))
     events = events_of(home, "codex", SESSION)
-    assert (texts(Request, events), only(ToolCall, events)) == (["First", "Second"], [])
+    [huge] = only(ToolCall, events)
+    assert texts(Request, events) == ["First", "Second"]
+    assert set(huge.text) == {"x", "…"} and len(huge.text) < MAX_LINE // 8
+
+
+def test_a_goal_that_the_model_sets_is_no_request(home):
+    updates = (
+        event("thread_goal_updated", -50, goal={"objective": "Ship", "status": s}) for s in ("active", "complete")
+    )
+    events = read(home, *turn("A"), *updates)
+    assert (texts(Request, events), texts(Goal, events)) == (["A"], ["Ship", ""])
+
+
+def test_a_script_has_its_source_and_all_that_it_printed(home):
+    source = "text(await tools.read_mcp_resource({uri: 'ticket://12'}))"
+    events = read(home, script(source), status("Script completed", printed="Coupons expire"))
+    assert events[1:] == [
+        ToolCall("1", "harmless", "exec", (), "exec", {"input": source}),
+        ToolResult("1", "ok", "Coupons expire"),
+    ]

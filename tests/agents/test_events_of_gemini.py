@@ -2,7 +2,7 @@ import pytest
 from conversations import events_of, events_of_case, only, outcomes, paths, texts
 from support import SESSION, at
 
-from handoff.formats.conversation import Folder, Plan, Reply, Request, Summary, Todos
+from handoff.formats.conversation import Folder, Picture, Plan, Reply, Request, Summary, Todos
 
 CHATS = ".gemini/tmp/shop/chats"
 
@@ -28,7 +28,8 @@ def tool(name, output, status="success", **arguments):
 
 def test_a_real_chat_that_was_killed(home):
     events = events_of_case(home, "gemini/killed")
-    assert events[:2] == [Folder("/home/dev/work/shop-api"), Request("Add coupon validation to the checkout endpoint")]
+    assert events[0] == Folder("/home/dev/work/shop-api")
+    assert events[1].text == "Add coupon validation to the checkout endpoint"
     assert only(Todos, events) == [Todos(("Add coupon validation", "Write tests"), ("Read the checkout code",))]
     assert [outcome for _, outcome in outcomes(events)] == ["ok", None]
 
@@ -105,3 +106,14 @@ def test_an_approved_plan_is_read_from_its_file(home):
     plan = home.write(".gemini/tmp/shop/plans/coupons.md", "1. Test")
     events = read(home, tool("exit_plan_mode", f"The approved implementation plan is stored at: {plan}\nFollow it."))
     assert texts(Plan, events) == ["1. Test"]
+
+
+def test_a_picture_counts_only_if_the_person_attached_it(home):
+    def inline(kind, data):
+        return {"inlineData": {"mimeType": kind, "data": data}}
+
+    attached = user(
+        "1", "", content=[{"text": "Like this"}, inline("image/png", "AAAA"), inline("application/pdf", "BB")]
+    )
+    fetched = user("2", "", content=[{"functionResponse": {}}, inline("image/png", "CCCC")])
+    assert only(Picture, read(home, attached, fetched)) == [Picture("image/png", "AAAA")]

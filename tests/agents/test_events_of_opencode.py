@@ -35,7 +35,7 @@ def tool(name, arguments, status="completed", **state):
 
 def test_a_real_session_that_was_killed(home):
     events = events_of_case(home, "opencode/killed")
-    assert events[:2] == [Folder("/home/dev/work/shop-api"), Request(ASKED)]
+    assert (events[0], events[1].text) == (Folder("/home/dev/work/shop-api"), ASKED)
     assert only(Todos, events) == [Todos(("Add coupon validation", "Write tests"), ("Read the checkout code",))]
     assert outcomes(events)[-1] == ("sleep 60", None)
 

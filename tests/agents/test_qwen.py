@@ -53,7 +53,7 @@ def test_a_rewound_turn_is_left_out(home):
 
 def test_an_answer_and_a_plan_are_kept(home):
     events = events_of_case(home, "qwen/planned")
-    assert only(Request, events)[-1] == Request("Euro", "Which currency?")
+    assert only(Request, events)[-1][:2] == ("Euro", "Which currency?")
     assert texts(Plan, events) == ["1. Add the model"]
 
 

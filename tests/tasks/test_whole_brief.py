@@ -110,7 +110,7 @@ def test_list_reads_no_whole_conversation_and_keeps_what_a_whole_reading_publish
     ]
     path = home.claude(prompt(), *filler, reply(), prompt("Now refunds"), *filler, limit())
     with monkeypatch.context() as patch:
-        patch.setattr(claude_events, "living_records", lambda *_: pytest.fail("read whole"))
+        patch.setattr(claude_events, "standing_records", lambda *_: pytest.fail("read whole"))
         quick = home.sessions()[0]["work"]
         home.check("claude-code")
     assert (quick["latest_request"], quick["unverified"]) == ("", [])

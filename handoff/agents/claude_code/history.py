@@ -8,19 +8,15 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from handoff.agents.claude_code.requests import is_typed
-from handoff.agents.shared.jsonl import MAX_LINE, Record, mapping, record, string
+from handoff.agents.shared.jsonl import Record, mapping, record, string
+from handoff.agents.shared.whole_file import lines
 
-_PIECE = 256 << 10
 _REMEMBERED = 100_000  # records; a rewind to one before them is not seen
 _MAX_FILES = 20
-_find_ids = re.compile(rb'"uuid": ?"([^"]+)"').findall
-_find_parent = re.compile(rb'"parentUuid": ?(?:"([^"]+)"|null)').search
-_may_be_prompt = re.compile(rb'"type": ?"user"').search
-_may_end_string = re.compile(rb'"(?:(?<!\\")|(?<=\\\\"))').search
-_outside_escapes = re.compile(rb"[^\\]{6}").search
+_may_be_root = re.compile(rb'"parentUuid"\s*:\s*null').search
 
 
 class _Part(NamedTuple):
@@ -28,39 +24,68 @@ class _Part(NamedTuple):
     last: str = ""  # the record at which another file took the conversation over
 
 
-def living_records(path: str, earlier: str | None) -> Iterator[Record]:
-    """`earlier` is another file of the same session."""
-    parts = _parts(path, earlier)
-    changes, count = _life_changes(_lines_of(parts))
-    is_alive = True
+def standing_records(path: str, earlier: str | None) -> Iterator[Record]:
+    """Yields what was not rewound, without subagents' records. `earlier` is another file of the same session."""
     given: set[int] = set()  # a resume can write records again
-    for number, line in enumerate(islice(_lines_of(parts), count)):
-        is_alive = changes.get(number, is_alive)
-        if not is_alive or line.find(b'"type":"progress","data":', 0, 800) >= 0:
-            continue
-        entry = record(line)
+    for number, entry in enumerate(map(record, _living_lines(_parts(path, earlier)))):
         identity = hash((string(entry.get("uuid")) or number, string(entry.get("timestamp"))))
-        if identity not in given and entry.get("isSidechain") is not True:
+        if identity not in given and entry.get("isSidechain") is not True and entry.get("type") != "progress":
             yield entry
-        given = given if len(given) < _REMEMBERED else set()
+        if len(given) >= _REMEMBERED:
+            given.clear()
         given.add(identity)
 
 
-def _life_changes(lines: Iterator[bytes]) -> tuple[dict[int, bool], int]:
-    """By line number, whether the turn that starts there is alive. Also the number of lines."""
+def _living_lines(parts: list[_Part]) -> Iterator[bytes]:
+    """Yields the first prompt before the rest is parsed, if it can, because a title needs no more."""
+    unread = _lines_of(parts)
+    sure = _sure_to_stand(parts)
+    yield from islice(unread, sure)
+    changes, count = _life_changes(parts)
+    is_alive = True
+    for number, line in zip(range(sure, count), unread, strict=False):  # the file may have grown since
+        is_alive = changes.get(number, is_alive)
+        if is_alive:
+            yield line
+
+
+def _sure_to_stand(parts: list[_Part]) -> int:
+    """Returns the number of lines up to the end of the first prompt, or 0 if a later one may have replaced it."""
+    unread = _lines_of(parts)
+    earlier_ids: list[bytes] = []
+    count = 0
+    for entry in map(record, islice(unread, 50)):
+        count += 1
+        if is_typed(entry):
+            break
+        if id := string(entry.get("uuid")):
+            earlier_ids.append(id.encode(errors="replace"))
+    for line in unread:
+        for earlier_id in earlier_ids:
+            if earlier_id in line:
+                return 0
+        if _may_be_root(line) and is_typed(record(line)):
+            return 0
+    return count
+
+
+def _life_changes(parts: list[_Part]) -> tuple[dict[int, bool], int]:
+    """Returns by line number whether the turn that starts there is alive, and the number of lines."""
     before: dict[int, int] = {}  # a turn is named by its first line, and follows another or -1
     turns: dict[int, int] = {}  # by the hash of a record's id
     current = number = -1
     is_linked = False  # whether the record before has a parent
-    for number, line in enumerate(lines):
-        if not (link := _find_parent(line)):
+    for number, line in enumerate(_lines_of(parts)):
+        entry = record(line)
+        if "parentUuid" not in entry:
             continue
-        turn = turns.get(hash(link[1]), current)
-        if b'"tool_use_id"' not in line and _may_be_prompt(line) and is_typed(record(line)):
-            before[number] = -1 if is_linked and not link[1] else turn  # a new root replaces the first prompt
+        parent = string(entry["parentUuid"])
+        turn = turns.get(hash(parent), current)
+        if entry.get("type") == "user" and b'"tool_use_id"' not in line and is_typed(entry):
+            before[number] = -1 if is_linked and not parent else turn  # a new root replaces the first prompt
             turn = current = number
-        is_linked = bool(link[1])
-        for id in _find_ids(line):
+        is_linked = bool(parent)
+        if id := string(entry.get("uuid")):
             turns[hash(id)] = turn
         if len(turns) > 2 * _REMEMBERED:
             turns = dict(islice(turns.items(), _REMEMBERED, None))
@@ -72,29 +97,14 @@ def _life_changes(lines: Iterator[bytes]) -> tuple[dict[int, bool], int]:
 
 def _lines_of(parts: list[_Part]) -> Iterator[bytes]:
     for path, last in parts:
-        key = last.encode(errors="replace")
-        with open(path, "rb", buffering=_PIECE) as file:
-            while line := file.readline(_PIECE):
-                yield (line := line if line.endswith(b"\n") else _long_line(line, file))
-                if key and key in line and record(line).get("uuid") == last:
-                    break
+        for _, line in lines(path):
+            yield line
+            if last and _is_record(line, last):
+                break
 
 
-def _long_line(start: bytes, file: BinaryIO) -> bytes:
-    """The line without the middle of its long strings, which are images and tools' output."""
-    line = bytearray(start)
-    while piece := file.readline(_PIECE):
-        if len(line) < MAX_LINE:
-            line += piece if len(piece) < _PIECE or _may_end_string(piece) else _ends_of(piece)
-        if piece.endswith(b"\n"):
-            break
-    return bytes(line) if len(line) < MAX_LINE else b""
-
-
-def _ends_of(piece: bytes) -> bytes:
-    """Of a piece of one JSON string."""
-    head, tail = _outside_escapes(piece), _outside_escapes(piece, len(piece) - (16 << 10))
-    return piece[: head.end()] + piece[tail.end() :] if head and tail else piece
+def _is_record(line: bytes, id: str) -> bool:
+    return id.encode(errors="replace") in line and record(line).get("uuid") == id
 
 
 def _parts(path: str, earlier: str | None) -> list[_Part]:
@@ -107,22 +117,23 @@ def _parts(path: str, earlier: str | None) -> list[_Part]:
     return parts
 
 
-def _opening(path: str) -> list[Record]:
-    return [entry for entry in map(record, islice(_lines_of([_Part(path)]), 50)) if "uuid" in entry]
+def _opening(path: str) -> Iterator[Record]:
+    entries = (record(line) for _, line in islice(lines(path), 50))
+    return (entry for entry in entries if "uuid" in entry)
 
 
 def _first_id(path: str) -> object:
-    return next((entry["uuid"] for entry in _opening(path)), None)
+    return next(_opening(path), {}).get("uuid")
 
 
 def _source(path: str, known: set[str]) -> _Part | None:
     """The file beside this one that its first records name, if it holds the record that they follow."""
-    opening = _opening(path)
-    if not opening or not (last := string(opening[0].get("logicalParentUuid") or opening[0].get("parentUuid"))):
+    first = next(_opening(path), {})
+    if not (last := string(first.get("logicalParentUuid") or first.get("parentUuid"))):
         return None
     names = (
         string(name)
-        for entry in opening
+        for entry in _opening(path)
         for name in (
             entry.get("sessionId"),
             entry.get("requestSessionId"),
@@ -131,7 +142,6 @@ def _source(path: str, known: set[str]) -> _Part | None:
     )
     for name in dict.fromkeys(name for name in names if re.fullmatch(r"[\w-]+", name)):
         other = os.path.join(os.path.dirname(path), f"{name}.jsonl")
-        key = last.encode(errors="replace")
-        if other not in known and os.path.isfile(other) and any(key in _find_ids(x) for x in _lines_of([_Part(other)])):
+        if other not in known and os.path.isfile(other) and any(_is_record(line, last) for _, line in lines(other)):
             return _Part(other, last)
     return None

@@ -1,112 +1,106 @@
 """Follows Claude Code's tool calls to their results, and to the plans, to-dos and answers that they bring."""
 
-import os
 import re
 from collections.abc import Iterator
 
-from handoff.agents.claude_code.calls import EDITORS, HARMLESS, REFUSED, outcome_of
-from handoff.agents.claude_code.requests import typed
-from handoff.agents.shared.jsonl import Record, blocks, mapping, string, text_of
-from handoff.base.commands import writes_outside
-from handoff.formats.conversation import Event, Plan, Request, Todos, ToolCall, ToolResult
+from handoff.agents.claude_code.requests import INTERRUPTED, typed
+from handoff.agents.shared.events import answer
+from handoff.agents.shared.jsonl import Record, mapping, string, text_of
+from handoff.agents.shared.tool_events import OpenCalls, ToolNames, notifications, todos
+from handoff.formats.conversation import Event, Outcome, Plan, Request, ToolCall, ToolResult
 
+EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+HARMLESS = (
+    *("Read", "Glob", "Grep", "LS", "LSP", "NotebookRead", "WebFetch", "WebSearch", "ToolSearch", "Skill", "TodoWrite"),
+    *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet"),
+    *("TaskOutput", "BashOutput"),
+)
+_MAIN_ARGUMENTS = (
+    *("file_path", "notebook_path", "pattern", "url", "query"),
+    *("title", "subject", "description", "skill", "command"),
+)
+_TOOLS = ToolNames(("Bash", "PowerShell"), EDITORS, HARMLESS, _MAIN_ARGUMENTS)
+_REFUSED = "The user doesn't want to"
+_NEVER_RAN = (_REFUSED, "<tool_use_error>", "Permission to use ", "Permission for this ", "PreToolUse:")
 _FEEDBACK = r"(?s)the user said:\n(?!The user wants to clarify)(.*?)(?:\n\nNote: The user's next message.*)?$"
-_OUTPUT = 8000
-_MAX_WAITING = 500
-
-_ARGUMENTS = ("file_path", "notebook_path", "pattern", "url", "query", "title", "subject", "description", "skill")
 
 
 class Tools:
     def __init__(self) -> None:
-        self._waiting: dict[str, Record] = {}  # by id, the latest calls without a result
-        self._background: dict[str, ToolCall] = {}  # by the id of their task
-        self._tasks: dict[str, tuple[str, str]] = {}  # by id: subject and status
+        self._calls = OpenCalls()
+        self._todos: dict[str, Record] = {}  # by id, what `TaskCreate` has made
 
-    def called(self, use: Record, folder: str) -> Iterator[Event]:
-        call = _call_of(use, folder)
-        given = mapping(use.get("input"))
-        self._waiting[call.id] = use if call.kind != "edit" else {**use, "input": {"file_path": call.paths[0]}}
-        if len(self._waiting) > _MAX_WAITING:
-            del self._waiting[next(iter(self._waiting))]
-        yield call
-        if use.get("name") == "TodoWrite":
-            yield _todos(
-                [(string(todo.get("content")), string(todo.get("status"))) for todo in blocks(given.get("todos"))]
-            )
-        elif use.get("name") == "TaskUpdate" and (known := self._tasks.get(id := str(given.get("taskId")))):
-            self._tasks[id] = string(given.get("subject")) or known[0], string(given.get("status")) or known[1]
-            yield _todos(list(self._tasks.values()))
+    def called(self, use: Record) -> Iterator[Event]:
+        call = _TOOLS.call(string(use.get("id")), string(use.get("name")), use.get("input"))
+        yield self._calls.begin(call)
+        if call.tool == "TodoWrite":
+            yield todos(call.arguments.get("todos"), "content")
+        elif call.tool == "TaskUpdate" and (known := self._todos.get(str(call.arguments.get("taskId")))):
+            for field in "subject", "status":
+                known[field] = call.arguments.get(field) or known[field]
+            yield todos(list(self._todos.values()), "subject")
 
-    def answered(self, result: Record, entry: Record) -> Iterator[Event]:
-        id, text = string(result.get("tool_use_id")), text_of(result.get("content"))
-        use, details = self._waiting.pop(id, {}), mapping(entry.get("toolUseResult"))
-        outcome = outcome_of(entry, result)
-        yield ToolResult(id, outcome, text[-_OUTPUT:])
+    def answered(self, result: Record, entry: Record, at: float) -> Iterator[Event]:
+        call, text = self._calls.answered(string(result.get("tool_use_id"))), text_of(result.get("content"))
+        details, outcome = mapping(entry.get("toolUseResult")), outcome_of(entry, result)
+        yield ToolResult(call.id, outcome, text)
         if task := string(details.get("backgroundTaskId")):
-            self._background[task] = _call_of(use, "")._replace(id=id)
+            self._calls.in_background(task, call)
         if outcome == "ok":
-            yield from self._effects(string(use.get("name")), mapping(use.get("input")), details)
-        elif text.startswith(REFUSED) and (said := re.search(_FEEDBACK, text)):
-            refused = "a plan" if use.get("name") == "ExitPlanMode" else _call_of(use, "").text
-            yield Request(typed(said[1]), about=f"Refused: {refused[:2000]}")
+            yield from self._effects(call, details, at)
+        elif text.startswith(_REFUSED) and (said := re.search(_FEEDBACK, text)):
+            refused = " ".join([call.text, *filter(None, call.paths)])
+            if call.tool == "ExitPlanMode":
+                refused = "a plan"
+            yield Request(typed(said[1]), f"Refused: {refused[:2000]}", at)
 
     def notified(self, text: str) -> Iterator[Event]:
-        """A notification says how a command in the background ended."""
-        for task, status in re.findall(
-            r"(?s)<task-id>([^<]+)</task-id>.{0,2000}?<status>(\w+)</status>", text[:20_000]
-        ):
+        """Yields how the commands in the background ended that a notification names."""
+        for task, status in notifications(text):
             yield from self._ended(task, status)
 
     def unanswered(self) -> Iterator[Event]:
-        """At the end: a plan that is still waiting for approval."""
-        last = next(reversed(self._waiting.values()), {})
-        if last.get("name") == "ExitPlanMode" and (plan := string(mapping(last.get("input")).get("plan"))):
+        """Yields a plan that is still waiting for approval at the end."""
+        last = next(reversed(self._calls.waiting.values()), None)
+        if last and last.tool == "ExitPlanMode" and (plan := string(last.arguments.get("plan"))):
             yield Plan(f"(Not approved yet.)\n{plan}")
 
-    def _effects(self, name: str, given: Record, details: Record) -> Iterator[Event]:
-        task = mapping(details.get("task"))
-        if name == "ExitPlanMode" and (plan := string(details.get("plan") or given.get("plan"))):
-            yield Plan(plan)
-        elif name == "AskUserQuestion":
-            yield from (
-                Request(string(answer), about=asked) for asked, answer in mapping(details.get("answers")).items()
-            )
-        elif name == "TaskCreate":
-            subject = string(task.get("subject") or given.get("subject"))
-            self._tasks[str(task.get("id", len(self._tasks) + 1))] = subject, "pending"
-            yield _todos(list(self._tasks.values()))
-        elif name in ("TaskOutput", "BashOutput"):
+    def _effects(self, call: ToolCall, details: Record, at: float) -> Iterator[Event]:
+        given, task = call.arguments, mapping(details.get("task"))
+        if call.tool == "ExitPlanMode":
+            yield Plan(string(details.get("plan") or given.get("plan")))
+        elif call.tool == "AskUserQuestion":
+            for question, chosen in mapping(details.get("answers")).items():
+                yield answer(question, chosen, at)
+        elif call.tool == "TaskCreate":
+            id = str(task.get("id", len(self._todos) + 1))
+            self._todos[id] = {"subject": task.get("subject") or given.get("subject"), "status": "pending"}
+            yield todos(list(self._todos.values()), "subject")
+        elif call.tool in ("TaskOutput", "BashOutput"):
             report = task or details
             status = "failed" if report.get("exitCode") else string(report.get("status"))
             id = string(given.get("task_id") or given.get("bash_id"))
             yield from self._ended(id, status, string(report.get("output") or report.get("stdout")))
-        elif name in ("TaskStop", "KillShell", "KillBash"):
-            yield from self._ended(string(given.get("task_id") or given.get("shell_id")), "killed")
+        elif call.tool in ("TaskStop", "KillShell", "KillBash"):
+            yield from self._calls.stopped(string(given.get("task_id") or given.get("shell_id")))
 
     def _ended(self, task: str, status: str, output: str = "") -> Iterator[Event]:
-        if not (call := self._background.get(task)):
-            return
         if status in ("completed", "failed"):
-            yield ToolResult(call.id, "ok" if status == "completed" else "failed", output[-_OUTPUT:])
-        elif status in ("killed", "stopped"):  # a server that was shut down leaves no doubt
-            yield ToolResult(call.id, "interrupted" if writes_outside(call.text) else "failed")
+            yield from self._calls.reported(task, status, output)
+        elif status in ("killed", "stopped"):
+            yield from self._calls.stopped(task)
 
 
-def _todos(items: list[tuple[str, str]]) -> Todos:
-    return Todos(
-        tuple(subject for subject, status in items if status not in ("completed", "deleted")),
-        tuple(subject for subject, status in items if status == "completed"),
-    )
-
-
-def _call_of(use: Record, folder: str) -> ToolCall:
-    id, name, given = string(use.get("id")), string(use.get("name")), mapping(use.get("input"))
-    if name in ("Bash", "PowerShell"):
-        return ToolCall(id, "shell", string(given.get("command")) or name)
-    argument = next(filter(None, (string(given.get(key)) for key in (*_ARGUMENTS, "command"))), "")
-    text = f"{name} {argument}".strip()
-    if name not in EDITORS:
-        return ToolCall(id, "harmless" if name in HARMLESS else "other", text)
-    is_absolute = re.match(r"[/\\]|[A-Za-z]:|$", argument)  # also as another system writes it
-    return ToolCall(id, "edit", text, (argument if is_absolute else os.path.join(folder, argument),))
+def outcome_of(entry: Record, result: Record) -> Outcome:
+    is_error = result.get("is_error")
+    text = text_of(result.get("content")) if is_error else ""
+    details = mapping(entry.get("toolUseResult"))
+    if details.get("timedOutAfterMs") or (is_error and "timed out" in text[:300]):
+        return "timed out"
+    if details.get("interrupted") is True or entry.get("toolCallEnded") == "stopped_during_run":
+        return "interrupted"
+    if not is_error:
+        return "still running" if details.get("backgroundTaskId") else "ok"
+    if INTERRUPTED in text[:100]:
+        return "interrupted"
+    return "refused" if text.startswith(_NEVER_RAN) else "failed"

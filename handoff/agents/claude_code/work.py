@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from handoff.agents.claude_code.calls import EDITORS, HARMLESS, outcome_of
 from handoff.agents.claude_code.requests import command_in, request_in
+from handoff.agents.claude_code.tools import EDITORS, HARMLESS, outcome_of
 from handoff.agents.claude_code.transcript import first_request
 from handoff.agents.scan import File, Scan
 from handoff.agents.shared import work

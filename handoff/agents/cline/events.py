@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 
 from handoff.agents.cline.messages import is_typed, read_messages, shown_as
+from handoff.agents.shared.events import answer, normalised, picture, skill
 from handoff.agents.shared.jsonl import Record, blocks, embedded, mapping, string, text_of
-from handoff.agents.shared.tool_events import Outcome, edit, named_call, outcome_of_exit, patched_files, result
+from handoff.agents.shared.tool_events import OpenCalls, ToolNames, outcome_of_exit
 from handoff.base.times import moment
-from handoff.formats.conversation import Event, Folder, Reply, Request, Summary, ToolCall
+from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request, Summary, ToolCall, ToolResult
 
 _HARMLESS = ("read_files", "search_codebase", "fetch_web_content", "skills", "ask_question", "submit_and_exit")
+_TOOLS = ToolNames(("run_commands",), ("editor", "apply_patch"), _HARMLESS)
 _TYPED = re.compile(r"(?s)<user_input\b[^>]*>(.*)</user_input>")
 _COMMAND = re.compile(r'(?s)<user_command slash="([^"]*)">(.*)</user_command>')
 _NOTICE = re.compile(r"(?s)<mode_notice>.*?</mode_notice>")
@@ -19,69 +21,84 @@ _REFUSED = re.compile(r'Tool "[^"]+" (?:requires approval|was denied|is disabled
 
 
 def read_events(path: str, folder: str) -> Iterator[Event]:
+    return normalised(_events(path, folder))
+
+
+def _events(path: str, folder: str) -> Iterator[Event]:
     yield Folder(folder)
     if os.path.exists(compaction := path.removesuffix("messages.json") + "compaction.json"):
-        summaries = (string(mapping(message.get("metadata")).get("summary")) for message in read_messages(compaction))
-        yield from map(Summary, filter(None, summaries))
-    calls: dict[str, Record] = {}
+        for message in read_messages(compaction):
+            yield Summary(string(mapping(message.get("metadata")).get("summary")))
+    calls = OpenCalls()
     for message in read_messages(path):
-        text, at = text_of(message.get("content")).strip(), moment(message.get("ts")) or 0
-        if is_typed(message) and (typed := _typed(text)):
+        text, at = text_of(message.get("content")), moment(message.get("ts")) or 0
+        typed = _typed(text) if is_typed(message) else None
+        if typed is not None:
             yield Request(typed, at=at)
-        elif message.get("role") == "assistant" and text and not shown_as(message):
-            yield Reply(text)
+        elif message.get("role") == "assistant" and not shown_as(message):
+            yield Reply(text, at)
         for part in blocks(message.get("content")):
             if part.get("type") == "tool_use":
-                calls[string(part.get("id"))] = part
-                yield from _of_call(part, folder)
-            elif call := calls.pop(string(part.get("tool_use_id")), None):
-                yield from _of_result(call, part, at)
+                call = _TOOLS.call(string(part.get("id")), string(part.get("name")), part.get("input"))
+                yield from _of_call(calls.begin(call), at)
+            elif part.get("type") == "tool_result":
+                yield from _of_result(calls.answered(string(part.get("tool_use_id"))), part, at)
+            elif part.get("type") == "image" and typed is not None:
+                yield from picture(part.get("mediaType"), part.get("data"))
 
 
-def _typed(text: str) -> str:
-    """The client wraps what a person typed, and not its own nudges."""
+def _typed(text: str) -> str | None:
+    """Returns what a person typed, which the client wraps. It returns None for the client's own nudges."""
     if command := _COMMAND.search(text):
-        return f"/{command[1]} {command[2]}".strip()
-    return _NOTICE.sub("", typed[1]).strip() if (typed := _TYPED.search(text)) else ""
+        return f"/{command[1]} {command[2]}"
+    typed = _TYPED.search(text)
+    return _NOTICE.sub("", typed[1]) if typed else None
 
 
-def _commands(call: Record) -> list[str]:
-    """One call runs several. Each is text, or a program with its arguments."""
-    given = mapping(call.get("input")).get("commands") or call.get("input")
-    return [_command(each) for each in (given if isinstance(given, list) else [given])]
+def _commands(call: ToolCall) -> list[ToolCall]:
+    """Returns a call for each command that one call runs. Each is text, or a program with its arguments."""
+    given = call.arguments.get("commands") or call.arguments.get("input") or call.arguments
+    commands = []
+    for number, command in enumerate(given if isinstance(given, list) else [given]):
+        words = mapping(command).get("args")
+        words = [mapping(command).get("command"), *(words if isinstance(words, list) else [])]
+        text = string(command) or " ".join(map(string, words))
+        commands.append(call._replace(id=f"{call.id}/{number}", text=text, arguments={"commands": [command]}))
+    return commands
 
 
-def _command(given: object) -> str:
-    words = arguments if isinstance(arguments := mapping(given).get("args"), list) else []
-    return string(given) or " ".join(map(string, [mapping(given).get("command"), *words]))
-
-
-def _of_call(call: Record, folder: str) -> Iterator[Event]:
-    id, tool, arguments = string(call.get("id")), string(call.get("name")), mapping(call.get("input"))
-    if tool == "run_commands":
-        yield from (ToolCall(f"{id}/{number}", "shell", text) for number, text in enumerate(_commands(call)))
-    elif tool == "editor":
-        yield edit(id, tool, [string(arguments.get("path"))], folder)
-    elif tool == "apply_patch":
-        yield edit(id, tool, patched_files(string(arguments.get("input")) or string(call.get("input"))), folder)
+def _of_call(call: ToolCall, at: float) -> Iterator[Event]:
+    if call.kind == "shell":
+        yield from _commands(call)
+    elif files := blocks(call.arguments.get("files")):
+        yield call._replace(text=f"{call.tool} {_TOOLS.main_argument(files[0])}".strip())
     else:
-        yield named_call(id, tool, next(iter(blocks(arguments.get("files"))), arguments), tool in _HARMLESS)
-    if tool == "submit_and_exit" and (summary := string(arguments.get("summary"))):
-        yield Reply(summary)
+        yield call
+    if call.tool == "submit_and_exit":
+        yield Reply(string(call.arguments.get("summary")), at)
 
 
-def _of_result(call: Record, part: Record, at: float) -> Iterator[Event]:
-    id, content = string(call.get("id")), part.get("content")
+def _of_result(call: ToolCall, part: Record, at: float) -> Iterator[Event]:
+    content = part.get("content")
     reports = blocks(content) or [embedded(content)]
-    if call.get("name") == "run_commands":
-        ids = [f"{id}/{number}" for number in range(len(_commands(call)))]
-        # A call that never ran has one report for all its commands.
-        for each, report in zip(ids, reports * len(ids) if part.get("is_error") else reports, strict=False):
-            yield result(each, _outcome(part, report), string(report.get("result")))
+    if call.kind == "shell":
+        commands = _commands(call)
+        if part.get("is_error"):  # a call that never ran has one report for all its commands
+            reports *= len(commands)
+        for command, report in zip(commands, reports, strict=False):
+            yield ToolResult(command.id, _outcome(part, report), _output(report))
         return
-    yield result(id, _outcome(part, reports[0]), "")
-    if call.get("name") == "ask_question" and not part.get("is_error") and (answer := string(content)):
-        yield Request(answer, string(mapping(call.get("input")).get("question")), at)
+    outcome = _outcome(part, reports[0])
+    output = "\n".join(filter(None, map(_output, reports))) or text_of(content)
+    yield ToolResult(call.id, outcome, output)
+    if call.tool == "ask_question" and outcome == "ok":
+        yield answer(call.arguments.get("question"), content, at)
+    elif call.tool == "skills" and outcome == "ok":
+        yield skill(output, string(call.arguments.get("skill")))
+
+
+def _output(report: Record) -> str:
+    return text_of(report.get("result")) or string(report.get("error"))
 
 
 def _outcome(part: Record, report: Record) -> Outcome:

@@ -8,25 +8,16 @@ from collections.abc import Iterator
 
 from handoff.agents.codex.rollout import event_of, turns_rolled_back
 from handoff.agents.shared.jsonl import Record, mapping, record, string
-from handoff.agents.shared.whole_file import lines
-
-_HEAD = 256  # a record's ordinal and types come within this many bytes
-_ORDINAL = re.compile(rb'"ordinal": ?(\d{1,18})')
-# Every `message` item is repeated by an event, unless it is injected text.
-_UNNEEDED = re.compile(rb'"type": ?"(?:token_count|token_usage_record|[Rr]easoning|message|world_state)"')
-_TURN_OR_ROLLBACK = re.compile(rb'"(?:user_message|UserMessage|thread_rolled_back)"')
+from handoff.agents.shared.whole_file import holds, lines
 
 Lineage = list[tuple[str, float]]  # oldest first, each file with the first ordinal that is not inherited
 
 
 def standing_records(root: str, path: str) -> Iterator[Record]:
     lineage = _lineage(root, path)
-    undone = _rolled_back(lineage)
-    for number, line in enumerate(_lines(lineage)):
-        while undone and number > undone[0][1]:
-            del undone[0]
-        if not (undone and number >= undone[0][0]) and not _UNNEEDED.search(line, 0, _HEAD):
-            yield record(line)
+    may_be_rolled_back = any(holds(path, b'"thread_rolled_back"') for path, _ in lineage)
+    undone = _rolled_back(lineage) if may_be_rolled_back else set()
+    return (entry for number, entry in enumerate(_records(lineage)) if number not in undone)
 
 
 def _lineage(root: str, path: str) -> Lineage:
@@ -52,25 +43,23 @@ def _find(root: str, rollout_id: str) -> str:
     return ""
 
 
-def _lines(lineage: Lineage) -> Iterator[bytes]:
+def _records(lineage: Lineage) -> Iterator[Record]:
     for path, end in lineage:
         for _, line in lines(path):
-            if end < math.inf and (ordinal := _ORDINAL.search(line, 0, _HEAD)) and int(ordinal[1]) >= end:
+            entry = record(line)
+            if isinstance(entry.get("ordinal"), int) and entry["ordinal"] >= end:
                 break
-            yield line
+            yield entry
 
 
-def _rolled_back(lineage: Lineage) -> list[tuple[int, int]]:
-    """The first and last line of each stretch that was rolled back, in order."""
+def _rolled_back(lineage: Lineage) -> set[int]:
+    """Returns the positions of the records that were rolled back."""
     prompts: list[int] = []
-    undone: list[tuple[int, int]] = []
-    for number, line in enumerate(_lines(lineage)):
-        if not _TURN_OR_ROLLBACK.search(line, 0, 2 * _HEAD):
-            continue
-        if event_of(entry := record(line)) == "prompt":
+    undone: set[int] = set()
+    for number, entry in enumerate(_records(lineage)):
+        if event_of(entry) == "prompt":
             prompts.append(number)
         elif (count := turns_rolled_back(entry)) and prompts:
-            start = prompts[-count:][0]
+            undone.update(range(prompts[-count:][0], number))
             del prompts[-count:]
-            undone = [*(stretch for stretch in undone if stretch[0] < start), (start, number)]
     return undone

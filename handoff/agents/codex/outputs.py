@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from handoff.agents.shared.jsonl import Record, embedded, mapping, string
-from handoff.agents.shared.tool_events import Outcome, outcome_of_exit
+from handoff.agents.shared.tool_events import outcome_of_exit
+from handoff.formats.conversation import Outcome
 
 _EXIT = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,10})$")
 _RUNNING = re.compile(r"(?m)^(?:Process|Script) running with (session|cell) ID (\S+)$")
@@ -24,10 +25,9 @@ class Ending(NamedTuple):
 
 
 def ending_of_output(text: str) -> Ending:
-    if text.startswith('{"output":'):
-        wrapped = embedded(text)
-        if isinstance(code := mapping(wrapped.get("metadata")).get("exit_code"), int):
-            return Ending(outcome_of_exit(code), string(wrapped.get("output")))
+    wrapped = embedded(text) if '"exit_code"' in text else {}
+    if isinstance(code := mapping(wrapped.get("metadata")).get("exit_code"), int):
+        return Ending(outcome_of_exit(code), string(wrapped.get("output")))
     header, found, output = text.partition("\nOutput:\n")
     if found and (running := _RUNNING.search(header)):
         return Ending("still running", output, f"{running[1]} {running[2]}")

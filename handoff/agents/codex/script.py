@@ -32,7 +32,7 @@ class Script:
 def printed_endings(output: str) -> list[Ending]:
     """How the commands ended whose whole result the script printed."""
     endings = []
-    for printed in (embedded(line) for line in output.split("\n") if line.startswith('{"chunk_id"')):
+    for printed in (embedded(line) for line in output.split("\n") if '"chunk_id"' in line):
         text = string(printed.get("output"))
         if isinstance(code := printed.get("exit_code"), int):
             endings.append(Ending(outcome_of_exit(code), text))

@@ -4,22 +4,24 @@ import os
 import re
 from collections.abc import Iterator
 
-from handoff.agents.gemini.chat import EDITORS, request
+from handoff.agents.gemini.chat import request
 from handoff.agents.gemini.history import standing_messages, summary
-from handoff.agents.shared.jsonl import WINDOW, Record, blocks, mapping, string, text_of
-from handoff.agents.shared.tool_events import Outcome, edit, named_call, outcome_of_exit, result, todos
-from handoff.formats.conversation import Event, Folder, Plan, Reply, Request, Summary, ToolCall
+from handoff.agents.shared.events import answer, inline_pictures, normalised, skill
+from handoff.agents.shared.jsonl import WINDOW, Record, blocks, embedded, mapping, string, text_of
+from handoff.agents.shared.tool_events import ToolNames, outcome_of_exit, todos
+from handoff.base.times import moment
+from handoff.formats.conversation import Event, Folder, Outcome, Plan, Reply, Request, Summary, ToolCall, ToolResult
 
 _HARMLESS = (
     *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content", "web_fetch"),
     *("google_web_search", "write_todos", "ask_user", "enter_plan_mode", "exit_plan_mode", "activate_skill"),
 )
+_TOOLS = ToolNames(("run_shell_command",), ("write_file", "replace"), _HARMLESS)
 # The client puts these in the model's mouth.
 _FILLERS = (
     "Got it. Thanks for the additional context!",
     "[The previous response was interrupted before it completed.]",
 )
-_SHELL = "run_shell_command"
 _SHELL_OPENINGS: dict[str, Outcome] = {
     "Command was automatically cancelled": "timed out",
     "Command was cancelled by user": "interrupted",
@@ -32,47 +34,62 @@ _FOOTER = re.compile(
     r"|\nExit Code: (?P<last>.+)\Z"
 )
 _APPROVED_PLAN = re.compile(r"plan is stored at: (.+)")
+_SKILL_FOLDER = re.compile(r"Resources loaded from `(.+)`:")
 
 
 def read_events(path: str, session: str, folder: str) -> Iterator[Event]:
-    if folder:
-        yield Folder(folder)
+    return normalised(_events(path, session, folder))
+
+
+def _events(path: str, session: str, folder: str) -> Iterator[Event]:
+    yield Folder(folder)
     for message in standing_messages(path, session):
+        at = moment(message.get("timestamp")) or 0
         if text := summary(message):
             yield Summary(text)
         elif text := request(message):
-            yield Request(text)
+            yield Request(text, at=at)
+            yield from inline_pictures(blocks(message.get("content")))
         elif message.get("type") == "gemini":
-            if (text := _spoken(message.get("content"))) and text not in _FILLERS:
-                yield Reply(text)
-            for call in blocks(message.get("toolCalls")):
-                yield from _of_call(call, folder)
+            if (text := _spoken(message.get("content"))) not in _FILLERS:
+                yield Reply(text, at)
+            for stored in blocks(message.get("toolCalls")):
+                yield from _of_call(stored, at)
 
 
 def _spoken(content: object) -> str:
     return (string(content) or text_of([part for part in blocks(content) if not part.get("thought")])).strip()
 
 
-def _of_call(call: Record, folder: str) -> Iterator[Event]:
-    id, tool, arguments = string(call.get("id")), string(call.get("name")), mapping(call.get("args"))
-    if tool == _SHELL:
-        yield ToolCall(id, "shell", string(arguments.get("command")))
-    elif tool in EDITORS:
-        yield edit(id, tool, [string(arguments.get("file_path"))], folder)
-    else:
-        yield named_call(id, tool, arguments, tool in _HARMLESS)
-    status, output = call.get("status"), _output(call)
+def _of_call(stored: Record, at: float) -> Iterator[Event]:
+    call = _TOOLS.call(string(stored.get("id")), string(stored.get("name")), stored.get("args"))
+    yield call
+    status, output = stored.get("status"), _output(stored)
     if status == "cancelled":
-        never_ran = tool in EDITORS or "User denied" in output[:100]
-        yield result(id, "refused" if never_ran else "interrupted", output)
+        never_ran = call.kind == "edit" or "User denied" in output[:100]
+        yield ToolResult(call.id, "refused" if never_ran else "interrupted", output)
     elif status in ("success", "error"):
-        usual: Outcome = "ok" if status == "success" else "failed"
-        outcome, output = _command_ending(output, usual) if tool == _SHELL else (usual, output)
-        yield result(id, outcome, output)
-    if status == "success" and tool == "write_todos":
-        yield todos(arguments.get("todos"), "description")
-    elif status == "success" and tool == "exit_plan_mode":
+        outcome: Outcome = "ok" if status == "success" else "failed"
+        if call.kind == "shell":
+            outcome, output = _command_ending(output, outcome)
+        yield ToolResult(call.id, outcome, output)
+    if status == "success":
+        yield from _effects(call, output, string(stored.get("resultDisplay")), at)
+
+
+def _effects(call: ToolCall, output: str, shown: str, at: float) -> Iterator[Event]:
+    """Yields the to-do list, the plan, the skill or the answers that a call brings."""
+    if call.tool == "write_todos":
+        yield todos(call.arguments.get("todos"), "description")
+    elif call.tool == "exit_plan_mode":
         yield from _approved_plan(output)
+    elif call.tool == "activate_skill":
+        folder = _SKILL_FOLDER.search(shown)
+        yield skill(output, string(call.arguments.get("name")), folder[1] if folder else "")
+    elif call.tool == "ask_user":
+        answers = mapping(embedded(output).get("answers"))
+        for number, asked in enumerate(blocks(call.arguments.get("questions"))):
+            yield answer(asked.get("question"), answers.get(str(number)), at)
 
 
 def _output(call: Record) -> str:
@@ -99,4 +116,4 @@ def _approved_plan(output: str) -> Iterator[Plan]:
     named = _APPROVED_PLAN.search(output)
     if named and named[1].endswith(".md") and os.path.isfile(named[1]) and os.access(named[1], os.R_OK):
         with open(named[1], encoding="utf-8", errors="replace") as file:
-            yield Plan(file.read(WINDOW).strip())
+            yield Plan(file.read(WINDOW))

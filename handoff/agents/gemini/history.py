@@ -6,14 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from handoff.agents.shared.jsonl import Record, blocks, mapping, read_document, record, string, text_of
-from handoff.agents.shared.whole_file import lines, record_at
+from handoff.agents.shared.jsonl import Record, UnknownFormat, blocks, mapping, read_document, record, string, text_of
+from handoff.agents.shared.whole_file import lines, record_at, records
 
-# Most lines show in their first bytes all that the replay needs, and are not parsed for it.
-_TIME_ONLY = re.compile(rb'\{"\$set":\{"lastUpdated":"[^"]*"\}\}')
-_REPLY_OR_RESULTS = re.compile(
-    rb'\{"id":"([\w-]+)","timestamp":"[^"]*","type":"(?:(gemini)","content":"|user","content":\[\{"functionResponse")'
-)
 _SNAPSHOT = re.compile(r"(?s)<state_snapshot>(.*)</state_snapshot>")
 
 
@@ -43,15 +38,17 @@ def earlier_chats(path: str, session: str) -> Iterator[str]:
     folder, own = os.path.split(path)
     for name in sorted(glob.glob(f"session-*-{glob.escape(session[:8])}.json*", root_dir=folder)):
         chat = os.path.join(folder, name)
-        if (
-            name < own
-            and name.endswith((".json", ".jsonl"))
-            and os.path.isfile(chat)
-            and not os.path.exists(f"{chat}l")
-        ):
-            with open(chat, "rb") as file:
-                if f'"{session}"'.encode(errors="replace") in file.read(512):
-                    yield chat
+        is_older = name < own and name.endswith((".json", ".jsonl"))
+        if is_older and os.path.isfile(chat) and not os.path.exists(f"{chat}l") and _session_of(chat) == session:
+            yield chat
+
+
+def _session_of(chat: str) -> object:
+    try:
+        header = read_document(chat) if chat.endswith(".json") else next(records(chat), {})
+    except UnknownFormat:
+        return None
+    return header.get("sessionId")
 
 
 def _messages(path: str) -> Iterator[Record]:
@@ -60,7 +57,7 @@ def _messages(path: str) -> Iterator[Record]:
         return
     log = _Log()
     for offset, line in lines(path):
-        log.read(offset, line)
+        log.apply(offset, record(line))
     with open(path, "rb") as file:
         for place, _, hidden in (*log.messages.values(), *log.unanswered):
             if not hidden:
@@ -75,21 +72,7 @@ class _Log:
         # The client itself rewinds a turn that failed. That is still the work in hand until something else is asked.
         self.unanswered: list[_Message] = []
 
-    def read(self, offset: int, line: bytes) -> None:
-        known = _REPLY_OR_RESULTS.match(line) if line.endswith(b"}\n") else None
-        if known and known[2]:
-            self._add(known[1].decode(), _Message(offset, "gemini"))
-        elif known and b"<user_input>" not in line:  # results alone, which their calls have too
-            self._add(known[1].decode(), _Message(offset, "user", hidden=True))
-        elif not _TIME_ONLY.match(line):
-            self._apply(offset, record(line))
-
-    def _add(self, id: str, message: _Message) -> None:
-        self.messages[id] = message
-        if message.kind == "user":
-            self.unanswered = []
-
-    def _apply(self, offset: int, line: Record) -> None:
+    def apply(self, offset: int, line: Record) -> None:
         if "$rewindTo" in line:
             self._rewind(string(line["$rewindTo"]))
         elif "$patch" in line:
@@ -100,7 +83,9 @@ class _Log:
             self.messages |= {id: _Message(new, _kind(new)) for id, new in listed.items() if id not in self.messages}
             self._remove(self.messages.keys() - listed.keys())
         elif id := string(line.get("id")):
-            self._add(id, _Message(offset, _kind(line)))
+            self.messages[id] = _Message(offset, _kind(line))
+            if self.messages[id].kind == "user":
+                self.unanswered = []
 
     def _rewind(self, target: str) -> None:
         if target in self.messages:

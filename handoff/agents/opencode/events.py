@@ -3,85 +3,87 @@
 from collections.abc import Iterator
 from sqlite3 import Connection
 
-from handoff.agents.opencode.parts import EDITORS, HARMLESS, TABLES, request
+from handoff.agents.opencode.parts import TABLES, request
+from handoff.agents.opencode.tools import TOOLS, effects, seen_changes
 from handoff.agents.shared.database import read_only
+from handoff.agents.shared.events import SKILL_FOLDER, normalised, picture, skill
 from handoff.agents.shared.jsonl import MAX_LINE, Record, embedded, mapping, string
-from handoff.agents.shared.tool_events import Outcome, edit, named_call, outcome_of_exit, patched_files, result, todos
-from handoff.formats.conversation import Event, Folder, Reply, Request, Summary, ToolCall
+from handoff.agents.shared.tool_events import outcome_of_exit
+from handoff.base.times import moment
+from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request, Summary, ToolResult
 
 _MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
 _PARTS = f"SELECT id, data FROM part WHERE message_id = ? AND length(CAST(data AS BLOB)) <= {MAX_LINE} ORDER BY id"
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
-Parts = list[tuple[str, Record]]  # with their ids
+Parts = dict[str, Record]  # by id, in order
 
 
 def read_events(path: str, session: str) -> Iterator[Event]:
     with read_only(path, TABLES) as database:
-        row = dict(database.execute("SELECT * FROM session WHERE id = ?", [session]).fetchone() or {})
-        if folder := string(row.get("directory")):
-            yield Folder(folder)
-        for message, parts in _standing(database, session, embedded(row.get("revert"))):
-            if (moved := string(mapping(message.get("path")).get("cwd"))) and moved != folder:
-                yield Folder(folder := moved)
-            yield from _of_message(message, parts, folder)
+        yield from normalised(_events(database, session))
 
 
-def _standing(database: Connection, session: str, revert: Record) -> Iterator[tuple[Record, Parts]]:
-    """What was undone stays in the tables until the next prompt. `revert` says where it starts."""
+def _events(database: Connection, session: str) -> Iterator[Event]:
+    """What was undone stays in the tables until the next prompt. The session's `revert` says where it starts."""
+    row = dict(database.execute("SELECT * FROM session WHERE id = ?", [session]).fetchone() or {})
+    revert = embedded(row.get("revert"))
+    yield Folder(string(row.get("directory")))
     for id, data in database.execute(_MESSAGES, [session]):
-        parts = [(part, embedded(text)) for part, text in database.execute(_PARTS, [id])]
+        parts = {part: embedded(text) for part, text in database.execute(_PARTS, [id])}
         if id == revert.get("messageID"):
-            yield embedded(data), [part for part in parts if part[0] < string(revert.get("partID"))]
+            kept = {part: parts[part] for part in parts if part < string(revert.get("partID"))}
+            yield from _of_message(embedded(data), kept)
             return
-        yield embedded(data), parts
+        yield from _of_message(embedded(data), parts)
 
 
-def _of_message(message: Record, parts: Parts, folder: str) -> Iterator[Event]:
+def _of_message(message: Record, parts: Parts) -> Iterator[Event]:
+    at = moment(mapping(message.get("time")).get("created")) or 0
+    yield Folder(string(mapping(message.get("path")).get("cwd")))
     if message.get("role") == "user":
-        if text := request(part for _, part in parts):
-            yield Request(text)
+        yield from _of_prompt(parts, at)
     elif message.get("summary") is True:
-        if not message.get("error") and (text := "\n".join(_spoken(part) for _, part in parts).strip()):
-            yield Summary(text)
+        if not message.get("error"):
+            yield Summary("\n".join(map(_spoken, parts.values())))
     elif message.get("role") == "assistant":
-        for id, part in parts:
-            if text := _spoken(part):
-                yield Reply(text)
-            elif part.get("type") == "tool":
-                yield from _of_tool(id, part, folder)
-            elif part.get("type") == "patch" and isinstance(files := part.get("files"), list):
-                # The client's own comparison of the folder after a step, which sees edits made through the shell.
-                yield edit(id, "patch", map(string, files), folder)
-                yield result(id, "ok", "")
+        for id, part in parts.items():
+            if part.get("type") == "tool":
+                yield from _of_tool(id, part, at)
+            elif part.get("type") == "patch":
+                yield from seen_changes(id, part.get("files"))
+            else:
+                yield Reply(_spoken(part), at)
+
+
+def _of_prompt(parts: Parts, at: float) -> Iterator[Event]:
+    text = request(parts.values())
+    yield Request(text, at=at)
+    for part in parts.values():
+        if part.get("type") == "file":
+            yield from picture(part.get("mime"), part.get("url"), mapping(part.get("source")).get("path"))
+    if f"\n\n{SKILL_FOLDER}" in text:  # of a skill's slash command, only what it expands to is stored
+        yield skill(text)
 
 
 def _spoken(part: Record) -> str:
     return string(part.get("text")).strip() if part.get("type") == "text" and not part.get("synthetic") else ""
 
 
-def _of_tool(id: str, part: Record, folder: str) -> Iterator[Event]:
+def _of_tool(id: str, part: Record, at: float) -> Iterator[Event]:
     """The part's id names the call, because some providers repeat a `callID`."""
-    tool, state = string(part.get("tool")), mapping(part.get("state"))
-    arguments, status = mapping(state.get("input")), state.get("status")
-    if status == "pending":  # the model was still writing the call
+    state = mapping(part.get("state"))
+    if state.get("status") == "pending":  # the model was still writing the call
         return
-    if tool == "bash":
-        yield ToolCall(id, "shell", string(arguments.get("command")))
-    elif tool in EDITORS:
-        names = [string(arguments.get("filePath")), *patched_files(string(arguments.get("patchText")))]
-        yield edit(id, tool, names, folder)
-    else:
-        yield named_call(id, tool, arguments, tool in HARMLESS)
-    if status == "error":
-        yield result(id, _outcome_of_error(error := string(state.get("error"))), error)
-    elif status == "completed":
-        output = string(state.get("output"))
-        yield result(
-            id, _outcome_of_command(mapping(state.get("metadata")), output) if tool == "bash" else "ok", output
-        )
-        if tool == "todowrite":
-            yield todos(arguments.get("todos"), "content")
+    call = TOOLS.call(id, string(part.get("tool")), state.get("input"))
+    yield call
+    if state.get("status") == "error":
+        error = string(state.get("error"))
+        yield ToolResult(id, _outcome_of_error(error), error)
+    elif state.get("status") == "completed":
+        output, metadata = string(state.get("output")), mapping(state.get("metadata"))
+        yield ToolResult(id, _outcome_of_command(metadata, output) if call.kind == "shell" else "ok", output)
+        yield from effects(call, output, metadata, at)
 
 
 def _outcome_of_error(error: str) -> Outcome:

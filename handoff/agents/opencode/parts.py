@@ -7,10 +7,6 @@ from handoff.agents.shared.jsonl import Record, string
 # The same file holds the user's credentials, in tables that the connection is not allowed to read.
 TABLES = ("session", "message", "part", "todo", "session_v2", "session_message", "sqlite_master")
 EDITORS = ("write", "edit", "multiedit", "patch", "apply_patch")
-HARMLESS = (
-    *("read", "list", "glob", "grep", "lsp", "webfetch", "websearch", "codesearch", "skill", "question"),
-    *("todowrite", "todoread", "plan_enter", "plan_exit", "invalid"),
-)
 
 
 # A shell command that the person ran is stored as a request with this text, and an answer that no model gave.

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from sqlite3 import Connection
 
-from handoff.agents.opencode.parts import EDITORS, HARMLESS, TABLES, unquoted
+from handoff.agents.opencode.parts import TABLES, unquoted
+from handoff.agents.opencode.tools import TOOLS, effects, seen_changes
 from handoff.agents.shared.database import read_only
+from handoff.agents.shared.events import normalised, picture, skill
 from handoff.agents.shared.jsonl import MAX_LINE, Record, blocks, embedded, mapping, string, text_of
-from handoff.agents.shared.tool_events import Outcome, edit, named_call, outcome_of_exit, patched_files, result, todos
+from handoff.agents.shared.tool_events import outcome_of_exit
 from handoff.base.times import moment
-from handoff.formats.conversation import Event, Folder, Reply, Request, Summary, ToolCall
+from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request, Summary, ToolResult
 
 _MESSAGES = f"""
     SELECT id, type, data FROM session_message
@@ -24,9 +27,9 @@ _OUTCOMES: dict[str, Outcome] = {
 def read_events(path: str, session: str) -> Iterator[Event]:
     with read_only(path, TABLES) as database:
         _, folder, end = outline(database, session)
-        yield Folder(folder)
-        for events in by_message(database, session, folder, end):
-            yield from events
+        rows = database.execute(_MESSAGES, [session, end, "%"])
+        events = (event for id, kind, data in rows for event in _of_message(id, kind, embedded(data)))
+        yield from normalised(chain([Folder(folder)], events))
 
 
 def outline(database: Connection, session: str) -> tuple[str, str, float]:
@@ -43,47 +46,43 @@ def by_message(
     database: Connection, session: str, folder: str, end: float, kind: str = "%", order: str = "ASC"
 ) -> Iterator[Iterator[Event]]:
     for id, type, data in database.execute(_MESSAGES + order, [session, end, kind]):
-        yield _of_message(id, type, embedded(data), folder)
+        yield normalised([Folder(folder), *_of_message(id, type, embedded(data))])
 
 
-def _of_message(id: str, kind: str, message: Record, folder: str) -> Iterator[Event]:
-    if kind == "user" and (text := unquoted(string(message.get("text")).strip())):
-        yield Request(text, at=moment(mapping(message.get("time")).get("created")) or 0)
-    elif kind == "compaction" and message.get("status") == "completed" and (text := string(message.get("summary"))):
-        yield Summary(text)
+def _of_message(id: str, kind: str, message: Record) -> Iterator[Event]:
+    at = moment(mapping(message.get("time")).get("created")) or 0
+    if kind == "user":
+        yield Request(unquoted(string(message.get("text")).strip()), at=at)
+        for file in blocks(message.get("files")):
+            yield from picture(file.get("mime"), file.get("data"), mapping(file.get("source")).get("uri"))
+        for attached in blocks(message.get("skills")):
+            yield skill(string(attached.get("text")), string(attached.get("name")))
+    elif kind == "skill":
+        yield skill(string(message.get("text")), string(message.get("name")))
+    elif kind == "compaction" and message.get("status") == "completed":
+        yield Summary(string(message.get("summary")))
     elif kind == "assistant":
         for number, item in enumerate(blocks(message.get("content"))):
-            if item.get("type") == "text" and (text := string(item.get("text")).strip()):
-                yield Reply(text)
+            if item.get("type") == "text":
+                yield Reply(string(item.get("text")), at)
             elif item.get("type") == "tool":
-                yield from _of_tool(f"{id}/{number}", item, folder)
-        # The client's own comparison of the folder after a step, which sees edits made through the shell.
-        if (files := mapping(message.get("snapshot")).get("files")) and isinstance(files, list):
-            yield edit(id, "patch", map(string, files), folder)
-            yield result(id, "ok", "")
+                yield from _of_tool(f"{id}/{number}", item, at)
+        yield from seen_changes(id, mapping(message.get("snapshot")).get("files"))
 
 
-def _of_tool(id: str, item: Record, folder: str) -> Iterator[Event]:
-    """A session that the upgrade copied keeps the old names of its tools and their arguments."""
-    tool, state = string(item.get("name")), mapping(item.get("state"))
-    arguments, status = mapping(state.get("input")), state.get("status")
-    if status == "streaming":  # the model was still writing the call
+def _of_tool(id: str, item: Record, at: float) -> Iterator[Event]:
+    state = mapping(item.get("state"))
+    if state.get("status") == "streaming":  # the model was still writing the call
         return
-    if is_shell := tool in ("shell", "bash"):
-        yield ToolCall(id, "shell", string(arguments.get("command")))
-    elif tool in EDITORS:
-        path = string(arguments.get("path") or arguments.get("filePath"))
-        yield edit(id, tool, [path, *patched_files(string(arguments.get("patchText")))], folder)
-    else:
-        yield named_call(id, tool, arguments, tool in HARMLESS)
-    if status == "error":
+    call = TOOLS.call(id, string(item.get("name")), state.get("input"))
+    yield call
+    if state.get("status") == "error":
         error = mapping(state.get("error"))
-        yield result(id, _OUTCOMES.get(string(error.get("type")), "failed"), string(error.get("message")))
-    elif status == "completed":
-        outcome = _outcome_of_command(mapping(state.get("metadata"))) if is_shell else "ok"
-        yield result(id, outcome, text_of(state.get("content")))
-        if tool == "todowrite":
-            yield todos(arguments.get("todos"), "content")
+        yield ToolResult(id, _OUTCOMES.get(string(error.get("type")), "failed"), string(error.get("message")))
+    elif state.get("status") == "completed":
+        output, metadata = text_of(state.get("content")), mapping(state.get("metadata"))
+        yield ToolResult(id, _outcome_of_command(metadata) if call.kind == "shell" else "ok", output)
+        yield from effects(call, output, metadata, at)
 
 
 def _outcome_of_command(metadata: Record) -> Outcome:

@@ -4,39 +4,34 @@ import re
 from collections.abc import Iterable, Iterator
 
 from handoff.agents.qwen.chat import parts_of
-from handoff.agents.shared.jsonl import Record, blocks, mapping, records_in, string, text_of
-from handoff.agents.shared.tool_events import Outcome, edit, named_call, outcome_of_exit, result, todos
-from handoff.agents.shared.whole_file import lines
+from handoff.agents.shared.events import SKILL_FOLDER, answer, inline_pictures, normalised, skill
+from handoff.agents.shared.jsonl import Record, blocks, mapping, string, text_of
+from handoff.agents.shared.tool_events import OpenCalls, ToolNames, notifications, outcome_of_exit, todos
+from handoff.agents.shared.whole_file import holds, records
 from handoff.base.times import moment
-from handoff.formats.conversation import Event, Folder, Plan, Reply, Request, Summary, ToolCall
+from handoff.formats.conversation import Event, Folder, Goal, Outcome, Plan, Reply, Request, Summary, ToolResult
 
-_SHELL = "run_shell_command"
-_EDITORS = ("write_file", "edit", "notebook_edit")
 _HARMLESS = (
     *("read_file", "read_many_files", "glob", "grep_search", "list_directory", "web_fetch", "web_search", "skill"),
     *("todo_write", "enter_plan_mode", "exit_plan_mode", "ask_user_question", "tool_search", "list_agents", "get_goal"),
 )
+_TOOLS = ToolNames(("run_shell_command",), ("write_file", "edit", "notebook_edit"), _HARMLESS)
 _INJECTED = ("<qwen:", "<system-reminder>")
+_ATTACHED_FILES = "--- Content from referenced files ---"
 _AFTER_SUMMARY = "\n\nResume the prior task using the summary above."
 _IN_BACKGROUND = re.compile(r"Background shell started\.\nid: (\S+)")
-_NOTIFICATION = re.compile(r"(?s)<task-id>([^<]+)</task-id>.{0,300}?<status>(\w+)</status>")
-_TASK_ENDINGS: dict[str, Outcome] = {"completed": "ok", "failed": "failed"}
 
 
 def standing_records(path: str) -> Iterator[Record]:
-    """All but the rewound ones. The record of a rewind has for its parent the last one that is kept."""
-    rewound = _rewound(path)
-    return (entry for number, entry in enumerate(_records(path)) if number not in rewound)
-
-
-def _records(path: str) -> Iterator[Record]:
-    return (entry for _, line in lines(path) for entry in records_in(line))
+    """Yields what was not rewound. The record of a rewind has for its parent the last one that is kept."""
+    rewound = _rewound(path) if holds(path, b'"rewind"') else set()
+    return (entry for number, entry in enumerate(records(path)) if number not in rewound)
 
 
 def _rewound(path: str) -> set[int]:
     positions: dict[str, int] = {"": -1}
     dropped: set[int] = set()
-    for number, entry in enumerate(_records(path)):
+    for number, entry in enumerate(records(path)):
         if entry.get("subtype") == "rewind":
             dropped.update(range(positions.get(string(entry.get("parentUuid")), number) + 1, number))
         if id := string(entry.get("uuid")):
@@ -44,71 +39,88 @@ def _rewound(path: str) -> set[int]:
     return dropped
 
 
-def events_in(records: Iterable[Record]) -> Iterator[Event]:
-    folder = ""
-    background: dict[str, str] = {}  # by task, the call that started it
-    for entry in records:
-        if (moved := string(entry.get("cwd"))) and moved != folder:
-            yield Folder(folder := moved)
+def events_in(entries: Iterable[Record]) -> Iterator[Event]:
+    return normalised(_events(entries))
+
+
+def _events(entries: Iterable[Record]) -> Iterator[Event]:
+    calls = OpenCalls()
+    command = ""  # a slash command as it was typed, until the message that it expands to
+    objective = ""
+    for entry in entries:
+        yield Folder(string(entry.get("cwd")))
+        subtype, payload = entry.get("subtype"), mapping(entry.get("systemPayload"))
+        at = moment(entry.get("timestamp")) or 0
         if entry.get("type") == "assistant":
-            yield from _of_reply(entry, folder)
+            yield from _of_reply(entry, at, calls)
         elif entry.get("type") == "tool_result":
-            yield from _of_result(entry, background)
-        elif entry.get("subtype") == "notification":
-            for task, status in _NOTIFICATION.findall(text_of(parts_of(entry))):
-                if task in background:
-                    yield result(background.pop(task), _TASK_ENDINGS.get(status, "interrupted"), "")
-        elif entry.get("subtype") == "chat_compression" and (summary := _summary(entry)):
-            yield Summary(summary)
-        elif typed := _request(entry):
-            yield Request(typed, at=moment(entry.get("timestamp")) or 0)
+            yield from _of_result(entry, at, calls)
+        elif subtype == "notification":
+            for task, status in notifications(text_of(parts_of(entry))):
+                yield from calls.reported(task, status)
+        elif subtype == "chat_compression":
+            history = blocks(payload.get("compressedHistory")) or [{}]
+            yield Summary(text_of(history[0].get("parts")).partition(_AFTER_SUMMARY)[0])
+        elif subtype == "goal_state":
+            goal = mapping(mapping(payload.get("snapshot")).get("goal"))
+            objective = "" if goal.get("status") == "complete" else string(goal.get("objective"))
+            yield Goal(objective)
+        elif subtype == "slash_command" and payload.get("phase") == "invocation":
+            typed = string(payload.get("rawCommand"))
+            command = typed if payload.get("sentToModel") else ""
+            if objective and typed.startswith("/goal ") and objective in typed:  # it is recorded after the goal
+                yield Request(typed, at=at)
+        elif subtype == "rewind":
+            command = ""
+        elif _is_by_person(entry):
+            yield from _of_prompt(entry, command, at)
+            command = ""
 
 
-def _request(entry: Record) -> str:
-    """Older versions give no provenance. What hooks add is a part of its own."""
-    by_person = entry.get("provenance", "real_user") == "real_user"
-    if entry.get("type") != "user" or entry.get("subtype") not in (None, "mid_turn_user_message") or not by_person:
-        return ""
-    own = [part for part in parts_of(entry) if not string(part.get("text")).startswith(_INJECTED)]
-    return (string(mapping(entry.get("systemPayload")).get("displayText")) or text_of(own)).strip()
+def _is_by_person(entry: Record) -> bool:
+    """Older versions give no provenance."""
+    is_prompt = entry.get("type") == "user" and entry.get("subtype") in (None, "mid_turn_user_message")
+    return is_prompt and entry.get("provenance", "real_user") == "real_user"
 
 
-def _summary(entry: Record) -> str:
-    history = blocks(mapping(entry.get("systemPayload")).get("compressedHistory"))
-    return text_of(history[0].get("parts")).partition(_AFTER_SUMMARY)[0].strip() if history else ""
+def _of_prompt(entry: Record, command: str, at: float) -> Iterator[Event]:
+    """What hooks add is a part of its own, and attached files follow what was typed."""
+    text = text_of([part for part in parts_of(entry) if not string(part.get("text")).startswith(_INJECTED)])
+    typed = command or string(mapping(entry.get("systemPayload")).get("displayText"))
+    yield Request(typed or text.partition(_ATTACHED_FILES)[0], at=at)
+    yield from inline_pictures(parts_of(entry))
+    if text.startswith(SKILL_FOLDER):
+        yield skill(text)
 
 
-def _of_reply(entry: Record, folder: str) -> Iterator[Event]:
-    if text := text_of([part for part in parts_of(entry) if not part.get("thought")]).strip():
-        yield Reply(text)
-    for call in filter(None, (mapping(part.get("functionCall")) for part in parts_of(entry))):
-        id, tool, arguments = string(call.get("id")), string(call.get("name")), mapping(call.get("args"))
+def _of_reply(entry: Record, at: float, calls: OpenCalls) -> Iterator[Event]:
+    yield Reply(text_of([part for part in parts_of(entry) if not part.get("thought")]), at)
+    for asked in filter(None, (mapping(part.get("functionCall")) for part in parts_of(entry))):
+        tool, arguments = string(asked.get("name")), mapping(asked.get("args"))
         if tool == "tool_call":  # runs a tool that was not offered up front
             tool, arguments = string(arguments.get("name")), mapping(arguments.get("arguments"))
-        if tool == _SHELL:
-            yield ToolCall(id, "shell", string(arguments.get("command")))
-        elif tool in _EDITORS:
-            yield edit(id, tool, (string(arguments.get(name)) for name in ("file_path", "notebook_path")), folder)
-        else:
-            yield named_call(id, tool, arguments, tool in _HARMLESS)
+        yield calls.begin(_TOOLS.call(string(asked.get("id")), tool, arguments))
         if tool == "todo_write":
             yield todos(arguments.get("todos"), "content")
-        elif tool == "exit_plan_mode" and (plan := string(arguments.get("plan")).strip()):
-            yield Plan(plan)
+        elif tool == "exit_plan_mode":
+            yield Plan(string(arguments.get("plan")))
 
 
-def _of_result(entry: Record, background: dict[str, str]) -> Iterator[Event]:
+def _of_result(entry: Record, at: float, calls: OpenCalls) -> Iterator[Event]:
     details = mapping(entry.get("toolCallResult"))
-    for answer in filter(None, (mapping(part.get("functionResponse")) for part in parts_of(entry))):
-        id, response = string(answer.get("id")), mapping(answer.get("response"))
+    shown, outcome = mapping(details.get("resultDisplay")), _outcome(details)
+    for result in filter(None, (mapping(part.get("functionResponse")) for part in parts_of(entry))):
+        call, response = calls.answered(string(result.get("id"))), mapping(result.get("response"))
         output = string(response.get("output")) or string(response.get("error"))
-        if answer.get("name") == _SHELL and (task := _IN_BACKGROUND.match(output)):
-            background[task[1]] = id
-            yield result(id, "still running", output)
+        if call.kind == "shell" and (task := _IN_BACKGROUND.match(output)):
+            calls.in_background(task[1], call)
+            yield ToolResult(call.id, "still running", output)
         else:
-            yield result(id, _outcome(details), string(mapping(details.get("resultDisplay")).get("output")) or output)
-    for answered in blocks(mapping(details.get("resultDisplay")).get("answers")):
-        yield Request(string(answered.get("answer")), string(answered.get("question")))
+            yield ToolResult(call.id, outcome, string(shown.get("output")) or output)
+        if call.tool == "skill" and outcome == "ok":
+            yield skill(output, string(call.arguments.get("skill")))
+    for answered in blocks(shown.get("answers")):
+        yield answer(answered.get("question"), answered.get("answer"), at)
 
 
 def _outcome(details: Record) -> Outcome:
