@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from handoff.agents.shared.jsonl import Record, UnknownFormat, blocks, mapping, read_document, record, string, text_of
-from handoff.agents.shared.whole_file import lines, record_at, records
+from handoff.agents.shared.whole_file import holds, lines, record_at, records
 
 _SNAPSHOT = re.compile(r"(?s)<state_snapshot>(.*)</state_snapshot>")
 
@@ -39,16 +39,17 @@ def earlier_chats(path: str, session: str) -> Iterator[str]:
     for name in sorted(glob.glob(f"session-*-{glob.escape(session[:8])}.json*", root_dir=folder)):
         chat = os.path.join(folder, name)
         is_older = name < own and name.endswith((".json", ".jsonl"))
-        if is_older and os.path.isfile(chat) and not os.path.exists(f"{chat}l") and _session_of(chat) == session:
+        if is_older and os.path.isfile(chat) and not os.path.exists(f"{chat}l") and _is_of(chat, session):
             yield chat
 
 
-def _session_of(chat: str) -> object:
+def _is_of(chat: str, session: str) -> bool:
+    """A damaged chat that names the session counts, so that reading it reports the damage."""
     try:
         header = read_document(chat) if chat.endswith(".json") else next(records(chat), {})
     except UnknownFormat:
-        return None
-    return header.get("sessionId")
+        return holds(chat, f'"{session}"'.encode(errors="replace"))
+    return header.get("sessionId") == session
 
 
 def _messages(path: str) -> Iterator[Record]:
