@@ -1,111 +1,96 @@
-"""One pass over one folder of an agent: what a scanner is given, and what it finds."""
+"""One pass over one folder of an agent: what its reader is given, and what that finds.
+
+Most sessions end well, and then only the newest bear on any answer. So where a reader can tell that from a file's last
+records, the file's facts are read only once something asks for them.
+"""
+
+from __future__ import annotations
 
 import math
 import os
 import stat
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-from zlib import crc32
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from handoff.agents.cache import Cache, plain
-from handoff.agents.sending import sent_at
-from handoff.agents.settled import Settled
+from handoff.agents.facts import About, Failure, Timeline, Window, sent_at
 from handoff.agents.shared.jsonl import UnknownFormat
-from handoff.base.times import CLOCK_SLACK, MINUTE, epoch
+from handoff.agents.table import Facts, Row, Stamp, Table, plain
+from handoff.base.text import headline
+from handoff.base.times import CLOCK_SLACK, DAY, MINUTE, epoch, stamp
 from handoff.formats.vocabulary import ANY_PROVIDER, BLOCKING_REASONS
 from handoff.home.places import Places
+from handoff.rules.providers import covers, may_be_same
+from handoff.rules.snapshots import RECENT
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handoff.agents.focus import Focus
     from handoff.agents.shared.mask import Mask
     from handoff.formats.conversation import Event
-    from handoff.formats.model import Session, Work
+    from handoff.formats.model import Session, Snapshot
     from handoff.formats.results import Problem
 
 # With no sign of the client's process, an open turn counts as running until it has been silent this long.
 # A single tool call may take ten minutes.
 QUIET = 15 * MINUTE
+MANY_NEW_FILES = 200
+_LATEST_SESSIONS = 20  # these always tell of the account, and so do those of the last day
+_HAS_ENDING = "has its ending"  # among the facts of a session that ended well, once they have been read
 
-USERS_RULE = "config.yaml: errors, row"  # with a number, the name of a rule that the user wrote
-
-# Among a transcript's facts, the folder in which its session last ran. A briefing then checks it only near there.
-RAN_IN = "ran in"
-
-Facts = dict[str, Any]
+Needs = Literal["all", "stops", "blocked"]
+ReadEnding = Callable[[str], Facts]
+# Gives the folder and the time at which a transcript plainly ends well, with no limit that may still stand. Else None.
+EndsWell = Callable[[str], "tuple[str, float] | None"]
 _Result = TypeVar("_Result")
 
 
-class Failure(NamedTuple):
-    """Why a turn ended early. With a model, the limit holds for that model alone."""
+class Scope(NamedTuple):
+    """What a scan is asked for.
 
-    reason: str
-    at: float
-    resets_at: float | None = None
-    model: str | None = None
-    window: str | None = None  # one of `WINDOWS`, only where the client or the provider states it
-    rule: str | None = None  # what gave the reason, where an error did
-    said: str = ""  # that error's text, which is never published
-    unsure: bool = False  # a refusal that may or may not be a limit; the reason is then only the likeliest
-    provider: str = ANY_PROVIDER  # `Scan.witness` fills in these two
-    requested_model: str = ""
-
-    @property
-    def is_refusal(self) -> bool:
-        """Whether it keeps the agent from being clear without being a known limit."""
-        return self.unsure or self.reason == "auth"
-
-    @property
-    def is_by_users_rule(self) -> bool:
-        return (self.rule or "").startswith(USERS_RULE)
-
-
-class Call(NamedTuple):
-    """A request to a model: when it was sent if it was answered, or else how it failed."""
-
-    provider: str
-    model: str
-    answered: float | None
-    failure: Failure | None = None
-
-
-def note_error(facts: Facts, failure: Failure) -> None:
-    """For a reader that walks back through errors: keeps the latest limit, and the latest other refusal.
-
-    A refusal that the user's rule explains is kept too, since it may have been published before there was that rule.
+    With `needs` of "stops", a long conversation is left to the worker. With "blocked", so are the other stops if there
+    are many new files, and otherwise those that are published already stay as they are. The same goes for blocked
+    stops from before `since`, which are only counted.
     """
-    if failure.reason in BLOCKING_REASONS and not failure.unsure:
-        facts.setdefault("limit", failure)
-    elif failure.is_refusal or failure.is_by_users_rule:
-        facts.setdefault("refusal", failure)
+
+    since: float | None = None  # how far back stops are listed, if that is not as usual
+    needs: Needs = "all"
+    is_wanted: Callable[[str], bool] | None = None  # sessions that had ended well in other folders are passed over
+
+    def lists(self, failure: Failure, now: float) -> bool:
+        oldest = now - RECENT if self.since is None else self.since
+        return failure.at + 1 > oldest or (failure.resets_at or 0) > now
 
 
-Timeline = list[Failure | float]  # a session's limits and the times of its replies, in order
+class File:
+    """A row of the table. `known` is kept until the file changes, along with whatever is added to it."""
 
+    __slots__ = ("_read_ending", "ended_at", "folder", "known", "modified", "path", "size")
 
-class Window(NamedTuple):
-    """How much of a usage window was spent, in percent."""
+    def __init__(
+        self,
+        path: str,
+        size: int,
+        modified: float,
+        known: Facts,
+        folder: str = "",
+        ended_at: float = 0,
+        read_ending: Callable[[File], None] | None = None,
+    ) -> None:
+        self.path, self.size, self.modified, self.known = path, size, modified, known
+        self.folder, self.ended_at = folder, ended_at  # only for a session that plainly ended well
+        self._read_ending = read_ending
 
-    used: float
-    minutes: int | None
-    resets_at: float | None
-    seen_at: float
+    @property
+    def facts(self) -> Facts:
+        if self.ended_at and self._read_ending and _HAS_ENDING not in self.known:
+            self._read_ending(self)
+        return self.known
 
+    @property
+    def last_reply(self) -> float:
+        """About when the model last replied. It reads nothing."""
+        return self.ended_at or self.known.get("replied") or 0
 
-class About(NamedTuple):
-    """What a session is about. It is read only for sessions that will be listed."""
-
-    title: str
-    folders: Sequence[str]  # the project first, then any other folder that the session ran in
-    plans: Sequence[str] = ()
-    branch: str | None = None
-    repository: str | None = None
-    head: str | None = None
-    named: bool = False  # whether someone gave it that title
-    resumable: bool = True
-    follows_switches: bool = False  # whether `branch` is its latest, and not the one on which it began
+    def with_facts(self, facts: Facts) -> File:
+        return File(self.path, self.size, self.modified, facts)
 
 
 class Stop(NamedTuple):
@@ -116,161 +101,207 @@ class Stop(NamedTuple):
     continued_in: str | None = None
 
 
-class File(NamedTuple):
-    """`facts` is cached until the file's size or time changes, along with whatever is added to it."""
+class Reader(NamedTuple):
+    """How a client's files are read."""
 
-    path: str
-    size: int
-    modified: float
-    facts: Facts
-
-
-class Share(NamedTuple):
-    number: int
-    of: int
+    scan: Callable[[Scan], None]  # finds its sessions, and how each one ends
+    about: Callable[[Scan, str, File], About | None]  # None if the file is not a session of its own
+    events: Callable[[Scan, str, File], Iterator[Event]]  # a session's whole conversation, streamed
+    # The open and the done items of a to-do list that the client keeps outside the conversation.
+    todo_list: Callable[[Scan, str, File], list[list[str]] | None] | None = None
+    # A transcript's limits and replies after a time, in order. Without it, history has only what scans have seen.
+    timeline: Callable[[str, float], Timeline] | None = None
+    # For backfill where no one file holds a session's limits: after `scan`, the whole timeline of each session.
+    timelines: Callable[[Scan], dict[str, Timeline]] | None = None
+    # For `explain`: the files beside the transcript that gave a session its state, first the one with its error.
+    other_files: Callable[[Scan, str, File], list[str]] | None = None
+    own_words: str = ""  # a pattern without groups for the client's words that a scan decides by; a case keeps them
+    masked: Callable[[str, str, Mask], bytes | None] | None = None  # for a file that `Mask` alone cannot do
 
 
 class Scan:
     def __init__(
-        self, places: Places, root: str, now: float, horizon: float, cache: Cache, oldest: float, share: Share | None
+        self,
+        places: Places,
+        agent: str,
+        reader: Reader,
+        root: str,
+        table: Table,
+        now: float,
+        scope: Scope,
+        horizon: float = -math.inf,
+        published: Snapshot | None = None,
     ) -> None:
-        self.root, self.now, self._cache = root, now, cache
-        self.horizon = horizon  # an unfinished session that stopped before this is not listed
-        self.places, self._share = places, share
-        self.oldest = oldest  # a transcript that was last written before this need not be read
-        # This machine's stops in the index, for those whose evidence the client or the system deletes.
-        self.published: Sequence[Session] = ()
+        """An unfinished session that stopped before `horizon` is no stop."""
+        self.places, self.agent, self.reader, self.root, self.now = places, agent, reader, root, now
+        self._table, self._scope, self.horizon = table, scope, horizon
+        self.compare_with(published)
+        self.files: dict[str, File] = {}  # by session, the transcript that holds its state
         self.earlier: dict[str, File] = {}  # by session, a transcript that a later one has superseded
-        self.found: dict[str, File] = {}  # by session, the transcript that holds its state
-        self.involved: set[str] = set()  # sessions that bear on the result by more than their last reply
-        self._passed = Settled()
         self.working: set[tuple[str, float]] = set()  # the path and time of each file whose open turn goes on
         self.stops: list[Stop] = []
+        self.as_published: set[str] = set()  # the stops that were not asked for, and that the index has already
+        self.is_partial = False  # whether it has left out what the index needs
         self.limits: list[Failure] = []  # with the other refusals
         self.recognised: list[Failure] = []  # errors that a rule knows, limits or not
         self.windows: list[Window] = []
         self.successes: dict[tuple[str, str], float] = {}  # by provider and model, or "": when it was sent
         self.problems: list[Problem] = []
         self.blind_until = 0.0  # an unread file may hold a limit as late as this
-        self.focus: Focus | None = None
-        # With `stamps`, these two are all that a new stop would change.
-        self.listed: dict[str, str] = {}  # by folder, the prefix of the names that count there
-        self.uncached: list[str] = []  # files that were asked for, and have no facts of their own
+        self._ended_well: list[File] = []
 
-    @cached_property
-    def files(self) -> dict[str, File]:
-        """`found`, and the settled sessions that the scan passed over. Only a `divisible` reader has those."""
-        if not self._passed.ids:
-            return self.found
-        entries = self._passed.entries()
-        return {id: File(path, size, time / 1e9, facts) for id, path, (size, time, facts) in entries} | self.found
+    def compare_with(self, published: Snapshot | None) -> None:
+        """Takes in what the index has of this machine. Some clients, and the system, delete the evidence of a stop."""
+        self.published: dict[str, Session] = {each["id"]: each for each in published["sessions"]} if published else {}
+        self._published_at = epoch(published["generated_at"]) if published else 0
 
-    def file_of(self, session: str) -> File | None:
-        return self.files[session] if session in self._passed.ids else self.found.get(session)
+    def run(self, limited_since: float = math.inf) -> None:
+        """`limited_since` is the time of the oldest limit in the index that a success here could end."""
+        try:
+            self.reader.scan(self)
+            if not self._scope.is_wanted:
+                self._witness_ended_well(limited_since)
+        except Exception as error:
+            self.failed(self.root, error, self.now)
 
-    def count_sessions(self) -> int:
-        return len(self.found) + len(self._passed.ids)
+    # Files
 
-    def pass_over(self, settled: Settled) -> None:
-        self._passed = settled
-        self.successes |= settled.successes
-
-    def is_mine(self, folder: str) -> bool:
-        """Whether to read the transcripts in a folder, and not leave them to another process."""
-        return not self._share or crc32(os.fsencode(folder)) % self._share.of == self._share.number
-
-    def entries(self, folder: str, may_hold_stops: bool = True) -> list[os.DirEntry[str]]:
-        if may_hold_stops:
-            if self.focus and self.focus.passes(folder):
-                return []
-            self.listed[folder] = ""
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
         try:
             with os.scandir(folder) as found:
-                passed = self._passed.stamps
-                return [entry for entry in found if entry.path not in passed]
+                return list(found)
         except FileNotFoundError:
             return []
         except OSError as error:
             self.failed(folder, error, self.now)
             return []
 
-    def read(self, path: str, reader: Callable[[str], Facts], oldest: float = -math.inf) -> File | None:
-        """None for a file that is empty, gone, unreadable or too old. One bad file never hides the others."""
-        modified, cache = self.now, self._cache
-        if self.focus and self.focus.passes(path):
-            return None
+    def read(self, path: str, reader: ReadEnding) -> File | None:
+        """Returns None for a file that is empty, gone or unreadable. One bad file never hides the others."""
+        row = self._row(path, reader)
+        return row and File(path, row[0][0], row[0][1] / 1e9, row[3])
+
+    def transcripts(
+        self, named: Iterable[tuple[str, str]], read_ending: ReadEnding, ends_well: EndsWell | None = None
+    ) -> list[tuple[str, File]]:
+        """Returns the files for these names and paths, less those without a message. Each tells of the account."""
+
+        def add_ending(file: File) -> None:
+            file.known[_HAS_ENDING] = True
+            if facts := self.attempt(file, lambda: plain(read_ending(file.path)), file.modified):
+                file.known |= facts
+                self._table.note_change(file.path)
+            else:
+                self._table.rows.pop(file.path, None)
+
+        found = []
+        for name, path in self._only_wanted(named) if self._scope.is_wanted else named:
+            if not (row := self._row(path, read_ending, ends_well)):
+                continue
+            (size, time), folder, ended_at, facts = row
+            file = File(path, size, time / 1e9, facts, folder, ended_at, add_ending)
+            if ended_at:
+                self._ended_well.append(file)
+            elif facts:
+                self.witness(facts)
+            else:
+                continue
+            found.append((name, file))
+        return found
+
+    def read_database(self, path: str, reader: Callable[[str, Facts], Facts]) -> File | None:
+        """Is like `read`, for a file whose changes may be only in its write-ahead log. `reader` gets its last facts."""
+        before = self._table.rows.get(path)
+        try:
+            log = os.stat(f"{path}-wal")
+            log_stamp: Stamp = log.st_size, log.st_mtime_ns
+        except OSError:
+            log_stamp = ()
+        row = self._row(path, lambda _: reader(path, before[3] if before else {}), log_stamp=log_stamp)
+        return row and File(path, row[0][0], row[0][1] / 1e9, row[3])
+
+    def _only_wanted(self, named: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        rows, is_wanted = self._table.rows, self._scope.is_wanted or bool
+        for each in named:
+            row = rows.get(each[1])
+            if not row or not row[1] or is_wanted(row[1]):
+                yield each
+
+    def _row(
+        self, path: str, reader: ReadEnding, ends_well: EndsWell | None = None, log_stamp: Stamp = ()
+    ) -> Row | None:
+        table, modified = self._table, self.now
         try:
             found = os.stat(path)
-            if (modified := found.st_mtime) < oldest:
-                return None
-            entry = cache.new.get(path) or cache.old.get(path)
-            if not entry or entry[0] != found.st_size or entry[1] != found.st_mtime_ns:
+            file_stamp = (found.st_size, found.st_mtime_ns) + log_stamp  # noqa: RUF005 (this is the quicker form)
+            row = table.rows.get(path)
+            if not row or row[0] != file_stamp:
+                modified = found.st_mtime
+                if row:
+                    table.rewritten.add(path)
                 if not stat.S_ISREG(found.st_mode):
                     raise UnknownFormat("it is not a regular file")
                 if not found.st_size:
-                    self.uncached.append(path)
                     return None
-                entry = [found.st_size, found.st_mtime_ns, plain(reader(path))]
-                cache.note_change(path)
+                ended = ends_well(path) if ends_well else None
+                row = (file_stamp, ended[0], ended[1], {}) if ended else (file_stamp, "", 0, plain(reader(path)))
+                table.rows[path] = row
+                table.note_change(path)
         except Exception as error:
-            self.uncached.append(path)
             if os.path.lexists(path):
                 self.failed(path, error, modified)
             return None
-        cache.new[path] = entry
-        return File(path, entry[0], modified, entry[2])
-
-    def read_database(self, path: str, reader: Callable[[str, Facts], Facts]) -> File | None:
-        """Like `read`, for a file whose changes may be only in its write-ahead log. `reader` gets its last result."""
-        if path in self._cache.new:  # from an earlier scan in this process
-            self._cache.old[path] = self._cache.new.pop(path)
-        before, log = self._cache.old.get(path), os.stat(f"{path}-wal") if os.path.exists(f"{path}-wal") else None
-        self.uncached.append(f"{path}-wal")
-        version = [log.st_size, log.st_mtime_ns] if log else []
-        if before and before[3:] != version:
-            del self._cache.old[path]
-        if file := self.read(path, lambda _: reader(path, before[2] if before else {})):
-            self._cache.new[path][3:] = version
-        return file
-
-    def stamps(self) -> "Iterator[tuple[str, tuple[int, int]]]":
-        """The size and time at which each of the agent's files was read."""
-        yield from self._cache.settled.get(self.root, self._passed).stamps.items()
-        yield from ((path, (entry[0], entry[1])) for path, entry in self._cache.new.items())
-
-    def remember(self, file: File, key: str, value: object) -> None:
-        if file.facts.get(key) != (value := plain(value)):
-            file.facts[key] = value
-            self._cache.note_change(file.path)
-
-    def cannot_read(self, path: str, cause: str) -> None:
-        self.failed(path, UnknownFormat(cause), self.now)
+        table.met.add(path)
+        return row
 
     def more(self, file: File, key: str, reader: Callable[[str], Any]) -> Any:
-        """A further fact about a file, read on first need. None if that fails."""
-        if key not in file.facts:
+        """Returns a further fact about a file, which is read on first need. None if that fails."""
+        if key not in file.known:
             try:
-                file.facts[key] = plain(reader(file.path))
+                self.remember(file, key, reader(file.path))
             except Exception as error:
                 self.failed(file.path, error, 0)
-                return None
-            self._cache.note_change(file.path)
-        return file.facts[key]
+        return file.known.get(key)
 
-    def attempt(self, file: File, read: Callable[[], _Result]) -> _Result | None:
-        """Like `more`, for what is too large to cache."""
+    def remember(self, file: File, key: str, value: object) -> None:
+        value = plain(value)
+        if key not in file.known or file.known[key] != value:
+            file.known[key] = value
+            self._table.note_change(file.path)
+
+    def attempt(self, file: File, read: Callable[[], _Result], blind_until: float = 0) -> _Result | None:
+        """Is like `more`, for what is too large to keep."""
         try:
             return read()
         except Exception as error:
-            self.failed(file.path, error, 0)
+            self.failed(file.path, error, blind_until)
             return None
+
+    def failed(self, path: str, error: Exception, modified: float) -> None:
+        """Makes a problem of an error. What was not read may hold a limit as late as `modified`."""
+        if isinstance(error, OSError):
+            code, cause = "UNREADABLE", error.strerror
+        elif isinstance(error, UnknownFormat):
+            code, cause = "UNKNOWN_FORMAT", str(error)
+        else:
+            from handoff.home import hook_log
+
+            hook_log.log_traceback(self.places, self.agent, "scan", error)
+            log = hook_log.path_of(self.places)
+            code, cause = "INTERNAL", f"a bug in handoff ({type(error).__name__}), logged in {log}"
+        if all(problem["path"] != path for problem in self.problems[-3:]):
+            self.problems.append({"path": path, "code": code, "message": f"Not read: {cause}."})
+        self.blind_until = max(self.blind_until, modified)
+
+    # The account
 
     def witness(self, facts: Facts) -> None:
         """Takes in what a file says about the account, whether or not its session is listed.
 
         `provider` is that of its last request. `calls`, if it has them, say which provider gave each reply and limit.
         """
-        provider, met, sent = facts.get("provider", ANY_PROVIDER), {}, sent_at(facts)
+        provider, sent = facts.get("provider", ANY_PROVIDER), sent_at(facts)
+        met: dict[float, Failure] = {}
         for served_by, model, at, limit in facts.get("calls", ()):
             if limit:
                 met[limit[1]] = Failure(*limit)._replace(provider=served_by, requested_model=model)
@@ -294,67 +325,104 @@ class Scan:
         if self.successes.get((provider, model), 0) < at < self.now + CLOCK_SLACK:
             self.successes[provider, model] = at
 
-    def published_failure(self, session: str, since: float) -> Failure | None:
-        """How the index says that the session stopped, if that was no earlier than `since`. It has whole seconds."""
-        for known in self.published:
-            if known["id"] == session and (at := epoch(known["stopped_at"])) >= int(since):
-                resets_at = epoch(known["resets_at"]) if known["resets_at"] else None
-                return Failure(
-                    known["reason"], at, resets_at, window=known.get("window"), unsure=bool(known.get("unsure"))
-                )
-        return None
+    def _witness_ended_well(self, limited_since: float) -> None:
+        """Takes in the latest sessions, and then older ones for as long as one of them could end a limit."""
+        standing = [limit for limit in self.limits if (limit.resets_at or math.inf) > self.now]
+        newest_first = sorted(self._ended_well, key=lambda file: file.ended_at, reverse=True)
+        for number, file in enumerate(newest_first):
+            if number >= _LATEST_SESSIONS and file.ended_at < min(self.now - DAY, limited_since):
+                while standing and (standing[-1].at > file.ended_at or has_ended(standing[-1], self.successes)):
+                    standing.pop()
+                if not standing:
+                    return
+            self.witness(file.facts)
+
+    # Stops
+
+    def add_stop(
+        self, session: str, file: File, failure: Failure, find_fork: Callable[[str], str | None] | None = None
+    ) -> None:
+        """`find_fork` gives the fork that went on with a session's work."""
+        if not self.wants(failure):
+            return
+        # The gate asks whether a refusal's stop was dismissed.
+        is_counted = failure.reason in BLOCKING_REASONS or failure.is_refusal
+        if not is_counted and self.leaves_the_rest():
+            return
+        is_asked_for = is_counted and self._is_asked_for(session, failure)
+        if not is_asked_for and self._scope.needs == "blocked" and self.is_published(session, file, failure):
+            self.as_published.add(session)
+        elif about := self.reader.about(self, session, file):
+            fork = find_fork(session) if find_fork and (is_asked_for or not self.leaves_the_rest()) else None
+            self.stops.append(Stop(session, failure, about, file.path, fork))
+
+    def _is_asked_for(self, session: str, failure: Failure) -> bool:
+        is_wanted, known = self._scope.is_wanted, self.published.get(session)
+        return self._scope.lists(failure, self.now) and (not is_wanted or not known or is_wanted(known["cwd"]))
 
     def wants(self, failure: Failure) -> bool:
+        if self._scope.is_wanted:
+            return failure.reason in BLOCKING_REASONS and self._scope.lists(failure, self.now)
         return failure.reason in BLOCKING_REASONS or failure.at >= self.horizon
 
-    def open_tasks(self, file: File, has_open: Callable[[str], bool]) -> Failure | None:
-        """For a session that ended well, but with to-dos open. Until it has gone quiet, its user may yet reply."""
-        replied = file.facts.get("replied")
-        if not replied or replied < self.horizon or self.now - file.modified < QUIET:
+    def leaves_the_rest(self) -> bool:
+        """Says whether to leave to the worker what was not asked for. If so, the scan is partial from now on."""
+        if self._scope.needs == "blocked" and len(self._table.learned) > MANY_NEW_FILES:
+            self.is_partial = True
+        return self.is_partial
+
+    def is_published(self, session: str, file: File, failure: Failure) -> bool:
+        """Says whether the index has this very stop, and its file has not been written since."""
+        known = self.published.get(session)
+        if not known or (known["stopped_at"], known["reason"]) != (stamp(failure.at), failure.reason):
+            return False
+        return file.modified < self._published_at and file.path not in self._table.rewritten
+
+    def published_failure(self, session: str, since: float) -> Failure | None:
+        """Returns how the index says that the session stopped, if that was no earlier than `since`."""
+        known = self.published.get(session)
+        if not known or (at := epoch(known["stopped_at"])) < int(since):  # the index has whole seconds
             return None
-        return Failure("open_tasks", replied) if self.more(file, "has open tasks", has_open) else None
+        resets_at = epoch(known["resets_at"]) if known["resets_at"] else None
+        return Failure(known["reason"], at, resets_at, window=known.get("window"), unsure=bool(known.get("unsure")))
+
+    def open_tasks(self, file: File, has_open: Callable[[str], bool]) -> Failure | None:
+        """Returns the stop of a session that ended with to-dos open. Until it is quiet, its user may yet reply."""
+        if not file.last_reply or file.last_reply < self.horizon or self.now - file.modified < QUIET:
+            return None
+        if self.leaves_the_rest() or not self.more(file, "has open tasks", has_open):
+            return None
+        replied = file.facts.get("replied")
+        return Failure("open_tasks", replied) if replied else None
 
     def is_working(self, file: File, alive: bool | None) -> bool:
-        """Whether a session with an open turn is still at it. `alive` is None if its process cannot be seen."""
+        """Says whether a session with an open turn is still at it. `alive` is None if its process cannot be seen."""
         is_working = self.now - file.modified < QUIET if alive is None else alive
-        if is_working and file.facts.get("open"):
+        if is_working and file.known.get("open"):
             self.working.add((file.path, file.modified))
         return is_working
 
-    def failed(self, path: str, error: Exception, modified: float) -> None:
-        """Makes a problem of an error. What was not read may hold a limit as late as `modified`."""
-        if isinstance(error, OSError):
-            code, cause = "UNREADABLE", error.strerror
-        elif isinstance(error, UnknownFormat):
-            code, cause = "UNKNOWN_FORMAT", str(error)
-        else:
-            from handoff.home import hook_log
+    # What every agent's events give
 
-            hook_log.log_traceback(self.places, self._cache.agent, "scan", error)
-            code, cause = (
-                "INTERNAL",
-                f"a bug in handoff ({type(error).__name__}), logged in {hook_log.path_of(self.places)}",
-            )
-        if all(problem["path"] != path for problem in self.problems[-3:]):
-            self.problems.append({"path": path, "code": code, "message": f"Not read: {cause}."})
-        self.blind_until = max(self.blind_until, modified)
+    def first_request(self, session: str, file: File) -> str:
+        """Returns the start of the first thing that was typed and still stands. It may be handoff's own prompt."""
+
+        def read(_: str) -> str:
+            from handoff.formats.conversation import Request
+
+            events = self.reader.events(self, session, file)
+            typed = (event.text for event in events if isinstance(event, Request) and not event.about)
+            return headline(next(typed, ""), 300)
+
+        return self.more(file, "first request", read) or ""
+
+    def title(self, session: str, file: File, about: About) -> str:
+        return about.title or headline(self.first_request(session, file), 120)
 
 
-class Reader(NamedTuple):
-    """How a client's files are read."""
-
-    scan: Callable[[Scan], None]
-    about: Callable[[Scan, str, File], About | None]  # None if the file is not a session of its own
-    work: Callable[[Scan, str, File], "Work | None"]
-    # A transcript's limits and replies after a time, in order. Without it, history has only what scans have seen.
-    timeline: Callable[[str, float], Timeline] | None = None
-    # Whether `scan` asks `Scan.is_mine` and fills `Scan.involved`, so that it can be given only some of the sessions.
-    divisible: bool = False
-    # A session's whole conversation, streamed. It is never read for `list`, `check` or a hook's answer.
-    events: Callable[[Scan, str, File], "Iterator[Event]"] | None = None
-    # For backfill where no one file holds a session's limits: after `scan`, the whole timeline of each session.
-    timelines: Callable[[Scan], dict[str, Timeline]] | None = None
-    # For `explain`: the files beside the transcript that gave a session its state, first the one with its error.
-    other_files: Callable[[Scan, str, File], list[str]] | None = None
-    own_words: str = ""  # a pattern without groups for the client's words that a scan decides by; a case keeps them
-    masked: Callable[[str, str, "Mask"], bytes | None] | None = None  # for a file that `Mask` alone cannot do
+def has_ended(limit: Failure, successes: dict[tuple[str, str], float]) -> bool:
+    """Says whether its provider has answered since, and with its model if it holds for one alone."""
+    for (provider, model), at in successes.items():
+        if at > limit.at and may_be_same(provider, limit.provider) and (not limit.model or covers(limit.model, model)):
+            return True
+    return False

@@ -251,8 +251,9 @@ def explain(ref: str, *, case: Path | None = None, env: Env = None) -> api.Expla
 def refresh(*, dry_run: bool = False, env: Env = None) -> api.Refreshed:
     """Scan this machine and commit what changed. `files` holds what was, or would be, committed."""
     from handoff.operations import briefs
+    from handoff.operations.scan.observation import look
 
-    seen = briefs.look_whole(config_of(env, dry_run=dry_run))
+    seen = look(config_of(env, dry_run=dry_run))
     result = briefs.refresh_whole(seen, dry_run)
     if not dry_run:
         _tidy(seen)

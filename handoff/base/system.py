@@ -95,15 +95,22 @@ def is_same_process(pid: int, ticks: object, started_by: float | None) -> bool:
     """Returns whether `pid` is still the process that recorded its start, and not a later one with the same number."""
     if sys.platform == "linux" and ticks is not None:
         return start_ticks(pid) == str(ticks)
+    began = _start_time(pid)
+    return began is not None and started_by is not None and -2 < started_by - began < 60
+
+
+def _start_time(pid: int) -> float | None:
+    """Returns when a living process began. On Linux its ticks tell, which spares every scan the import of psutil."""
+    if sys.platform == "linux":
+        ticks, booted_at = start_ticks(pid), time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        return booted_at + int(ticks) / os.sysconf("SC_CLK_TCK") if ticks else None
     import psutil
 
     try:
         process = psutil.Process(pid)
-        if started_by is None or process.status() == psutil.STATUS_ZOMBIE:
-            return False
-        return -2 < started_by - process.create_time() < 60
+        return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
     except (psutil.Error, ValueError, OverflowError):  # the last two for a number that no process can have
-        return False
+        return None
 
 
 def start_ticks(pid: int) -> str | None:
@@ -300,48 +307,13 @@ def adopt_lock(path: str) -> int | None:
 
 
 def own_process() -> None:
-    """Says that this process runs our command line. A program that only calls our functions is never forked."""
+    """Says that this process runs our command line. A program that only calls our functions is shown no progress."""
     global _own_process
     _own_process = True
 
 
 def is_own_process() -> bool:
     return _own_process
-
-
-def may_fork() -> bool:
-    """Whether this is our own process and has one thread. A fork could inherit another thread's held lock.
-
-    On macOS the system's libraries start threads that Python does not know of.
-    """
-    threading = sys.modules.get("threading")
-    return _own_process and sys.platform == "linux" and (not threading or threading.active_count() == 1)
-
-
-def fork(job: Callable[[], bytes]) -> Callable[[], bytes]:
-    """Runs `job` in a copy of this process. Returns a function that waits for its bytes, or as many as came."""
-    from contextlib import suppress
-
-    def collect(child: int, pipe: int) -> bytes:
-        with open(pipe, "rb") as stream:
-            data = stream.read()
-        with suppress(ChildProcessError):  # whoever started us ignores SIGCHLD, so the system has collected it
-            os.waitpid(child, 0)
-        return data
-
-    if sys.platform != "win32":
-        reading, writing = os.pipe()
-        with open(writing, "wb") as stream, suppress(OSError):
-            if child := os.fork():
-                return lambda: collect(child, reading)
-            try:
-                os.close(reading)
-                stream.write(job())
-                stream.flush()
-            finally:
-                os._exit(0)
-        os.close(reading)
-    return bytes
 
 
 def keep_owner(path: str, before: os.stat_result) -> None:

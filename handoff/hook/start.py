@@ -1,15 +1,32 @@
-"""The session-start hook: a briefing, from the survey alone where nothing has changed. The worker does the rest."""
+"""The session-start hook: it scans for this project's blocked sessions, and says what waits. The worker commits."""
 
 from __future__ import annotations
 
 import os
+from functools import cache
+from typing import TYPE_CHECKING
 
+from handoff.agents import project
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload
+from handoff.agents.scan import Scope
 from handoff.home import hook_log, wakeup
+from handoff.home.config import Config
+from handoff.home.forgotten import masked
 from handoff.home.places import Places
-from handoff.operations.scan.survey import Survey, changed_among, open_survey
-from handoff.rules.briefing import briefing
+from handoff.index.contents import read_index
+from handoff.operations.carry import awaited
+from handoff.operations.scan.freshness import Fetch
+from handoff.operations.scan.local import LocalScan
+from handoff.operations.scan.observation import Observation, has_fetched
+from handoff.rules.actors import Actor
+from handoff.rules.briefing import MAX_LENGTH, Place, briefing, place
+from handoff.rules.custody import owns
+from handoff.rules.fleet import Fleet, describe_remote
+from handoff.rules.listing import build_listing, card_of, is_waiting, party
+
+if TYPE_CHECKING:
+    from handoff.formats.results import ListedSession
 
 
 def briefing_for(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
@@ -18,14 +35,11 @@ def briefing_for(places: Places, agent: Agent, payload: Payload, deadline: float
         if payload.get("source") == "compact" or payload.get("agent_id"):
             return ""
         cwd = payload.get("cwd") or places.env.get(agent.project_variable)
-        folder, session = cwd if isinstance(cwd, str) and cwd else os.getcwd(), str(payload.get("session_id"))
-        survey = open_survey(places)
-        survey = survey if survey and survey.fits(places) else None
-        if survey and (text := _as_surveyed(survey, places, folder, session)) is not None:
-            return text
-        from handoff.hook.fresh_briefing import fresh_briefing
-
-        return fresh_briefing(places, survey, folder, agent.name, session, deadline)
+        folder = cwd if isinstance(cwd, str) and cwd else os.getcwd()
+        config = Config(places.env)
+        here = _place_of(config, folder)
+        fleet = _look_near(config, here, deadline).fleet()
+        return _text(config, fleet, folder, here, Actor(agent.name, str(payload.get("session_id")), config.host))
     finally:
         try:
             wakeup.wake(places)
@@ -33,9 +47,37 @@ def briefing_for(places: Places, agent: Agent, payload: Payload, deadline: float
             hook_log.log(places, wakeup.WORKER, "start", error)
 
 
-def _as_surveyed(survey: Survey, places: Places, folder: str, session: str) -> str | None:
-    """None if that answer may be out of date."""
-    waiting, project = survey.head["waiting"], survey.head["places"].get(folder)
-    if waiting is None or not project or changed_among(survey.head["index"]) or survey.changes(project, session) != {}:
-        return None
-    return briefing([each for each in waiting if each["id"] != session], project, places.clock())
+def _place_of(config: Config, folder: str) -> Place:
+    return place(folder, project.work_tree(folder), masked(config, project.repository(folder) or ""))
+
+
+def _look_near(config: Config, here: Place, deadline: float) -> Observation:
+    """The worker fetches, if that is due, while this scans."""
+
+    @cache
+    def is_near(folder: str) -> bool:
+        """A session may have changed to a folder below its project's, or may enter a work tree there."""
+        other = _place_of(config, folder) if here.address else place(folder, None, None)
+        shorter, longer = sorted((f"{here.folder}/", f"{other.folder}/"), key=len)
+        return here.holds(other) or longer.startswith(shorter)
+
+    fetch, index = Fetch(config), read_index(config)
+    local = LocalScan(config, index, Scope(needs="blocked", is_wanted=is_near))
+    if has_fetched(config, fetch, deadline):
+        index = read_index(config)
+    return Observation(config, index, local)
+
+
+def _text(config: Config, fleet: Fleet, folder: str, here: Place, session: Actor) -> str:
+    """A session that is resumed hears first if the carried work of its own task is missing."""
+
+    def lacks_work(stop: ListedSession) -> bool:
+        card = card_of(fleet.cards, party(stop), stop["stopped_at"])
+        return bool(awaited.not_applied(config, fleet.marks, stop, card, folder))
+
+    own, notice = card_of(fleet.cards, session, None), ""
+    if own and owns(own, session) and (missing := awaited.not_applied(config, fleet.marks, None, own, folder)):
+        notice = f"handoff: {awaited.notice(missing, own['id'])}\n"
+    waiting = [stop for stop in build_listing(fleet)["sessions"] if is_waiting(stop) and stop["id"] != session.session]
+    warning, room = describe_remote(fleet.remote, fleet.now), MAX_LENGTH - len(notice)
+    return (notice + briefing(waiting, here, fleet.now, warning, lacks_work, room)).strip()

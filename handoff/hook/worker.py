@@ -18,7 +18,7 @@ from handoff.operations.briefs import publish_stops
 from handoff.operations.carry.after_scan import carry_after_scan
 from handoff.operations.scan import freshness
 from handoff.operations.scan.findings import note_findings
-from handoff.operations.scan.surveying import look_and_survey
+from handoff.operations.scan.observation import look
 from handoff.operations.sharing.mending import mend
 
 # Seconds after a stop hook at which to look again. Claude Code's record came 0.3 s late, and Codex's within 3 s.
@@ -74,7 +74,7 @@ def _serve(places: Places) -> None:
 
 
 def _note_findings(config: Config) -> None:
-    note_findings(look_and_survey(config))
+    note_findings(look(config))
 
 
 def _sync(config: Config) -> None:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from handoff.agents import REGISTRY, agent_named
+from handoff.agents import agent_named
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.index.layout import Change, digest_path
 from handoff.index.store import Store
 from handoff.operations.carry.digests import digest_for, own_digest, packed
 from handoff.operations.intake import catch_up, conversations
-from handoff.operations.scan.conversation import with_stops_read, with_whole_work
+from handoff.operations.scan.conversation import with_work
 from handoff.operations.scan.findings import note_findings
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe, record, record_if_due, refresh, withdrawn_digests
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
     from handoff.formats.digest import Digest
     from handoff.formats.model import Card, StoppedSession
     from handoff.formats.results import Refreshed, Restored, Shown
-
-_QUICKLY_READ = 32 << 20  # bytes of transcripts that may delay the news of a stop
 
 
 def show(config: Config, ref: str, full: bool) -> Shown:
@@ -78,35 +75,26 @@ def _digests_of_task(
 
 
 def _has_conversation(session: StoppedSession) -> bool:
-    is_scanned = session.get("recorded_by") == SCAN and session["agent"] in REGISTRY
-    return (
-        is_scanned
-        and bool(agent_named(session["agent"]).folders)
-        and bool(agent_named(session["agent"]).reader().events)
-    )
+    return session.get("recorded_by") == SCAN and bool(agent_named(session["agent"]).folders)
 
 
 def with_ref_read(seen: Observation, ref: str) -> Observation:
-    """With the `work` of a whole reading for the session that REF names, if that is on this host."""
+    """Returns the same scan, in which the session that REF names has its `work`, if that is on this host."""
     try:
         session, _ = resolve(seen.fleet(), ref)
     except HandoffError:  # the caller says so, unless a fetch brings it
         return seen
     is_here = session and session["host"] == seen.config.host
-    return with_whole_work(seen, [(session["agent"], session["id"])]) if session and is_here else seen
+    return with_work(seen, [(session["agent"], session["id"])]) if session and is_here else seen
 
 
 def publish_stops(config: Config) -> None:
     """For the worker, which does its own pushing. A huge transcript is read after its stop has been committed."""
     config = config.with_offline(True)
-    seen = record_if_due(with_stops_read(look(config), _QUICKLY_READ), wait=60)
-    if (read := with_stops_read(seen, math.inf)) is not seen:
-        seen = record_if_due(read, wait=60)
+    seen = record_if_due(look(config, needs="stops"), wait=60)
+    if seen.local.needs_worker:
+        seen = record_if_due(look(config), wait=60)
     share_digests(catch_up(seen))
-
-
-def look_whole(config: Config) -> Observation:
-    return with_stops_read(look(config))
 
 
 def refresh_whole(seen: Observation, dry_run: bool) -> Refreshed:

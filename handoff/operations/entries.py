@@ -24,9 +24,9 @@ from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change, marks_path, snapshot_path
 from handoff.index.store import Store
 from handoff.operations import agent_names
+from handoff.operations.scan.describing import checkout_now
 from handoff.operations.scan.observation import look
 from handoff.operations.scan.refresh import record, snapshot_change
-from handoff.operations.scan.remembering import checkout_now
 from handoff.rules import snapshots
 from handoff.rules.fleet import in_force, retired
 from handoff.rules.gate import question_about

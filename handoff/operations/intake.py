@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
-from handoff.agents import agent_named
 from handoff.base.commands import only_runs_handoff
 from handoff.base.text import headline, publishable, scrub
 from handoff.base.times import epoch, stamp
@@ -21,7 +20,7 @@ from handoff.index.contents import IndexState
 from handoff.index.layout import Change, log_path
 from handoff.operations.journal import recording
 from handoff.operations.journal.checkout import is_undone
-from handoff.operations.scan.conversation import digest_of
+from handoff.operations.scan.conversation import digest_of, read_outline, transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import record
 from handoff.rules import chain
@@ -168,16 +167,16 @@ def _stint(seen: Observation, stop: ListedSession | None, card: Card, session: A
 
 def _read(seen: Observation, session: Actor) -> tuple[str, Work] | None:
     """Its folder and its work. None if it is excluded or unreadable."""
-    id, reader = session.session or "", agent_named(session.agent).reader()
-    scan = max((s for s in seen.local.scans[session.agent] if id in s.files), key=lambda s: s.files[id].modified)
-    about = reader.about(scan, id, scan.files[id])
+    id = session.session or ""
+    if not (found := transcript_of(seen, session.agent, id)):
+        return None
+    scan, file = found
+    about = scan.reader.about(scan, id, file)
     if not about or any(map(seen.config.excludes, about.folders)):
         return None
     digest = digest_of(seen, session.agent, id)
-    work = _with_attempts(digest) if digest else reader.work(scan, id, scan.files[id])
-    if not work:
-        return None
-    return publishable(next(iter(about.folders), "")), {"files_changed": [], **work}
+    work = _with_attempts(digest) if digest else read_outline(seen.config, scan, id, file)["work"]
+    return (publishable(next(iter(about.folders), "")), work) if work else None
 
 
 def _with_attempts(digest: Digest) -> Work:

@@ -34,7 +34,7 @@ def listing(
     start, age = parse_since(since, config.now), parse_duration(max_age, "--max-age")
     if agent is not None:
         require_usable(config, agent)
-    fleet = observe(config, start if unfinished else None).fleet()
+    fleet = observe(config, start, needs="stops" if unfinished else "blocked").fleet()
     if agent is not None:
         from handoff.operations.agent_names import filter_of
 
@@ -78,7 +78,7 @@ def questions(
 def verdicts(config: Config, questions: Sequence[Question]) -> list[Verdict]:
     for question in questions:
         require_usable(config, question.agent)
-    fleet = observe(config).fleet()  # before the verdicts, because it may fetch the index that knows a name
+    fleet = observe(config, needs="blocked").fleet()  # first, because it may fetch the index that knows a name
     return [verdict_on(config, fleet, question) for question in questions]
 
 

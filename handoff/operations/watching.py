@@ -26,7 +26,6 @@ from handoff.operations.continuing import endings, runner
 from handoff.operations.forgetting.finishing import finish
 from handoff.operations.intake import catch_up
 from handoff.operations.notify import deliver, news
-from handoff.operations.scan.conversation import with_stops_read
 from handoff.operations.scan.findings import note_findings_if_due
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.sharing.join import sync_now
@@ -81,7 +80,6 @@ def _pause(interval: str) -> float:
 
 def sync_all(seen: Observation, timeout: float) -> Synced:
     """Exchanges commits and carried work with the remote."""
-    seen = with_stops_read(seen)
     share_digests(seen)
     result = _sync_and_finish(seen, timeout)
     moved, result["unsent"] = carry_after_scan(seen.config, seen)

@@ -1,35 +1,16 @@
-"""Pure: what a new session is told about the work that is waiting.
-
-The session-start hook imports this for its quickest answer, which cannot afford `typing`, `re` or `json`.
-"""
+"""Pure: what a new session is told about the work that is waiting."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
 from handoff.base.times import epoch, span, stamp
+from handoff.rules.markdown import quoted
+from handoff.rules.projects import address, folder_key
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import TypedDict
-
-    class Place(TypedDict):
-        """Folders as `folder_key` gives them, and a remote as `address` does."""
-
-        folder: str
-        top: str | None  # of its git work tree, where that was looked up
-        address: str | None
-
-    class Waiting(TypedDict):
-        """A blocked session that nobody has gone on with."""
-
-        id: str
-        ref: str
-        described: str  # its quoted title, its agent and its host
-        place: Place
-        reason: str
-        resets_at: str | None
-        listed_until: float
-
+    from handoff.formats.results import ListedSession
 
 MAX_LENGTH = 1500
 _OPENING = (
@@ -38,25 +19,37 @@ _OPENING = (
 )
 
 
-def holds(project: Place, other: Place) -> bool:
-    if other["address"] and other["address"] == project["address"]:
-        return True
-    inside = project["top"] is not None and f"{other['folder']}/".startswith(f"{project['top']}/")
-    return inside or other["folder"] == project["folder"]
+class Place(NamedTuple):
+    """It has folders as `folder_key` gives them, and a remote as `address` does."""
+
+    folder: str
+    top: str | None  # of its git work tree, where that was looked up
+    address: str | None
+
+    def holds(self, other: Place) -> bool:
+        if other.address and other.address == self.address:
+            return True
+        is_inside = self.top is not None and f"{other.folder}/".startswith(f"{self.top}/")
+        return is_inside or other.folder == self.folder
+
+
+def place(folder: str, top: str | None, repository: str | None) -> Place:
+    return Place(folder_key(folder), top and folder_key(top), address(repository) if repository else None)
 
 
 def briefing(
-    waiting: list[Waiting],
+    waiting: list[ListedSession],
     project: Place,
     now: float,
-    warning: str | None = None,
-    lacks_work: Callable[[Waiting], bool] = lambda session: False,
-    room: int = MAX_LENGTH,
+    warning: str | None,
+    lacks_work: Callable[[ListedSession], bool],
+    room: int,
 ) -> str:
-    """Empty when nothing is waiting. `lacks_work` says whether a session's carried work is missing from the project."""
-    waiting = [session for session in waiting if now < session["listed_until"]]
+    """Returns nothing if nothing waits. `lacks_work` says whether a stop's carried work is missing from the project."""
     lines = [" ".join(filter(None, (_OPENING, warning)))]
-    for session in (session for session in waiting if holds(project, session["place"])):
+    for session in waiting:
+        if not project.holds(place(session["cwd"], None, session.get("clues", {}).get("repository"))):
+            continue
         line = _line(session, now, lacks_work(session))
         if len("\n".join([*lines, line, _rest(len(waiting), "more ")])) > room:
             break
@@ -73,14 +66,15 @@ def _rest(number: int, kind: str) -> str:
     return f"{number} {kind}blocked session{'' if number == 1 else 's'}: `handoff list --all-agents`."
 
 
-def _line(session: Waiting, now: float, lacks_work: bool) -> str:
+def _line(session: ListedSession, now: float, lacks_work: bool) -> str:
     if not (reset := session["resets_at"]):
         when = "needs credit" if session["reason"] == "billing" else "reset time unknown"
     elif reset <= stamp(now):
         when = f"its limit reset at {reset}"
     else:
         when = f"resets at {reset} (in {span(epoch(reset) - now)})"
-    line, ref = f"- {session['described']}, {when}.", session["ref"]
+    line = f"- {quoted(session['title'], 80)} ({session['agent']} on {session['host']}), {when}."
+    ref = session["ref"] if "/" in session["ref"] else session["id"]
     if lacks_work:
         return f"{line} Its carried work is not in this folder yet. To take both over: `handoff take {ref} --apply`"
     return f"{line} To take it over: `handoff take {ref}`"

@@ -1,28 +1,28 @@
 """Reads a session's events in-process, and picks from them."""
 
 import json
-import math
 import sqlite3
 from contextlib import closing
 from functools import partial
 
 from handoff.agents import agent_named
-from handoff.agents.cache import Cache
-from handoff.agents.scan import Scan
+from handoff.agents.scan import Scan, Scope
+from handoff.agents.table import Table
 from handoff.base.times import epoch
 from handoff.formats.conversation import ToolCall, ToolResult
 from handoff.home.places import Places
+from handoff.operations.scan.conversation import conversation_of
 
 FOLDERS = {"opencode": ".local/share/opencode"}
 
 
 def event_readers(home, agent):
     """Returns for each session of the agent a function that reads its events."""
-    places, reader = Places(home.env), agent_named(agent).reader()
-    root = agent_named(agent).active_folder(places)
-    scan = Scan(places, root, epoch(home.env["HANDOFF_NOW"]), -math.inf, Cache(places, agent), -math.inf, None)
-    reader.scan(scan)
-    return {session: partial(reader.events, scan, session, file) for session, file in scan.files.items()}
+    places, client = Places(home.env), agent_named(agent)
+    root, now = client.active_folder(places), epoch(home.env["HANDOFF_NOW"])
+    scan = Scan(places, agent, client.reader(), root, Table(places), now, Scope())
+    scan.run()
+    return {session: partial(conversation_of, scan, session, file) for session, file in scan.files.items()}
 
 
 def events_of(home, agent, session):

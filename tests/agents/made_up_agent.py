@@ -4,31 +4,34 @@ import os
 
 from handoff.agents import REGISTRY
 from handoff.agents.agent import Agent, UsageWindow
+from handoff.agents.facts import About, Failure
 from handoff.agents.installation import SettingsHooks
-from handoff.agents.scan import About, Failure, Reader, Stop
-from handoff.agents.shared import work
+from handoff.agents.scan import Reader
+from handoff.agents.shared import turns
 from handoff.agents.shared.jsonl import read_document
+from handoff.formats.conversation import Request, Todos
 
 
 def scan_chats(scan):
-    for entry in scan.entries(os.path.join(scan.root, "chats")):
-        if file := scan.read(entry.path, read_document):
-            session = entry.name.removesuffix(".json")
-            scan.files[session] = file
-            if quota := file.facts.get("quota"):
-                failure = Failure("usage_limit", quota["at"], quota["until"])
-                scan.witness({"limit": failure})
-                scan.stops.append(Stop(session, failure, about(scan, session, file), file.path))
-            else:
-                scan.witness({"replied": file.facts["answered"]})
+    named = [(entry.name.removesuffix(".json"), entry.path) for entry in scan.entries(os.path.join(scan.root, "chats"))]
+    turns.add_stops(scan, dict(scan.transcripts(named, read_ending)), turns.failure_of, "id")
+
+
+def read_ending(path):
+    chat = read_document(path)
+    if quota := chat.get("quota"):
+        return turns.ending([turns.Failed(Failure("usage_limit", quota["at"], quota["until"]))])
+    return turns.ending([*turns.reply(chat["answered"], goes_on=False), turns.Step("asked", chat["answered"])])
 
 
 def about(scan, session, file):
-    return About(file.facts["request"], [file.facts["folder"]])
+    return About("", [read_document(file.path)["folder"]])
 
 
-def work_in_hand(scan, session, file):
-    return work.describe(file.facts["request"], file.facts["request"], file.facts["todos"], [], [])
+def events(scan, session, file):
+    chat = read_document(file.path)
+    yield Request(chat["request"])
+    yield Todos(tuple(chat["todos"]))
 
 
 class Acme(Agent):
@@ -40,7 +43,7 @@ class Acme(Agent):
     session_variable = "ACME_CHAT"
 
     def reader(self):
-        return Reader(scan_chats, about, work_in_hand)
+        return Reader(scan_chats, about, events)
 
     def installation(self):
         return SettingsHooks("acme.json", lambda folder, env: {"Opened": "start", "Asked": "prompt", "Closed": "stop"})

@@ -8,8 +8,7 @@ from support import HANDOFF
 from handoff.agents import all_agents
 from handoff.home.config import Config
 from handoff.operations.install import service
-from handoff.operations.scan.survey import open_survey
-from handoff.operations.scan.surveying import look_and_survey
+from handoff.operations.scan.observation import look
 
 RAN_IN = "/home/dev/work/shop-api"
 # What is moved, and to where below the folder that is named.
@@ -78,8 +77,15 @@ def test_the_service_gets_every_variable_that_a_scan_asks_for(home):
         for folder in agent.folders:
             home.write(folder.removeprefix("~/") + "/empty", "")
     home.listing()
-    look_and_survey(Config(home.env))
-    asked = set(open_survey(Config(home.env)).head["variables"])
+    asked = set()
+
+    class Noting(dict):
+        def get(self, name, default=None):
+            asked.add(name)
+            return super().get(name, default)
+
+    look(Config(Noting(home.env)))
+    asked.remove("HANDOFF_NOW")
     given = service._variables(Config(dict.fromkeys(asked, "value") | home.env))
     set_by_windows = {"USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMP", "TEMP"}
     assert asked - given.keys() <= {*set_by_windows, "CODEBUDDY_HOST"}  # that one says who is running

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support import OTHER, SESSION, failed, limit, prompt, reply, turn
 from systems import posix_only
 
-from handoff.agents.cache import Cache
-from handoff.agents.scan import Scan
+from handoff.agents.scan import Scan, Scope
 from handoff.agents.shared.jsonl import Transcript
+from handoff.agents.table import Table
 from handoff.home.places import Places
 
 
@@ -108,7 +108,7 @@ def test_two_roots_are_two_accounts(home):
 def test_damaged_caches_cost_nothing(home, content):
     home.claude(prompt(), limit())
     before = home.sessions()
-    for cache in (home.handoff / "cache").iterdir():
+    for cache in (path for path in (home.handoff / "cache").rglob("*") if path.is_file()):
         cache.write_bytes(content)
     assert home.sessions() == before
 
@@ -116,7 +116,7 @@ def test_damaged_caches_cost_nothing(home, content):
 def test_a_cache_with_a_changed_byte_is_not_believed(home):
     home.claude(prompt("Add coupons"), limit())
     before = home.sessions()
-    cache = home.handoff / "cache" / "claude-code.scan"
+    cache = home.handoff / "cache" / "files"
     assert b"coupons" in cache.read_bytes()
     cache.write_bytes(cache.read_bytes().replace(b"coupons", b"coupans"))
     assert home.sessions() == before
@@ -124,10 +124,10 @@ def test_a_cache_with_a_changed_byte_is_not_believed(home):
 
 def test_a_second_scan_with_one_cache_sees_a_database_change_that_is_only_in_its_log(home):
     database, log, places = home.write("a.db", "rows"), home.write("a.db-wal", "one"), Places(home.env)
-    cache = Cache(places, "workbuddy")
+    table = Table(places)
 
     def scanned():
-        scan = Scan(places, str(home.path), 0, 0, cache, 0, None)
+        scan = Scan(places, "workbuddy", None, str(home.path), table, 0, Scope())
         return scan.read_database(str(database), lambda *_: {"log": log.read_text("utf-8")}).facts
 
     assert scanned() == {"log": "one"}

@@ -17,7 +17,7 @@ def bug(request, monkeypatch):
         if request.param == "one file":
             monkeypatch.setattr(reader, "read_ending", broken)
         else:
-            part = "scan" if request.param == "the whole scan" else "work"
+            part = "scan" if request.param == "the whole scan" else "todo_list"
             monkeypatch.setattr(reader, "READER", reader.READER._replace(**{part: broken}))
 
     return plant

@@ -28,7 +28,7 @@ def use(home):
 
 def test_a_text_goes_from_everywhere_and_no_scan_brings_it_back(home, stop):
     use(home)
-    assert {"objects", "latest.md", "cache/claude-code.scan"} <= set(on_machine(home))
+    assert {"objects", "latest.md", "cache/files"} <= set(on_machine(home))
     commits = home.commits()
     done = home.run("forget", "--text", "--yes", input=TEXT.upper() + "\n")
     assert "must still be rotated" in done.stdout and "zebracorn" not in (done.stdout + done.stderr).lower()

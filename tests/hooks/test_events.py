@@ -79,20 +79,6 @@ def test_an_old_stop_is_briefed_while_its_reset_lies_ahead(home, published):
     assert context(home, "codex", "SessionStart") == ""  # a fork has continued it
 
 
-def test_a_briefing_does_not_open_old_transcripts(home):
-    old = home.claude(prompt(minutes=-50_001), reply(-50_000), id=OTHER, modified=-50_000)
-    home.run("refresh")
-    shutil.rmtree(home.handoff / "cache")
-    new = home.claude(prompt(), limit())
-    code = (
-        "import sys; sys.addaudithook(lambda event, given: event == 'open' and print(given[0], file=sys.stderr))\n"
-        "from handoff.__main__ import main; main()"
-    )
-    done = home.run("hook", "codex", "start", program=[sys.executable, "-c", code], input='{"cwd": "/work/shop"}')
-    assert SESSION in done.stdout
-    assert (str(new) in done.stderr, str(old) in done.stderr) == (True, False)
-
-
 def test_the_project_is_the_work_tree_or_the_same_remote(home):
     project = home.repository("shop", remote="git@example.com:acme/shop.git")
     (project / "src").mkdir()

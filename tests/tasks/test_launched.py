@@ -54,7 +54,7 @@ def test_one_that_meets_a_limit_before_its_first_reply_owns_it_too(home, stored_
     assert api.task_list(env=home.env)["tasks"][0]["owner"] == f"codex:{OTHER}"
 
 
-def test_a_prompt_that_is_too_long_for_a_quick_reading_ties_it_too(home):
+def test_a_prompt_that_is_very_long_ties_it_too(home):
     api.task_new("coupons", "Add coupons", actor="human", env=home.env)
     text = launch_prompt(api.take("coupons", actor="human", to="claude-code", env=home.env)).text + "x" * 600_000
     queued = {"type": "queue-operation", "operation": "enqueue", "content": text}

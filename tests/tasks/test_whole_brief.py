@@ -7,12 +7,11 @@ import pytest
 from support import SESSION, claude_record, limit, prompt, reply, tool_call, tool_result
 
 from handoff import api
-from handoff.agents.claude_code import events as claude_events
 from handoff.formats.conversation import Plan, Reply, Request, Summary, Todos, ToolCall, ToolResult
 from handoff.home.config import Config
 from handoff.operations.briefs import publish_stops
 from handoff.operations.scan.observation import look
-from handoff.rules import brief, long_brief
+from handoff.rules import brief, digest, long_brief
 from handoff.rules.digest import fold
 
 PRIVATE = ["REPLY-WORDS", "TOOL-OUTPUT", "MIDDLE-RULE", "SUMMARY-WORDS", "TOOL-ARGUMENT"]
@@ -104,21 +103,20 @@ def test_a_shared_conversation_is_withdrawn(home):
         assert "digest-" not in home.git("ls-tree", "-r", "main")
 
 
-def test_list_reads_no_whole_conversation_and_keeps_what_a_whole_reading_published(home, monkeypatch):
+def test_list_reads_a_conversation_once_and_says_what_its_middle_holds(home, monkeypatch):
     filler = [
         record for _ in range(25) for record in (tool_call(command="git push"), tool_result(content="x" * 25_000))
     ]
     path = home.claude(prompt(), *filler, reply(), prompt("Now refunds"), *filler, limit())
-    with monkeypatch.context() as patch:
-        patch.setattr(claude_events, "standing_records", lambda *_: pytest.fail("read whole"))
-        quick = home.sessions()[0]["work"]
-        home.check("claude-code")
-    assert (quick["latest_request"], quick["unverified"]) == ("", [])
-    publish_stops(Config(home.env))
+    work = home.sessions()[0]["work"]
+    assert (work["latest_request"], work["unverified"]) == ("Now refunds", [])
     commits = home.commits()
+    with monkeypatch.context() as patch:
+        patch.setattr(digest, "fold", lambda *_: pytest.fail("read again"))
+        assert api.show(SESSION, env=home.env)["session"]["work"] == home.sessions()[0]["work"]
     path.write_bytes(path.read_bytes() + b'{"type": "mode"}\n')
     shutil.rmtree(home.handoff / "cache")
-    assert (home.sessions()[0]["work"]["latest_request"], home.commits()) == ("Now refunds", commits)
+    assert (home.sessions()[0]["work"], home.commits()) == (work, commits)
 
 
 def test_files_are_checked_against_git(home):

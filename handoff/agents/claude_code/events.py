@@ -8,20 +8,15 @@ from handoff.agents.claude_code.tools import Tools
 from handoff.agents.scan import File, Scan
 from handoff.agents.shared.events import SKILL_FOLDER, normalised, picture, skill
 from handoff.agents.shared.jsonl import Record, blocks, mapping, string, text_of
-from handoff.agents.shared.projects import own_tasks
 from handoff.base.times import moment
-from handoff.formats.conversation import Event, Folder, Goal, Plan, Reply, Request, Summary, Todos
+from handoff.formats.conversation import Event, Folder, Goal, Plan, Reply, Request, Summary
 
 
 def read(scan: Scan, session: str, file: File) -> Iterator[Event]:
     if not file.path.endswith(".jsonl"):
         return
-    earlier, done = scan.earlier.get(session), Todos(()).done
-    for event in read_events(file.path, earlier.path if earlier else None):
-        done = event.done if isinstance(event, Todos) else done
-        yield event
-    if tasks := own_tasks(scan, session):
-        yield Todos(tuple(tasks), tuple(todo for todo in done if todo not in tasks))
+    earlier = scan.earlier.get(session)
+    yield from read_events(file.path, earlier.path if earlier else None)
 
 
 def read_events(path: str, earlier: str | None = None) -> Iterator[Event]:

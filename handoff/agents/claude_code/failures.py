@@ -2,7 +2,7 @@
 
 import re
 
-from handoff.agents.scan import Failure
+from handoff.agents.facts import Failure
 from handoff.agents.shared import wording
 from handoff.agents.shared.jsonl import Record, mapping, string, text_of
 from handoff.agents.shared.wording import Row, by_field, failure_by

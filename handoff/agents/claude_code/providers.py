@@ -9,14 +9,13 @@ from collections.abc import Iterator
 
 from handoff.agents.claude_code.failures import classify
 from handoff.agents.claude_code.refusals import is_failed_attempt, may_be_message, with_refusals
-from handoff.agents.scan import Call, Facts, Failure
-from handoff.agents.sending import sent_after
+from handoff.agents.facts import Call, Failure, sent_after
 from handoff.agents.shared.calls import by_provider, provider_id
-from handoff.agents.shared.jsonl import Record, Transcript, last_first, lines_with, mapping, record, string
+from handoff.agents.shared.jsonl import TAIL, Record, Transcript, last_first, lines_with, mapping, record, string
+from handoff.agents.table import Facts
 from handoff.base.times import moment
 
-_ROUTE = b'"api-request-route"'
-_TAIL = 64 << 10
+ROUTE = b'"api-request-route"'
 _LOOK_BACK = 8 << 20  # in a session with several routes
 _NO_ROUTE, _SEVERAL = "*/*", "several/several"
 _BY_MESSAGE_ID = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex", "gen-": "gateway", "chatcmpl-": "gateway"}
@@ -26,13 +25,13 @@ _MAKERS = ("glm", "kimi", "minimax")  # whose errors are their own, and whose mo
 
 def read_providers(transcript: Transcript, reply: Record, has_failed: bool) -> Facts:
     """`reply` is the last one. Most sessions have had one route and no error, and then it says all."""
-    tail = transcript.read(max(0, transcript.size - _TAIL), _TAIL)
-    lines = set(lines_with(tail, _ROUTE)) or set(lines_with(transcript.read(0, 4096), _ROUTE))
+    tail = transcript.tail()
+    lines = set(lines_with(tail, ROUTE)) or set(lines_with(transcript.read(0, 4096), ROUTE))
     routes = set(filter(None, (_route(record(line)) for line in lines)))
     route = min(routes) if len(routes) == 1 else _NO_ROUTE
     if len(routes) < 2 and not has_failed and b'"isApiErrorMessage"' not in tail:
         return {"provider": sys.intern(f"{route}/{_models(reply)}")} if reply else {}
-    entries = _recent(transcript, _LOOK_BACK if len(routes) > 1 else _TAIL)
+    entries = _recent(transcript, _LOOK_BACK if len(routes) > 1 else TAIL)
     messages = list(with_refusals(reversed(list(_with_sending(_routed(entries[::-1], route))))))
     return by_provider(reversed(list(_calls(messages[::-1]))))
 
@@ -69,7 +68,7 @@ def _recent(transcript: Transcript, size: int) -> list[Record]:
 
 
 def _relevant(lines: Iterator[bytes]) -> Iterator[Record]:
-    wanted = (line for line in lines if may_be_message(line) or _ROUTE in line or b'"cost-state"' in line)
+    wanted = (line for line in lines if may_be_message(line) or ROUTE in line or b'"cost-state"' in line)
     return (entry for entry in last_first(wanted) if entry.get("isSidechain") is not True)
 
 

@@ -6,10 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from handoff.agents import project
-from handoff.agents.claude_code import status_line, work
+from handoff.agents.claude_code import status_line
 from handoff.agents.claude_code.desktop import read_desktop
-from handoff.agents.claude_code.transcript import read_about, read_ending, read_timeline
-from handoff.agents.scan import About, Failure, File, Reader, Scan, Stop, Window
+from handoff.agents.claude_code.transcript import ends_well, read_about, read_ending, read_timeline
+from handoff.agents.facts import About, Failure, Window
+from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import projects
 from handoff.agents.shared.jsonl import string
 from handoff.base.text import headline
@@ -19,30 +20,31 @@ from handoff.home import state
 if TYPE_CHECKING:
     from handoff.formats.conversation import Event
 
+_DESKTOP_TITLE = "title in the app"
+
 
 def scan(scan: Scan) -> None:
-    stops = {stop.id: stop for stop in projects.stops(scan, read_ending, about, "uuid")}
+    stops = {stop[0]: stop for stop in projects.stops(scan, read_ending, "uuid", ends_well)}
     desktop = read_desktop(scan)
-    scan.involved.update(id for id, record in desktop.records.items() if "stop" in record.facts)
-    for id, record in desktop.records.items():
-        if "stop" in record.facts and _error_stands(scan, id, failure := Failure(*record.facts["stop"])):
-            file = scan.found.setdefault(id, record)
+    for session, record in desktop.records.items():
+        if "stop" in record.facts and _error_stands(scan, session, failure := Failure(*record.facts["stop"])):
             scan.witness({"limit" if failure.reason in BLOCKING_REASONS else "stop": failure})
-            if scan.wants(failure):
-                stops[id] = Stop(id, failure, about(scan, id, file), file.path)
-        if id in stops and record.facts["title"] and not stops[id].about.named:
-            stops[id] = stops[id]._replace(about=stops[id].about._replace(title=record.facts["title"]))
-    scan.stops += (stop for id, stop in stops.items() if id not in desktop.gone)
+            stops[session] = session, scan.files.setdefault(session, record), failure, lambda _: None
+        if session in stops:
+            scan.remember(scan.files[session], _DESKTOP_TITLE, record.facts["title"])
+    for session, stop in stops.items():
+        if session not in desktop.gone:
+            scan.add_stop(*stop)
     for window in status_line.recorded(scan.places, scan.root):
         seen_at = os.path.getmtime(status_line.record_path(scan.places))
         scan.windows.append(Window(window.used, window.minutes, window.resets_at, seen_at))
 
 
-def _error_stands(scan: Scan, id: str, failure: Failure) -> bool:
+def _error_stands(scan: Scan, session: str, failure: Failure) -> bool:
     """It is not known when the app clears its error, so it counts only where the transcript has no answer."""
-    if not (file := scan.found.get(id)):
+    if not (file := scan.files.get(session)):
         return scan.root == scan.places.expand("~/.claude")
-    return bool(file.facts.get("open")) and failure.at >= file.facts["stop"][1]
+    return bool(file.known.get("open")) and failure.at >= file.facts["stop"][1]
 
 
 def about(scan: Scan, session: str, file: File) -> About:
@@ -51,7 +53,11 @@ def about(scan: Scan, session: str, file: File) -> About:
     found = About(*(scan.more(file, "about", partial(read_about, root=scan.root)) or ("", ())))
     found = found._replace(folders=_worktree_first(list(found.folders)), follows_switches=True)
     named = string(state.load(os.path.join(file.path[:-6], "custom-title.json")).get("customTitle"))
-    return found._replace(title=headline(named), named=True) if named.strip() else found
+    if named.strip():
+        return found._replace(title=headline(named), named=True)
+    if not found.named and file.known.get(_DESKTOP_TITLE):
+        return found._replace(title=file.known[_DESKTOP_TITLE])
+    return found
 
 
 def _worktree_first(folders: list[str]) -> list[str]:
@@ -75,12 +81,5 @@ _OWN_WORDS = (
     r"|</?(?:task-notification|user-memory-input|system-reminder)>"
 )
 READER = Reader(
-    scan,
-    about,
-    work.read,
-    read_timeline,
-    divisible=True,
-    events=_events,
-    other_files=projects.task_files,
-    own_words=_OWN_WORDS,
+    scan, about, _events, projects.todo_list, read_timeline, other_files=projects.task_files, own_words=_OWN_WORDS
 )

@@ -3,34 +3,33 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import chain, takewhile
+from collections.abc import Iterator
+from itertools import takewhile
 
 from handoff.agents.claude_code.failures import classify
-from handoff.agents.claude_code.providers import read_providers
+from handoff.agents.claude_code.providers import ROUTE, read_providers
 from handoff.agents.claude_code.refusals import is_failed_attempt, may_be_message, with_refusals
 from handoff.agents.claude_code.requests import (
     INTERRUPTED,
     NOT_PROMPTS,
-    command_in,
-    request_in,
     text_in,
     without_injected,
 )
-from handoff.agents.project import plans_among
-from handoff.agents.scan import RAN_IN, About, Facts, Failure, note_error
-from handoff.agents.sending import sent_after
+from handoff.agents.facts import About, Failure, note_error, sent_after
 from handoff.agents.shared.jsonl import (
     Record,
     Transcript,
     blocks,
     last_first,
+    lines_with,
     mapping,
     record,
     records_with,
     string,
     text_of,
+    whole_lines,
 )
+from handoff.agents.table import Facts
 from handoff.base.text import headline
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
@@ -44,6 +43,31 @@ _TURN_ENDS = ("turn_duration", "stop_hook_summary")
 _SIGNS_OF_ERRORS = (b'"isApiErrorMessage"', b'"api_error"', b"Error during compaction")
 
 
+def ends_well(path: str) -> tuple[str, float] | None:
+    """Returns the folder and the time of the last message, if that is a final reply.
+
+    After an error or a change of route, a limit of another model or provider may still stand.
+    """
+    with Transcript(path) as transcript:
+        tail = transcript.tail()
+    if b'"isApiErrorMessage"' in tail:
+        return None
+    routes, entry = set(), {}
+    for line in whole_lines(tail, len(tail) == transcript.size):
+        if ROUTE in line:
+            routes.add(line)  # the client repeats all that the session has used
+        elif may_be_message(line):
+            entry = record(line)
+            break
+    reply, at = mapping(entry.get("message")), moment(entry.get("timestamp"))
+    is_real = entry.get("type") == "assistant" and reply.get("model") != "<synthetic>"
+    if not at or not is_real or entry.get("isSidechain") is True or _goes_on(reply):
+        return None
+    if len(routes or set(lines_with(tail, ROUTE))) > 1:
+        return None
+    return sys.intern(string(entry.get("cwd"))), at
+
+
 def read_ending(path: str) -> Facts:
     """Walks back to the last real reply. The last API error after it, if there is one, is how the session stopped."""
     facts: Facts = {}
@@ -51,11 +75,9 @@ def read_ending(path: str) -> Facts:
     ended = False  # whether the client has closed the turn since, as far as that has been looked up
     since: list[Record] = []  # the user records after the last reply
     answer: Record = {}
-    folder = ""
     with Transcript(path) as transcript:
         entries = _main_records(transcript)
         for entry in with_refusals(entries):
-            folder = folder or string(entry.get("cwd"))
             if entry["type"] == "user":
                 since.append(entry)
                 if not latest and _awaits_reply(entry):
@@ -87,7 +109,7 @@ def read_ending(path: str) -> Facts:
         facts |= read_providers(transcript, answer, "stop" in facts) if facts else {}
     if "stop" not in facts and latest:
         facts |= {"stop": Failure("interrupted", _time(latest, path)), "open": not _is_interruption(latest)}
-    return facts and facts | {RAN_IN: sys.intern(folder)}  # so that the cache holds each folder once
+    return facts
 
 
 def _sent(reply: Record, earlier: Iterator[Record]) -> float | None:
@@ -189,37 +211,23 @@ def _is_prompt(entry: Record) -> bool:
     return not (text := text_in(entry)).startswith(NOT_PROMPTS) and bool(without_injected(text))
 
 
-def first_request(entries: Iterable[Record]) -> str:
-    """A slash command counts if the model answered it."""
-    command = ""
-    for entry in entries:
-        if command and entry.get("type") == "assistant":
-            break
-        if request := request_in(entry):
-            return request
-        command = command_in(entry) or command
-    return command
-
-
 def read_about(path: str, root: str) -> About:
     with Transcript(path) as transcript:
         ends = transcript.ends()
         opening = (record(line) for line in transcript.forward() if b'"cwd"' in line)
         first = next(filter(None, opening), {})
-        request = first_request(chain([first], opening))
         last = next((entry for entry in _conversation(transcript) if entry.get("cwd")), first)
     started, ended = string(first.get("cwd")), string(last.get("cwd"))
     # A `cd` moves the recorded folder within the project; only a resume elsewhere moves the project.
     within = started and ended.startswith((started + "/", started + "\\"))
     folders = [started, ended] if within else [ended, started]
-    own_plan = (
-        os.path.join(root, "plans", f"{slug}.md") if re.fullmatch(r"[\w-]+", slug := string(last.get("slug"))) else ""
-    )
+    slug = string(last.get("slug"))
+    own_plan = os.path.join(root, "plans", f"{slug}.md")
     named = _title(ends, "custom-title", "customTitle")
     return About(
-        title=headline(named or _title(ends, "ai-title", "aiTitle") or _summary(ends)) or headline(request, 120),
+        title=headline(named or _title(ends, "ai-title", "aiTitle") or _summary(ends)),
         folders=list(dict.fromkeys(filter(None, folders))),
-        plans=plans_among([own_plan if os.path.isfile(own_plan) else "", *_markdown_touched(ends)]),
+        plans=[own_plan] if re.fullmatch(r"[\w-]+", slug) and os.path.isfile(own_plan) else [],
         named=bool(named),
         branch=string(last.get("gitBranch")) or None,
     )
@@ -236,10 +244,3 @@ def _summary(ends: bytes) -> str:
         if entry.get("type") == "summary" and ends.count(f'"{entry.get("leafUuid")}"'.encode("ascii", "replace")) > 1:
             return string(entry.get("summary"))
     return ""
-
-
-def _markdown_touched(ends: bytes) -> Iterator[str]:
-    for entry in records_with(ends, b'.md"'):
-        for block in blocks(_content(entry)):
-            if block.get("type") == "tool_use":
-                yield string(mapping(block.get("input")).get("file_path"))

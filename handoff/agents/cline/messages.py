@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from handoff.agents.scan import Facts, Failure
+from handoff.agents.facts import Failure
 from handoff.agents.shared import turns, wording
 from handoff.agents.shared.jsonl import Record, UnknownFormat, blocks, mapping, read_document, string, text_of
 from handoff.agents.shared.turns import Failed, Step
 from handoff.agents.shared.wording import Row
+from handoff.agents.table import Facts
 from handoff.base.times import moment
 from handoff.formats.vocabulary import Permission
 

@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named
 from handoff.agents.cline.messages import read_ending, read_timeline
-from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan
+from handoff.agents.facts import About, Failure
+from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import turns
 from handoff.agents.shared.jsonl import mapping, read_document, string
 from handoff.agents.shared.moved import moved_folders
+from handoff.agents.table import Facts
 from handoff.base.text import headline
 
 if TYPE_CHECKING:
     from handoff.formats.conversation import Event
-    from handoff.formats.model import Work
 
 
 def scan(scan: Scan) -> None:
-    for folder in (entry for top in _folders(scan) for entry in scan.entries(top)):
-        if folder.is_dir() and scan.is_mine(folder.path):
-            file = scan.read(os.path.join(folder.path, f"{folder.name}.messages.json"), read_ending, scan.oldest)
-            if file and file.facts:
-                turns.add_stops(scan, {folder.name: file}, _failure, about, "id")
+    folders = [entry for top in _folders(scan) for entry in scan.entries(top) if entry.is_dir()]
+    named = [(folder.name, os.path.join(folder.path, f"{folder.name}.messages.json")) for folder in folders]
+    for session, file in scan.transcripts(named, read_ending):
+        turns.add_stops(scan, {session: file}, _failure, "id")
 
 
 def _folders(scan: Scan) -> list[str]:
@@ -60,24 +60,9 @@ def _read_manifest(path: str) -> Facts:
     }
 
 
-def _glance(scan: Scan, session: str, file: File) -> Facts:
-    from handoff.agents.shared.glance import glance
-
-    return glance(_events(scan, session, file))
-
-
-def _seen(scan: Scan, session: str, file: File) -> Facts:
-    return scan.more(file, "glance", lambda _: _glance(scan, session, file)) or {}
-
-
 def about(scan: Scan, session: str, file: File) -> About:
-    manifest, seen = _manifest(scan, file), _seen(scan, session, file)
-    title = manifest.get("title") or seen.get("title", "")
-    return About(title, [manifest.get("cwd", "")], seen.get("plans", ()), manifest.get("branch"))
-
-
-def _work(scan: Scan, session: str, file: File) -> Work | None:
-    return _seen(scan, session, file).get("work")
+    manifest = _manifest(scan, file)
+    return About(manifest.get("title", ""), [manifest.get("cwd", "")], branch=manifest.get("branch"))
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
@@ -86,4 +71,4 @@ def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
     return read_events(file.path, _manifest(scan, file).get("cwd", ""))
 
 
-READER = Reader(scan, about, _work, read_timeline, divisible=True, events=_events)
+READER = Reader(scan, about, _events, timeline=read_timeline)

@@ -6,26 +6,30 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from handoff.agents.codebuddy.transcript import read_about, read_ending, read_timeline, read_work
-from handoff.agents.scan import About, Facts, File, Reader, Scan
+from handoff.agents.codebuddy.transcript import read_about, read_ending, read_timeline
+from handoff.agents.facts import About
+from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import projects
 from handoff.agents.shared.jsonl import string
+from handoff.agents.table import Facts
 from handoff.base.text import headline
 
 if TYPE_CHECKING:
     from handoff.formats.conversation import Event
-    from handoff.formats.model import Work
 
 
 def scan(scan: Scan) -> None:
-    stops = list(projects.stops(scan, read_ending, about, "id"))
-    rows = scan.read_database(os.path.join(scan.root, "workbuddy.db"), _read_rows) if stops else None
-    for stop in stops:
-        title, gone = rows.facts.get(stop.id, ("", False)) if rows else ("", False)
-        if not gone:
-            scan.stops.append(
-                stop._replace(about=stop.about._replace(title=headline(title))) if title.strip() else stop
-            )
+    for session, file, failure, find_fork in projects.stops(scan, read_ending, "id"):
+        _, is_gone = _row_of(scan, session)
+        if not is_gone:
+            scan.add_stop(session, file, failure, find_fork)
+
+
+def _row_of(scan: Scan, session: str) -> tuple[str, bool]:
+    """Returns the session's title in WorkBuddy, and whether it was deleted or archived there."""
+    rows = scan.read_database(os.path.join(scan.root, "workbuddy.db"), _read_rows)
+    title, is_gone = rows.facts.get(session, ("", False)) if rows else ("", False)
+    return title.strip(), is_gone
 
 
 def _read_rows(path: str, _: Facts) -> Facts:
@@ -45,14 +49,11 @@ def _read_rows(path: str, _: Facts) -> Facts:
 
 def about(scan: Scan, session: str, file: File) -> About:
     found = About(*(scan.more(file, "about", read_about) or ("", ())))
-    # Resuming from another folder starts a second file, whose first prompt is only "continue".
-    if not found.named and (earlier := scan.earlier.get(session)):
+    if title := _row_of(scan, session)[0]:
+        return found._replace(title=headline(title))
+    if not found.title and (earlier := scan.earlier.get(session)):  # it was resumed from another folder
         return found._replace(title=About(*(scan.more(earlier, "about", read_about) or found)).title)
     return found
-
-
-def _work(scan: Scan, session: str, file: File) -> Work | None:
-    return projects.with_tasks(scan, session, scan.more(file, "work", read_work))
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
@@ -66,12 +67,5 @@ _OWN_WORDS = (
     r"|</?(?:task-notification|system-reminder)>"
 )
 READER = Reader(
-    scan,
-    about,
-    _work,
-    read_timeline,
-    divisible=True,
-    events=_events,
-    other_files=projects.task_files,
-    own_words=_OWN_WORDS,
+    scan, about, _events, projects.todo_list, read_timeline, other_files=projects.task_files, own_words=_OWN_WORDS
 )

@@ -5,21 +5,15 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import TYPE_CHECKING
 
-from handoff.agents.project import plans_among
-from handoff.agents.scan import About, Facts, Failure, note_error
-from handoff.agents.sending import sent_after
-from handoff.agents.shared import wording, work
-from handoff.agents.shared.jsonl import Record, Transcript, embedded, last_first, mapping, records_with, string, text_of
+from handoff.agents.facts import About, Failure, note_error, sent_after
+from handoff.agents.shared import wording
+from handoff.agents.shared.jsonl import Record, Transcript, last_first, mapping, records_with, string, text_of
 from handoff.agents.shared.wording import Row, by_field, failure_by
+from handoff.agents.table import Facts
 from handoff.base.text import headline
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
-
-if TYPE_CHECKING:
-    from handoff.formats.model import Work
 
 # A limit of hours is worded as a "frequency limit", and has come with codes that are not listed below.
 ROWS = (
@@ -146,37 +140,12 @@ def request(entry: Record) -> str:
     return prompt(entry)
 
 
-def _prompts(ends: bytes) -> list[str]:
-    return list(filter(None, map(request, records_with(ends, b'"user"'))))
-
-
-def _paths(entries: Iterator[Record], tools: tuple[str, ...]) -> Iterator[str]:
-    return (string(embedded(e.get("arguments")).get("file_path")) for e in entries if e.get("name") in tools)
-
-
 def read_about(path: str) -> About:
     with Transcript(path) as transcript:
         ends = transcript.ends()
     titles = (
         string(e.get(field)) for field in ("customTitle", "aiTitle") for e in records_with(ends, f'"{field}"'.encode())
     )
-    title, asked = next(filter(str.strip, titles), ""), _prompts(ends)
+    title = next(filter(str.strip, titles), "")
     cwd = next(filter(None, (string(entry.get("cwd")) for entry in records_with(ends, b'"cwd"'))), "")
-    plans = plans_among(_paths(records_with(ends, b".md"), (*EDITORS, "Read")))
-    return About(headline(title) or headline(asked[-1] if asked else "", 120), [cwd], plans, named=bool(title))
-
-
-def read_work(path: str) -> Work:
-    with Transcript(path) as transcript:
-        ends = transcript.ends()
-    recent, asked = list(islice(records_with(ends, b'"callId"'), work.RECORDS)), _prompts(ends) or [""]
-    results = {string(e.get("callId")): e.get("status") for e in recent if e.get("type") == "function_call_result"}
-    calls = []
-    for entry in (
-        e for e in recent if e.get("type") == "function_call" and e.get("name") not in ("Read", "Glob", "Grep")
-    ):
-        given, name, id = embedded(entry.get("arguments")), string(entry.get("name")), string(entry.get("callId"))
-        doubt = work.CUT_SHORT if results.get(id) == "incomplete" else None
-        text = string(given.get("command")) or f"{name} {string(given.get('file_path'))}".strip()
-        calls.append(work.Call(text, doubt if id in results else work.NO_RESULT, name in EDITORS))
-    return work.describe(asked[-1], asked[0], (), _paths(iter(recent), EDITORS), calls)
+    return About(headline(title), [cwd], named=bool(title))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from handoff.agents.scan import Failure, Window
+from handoff.agents.facts import Failure, Window
 from handoff.agents.shared import wording
 from handoff.agents.shared.jsonl import Record, mapping, string
 from handoff.agents.shared.wording import Row, by_field, failure_by

@@ -2,22 +2,34 @@
 
 import re
 
-from handoff.agents.scan import Call, Facts, Failure, Timeline
+from handoff.agents.facts import Call, Failure, Timeline
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.shared.jsonl import Transcript, mapping, records_with
+from handoff.agents.table import Facts
 from handoff.base.times import moment
 
+HEAD = 2048  # the first record names a thread's parent, folder and provider within this many bytes
 _first = re.compile(rb'"model_provider": ?"([^"\\]*)"').search
 _later = re.compile(rb'"model_provider_id": ?"([^"\\]*)"').findall
 
 Switches = list[tuple[float, str]]  # from when on which provider was used, the last first
 
 
-def read_switches(transcript: Transcript, head: bytes, tail: bytes) -> Switches:
+def has_switched(head: bytes, tail: bytes) -> bool:
+    """Says whether a file's end names a provider that its start does not."""
+    if b'"model_provider_id"' not in tail:
+        return False
+    named = _first(head)
+    return not set(_later(tail)) <= {named and named[1]}
+
+
+def read_switches(transcript: Transcript) -> Switches:
     """Older versions put the instructions first, and the name far into the line."""
-    named = _first(head) or _first(next(transcript.forward()))
+    head, tail = transcript.read(0, HEAD), transcript.tail()
+    head = head if _first(head) else next(transcript.forward())
+    named = _first(head)
     first = (0.0, provider_id(named and named[1].decode(errors="replace")))
-    if set(_later(tail)) <= {named and named[1]}:
+    if not has_switched(head, tail):
         return [first]
     found = []
     for entry in records_with(tail, b'"model_provider_id"'):

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator
-from functools import cache, partial
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
-from handoff.agents.codex import work
-from handoff.agents.codex.rollout import read_about, read_ending, read_timeline, read_windows
+from handoff.agents.codex.rollout import ends_well, has_open_steps, read_about, read_ending, read_timeline, read_windows
 from handoff.agents.codex.unattended import is_loaded
-from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop, Window
+from handoff.agents.facts import About, Failure, Window
+from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared.copies import session_in
 from handoff.agents.shared.jsonl import Transcript, record, string
+from handoff.agents.table import Facts
 from handoff.base.text import headline
 
 if TYPE_CHECKING:
@@ -23,58 +24,46 @@ _MAX_DEPTH = 4
 
 
 def scan(scan: Scan) -> None:
-    threads = scan.found
-    archived: set[str] = set()
+    threads = scan.files
     for folder in "sessions", "archived_sessions":
-        for thread, file in _rollouts(scan, os.path.join(scan.root, folder)):
-            scan.witness(file.facts)
-            # A reverted thread has several files, and the one written last holds its state.
-            if (twin := threads.setdefault(thread, file)) is not file:
+        for thread, file in scan.transcripts(_rollouts(scan, os.path.join(scan.root, folder)), read_ending, ends_well):
+            twin = threads.setdefault(thread, file)
+            if twin is not file:  # a reverted thread has several files, and the one written last holds its state
                 threads[thread] = max(twin, file, key=_order)
-                scan.involved.add(thread)
-            if folder == "archived_sessions":
-                archived.add(file.path)
     # The newest thread may not have had a reply yet, so the ones before it are asked too.
-    newest = sorted(threads, key=lambda thread: threads[thread].facts["last"])[-3:]
-    for thread in newest:
-        scan.windows += (Window(*window) for window in scan.more(threads[thread], "windows", read_windows) or ())
-    forks = _forks_by_parent(threads)
-    scan.involved.update(newest, (fork for own in forks.values() for fork in own))
-    names = cache(partial(_names, scan))
+    for file in sorted(threads.values(), key=lambda file: file.ended_at or file.facts["last"])[-3:]:
+        scan.windows += (Window(*window) for window in scan.more(file, "windows", read_windows) or ())
+    archive, find_fork = os.path.join(scan.root, "archived_sessions", ""), _fork_finder(threads)
     for thread, file in threads.items():
-        failure = None if file.path in archived else _failure(scan, thread, file)
-        if failure and (found := _about(scan, file, names().get(thread))):
-            later = [fork for fork, at in forks[thread].items() if at >= failure.at] if thread in forks else []
-            scan.stops.append(Stop(thread, failure, found, file.path, later[0] if later else None))
+        failure = None if file.path.startswith(archive) else _failure(scan, thread, file)
+        if failure:
+            scan.add_stop(thread, file, failure, partial(find_fork, failure.at))
 
 
-def _forks_by_parent(threads: dict[str, File]) -> dict[str, dict[str, float]]:
-    """Those that have had a reply, each with the time at which it was made."""
+def _fork_finder(threads: dict[str, File]) -> Callable[[float, str], str | None]:
+    """Returns a function that gives a thread's first fork which was made after a time and has had a reply."""
     forks: dict[str, dict[str, float]] = {}
     for thread, file in threads.items():
-        if "fork" in file.facts and "replied" in file.facts:
-            parent, at = file.facts["fork"]
-            forks.setdefault(parent, {})[thread] = at
-    return forks
+        if "fork" in file.known and "replied" in file.known:
+            parent, made_at = file.known["fork"]
+            forks.setdefault(parent, {})[thread] = made_at
+    return lambda since, parent: next((fork for fork, at in forks.get(parent, {}).items() if at >= since), None)
 
 
 def _failure(scan: Scan, thread: str, file: File) -> Failure | None:
-    if "stop" not in file.facts:
-        return scan.open_tasks(file, work.has_open_steps)
+    if "stop" not in file.known:
+        return scan.open_tasks(file, has_open_steps)
     failure = Failure(*file.facts["stop"])
-    is_stopped = scan.wants(failure) and not (file.facts["open"] and scan.is_working(file, is_loaded(scan, thread)))
-    return failure if is_stopped else None
+    is_running = file.facts["open"] and scan.wants(failure) and scan.is_working(file, is_loaded(scan, thread))
+    return None if is_running else failure
 
 
 def about(scan: Scan, thread: str, file: File) -> About | None:
-    return _about(scan, file, _names(scan).get(thread))
-
-
-def _about(scan: Scan, file: File, name: str | None) -> About | None:
-    if (stored := scan.more(file, "about", read_about)) == []:
+    stored = scan.more(file, "about", read_about)
+    if stored == []:
         return None
-    found = About(*(stored or ("", ())))
-    return found._replace(title=headline(name)) if name and name.strip() else found
+    found, name = About(*(stored or ("", ()))), _names(scan).get(thread, "").strip()
+    return found._replace(title=headline(name)) if name else found
 
 
 def _names(scan: Scan) -> Facts:
@@ -83,15 +72,14 @@ def _names(scan: Scan) -> Facts:
     return index.facts if index else {}
 
 
-def _rollouts(scan: Scan, top: str) -> Iterator[tuple[str, File]]:
+def _rollouts(scan: Scan, top: str) -> Iterator[tuple[str, str]]:
+    """Yields the thread and the path of each."""
     folders = [(top, 0)]
     for folder, depth in folders:
-        mine = scan.is_mine(folder)
         for entry in scan.entries(folder):
             name = entry.name
             if name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst")):
-                if mine and (file := scan.read(entry.path, read_ending, scan.oldest)):
-                    yield session_in(name[_BEFORE_ID:].partition(".")[0].partition("_")[0]), file
+                yield session_in(name[_BEFORE_ID:].partition(".")[0].partition("_")[0]), entry.path
             elif depth < _MAX_DEPTH and entry.is_dir():
                 folders.append((entry.path, depth + 1))
 
@@ -119,4 +107,4 @@ def _events(scan: Scan, thread: str, file: File) -> "Iterator[Event]":
 _OWN_WORDS = (
     r"^Review was interrupted\. Please re-run /review|^external-import-turn|^<EXTERNAL SESSION IMPORTED>$|^subagent$"
 )
-READER = Reader(scan, about, work.read, read_timeline, divisible=True, events=_events, own_words=_OWN_WORDS)
+READER = Reader(scan, about, _events, timeline=read_timeline, own_words=_OWN_WORDS)

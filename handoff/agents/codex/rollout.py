@@ -7,24 +7,23 @@ from collections.abc import Iterator
 from functools import partial
 
 from handoff.agents.codex.failures import bucket, classify, given_by, reset_of, window_of, windows
-from handoff.agents.codex.providers import after_switches, read_switches
-from handoff.agents.project import plans_among
-from handoff.agents.scan import RAN_IN, About, Facts, Failure, Window
-from handoff.agents.sending import sent_after
+from handoff.agents.codex.providers import HEAD, after_switches, has_switched, read_switches
+from handoff.agents.facts import About, Failure, Window, sent_after
 from handoff.agents.shared.jsonl import (
-    WINDOW,
     Record,
     Transcript,
+    blocks,
+    embedded,
     last_first,
-    lines_with,
     mapping,
     record,
     records_with,
     string,
     text_of,
+    whole_lines,
 )
+from handoff.agents.table import Facts
 from handoff.base.redact import without_credentials
-from handoff.base.text import headline
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
@@ -47,18 +46,15 @@ _NOT_TURN_ERRORS = ("thread_rollback_failed", "active_turn_not_steerable")
 _ITS_OWN_WORDS = "Review was interrupted. Please re-run /review"
 _USED = ("rate_limits", "error", "last_agent_message")
 _LOOK_FOR_USAGE = 8
-_TAIL = 64 << 10
 _CWD = re.compile(rb'"cwd": ?"(?:[^"\\]|\\.)*"')
 _may_be_event = re.compile(rb'"(?:event_msg|response_item)"').search
 _may_cause_request = re.compile(rb'"(?:user_message|UserMessage|task_started|turn_started|error)"|_output"').search
-_PROMPTS = (b'"user_message"', b'"UserMessage"')
 # The editor extension and the app put open files, selections and attachments in front of this heading.
 _REQUEST_HEADING = re.compile(r"(?m)^## My request(?: for Codex)?:")
 _INJECTED = re.compile(
     r"(?s)\A(?:\s*<(system_instruction|system-reminder|environment_context|user_instructions|skill|turn_aborted"
     r"|subagent_notification|hook_prompt)(?: [^>]*)?>.*?</\1>)+"
 )
-EDITS = (b'"changes"', b'"apply_patch"')  # a record that edits files holds one of these
 
 
 def event_of(entry: Record) -> str | None:
@@ -147,7 +143,7 @@ class Thread:
         return windows(*self._usage[name]) if name in self._usage else []
 
     def _provider(self, at: float) -> str:
-        switches = read_switches(self._transcript, *_head_and_tail(self._transcript))
+        switches = read_switches(self._transcript)
         return next(name for since, name in switches if since <= at)
 
     def _zone(self) -> str | None:
@@ -166,12 +162,32 @@ def _has_last_words(end: Record) -> bool:
 def _own_records(lines: Iterator[bytes]) -> Iterator[Record]:
     """Last first, back to another client's conversation that was imported. That bears the time of the import."""
     for entry in last_first(filter(_may_be_event, lines)):
-        payload = mapping(entry.get("payload"))
-        if string(payload.get("turn_id")).startswith("external-import-turn") or (
-            payload.get("type") == "agent_message" and payload.get("message") == "<EXTERNAL SESSION IMPORTED>"
-        ):
+        if _is_imported(mapping(entry.get("payload"))):
             return
         yield entry
+
+
+def _is_imported(payload: Record) -> bool:
+    if string(payload.get("turn_id")).startswith("external-import-turn"):
+        return True
+    return payload.get("type") == "agent_message" and payload.get("message") == "<EXTERNAL SESSION IMPORTED>"
+
+
+def ends_well(path: str) -> tuple[str, float] | None:
+    """Returns the thread's first folder and the time of its end, if its last record ends a turn with an answer.
+
+    A fork may hold only its parent's records, and after a change of provider an earlier limit may still stand.
+    """
+    with Transcript(path) as transcript:
+        head, tail = transcript.read(0, HEAD), transcript.tail()
+    if b'"forked_from_id"' in head or has_switched(head, tail):
+        return None
+    last = record(next(filter(None, whole_lines(tail, len(tail) == transcript.size)), b""))
+    end, at = mapping(last.get("payload")), moment(last.get("timestamp"))
+    if event_of(last) != "end" or end.get("error") or not _has_last_words(end) or _is_imported(end) or not at:
+        return None
+    folder = _CWD.search(head)
+    return sys.intern(string(record(b"{%s}" % folder[0]).get("cwd")) if folder else ""), at
 
 
 def read_ending(path: str) -> Facts:
@@ -185,10 +201,9 @@ def read_ending(path: str) -> Facts:
             transcript.expect(_KNOWN_TYPES)
         if thread.open_at and not marks_turns(transcript):
             thread.end_silently()
-        head, tail = _head_and_tail(transcript)
-        meta = _meta(transcript) if b'"forked_from_id"' in head else {}
-        switches = read_switches(transcript, head, tail)
-    facts: Facts = {"last": last or 0, "provider": sys.intern(switches[0][1]), RAN_IN: sys.intern(_folder(head, tail))}
+        meta = _meta(transcript) if b'"forked_from_id"' in transcript.read(0, HEAD) else {}
+        switches = read_switches(transcript)
+    facts: Facts = {"last": last or 0, "provider": sys.intern(switches[0][1])}
     if len(switches) > 1:
         facts |= after_switches(switches, read_timeline(path, 0))
     if meta.get("forked_from_id") and not is_subagent(meta):
@@ -208,18 +223,6 @@ def read_ending(path: str) -> Facts:
     elif thread.open_at and thread.open_at > copied_until:
         facts |= {"stop": Failure("interrupted", thread.open_at), "open": True}
     return facts
-
-
-def _head_and_tail(transcript: Transcript) -> tuple[bytes, bytes]:
-    return transcript.read(0, 2048), transcript.read(max(0, transcript.size - _TAIL), _TAIL)
-
-
-def _folder(head: bytes, tail: bytes) -> str:
-    """That of the last turn if it began near the end, else the thread's first."""
-    turns = (entry for entry in records_with(tail, b'"turn_context"') if entry.get("type") == "turn_context")
-    first = _CWD.search(head)
-    named = mapping(next(turns, {}).get("payload")) or record(b"{%s}" % (first[0] if first else b""))
-    return string(named.get("cwd"))
 
 
 def _since_last_reply(transcript: Transcript) -> Iterator[tuple[str, Record]]:
@@ -334,59 +337,36 @@ def turns_rolled_back(entry: Record) -> int:
     return max(count, 0) if isinstance(count, int) else 0
 
 
-def requests_at_ends(transcript: Transcript) -> list[str]:
-    """Oldest first, without those that were rolled back within the same end of the file."""
-    if transcript.size <= 2 * WINDOW:
-        return _standing_requests(transcript.ends())
-    head, tail = transcript.read(0, WINDOW), transcript.read(transcript.size - WINDOW, WINDOW)
-    return _standing_requests(head) + _standing_requests(tail)
-
-
-def _standing_requests(data: bytes) -> list[str]:
-    keys = [key for key in (*_PROMPTS, b'"thread_rolled_back"') if key in data]
-    if len(keys) == 1:
-        lines = list(lines_with(data, keys[0]))[::-1]
-    else:
-        lines = [line for line in data.split(b"\n") if any(key in line for key in keys)]
-    requests: list[str] = []
-    for entry in map(record, lines):
-        if event_of(entry) == "prompt":
-            requests.append(prompt(entry))
-        elif count := turns_rolled_back(entry):
-            del requests[-count:]
-    return list(filter(None, requests))
-
-
 def read_about(path: str) -> About | list[str]:
     """Empty for a subagent, which is never a session of its own."""
     with Transcript(path) as transcript:
         meta = _meta(transcript)
         if is_subagent(meta):
             return []
-        lines = (line for line in transcript.forward() if any(key in line for key in _PROMPTS))
-        request = next(filter(None, (prompt(record(line)) for line in lines)), "")
         ends = transcript.ends()
-        if b'"thread_rolled_back"' in ends:
-            request = next(iter(requests_at_ends(transcript)), request)
     turns = (entry for entry in records_with(ends, b'"turn_context"') if entry.get("type") == "turn_context")
     latest = string(mapping(next(turns, {}).get("payload")).get("cwd"))
     folders = list(dict.fromkeys(filter(None, (latest, string(meta.get("cwd"))))))
     git = mapping(meta.get("git"))
-    named = lines_with(ends, b".md") if any(key in ends for key in EDITS) else iter(())
-    edits = (record(line) for line in named if any(key in line for key in EDITS))
     return About(
-        title=headline(request, 120),
+        title="",
         folders=folders,
-        plans=plans_among(os.path.join(folders[0] if folders else "", name) for name in files_touched(edits)),
         branch=string(git.get("branch")) or None,
         head=string(git.get("commit_hash")) or None,
         repository=without_credentials(string(git.get("repository_url"))) or None,
     )
 
 
-def files_touched(entries: Iterator[Record]) -> Iterator[str]:
-    for entry in entries:
-        payload = mapping(entry.get("payload"))
-        yield from mapping(mapping(payload.get("item")).get("changes") or payload.get("changes"))
-        if payload.get("name") == "apply_patch":
-            yield from re.findall(r"(?m)^\*\*\* (?:Add|Update) File: (.+)$", string(payload.get("input")))
+def has_open_steps(path: str) -> bool:
+    """Only the end is read. A plan from the start of a long thread may have been finished in the middle.
+
+    Called from JavaScript, the plan is readable only where the script happens to spell it as JSON.
+    """
+    with Transcript(path) as transcript, transcript.only_nearby():
+        for entry in last_first(line for line in transcript.backward() if b"update_plan" in line):
+            call = mapping(entry.get("payload"))
+            if call.get("type") in ("function_call", "custom_tool_call"):
+                script = string(call.get("input")).rpartition("update_plan(")[2]
+                if plan := blocks((embedded(call.get("arguments")) or embedded(script)).get("plan")):
+                    return any(step.get("step") and step.get("status") != "completed" for step in plan)
+    return False

@@ -5,10 +5,10 @@ import os
 import re
 from contextlib import suppress
 
-from handoff.agents.scan import Facts, File, Scan
+from handoff.agents.scan import File, Scan
+from handoff.agents.table import Facts
 from handoff.base import system
 from handoff.base.text import headline
-from handoff.formats.conversation import Todos
 
 
 def _beside(file: File, name: str) -> str:
@@ -34,10 +34,10 @@ def _read_name(path: str) -> Facts:
     return {"name": "" if name.startswith(("|", ">")) else headline(name)}
 
 
-def todos_of(scan: Scan, file: File) -> Todos | None:
+def todo_list(scan: Scan, session: str, file: File) -> list[list[str]] | None:
     """The model keeps them in a database, with SQL of its own."""
     database = scan.read_database(_beside(file, "session.db"), _read_todos)
-    return Todos(tuple(database.facts["open"]), tuple(database.facts["done"])) if database else None
+    return [database.facts["open"], database.facts["done"]] if database else None
 
 
 def _read_todos(path: str, _: Facts) -> Facts:

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from handoff.agents.scan import Facts, Failure, Timeline
+from handoff.agents.facts import Failure, Timeline
 from handoff.agents.shared import turns
 from handoff.agents.shared.jsonl import Record, Transcript, blocks, last_first, mapping, record, records_with, string
 from handoff.agents.shared.wording import by_field, classify, failure_by
+from handoff.agents.table import Facts
 from handoff.base.times import moment
 from handoff.formats.vocabulary import Permission
 

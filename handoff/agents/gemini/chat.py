@@ -5,12 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from handoff.agents.project import plans_among
-from handoff.agents.scan import About, Facts, Failure
-from handoff.agents.sending import sent_after
-from handoff.agents.shared import wording, work
+from handoff.agents.facts import About, Failure, sent_after
+from handoff.agents.shared import wording
 from handoff.agents.shared.jsonl import (
     WINDOW,
     Record,
@@ -25,12 +22,10 @@ from handoff.agents.shared.jsonl import (
     text_of,
 )
 from handoff.agents.shared.wording import by_field, failure_by
+from handoff.agents.table import Facts
 from handoff.base.text import headline
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
-
-if TYPE_CHECKING:
-    from handoff.formats.model import Work
 
 EDITORS = ("write_file", "replace")
 _NUDGES = ("Please continue.", "System: Please continue.")
@@ -42,7 +37,6 @@ _INJECTED = (
     "[System: You ",
 )
 FAILED_REQUESTS = ("[API Error", "Failed to compress chat history: ")
-_DOUBTS = {"success": None, "error": None, "cancelled": work.CUT_SHORT}
 
 
 def classify(text: str, at: float, stack: str = "") -> Failure:
@@ -194,52 +188,19 @@ def _finished(path: str) -> tuple[list[Record], float | None] | None:
     return None
 
 
-def _prompts(log: list[Record]) -> list[str]:
-    """In the order typed, without those that were rewound. The last one stays: the client rewinds it if it fails."""
-    requests = {string(line.get("id")): text for line in log if (text := request(line))}
-    rewound: set[str] = set()
-    for number, line in enumerate(log):
-        if "$rewindTo" in line:
-            ids = [string(earlier.get("id")) for earlier in log[:number]]
-            rewound.update(ids[ids.index(line["$rewindTo"]) :] if line["$rewindTo"] in ids else ())
-    rewound -= set(list(requests)[-1:])
-    return [text for id, text in requests.items() if id not in rewound] or [""]
-
-
-def _calls(log: list[Record]) -> list[Record]:
-    return [call for message in _replay(log) for call in blocks(message.get("toolCalls"))][::-1]
-
-
-def _path(call: Record) -> str:
-    return string(mapping(call.get("args")).get("file_path"))
-
-
 def read_about(path: str) -> About:
     log = _log(path)
     summary = next(filter(None, (string(mapping(line.get("$set", line)).get("summary")) for line in reversed(log))), "")
-    return About(headline(summary) or headline(_prompts(log)[0], 120), [], plans_among(map(_path, _calls(log))))
+    return About(headline(summary), [])
 
 
 def has_open_todos(path: str) -> bool:
     """Only the end counts. A list from the start of a long chat may have been finished in the middle."""
     with Transcript(path) as transcript:
         end = transcript.read(max(0, transcript.size - WINDOW), WINDOW)
-    return b'"write_todos"' in end and bool(read_work(path)["todos"])
-
-
-def read_work(path: str) -> Work:
-    log = _log(path)
-    asked, calls = _prompts(log), _calls(log)
-    todos = next(
-        (blocks(mapping(call.get("args")).get("todos")) for call in calls if call.get("name") == "write_todos"), []
-    )
-    made = [
-        work.Call(
-            string(mapping(call.get("args")).get("command")) or f"{call.get('name')} {_path(call)}".strip(),
-            _DOUBTS.get(string(call.get("status")), work.NO_RESULT),
-            call.get("name") in EDITORS,
-        )
-        for call in calls[: work.RECORDS // 2]
-    ]
-    still_open = (string(todo.get("description")) for todo in todos if todo.get("status") in ("pending", "in_progress"))
-    return work.describe(asked[0], asked[-1], still_open, (_path(c) for c in calls if c.get("name") in EDITORS), made)
+    if b'"write_todos"' not in end:
+        return False
+    calls = [call for message in _replay(_log(path)) for call in blocks(message.get("toolCalls"))]
+    last = next((call for call in reversed(calls) if call.get("name") == "write_todos"), {})
+    todos = blocks(mapping(last.get("args")).get("todos"))
+    return any(todo.get("description") and todo.get("status") in ("pending", "in_progress") for todo in todos)

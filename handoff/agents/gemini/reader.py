@@ -8,10 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from handoff.agents.facts import About, Failure, Timeline
 from handoff.agents.gemini import chat
-from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan, Stop, Timeline
+from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared.copies import keep_latest
 from handoff.agents.shared.jsonl import MAX_LINE, UnknownFormat, blocks, mapping, read_document, string, text_of
+from handoff.agents.table import Facts
 from handoff.base import git_config, system
 from handoff.base.text import headline
 from handoff.base.times import DAY, MINUTE, moment, stamp
@@ -20,7 +22,6 @@ from handoff.formats.vocabulary import BLOCKING_REASONS
 if TYPE_CHECKING:
     from handoff.agents.shared.mask import Mask
     from handoff.formats.conversation import Event
-    from handoff.formats.model import Work
 
 _REPORT = r"gemini-client-error-Turn\.run-sendMessageStream-(.{13})-(\d\d)-(\d\d)-(\d{3})Z\.json"
 
@@ -46,7 +47,7 @@ def _chats(scan: Scan, project: str) -> dict[str, File]:
         if is_chat and (file := scan.read(entry.path, chat.read_ending)) and not file.facts["subagent"]:
             stem, ending = os.path.splitext(entry.name)
             start, short_id, _ = stem.partition(f"-{file.facts['id'][:8]}")
-            keep_latest(scan, by_name, f"{start}{short_id}{ending} {file.facts['id']}", file)
+            keep_latest(by_name, f"{start}{short_id}{ending} {file.facts['id']}", file)
     return {file.facts["id"]: file for _, file in sorted(by_name.items())}
 
 
@@ -57,8 +58,8 @@ def _judge(scan: Scan, id: str, file: File) -> None:
     scan.witness({**facts, "limit" if failure.reason in BLOCKING_REASONS else "stop": failure} if failure else facts)
     failure = failure or scan.open_tasks(file, chat.has_open_todos)
     running = facts.get("open") and not reported and scan.is_working(file, None)
-    if failure and scan.wants(failure) and not running:
-        scan.stops.append(Stop(id, failure, about(scan, id, file), file.path))
+    if failure and not running:
+        scan.add_stop(id, file, failure)
 
 
 def _reported_earlier(scan: Scan, id: str, facts: Facts) -> Failure | None:
@@ -80,7 +81,6 @@ def _reports(scan: Scan) -> list[File]:
 
 def _reports_in(scan: Scan, folder: str) -> Iterator[str]:
     """Only this user's: the folder is shared, and anyone can leave a file of that name in it."""
-    scan.listed[folder] = "gemini-"
     try:
         with os.scandir(folder) as entries:
             named = [entry for entry in entries if entry.name.startswith("gemini-")]
@@ -118,7 +118,8 @@ def _give_to_its_chat(scan: Scan, report: File, chats: dict[str, File]) -> bool:
     if waiting:
         # Each remembers the other: the temp folder is emptied at a restart, and the client deletes empty chats.
         scan.remember(file := max(waiting, key=lambda file: file.facts["request"][1]), "report", list(failure))
-        scan.remember(report, "chat", [file.facts["id"], about(scan, file.facts["id"], file).title])
+        id = file.facts["id"]
+        scan.remember(report, "chat", [id, scan.title(id, file, about(scan, id, file))])
     elif (known := report.facts.get("chat")) and known[0] in chats:
         scan.remember(report, "chat", None)
     return bool(waiting)
@@ -133,13 +134,13 @@ def _give_to_a_deleted_chat(scan: Scan, report: File, project: str, chats: dict[
         id, title = known
     if id and id not in chats and (known or asked == report.facts["request"] or failure.at - at < 5 * MINUTE):
         lost = About(title, [], resumable=False)
-        chats[id] = report._replace(facts={"id": id, "report": failure, "about": lost, "work": None, "folder": project})
+        chats[id] = report.with_facts({"id": id, "report": failure, "about": lost, "folder": project})
 
 
 def _published_chat(scan: Scan, report: File, project: str) -> tuple[str, str] | None:
     """The id and title under which the index has this report's stop."""
     stopped_at = stamp(Failure(*report.facts["failure"]).at)
-    for session in scan.published:
+    for session in scan.published.values():
         transcript = session.get("clues", {}).get("transcript") or ""
         if session["stopped_at"] == stopped_at and transcript.startswith((project + os.sep, report.path)):
             return session["id"], session["title"]
@@ -172,12 +173,7 @@ def about(scan: Scan, session: str, file: File) -> About:
             (path for path, name in mapping(known.facts.get("projects")).items() if name == os.path.basename(project)),
             "",
         )
-    return found._replace(folders=[cwd], plans=[os.path.join(cwd, plan) for plan in found.plans])
-
-
-def _work(scan: Scan, session: str, file: File) -> Work | None:
-    found: Work | None = scan.more(file, "work", chat.read_work)
-    return found
+    return found._replace(folders=[cwd])
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
@@ -218,8 +214,7 @@ _OWN_WORDS = (
 READER = Reader(
     scan,
     about,
-    _work,
-    events=_events,
+    _events,
     other_files=_its_report,
     own_words=_OWN_WORDS,
     masked=_masked,

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from handoff.agents.facts import Failure, Timeline
 from handoff.agents.gemini import chat
 from handoff.agents.gemini.history import earlier_chats
-from handoff.agents.scan import Failure, File, Scan, Timeline
+from handoff.agents.scan import File, Scan
 from handoff.agents.shared.jsonl import Record, blocks, read_document, record, string, text_of
 from handoff.agents.shared.whole_file import lines
 from handoff.base.times import DAY, moment

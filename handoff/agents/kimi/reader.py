@@ -6,26 +6,27 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from handoff.agents.facts import About, Failure
 from handoff.agents.kimi.wire import TRANSCRIPT, read_ending, read_open_todos, read_timeline
-from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan
+from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import turns
 from handoff.agents.shared.jsonl import read_document, string
+from handoff.agents.table import Facts
 from handoff.base.text import headline
 
 if TYPE_CHECKING:
     from handoff.formats.conversation import Event
-    from handoff.formats.model import Work
 
 
 def scan(scan: Scan) -> None:
     for project in scan.entries(os.path.join(scan.root, "sessions")):
-        if project.is_dir() and not project.name.startswith(".") and scan.is_mine(project.path):
-            folders = (entry for entry in scan.entries(project.path) if entry.is_dir())
-            files = {e.name: scan.read(os.path.join(e.path, TRANSCRIPT), read_ending, scan.oldest) for e in folders}
-            sessions = {session: file for session, file in files.items() if file and file.facts}
+        if project.is_dir() and not project.name.startswith("."):
+            folders = [entry for entry in scan.entries(project.path) if entry.is_dir()]
+            named = [(folder.name, os.path.join(folder.path, TRANSCRIPT)) for folder in folders]
+            sessions = dict(scan.transcripts(named, read_ending))
             for file in (file for file in sessions.values() if "stop" in file.facts):
                 scan.remember(file, "from", _state(scan, file).get("from"))
-            turns.add_stops(scan, sessions, _failure, about, "promptId")
+            turns.add_stops(scan, sessions, _failure, "promptId")
 
 
 def _failure(scan: Scan, file: File) -> Failure | None:
@@ -57,21 +58,9 @@ def _read_state(path: str) -> Facts:
     }
 
 
-def _glance(path: str) -> Facts:
-    from handoff.agents.kimi.events import events_in, standing_records
-    from handoff.agents.shared.glance import glance, sample
-
-    return glance(events_in(sample(path, standing_records)))
-
-
 def about(scan: Scan, session: str, file: File) -> About:
-    state, seen = _state(scan, file), scan.more(file, "glance", _glance) or {}
-    title = state.get("title", "")
-    return About(title or seen.get("title", ""), [state.get("cwd", "")], seen.get("plans", ()), named=bool(title))
-
-
-def _work(scan: Scan, session: str, file: File) -> Work | None:
-    return (scan.more(file, "glance", _glance) or {}).get("work")
+    state = _state(scan, file)
+    return About(state.get("title", ""), [state.get("cwd", "")], named=bool(state.get("title")))
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
@@ -81,6 +70,4 @@ def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
 
 
 _OWN_WORDS = r"^todo$|^APIProvider\w+Error$"
-READER = Reader(
-    scan, about, _work, read_timeline, divisible=True, events=_events, other_files=_other_files, own_words=_OWN_WORDS
-)
+READER = Reader(scan, about, _events, timeline=read_timeline, other_files=_other_files, own_words=_OWN_WORDS)

@@ -10,8 +10,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff.agents.opencode.parts import TABLES
-from handoff.agents.scan import Facts, Scan
-from handoff.agents.shared.jsonl import UnknownFormat
+from handoff.agents.scan import Scan
+from handoff.agents.shared.jsonl import UnknownFormat, string
+from handoff.agents.table import Facts
 from handoff.home import records, state_db
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ def read_sessions(path: str, before: Facts) -> Facts:
                 found[row["id"]] = known
             elif row["latest"]:
                 facts = {"parent": row["parent_id"], "archived": is_hidden, "cwd": row["directory"], "v2": is_v2}
+                facts["title"] = string(row["title"])[:2000]
                 ending = (v2_endings if is_v2 else endings).read_ending(database, row)
                 found[row["id"]] = {"version": version, **facts, **ending}
     return found

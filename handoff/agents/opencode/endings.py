@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from handoff.agents.facts import Call, Failure, note_error
 from handoff.agents.opencode.failures import from_stored
-from handoff.agents.opencode.parts import EDITORS, NOT_A_SHELL_COMMAND, request
-from handoff.agents.project import plans_among
-from handoff.agents.scan import Call, Facts, Failure, note_error
-from handoff.agents.shared import work
+from handoff.agents.opencode.parts import NOT_A_SHELL_COMMAND
 from handoff.agents.shared.calls import by_provider, provider_id
-from handoff.agents.shared.jsonl import Record, embedded, mapping, string
-from handoff.base.text import headline
+from handoff.agents.shared.jsonl import embedded, mapping, string
+from handoff.agents.table import Facts
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
@@ -35,12 +33,7 @@ _CALLS = f"""
     FROM message
     WHERE session_id = ? AND json_valid(data) AND json_extract(data, '$.role') = 'assistant' AND {NOT_A_SHELL_COMMAND}
     ORDER BY time_created DESC, id DESC LIMIT 50"""
-_PARTS = "SELECT data FROM part WHERE session_id = ? ORDER BY id DESC LIMIT 200"
 _OPEN_TODOS = "SELECT content FROM todo WHERE session_id = ? AND status IN ('pending', 'in_progress') ORDER BY position"
-_REQUESTS = """
-    SELECT id FROM message WHERE session_id = ? AND id < ?
-        AND json_valid(data) AND json_extract(data, '$.role') = 'user'
-    ORDER BY time_created {}"""
 
 
 def read_ending(database: Connection, row: Row) -> Facts:
@@ -73,10 +66,9 @@ def read_ending(database: Connection, row: Row) -> Facts:
         if answered:
             facts["replied"] = at
             break
-    if "stop" not in facts and "replied" in facts and database.execute(_OPEN_TODOS, [row["id"]]).fetchone():
-        facts |= {"stop": Failure("open_tasks", facts["replied"])}
-    if "stop" in facts and not row["parent_id"]:
-        facts |= _details(database, row)
+    facts["todos"] = [string(text) for (text,) in database.execute(_OPEN_TODOS, [row["id"]])]
+    if "stop" not in facts and "replied" in facts and facts["todos"]:
+        facts["stop"] = Failure("open_tasks", facts["replied"])
     calls = list(_calls(database, row["id"]))
     return facts | by_provider(call for _, call in calls) | {"given_up": list(_given_up(calls))}
 
@@ -113,41 +105,3 @@ def _left_plan_mode(database: Connection, message: str) -> bool:
     """Whether the message offers a plan that the person turned down, which ends the turn."""
     parts = (embedded(data) for (data,) in database.execute("SELECT data FROM part WHERE message_id = ?", [message]))
     return any(p.get("tool") == "plan_exit" and mapping(p.get("state")).get("status") == "error" for p in parts)
-
-
-def _request(database: Connection, session: str, order: str) -> str:
-    """The first request in that order that was typed and has not been undone."""
-    row = dict(database.execute("SELECT * FROM session WHERE id = ?", [session]).fetchone())
-    revert = embedded(row.get("revert"))
-    undone_from = string(revert.get("messageID")) or "~"  # which sorts after every id
-    for (id,) in database.execute(_REQUESTS.format(order), [session, undone_from]):
-        parts = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [id])
-        if text := request(embedded(data) for (data,) in parts):
-            return text
-    return ""
-
-
-def _details(database: Connection, row: Row) -> Facts:
-    parts = [embedded(data) for (data,) in database.execute(_PARTS, [row["id"]])]
-    tools = [part for part in parts if part.get("type") == "tool"]
-    changed = [
-        *(_path(tool) for tool in tools if tool.get("tool") in EDITORS),
-        *(name for p in parts for name in p.get("files", ())),
-    ]
-    todos = database.execute(_OPEN_TODOS, [row["id"]])
-    goal, latest = (_request(database, row["id"], order) for order in ("ASC", "DESC"))
-    described = work.describe(goal, latest, [text for (text,) in todos], changed, list(map(_call, tools)))
-    title = goal[:2000] if string(row["title"]).startswith("New session - ") else string(row["title"])
-    return {"work": described, "title": headline(title, 120), "plans": plans_among([*changed, *map(_path, tools)])}
-
-
-def _path(tool: Record) -> str:
-    return string(mapping(mapping(tool.get("state")).get("input")).get("filePath"))
-
-
-def _call(tool: Record) -> work.Call:
-    status = mapping(tool.get("state"))
-    text = string(mapping(status.get("input")).get("command")) or f"{tool.get('tool')} {_path(tool)}".strip()
-    aborted = status.get("status") == "error" and "abort" in string(status.get("error"))
-    doubt = work.CUT_SHORT if aborted else None
-    return work.Call(text, work.NO_RESULT if status.get("status") == "running" else doubt, tool.get("tool") in EDITORS)

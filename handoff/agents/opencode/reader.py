@@ -8,24 +8,26 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from handoff.agents.facts import About, Call, Failure, Timeline
 from handoff.agents.opencode.databases import paths_of, read_sessions
 from handoff.agents.opencode.failures import from_text, read_log
-from handoff.agents.scan import About, Call, Facts, Failure, File, Reader, Scan, Stop, Timeline
-from handoff.agents.shared.jsonl import string
+from handoff.agents.scan import File, Reader, Scan
+from handoff.agents.shared.jsonl import UnknownFormat, string
 from handoff.agents.shared.wording import LONG_WAIT
+from handoff.agents.table import Facts
+from handoff.base.text import headline
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
 if TYPE_CHECKING:
     from handoff.agents.agent import Agent
     from handoff.agents.shared.mask import Mask
     from handoff.formats.conversation import Event
-    from handoff.formats.model import Work
 
 
 def _scan(agent: Agent, scan: Scan) -> None:
     databases = [scan.read_database(path, read_sessions) for path in paths_of(scan, agent)]
     if not any(databases) and not scan.problems and os.path.isdir(old := os.path.join(scan.root, "storage", "session")):
-        scan.cannot_read(old, "this version keeps no database")
+        scan.failed(old, UnknownFormat("this version keeps no database"), scan.now)
     sessions: dict[str, File] = {}
     for database in filter(None, databases):
         for id, facts in database.facts.items():
@@ -38,7 +40,7 @@ def _scan(agent: Agent, scan: Scan) -> None:
         parent = sessions[child["parent"]]
         if failure and _holds_up(failure, parent.facts):
             wait = {"waiter": id} | {key: child[key] for key in ("waiter", "unanswered", "retry") if key in child}
-            sessions[child["parent"]], failures[child["parent"]] = parent._replace(facts=parent.facts | wait), failure
+            sessions[child["parent"]], failures[child["parent"]] = parent.with_facts(parent.facts | wait), failure
     for id, file in sessions.items():
         if not file.facts["parent"]:
             _judge(scan, id, file, failures[id])
@@ -82,8 +84,8 @@ def _judge(scan: Scan, id: str, file: File, failure: Failure | None) -> None:
     blocked = failure and failure.reason in BLOCKING_REASONS
     may_go_on = facts.get("open") or (failure and failure.reason == "open_tasks")
     running = may_go_on and not blocked and scan.is_working(file, None)
-    if failure and scan.wants(failure) and not running and not facts["archived"]:
-        scan.stops.append(Stop(id, failure, about(scan, id, file), file.path))
+    if failure and not running and not facts["archived"]:
+        scan.add_stop(id, file, failure)
 
 
 def _waiting(scan: Scan, session: str, since: float, until: float = math.inf) -> Failure | None:
@@ -120,11 +122,12 @@ def _traces_of_wait(scan: Scan, session: str, file: File) -> list[str]:
 
 
 def about(scan: Scan, session: str, file: File) -> About:
-    return About(file.facts.get("title", ""), [string(file.facts["cwd"])], file.facts.get("plans", ()))
+    title = file.facts["title"]
+    return About("" if title.startswith("New session - ") else headline(title, 120), [string(file.facts["cwd"])])
 
 
-def _work(scan: Scan, session: str, file: File) -> Work | None:
-    return file.facts.get("work")
+def _todo_list(scan: Scan, session: str, file: File) -> list[list[str]] | None:
+    return [file.facts["todos"], []] if file.facts.get("todos") else None
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
@@ -154,8 +157,8 @@ def reader_of(agent: Agent) -> Reader:
     return Reader(
         partial(_scan, agent),
         about,
-        _work,
-        events=_events,
+        _events,
+        _todo_list,
         timelines=_timelines,
         other_files=_traces_of_wait,
         own_words=_OWN_WORDS,

@@ -8,17 +8,15 @@ from itertools import pairwise
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from handoff.agents.facts import Failure, Timeline
 from handoff.agents.opencode import v2_endings
-from handoff.agents.opencode.events import read_events
 from handoff.agents.opencode.failures import from_stored, from_text, read_log
 from handoff.agents.opencode.parts import NOT_A_SHELL_COMMAND, TABLES
-from handoff.agents.scan import Failure, File, Scan, Timeline
+from handoff.agents.scan import File, Scan
 from handoff.agents.shared.database import read_only
-from handoff.agents.shared.jsonl import embedded, mapping, string
+from handoff.agents.shared.jsonl import embedded, mapping
 from handoff.agents.shared.wording import LONG_WAIT
-from handoff.base.text import headline
 from handoff.base.times import moment
-from handoff.formats.conversation import Request
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
 _MESSAGES = f"""
@@ -43,23 +41,16 @@ def read_timelines(scan: Scan) -> dict[str, Timeline]:
         for id, errors in log.facts.items():
             logged.setdefault(id, []).extend(errors)
     return {
-        id: scan.attempt(file, partial(_read, scan, id, file, sorted(logged.get(id, ())))) or []
+        id: scan.attempt(file, partial(_read, id, file, sorted(logged.get(id, ())))) or []
         for id, file in scan.files.items()
     }
 
 
-def _read(scan: Scan, session: str, file: File, logged: Logged) -> Timeline:
+def _read(session: str, file: File, logged: Logged) -> Timeline:
     with read_only(file.path, TABLES) as database:
-        is_v2 = file.facts["v2"]
-        steps = (
-            v2_endings.read_timeline(database, session) if is_v2 else _steps(list(_calls(database, session)), logged)
-        )
-        timeline = list(steps)
-        # The scan reads the title only of a session that is stopped now.
-        if "title" not in file.facts and any(isinstance(step, Failure) for step in timeline):
-            title = v2_endings.details(database, session)["title"] if is_v2 else _title(database, file.path, session)
-            scan.remember(file, "title", title)
-    return timeline
+        if file.facts["v2"]:
+            return list(v2_endings.read_timeline(database, session))
+        return list(_steps(list(_calls(database, session)), logged))
 
 
 def _calls(database: Connection, session: str) -> Iterator[_Call]:
@@ -87,10 +78,3 @@ def _failure(call: _Call, errors: Logged) -> Failure | None:
         return call.error
     first, text = errors[0][0], errors[-1][1]
     return None if call.answered and call.answered - first < LONG_WAIT else from_text(text, first, None)
-
-
-def _title(database: Connection, path: str, session: str) -> str:
-    title = string(database.execute("SELECT title FROM session WHERE id = ?", [session]).fetchone()[0])
-    if title.startswith("New session - "):
-        title = next((event.text for event in read_events(path, session) if isinstance(event, Request)), "")
-    return headline(title[:2000], 120)

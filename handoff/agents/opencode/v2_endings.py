@@ -4,16 +4,12 @@ from collections.abc import Iterator
 from sqlite3 import Connection, Row
 from typing import NamedTuple
 
-from handoff.agents.opencode import v2_events
+from handoff.agents.facts import Call, Failure, note_error
 from handoff.agents.opencode.failures import from_v2
-from handoff.agents.project import plans_among
-from handoff.agents.scan import Call, Facts, Failure, note_error
-from handoff.agents.shared import work
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.shared.jsonl import Record, embedded, mapping, string
-from handoff.base.text import headline
+from handoff.agents.table import Facts
 from handoff.base.times import moment
-from handoff.formats.conversation import Request, ToolCall, ToolResult
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
 SESSIONS = """
@@ -24,7 +20,6 @@ SESSIONS = """
 _STEPS = """
     SELECT type, time_updated, data FROM session_message
     WHERE session_id = ? AND type IN ('user', 'assistant', 'compaction', 'idle') ORDER BY seq {}"""
-_DOUBTS = {"timed out": work.TIMED_OUT, "interrupted": work.CUT_SHORT, "still running": work.RUNNING}
 
 
 class _Step(NamedTuple):
@@ -75,8 +70,6 @@ def read_ending(database: Connection, row: Row) -> Facts:
     if "stop" in facts and facts["stop"].reason == "interrupted":
         # It may have been waiting for a reset, which only the index still has.
         facts["unanswered"] = facts.get("replied") or moment(row["time_created"]) or facts["last"]
-    if "stop" in facts and not row["parent_id"]:
-        facts |= details(database, row["id"])
     calls = (_call(step) for step in steps if step.kind == "assistant")
     return {"last": moment(row["time_updated"]) or 0, **facts, **by_provider(calls)}
 
@@ -101,26 +94,6 @@ def _says_more(step: _Step, stop: Failure, number: int) -> bool:
     if stop.reason == "interrupted":
         return step.failure.reason in BLOCKING_REASONS
     return number == 1 and step.kind == "assistant" and step.failure.said == stop.said
-
-
-def details(database: Connection, session: str) -> Facts:
-    title, folder, end = v2_events.outline(database, session)
-
-    def events(kind: str, order: str) -> Iterator[list[object]]:
-        return (list(each) for each in v2_events.by_message(database, session, folder, end, kind, order))
-
-    def request(order: str) -> str:
-        return next((e.text for each in events("user", order) for e in each if isinstance(e, Request)), "")
-
-    recent = [event for each in events("assistant", f"DESC LIMIT {work.RECORDS}") for event in reversed(each)]
-    doubts = {event.id: _DOUBTS.get(event.outcome) for event in recent if isinstance(event, ToolResult)}
-    calls = [event for event in recent if isinstance(event, ToolCall) and event.kind != "harmless"]
-    changed = [path for call in calls for path in call.paths]
-    made = [work.Call(call.text, doubts.get(call.id, work.NO_RESULT), call.kind == "edit") for call in calls]
-    goal = request("ASC")
-    named = goal[:2000] if not title or string(title).startswith("New session - ") else title
-    described = work.describe(goal, request("DESC"), [], changed, made)
-    return {"work": described, "title": headline(named, 120), "plans": plans_among(changed)}
 
 
 def read_timeline(database: Connection, session: str) -> Iterator[Failure | float]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from handoff.agents.scan import Call, Facts, Failure
+from handoff.agents.facts import Call, Failure
 from handoff.agents.shared import turns, wording
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.shared.jsonl import Record, Transcript, blocks, last_first, mapping, record, records_with, string
 from handoff.agents.shared.turns import Failed, Step
+from handoff.agents.table import Facts
 from handoff.base.text import headline
 from handoff.base.times import moment
 from handoff.formats.vocabulary import Permission
 
-_TAIL = 64 << 10
 _WRITING_TOOLS = {"bash", "powershell", "edit", "write"}
 
 
@@ -77,7 +77,7 @@ def _calls(transcript: Transcript) -> Iterator[Call]:
         yield call
         if call.answered:
             break
-    if b'"errorMessage"' in (tail := transcript.read(max(0, transcript.size - _TAIL), _TAIL)):
+    if b'"errorMessage"' in (tail := transcript.tail()):
         yield from _calls_in(reversed(tail.split(b"\n")))
 
 

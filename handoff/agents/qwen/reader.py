@@ -8,17 +8,18 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named
+from handoff.agents.facts import About, Failure
 from handoff.agents.qwen.chat import read_ending, read_header, read_timeline
-from handoff.agents.scan import About, Facts, Failure, File, Reader, Scan
+from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import turns
 from handoff.agents.shared.copies import keep_latest, session_in
 from handoff.agents.shared.jsonl import blocks, embedded
 from handoff.agents.shared.moved import moved_folders, ran_in, setting
+from handoff.agents.table import Facts
 from handoff.home.session_folders import ANY_PROJECT
 
 if TYPE_CHECKING:
     from handoff.formats.conversation import Event
-    from handoff.formats.model import Work
 
 
 def scan(scan: Scan) -> None:
@@ -32,27 +33,23 @@ def scan(scan: Scan) -> None:
 def _scan_folder(scan: Scan, top: str, projects: set[str]) -> None:
     lists = {entry.name.removesuffix(".json"): entry.path for entry in scan.entries(os.path.join(top, "todos"))}
     for project in scan.entries(os.path.join(top, "projects")):
-        if project.is_dir() and scan.is_mine(project.path):
-            chats = _chats(scan, project.path)
-            wanted = {id: file for id, file in chats.items() if ran_in(scan, file, projects, read_header)}
-            turns.add_stops(scan, wanted, partial(_failure, lists), about, "uuid")
+        if project.is_dir():
+            chats: dict[str, File] = {}
+            named = [
+                each for each in _chats(scan, project.path) if ran_in(scan, each[1], projects, read_ending, read_header)
+            ]
+            for session, file in scan.transcripts(named, read_ending):
+                keep_latest(chats, session, file)
+            turns.add_stops(scan, chats, partial(_failure, lists), "uuid")
 
 
-def _chats(scan: Scan, project: str) -> dict[str, File]:
-    """Other files there have a longer ending, as `<id>.runtime.json` has."""
-    chats: dict[str, File] = {}
+def _chats(scan: Scan, project: str) -> Iterator[tuple[str, str]]:
+    """Yields the session and the path of each. Other files there have a longer ending, as `<id>.runtime.json` has."""
     for entry in scan.entries(os.path.join(project, "chats")):
         name, _, ending = entry.name.rpartition(".")
         is_chat = "." not in name or "conflict" in name
-        if (
-            name
-            and is_chat
-            and ending == "jsonl"
-            and (file := scan.read(entry.path, read_ending, scan.oldest))
-            and file.facts
-        ):
-            keep_latest(scan, chats, session_in(name), file)
-    return chats
+        if name and is_chat and ending == "jsonl":
+            yield session_in(name), entry.path
 
 
 def _failure(lists: dict[str, str], scan: Scan, file: File) -> Failure | None:
@@ -71,22 +68,11 @@ def _read_todos(path: str) -> Facts:
     return {"open": any(todo.get("status") in ("pending", "in_progress") for todo in todos)}
 
 
-def _glance(path: str) -> Facts:
-    from handoff.agents.qwen.events import events_in, standing_records
-    from handoff.agents.shared.glance import glance, sample
-
-    return {**glance(events_in(sample(path, standing_records))), "header": read_header(path)}
-
-
 def about(scan: Scan, session: str, file: File) -> About:
-    if not (seen := scan.more(file, "glance", _glance)):
+    if not (header := scan.more(file, "header", read_header)):
         return About("", ())
-    title, cwd, branch = (seen["header"][name] for name in ("title", "cwd", "branch"))
-    return About(title or seen["title"], [cwd], seen["plans"], branch, named=bool(title), follows_switches=True)
-
-
-def _work(scan: Scan, session: str, file: File) -> Work | None:
-    return (scan.more(file, "glance", _glance) or {}).get("work")
+    title = header["title"]
+    return About(title, [header["cwd"]], branch=header["branch"], named=bool(title), follows_switches=True)
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
@@ -100,6 +86,4 @@ def _its_todos(scan: Scan, session: str, file: File) -> list[str]:
     return [path] if "stop" not in file.facts and os.path.isfile(path) else []
 
 
-READER = Reader(
-    scan, about, _work, read_timeline, divisible=True, events=_events, other_files=_its_todos, own_words="^compress-"
-)
+READER = Reader(scan, about, _events, timeline=read_timeline, other_files=_its_todos, own_words="^compress-")

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from handoff.agents.scan import Call, Facts
+from handoff.agents.facts import Call
+from handoff.agents.table import Facts
 from handoff.formats.vocabulary import ANY_PROVIDER, BLOCKING_REASONS
 
 

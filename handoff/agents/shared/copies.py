@@ -6,7 +6,7 @@ Such tools add to the file's name: `ID.sync-conflict-DATE`, `ID (conflicted copy
 import os
 import re
 
-from handoff.agents.scan import File, Scan
+from handoff.agents.scan import File
 
 _UUID_LENGTH = 36
 _uuid_with_addition = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![0-9A-Za-z])").match
@@ -26,8 +26,8 @@ def _preference(file: File) -> tuple[float, int]:
     return last_event(file), -len(os.path.splitext(file.path)[0])
 
 
-def keep_latest(scan: Scan, sessions: dict[str, File], session: str, file: File) -> None:
+def keep_latest(sessions: dict[str, File], session: str, file: File) -> None:
     """Adds a session's file. Of two it keeps the one that went further."""
-    if (twin := sessions.setdefault(session, file)) is not file:
+    twin = sessions.setdefault(session, file)
+    if twin is not file:
         sessions[session] = max(file, twin, key=_preference)
-        scan.involved.add(session)

@@ -14,6 +14,7 @@ Record = dict[str, Any]
 MAX_LINE = 16 << 20  # a longer line is an attachment or a tool's output, and is passed over
 MAX_WALK = 256 << 20
 WINDOW = 512 << 10
+TAIL = 64 << 10  # how far back a session that goes on is searched for limits of other models and providers
 _MAX_UNPACKED = 4 << 30
 _BLOCK = 8 << 10
 _MAX_UNCLOSED = 100  # objects in one damaged line; each costs a pass over the rest of it
@@ -125,6 +126,9 @@ class Transcript:
             return read_at(self._descriptor, length, start)
         return self._unpacked[start : start + length]
 
+    def tail(self) -> bytes:
+        return self.read(max(0, self.size - TAIL), TAIL)
+
     def holds(self, key: bytes, within: int | None = None) -> bool:
         """Whether `key` is in the file, or in its first bytes. This only spares parsing a file that lacks it."""
         step = 1 << 20
@@ -192,6 +196,16 @@ class Transcript:
         first_line_unfinished = head.startswith(b"{") and b"\n" not in head and not record(head)
         if head.strip() and not first_line_unfinished:
             raise UnknownFormat("it holds no record of a known type")
+
+
+def whole_lines(tail: bytes, is_whole_file: bool) -> Iterator[bytes]:
+    """Yields the lines at the end of a file, last first, but not one whose start is cut off."""
+    end = len(tail)
+    while (newline := tail.rfind(b"\n", 0, end)) >= 0:
+        yield tail[newline + 1 : end]
+        end = newline
+    if is_whole_file:
+        yield tail[:end]
 
 
 def lines_with(data: bytes, key: bytes) -> Iterator[bytes]:

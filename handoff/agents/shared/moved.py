@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import partial
 
 from handoff.agents.agent import Agent
-from handoff.agents.scan import Facts, File, Scan
+from handoff.agents.scan import ReadEnding, Scan
+from handoff.agents.table import Facts
 from handoff.home.session_folders import ANY_PROJECT, with_noted
 from handoff.home.unattended import holds
 
@@ -36,12 +37,15 @@ def _current_project() -> str | None:
     return None
 
 
-def ran_in(scan: Scan, file: File, projects: set[str], read_header: Callable[[str], Facts]) -> bool:
-    """Whether a session is of one of these projects. One that came with a clone must not start work in another."""
+def ran_in(
+    scan: Scan, path: str, projects: set[str], read_ending: ReadEnding, read_header: Callable[[str], Facts]
+) -> bool:
+    """Says whether a session is of one of these projects. One that came with a clone must not start work in another."""
     if ANY_PROJECT in projects:
         return True
-    cwd = scan.more(file, "began in", lambda path: read_header(path)["cwd"])
-    return bool(cwd) and any(holds(project, cwd) for project in projects)
+    file = scan.read(path, read_ending)
+    header = scan.more(file, "header", read_header) if file and file.facts else None
+    return bool(header and header["cwd"] and any(holds(project, header["cwd"]) for project in projects))
 
 
 def setting(scan: Scan, name: str) -> str | None:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from handoff.agents.scan import About, Facts, Failure, File, Scan, Stop, note_error
-from handoff.agents.sending import sent_after
+from handoff.agents.facts import Failure, note_error, sent_after
+from handoff.agents.scan import File, Scan
 from handoff.agents.shared.forks import Forks
+from handoff.agents.table import Facts
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
 
@@ -100,16 +101,12 @@ def failure_of(scan: Scan, file: File, alive: bool | None = None) -> Failure | N
 
 
 def add_stops(
-    scan: Scan,
-    sessions: dict[str, File],
-    failure: Callable[[Scan, File], Failure | None],
-    about: Callable[[Scan, str, File], About],
-    id_field: str,
+    scan: Scan, sessions: dict[str, File], failure_in: Callable[[Scan, File], Failure | None], id_field: str
 ) -> None:
     """`sessions` are those of one project. The first value of `id_field` is the same in a session and its forks."""
     scan.files |= sessions
     forks = Forks(scan, sessions, id_field)
     for session, file in sessions.items():
-        scan.witness(file.facts)
-        if (found := failure(scan, file)) and scan.wants(found) and not forks.is_idle_copy(session):
-            scan.stops.append(Stop(session, found, about(scan, session, file), file.path, forks.continuation(session)))
+        failure = failure_in(scan, file)
+        if failure and not forks.is_idle_copy(session):
+            scan.add_stop(session, file, failure, forks.continuation)

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.agents.scan import USERS_RULE, Failure
+from handoff.agents.facts import USERS_RULE, Failure
 from handoff.base.times import MINUTE
 from handoff.formats.vocabulary import BLOCKING_REASONS
 

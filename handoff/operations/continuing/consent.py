@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named
-from handoff.agents.scan import RAN_IN
 from handoff.home import records, state_db
 from handoff.home.places import Places
 from handoff.home.unattended import holds
@@ -68,8 +67,8 @@ def _folders_of(seen: Observation, agent: str) -> Iterator[str]:
     for scan in seen.local.scans.get(agent, ()):
         newest_first = sorted(scan.files.items(), key=lambda item: -item[1].modified)
         for number, (id, file) in enumerate(newest_first):
-            if file.facts.get(RAN_IN):
-                yield file.facts[RAN_IN]
+            if file.folder:
+                yield file.folder
             elif number < _MAX_OPENED and (about := agent_named(agent).reader().about(scan, id, file)):
                 yield from about.folders
 

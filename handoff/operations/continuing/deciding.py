@@ -261,7 +261,7 @@ def asked(config: Config, typed: str) -> Question:
 
 def _by_last_use(seen: Observation) -> list[str]:
     def last_use(name: str) -> float:
-        return max((file.facts.get("replied") or 0 for file in seen.local.files(name).values()), default=0)
+        return max((file.last_reply for file in seen.local.files(name).values()), default=0)
 
     return sorted((agent.name for agent in all_agents() if agent.launch), key=last_use, reverse=True)
 

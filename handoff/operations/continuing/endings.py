@@ -23,10 +23,10 @@ from handoff.operations.continuing.deciding import is_loaded
 from handoff.operations.continuing.returning import carry_back
 from handoff.operations.journal import guard, recording
 from handoff.operations.scan import freshness
-from handoff.operations.scan.conversation import digest_of, transcript_of, with_stops_read
+from handoff.operations.scan.conversation import digest_of, transcript_of
 from handoff.operations.scan.events import log_files
 from handoff.operations.scan.observation import Observation, look
-from handoff.operations.scan.presence import Turn, first_request
+from handoff.operations.scan.presence import Turn
 from handoff.operations.scan.refresh import observe, record
 from handoff.operations.sharing.sync import remote_of, sync
 from handoff.operations.tasks import owners
@@ -84,7 +84,7 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
             return runs.save_if_possible(config, run._replace(notes=[_GOES_ON]))
         else:
             run = runs.save_if_possible(config, _with_files(config, run, [*found.put_back, *found.left]))
-            seen = intake.catch_up(observe(config, since=0, refine=with_stops_read))
+            seen = intake.catch_up(observe(config, since=0))
             run = _with_last_turn(seen, with_session(seen, run))
             run = run._replace(notes=carry_back(seen, run, is_late))
             _release(_in_history(seen.at_head(), run), run)
@@ -177,7 +177,7 @@ def _why_unfinished(seen: Observation, run: Run, digest: Digest | None) -> str |
     """Some clients exit with 0 after a failed request or a refused call. Only their own records count against that."""
     for scan in seen.local.scans.get(run.agent, ()):
         for stop in scan.stops:
-            failure, file = stop.failure, scan.file_of(stop.id)
+            failure, file = stop.failure, scan.files.get(stop.id)
             is_new = file and file.modified >= run.began and failure.at >= epoch(run.started_at)
             if is_new and failure.reason != "open_tasks" and _is_session_of(seen, run, stop.id):
                 said = headline(failure.said, 200)
@@ -194,7 +194,7 @@ def _is_session_of(seen: Observation, run: Run, session: str) -> bool:
     if run.session:
         return session == run.session
     card, found = card_of_run(seen, run), transcript_of(seen, run.agent, session)
-    return bool(card and found and launched_owner(first_request(run.agent, found[0], session, found[1], 0), card))
+    return bool(card and found and launched_owner(found[0].first_request(session, found[1]), card))
 
 
 def _in_history(seen: Observation, run: Run) -> Observation:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from handoff import __version__
 from handoff.agents import agent_named
-from handoff.agents.cache import Cache
-from handoff.agents.scan import QUIET, Failure
+from handoff.agents.facts import Failure
+from handoff.agents.scan import QUIET, Scope
 from handoff.agents.shared.mask import Mask
 from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
@@ -75,7 +75,7 @@ def _answer_in(case: Path, expected: dict[str, Any]) -> tuple[str, dict[str, str
     env = {"HOME": home, "USERPROFILE": home, "TMPDIR": str(case / "tmp"), "HANDOFF_NOW": expected["now"]}
     config = Config(env | {"HANDOFF_HOST": "case"}, offline=True, dry_run=True)
     config = config.with_settings({"account": "case"})
-    scan = LocalScan(config, IndexState(None, {}), since=0, caches=[Cache(config, agent)])
+    scan = LocalScan(config, IndexState(None, {}), Scope(since=0))
     if expected["session_id"] not in scan.files(agent):
         return "unread", {}
     return _answer(next(iter(scan.snapshots[agent]["sessions"]), None))

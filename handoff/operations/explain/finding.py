@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.agents import agent_named
-from handoff.agents.scan import About, Failure, File, Reader, Scan
+from handoff.agents.facts import About, Failure
+from handoff.agents.scan import File, Reader, Scan
 from handoff.base.text import headline
 from handoff.errors import HandoffError
 from handoff.operations.scan.conversation import transcript_of

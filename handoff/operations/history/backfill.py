@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from handoff.agents import agent_named
-from handoff.agents.scan import Failure, File, Reader, Scan, Stop, Timeline
+from handoff.agents.facts import Failure, Timeline
+from handoff.agents.scan import File, Reader, Scan, Stop
 from handoff.agents.shared.wording import users_rows
 from handoff.base.text import scrub
 from handoff.home import records, state_db
@@ -82,8 +82,7 @@ def backfill(config: Config, progress: Progress) -> Backfilled:
 def _scans(seen: Observation) -> Iterator[tuple[str, Scan]]:
     """The folders that can be backfilled, each with its agent."""
     for agent, scans in seen.local.scans.items():
-        if scans and ((reader := agent_named(agent).reader()).timeline or reader.timelines):
-            yield from ((agent, scan) for scan in scans)
+        yield from ((agent, scan) for scan in scans if scan.reader.timeline or scan.reader.timelines)
 
 
 def _unlogged(seen: Observation, progress: Progress) -> tuple[dict[str, list[Event]], int]:
@@ -100,7 +99,7 @@ def _unlogged(seen: Observation, progress: Progress) -> tuple[dict[str, list[Eve
         for agent, scan, id, file in steps:
             if seen.local.forgotten and seen.local.forgotten.has_session(agent, config.host, id):
                 continue
-            found, account = transcripts.events(agent, scan, id, file), seen.local.account_of(agent, scan)
+            found, account = transcripts.events(scan, id, file), seen.local.account_of(scan)
             known = sessions.get((agent, config.host, found[0]["session_id"] if found else id), [])
             if not any(config.excludes(event["cwd"]) for event in known if "cwd" in event):
                 lines = list(additions(found, known, account))
@@ -117,16 +116,15 @@ class _Transcripts:
         self._counted: set[tuple[str, float]] = set()
         self._folders: dict[Scan, dict[str, Timeline]] = {}
 
-    def events(self, agent: str, scan: Scan, id: str, file: File) -> list[Event]:
-        reader, local = agent_named(agent).reader(), self._seen.local
+    def events(self, scan: Scan, id: str, file: File) -> list[Event]:
+        reader, local = scan.reader, self._seen.local
         timeline = self._timeline(reader, scan, id, file)
         limits = [step for step in timeline if isinstance(step, Failure)]
         if not limits or not (about := reader.about(scan, id, file)) or any(map(local.config.excludes, about.folders)):
             return []
-        copied = {limit for limit in limits if (about.title, limit.at) in self._counted}
-        self._counted.update((about.title, limit.at) for limit in limits)
-        session = local.session(Stop(id, limits[0], about, file.path))
-        session["account"] = local.account_of(agent, scan)
+        session, title = local.past_entry(scan, Stop(id, limits[0], about, file.path)), scan.title(id, file, about)
+        copied = {limit for limit in limits if (title, limit.at) in self._counted}
+        self._counted.update((title, limit.at) for limit in limits)
         return list(timeline_events(session, (step for step in timeline if step not in copied), blocked=False))
 
     def _timeline(self, reader: Reader, scan: Scan, id: str, file: File) -> Timeline:

@@ -61,7 +61,7 @@ def _check(subject: str, status: Literal["ok", "note", "fault"], message: str, f
 
 def _scan(seen: Observation, agent: str) -> Iterator[Check]:
     for scan in seen.local.scans.get(agent, ()):
-        yield _check(agent, "ok", f"Read {count(scan.count_sessions(), 'session')} in {scan.root}.")
+        yield _check(agent, "ok", f"Read {count(len(scan.files), 'session')} in {scan.root}.")
         for problem in scan.problems[:_MAX_PROBLEMS]:
             fix = _SCAN_FIXES[problem["code"]]
             yield _check(agent, "fault", f"{problem['path']}: {problem['message']}", fix)

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Literal
 from handoff.agents import agent_named, all_agents
 from handoff.agents.agent import Agent
 from handoff.agents.roots import account_variables
-from handoff.agents.scan import RAN_IN
 from handoff.agents.terms import HeadlessStart, Obstacle
 from handoff.base import programs
 from handoff.errors import HandoffError
@@ -58,7 +57,7 @@ def _was_used_in(seen: Observation, agent: Agent, start: HeadlessStart) -> bool:
     top = str(start.project_folders()[-1])
     for scan in seen.local.scans.get(agent.name, ()):
         for id, file in scan.files.items():
-            folders = [file.facts[RAN_IN]] if file.facts.get(RAN_IN) else []
+            folders = [file.folder] if file.folder else []
             if not folders and (about := agent.reader().about(scan, id, file)):
                 folders = [*about.folders]
             if id not in ours and any(unattended.holds(top, folder) for folder in folders):

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, cast
 
+from handoff.agents.facts import Failure, Window
 from handoff.agents.roots import Root
-from handoff.agents.scan import Failure, Scan, Window
+from handoff.agents.scan import Scan, has_ended
 from handoff.agents.shared.wording import longest_window
 from handoff.base.text import headline, publishable
 from handoff.base.times import CLOCK_SLACK, epoch, stamp, stamp_or_none
 from handoff.formats.vocabulary import ANY_PROVIDER, UNRECOGNISED
 from handoff.rules import snapshots
-from handoff.rules.providers import Answers, answers_of, covers, joined, may_be_same
+from handoff.rules.providers import Answers, answers_of, joined
 from handoff.rules.snapshots import SCAN
 
 if TYPE_CHECKING:
@@ -71,8 +72,7 @@ def _account(scans: list[Scan], before: Account) -> Account:
 
     def stands(failure: Failure) -> bool:
         """Within one second only the transcripts' own times can say which came first."""
-        later = (key for key, at in successes if at > failure.at and may_be_same(key[0], failure.provider))
-        return int(failure.at) > cleared and not any(not failure.model or covers(failure.model, m) for _, m in later)
+        return int(failure.at) > cleared and not any(has_ended(failure, scan.successes) for scan in scans)
 
     met = [_limit(failure) for scan in scans for failure in scan.limits if stands(failure)]
     # A limit outlives its transcript, and so does the success that ended one.

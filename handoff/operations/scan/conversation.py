@@ -1,97 +1,158 @@
-"""Reads a whole conversation on this host. `list`, `check` and a hook's answer never come here."""
+"""Reads a whole conversation on this host, once for its digest and for what its stop's entry says of it."""
 
 from __future__ import annotations
 
-import hashlib
-import math
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from handoff.agents import agent_named
-from handoff.agents.cache import VERSION
+from handoff.agents import project
 from handoff.agents.scan import File, Scan
+from handoff.agents.table import VERSION
 from handoff.base.progress import shown
-from handoff.home import hook_log, state
+from handoff.base.text import publishable
+from handoff.home import state
 from handoff.home.config import Config
 from handoff.home.forgotten import holds_forgotten
-from handoff.operations.scan.local import WHOLE_WORK
-from handoff.operations.scan.observation import Observation
-from handoff.rules.digest import fold, published_work
-from handoff.rules.snapshots import RECENT, is_recent
+from handoff.rules.launching import is_launch_prompt
+from handoff.rules.snapshots import RECENT
 
 if TYPE_CHECKING:
+    from typing import TypedDict
+
+    from handoff.formats.conversation import Event
     from handoff.formats.digest import Digest
+    from handoff.formats.model import Work
+    from handoff.operations.scan.observation import Observation
+
+    class Outline(TypedDict):
+        """What the table keeps of a conversation."""
+
+        work: Work | None  # None if the conversation is empty or cannot be read
+        plans: list[str]  # the plan files that it read or wrote, the latest first
+        todo_list: list[list[str]] | None  # the client's own, as it stood then
 
 
-@shown("Reading the conversation")
-def digest_of(seen: Observation, agent: str, session_id: str) -> Digest | None:
-    """Of any session on this host, stopped or not. None if it is not here, is excluded, or cannot be read whole."""
-    found = transcript_of(seen, agent, session_id)
-    if not found or not (events := (reader := agent_named(agent).reader()).events):
-        return None
-    scan, file = found
-    about = reader.about(scan, session_id, file)
-    if about and any(map(seen.config.excludes, about.folders)):
-        return None
-    path = cache_path(seen.config, f"{agent}/{session_id}")
-    key = [VERSION, file.path, file.size, file.modified]
-    if (cached := state.load_cache(path)).get("key") != key:
-        try:
-            cached = {"key": key, "digest": fold(events(scan, session_id, file))}
-        except Exception as error:  # the brief then has what the scan found, and says so
-            hook_log.log_traceback(seen.config, agent, "conversation", error)
-            return None
-        if not seen.config.dry_run and not holds_forgotten(seen.config, cached):
-            _forget_old(os.path.dirname(path))
-            state.save_cache(path, cached)
-    digest: Digest = seen.config.without_excluded_names(
-        cached["digest"], next(iter(about.folders if about else ()), "")
-    )
-    return digest if digest["requests"] or digest["recent"] or digest["summary"] else None
+_OUTLINE = "outline"  # among a file's facts
 
 
-def cache_path(config: Config, name: str) -> str:
-    return config.path("cache", "digests", f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json")
-
-
-def with_whole_work(seen: Observation, sessions: list[tuple[str, str]]) -> Observation:
-    """The same scan, in which these sessions, each an agent and an id, have the `work` of a whole reading."""
-    is_changed = False
-    for agent, session_id in sessions:
-        if found := transcript_of(seen, agent, session_id):
-            scan, file = found
-            work = published_work(digest) if (digest := digest_of(seen, agent, session_id)) else {}
-            is_changed |= file.facts.get(WHOLE_WORK) != work
-            scan.remember(file, WHOLE_WORK, work)
-    if not is_changed:
-        return seen
-    if not seen.config.dry_run:
-        seen.local.save_cache()
-    return seen._replace(local=seen.local.joined_to(seen.index))
-
-
-def with_stops_read(seen: Observation, room: float = math.inf) -> Observation:
-    """Reads the recent stops that have had no whole reading, as far as their transcripts fit in `room` bytes."""
-    unread = []
-    for agent, snapshot in seen.local.snapshots.items():
-        for session in snapshot["sessions"]:
-            found = transcript_of(seen, agent, session["id"]) if is_recent(session, seen.config.now) else None
-            if found and WHOLE_WORK not in found[1].facts and found[1].size <= room:
-                unread.append((agent, session["id"]))
-                room -= found[1].size
-    return with_whole_work(seen, unread)
-
-
-def transcript_of(seen: Observation, agent: str, session_id: str) -> tuple[Scan, File] | None:
-    """Of copies in several folders of an agent, the last that was written."""
-    found = [(scan, file) for scan in seen.local.scans.get(agent, ()) if (file := scan.file_of(session_id))]
+def transcript_of(seen: Observation, agent: str, session: str) -> tuple[Scan, File] | None:
+    """Returns a session's scan and file. Of copies in several folders of an agent, it takes the last written."""
+    found = [(scan, scan.files[session]) for scan in seen.local.scans.get(agent, ()) if session in scan.files]
     return max(found, key=lambda pair: pair[1].modified, default=None)
 
 
-def _forget_old(folder: str) -> None:
-    with suppress(OSError), os.scandir(folder) as entries:
+def digest_of(seen: Observation, agent: str, session: str) -> Digest | None:
+    """Returns that of any session on this host, unless it is excluded, empty or cannot be read whole."""
+    if not (found := transcript_of(seen, agent, session)):
+        return None
+    scan, file = found
+    about = scan.reader.about(scan, session, file)
+    folders = about.folders if about else ()
+    if any(map(seen.config.excludes, folders)):
+        return None
+    digest, _ = _read(seen.config, scan, session, file)
+    if not digest or not (digest["requests"] or digest["recent"] or digest["summary"]):
+        return None
+    return seen.config.without_excluded_names(digest, folders[0] if folders else "")
+
+
+def known_outline(scan: Scan, session: str, file: File) -> Outline | None:
+    outline: Outline | None = file.known.get(_OUTLINE)
+    return outline if outline and outline["todo_list"] == _todo_list(scan, session, file) else None
+
+
+def read_outline(config: Config, scan: Scan, session: str, file: File) -> Outline:
+    from handoff.rules.digest import published_work
+
+    digest, plans = _read(config, scan, session, file)
+    work = published_work(digest) if digest else None
+    if work and is_launch_prompt(first := scan.first_request(session, file)):  # the task's goal will take its place
+        work |= {"goal": first, "latest_request": work["latest_request"] or first}
+    outline: Outline = {
+        "work": work if work and any(work.values()) else None,
+        "plans": plans,
+        "todo_list": _todo_list(scan, session, file),
+    }
+    scan.remember(file, _OUTLINE, outline)
+    return outline
+
+
+def with_work(seen: Observation, sessions: list[tuple[str, str]]) -> Observation:
+    """Returns the same scan, in which these sessions, each an agent and an id, have their `work` however old."""
+    for agent, session in sessions:
+        found = transcript_of(seen, agent, session)
+        if found and not known_outline(found[0], session, found[1]):
+            read_outline(seen.config, found[0], session, found[1])
+    return seen._replace(local=seen.local.with_old_work(seen.index))
+
+
+@shown("Reading the conversation")
+def _read(config: Config, scan: Scan, session: str, file: File) -> tuple[Digest | None, list[str]]:
+    """Returns the digest and the plan files. They are cached until the transcript or its to-do list changes."""
+    from handoff.home import hook_log
+    from handoff.rules.digest import fold
+
+    path = cache_path(config, f"{scan.agent}/{session}")
+    key = [VERSION, file.path, file.size, file.modified, _todo_list(scan, session, file)]
+    cached = state.load_cache(path)
+    if cached.get("key") != key:
+        plans: list[str] = []
+        try:
+            digest = fold(_noting_plans(conversation_of(scan, session, file), plans))
+        except Exception as error:  # the brief then has what the scan found, and says so
+            hook_log.log_traceback(config, scan.agent, "conversation", error)
+            return None, []
+        cached = {"key": key, "digest": digest, "plans": list(map(publishable, plans))}
+        if not config.dry_run and not holds_forgotten(config, cached):
+            state.save_cache(path, cached)
+    return cached["digest"], cached["plans"]
+
+
+def conversation_of(scan: Scan, session: str, file: File) -> Iterator[Event]:
+    """Yields a session's events, and last the to-do list that its client keeps beside them."""
+    from handoff.formats.conversation import Todos
+
+    todos = Todos(())
+    for event in scan.reader.events(scan, session, file):
+        if isinstance(event, Todos):
+            todos = event
+        yield event
+    if kept := _todo_list(scan, session, file):
+        still_open, done = kept
+        latest = Todos(tuple(still_open), tuple(done or (todo for todo in todos.done if todo not in still_open)))
+        if latest != todos:
+            yield latest
+
+
+def _noting_plans(events: Iterator[Event], plans: list[str]) -> Iterator[Event]:
+    """Passes the events on, and keeps in `plans` the latest plan files that were read or written."""
+    from handoff.formats.conversation import Folder, ToolCall
+
+    folder = ""
+    for event in events:
+        if isinstance(event, Folder):
+            folder = event.path
+        elif isinstance(event, ToolCall) and event.kind in ("edit", "harmless"):
+            for name in filter(project.is_plan, event.paths or [event.text.partition(" ")[2]]):
+                plans[:] = project.plans_among([os.path.join(folder, name), *plans])
+        yield event
+
+
+def _todo_list(scan: Scan, session: str, file: File) -> list[list[str]] | None:
+    return scan.reader.todo_list(scan, session, file) if scan.reader.todo_list else None
+
+
+def cache_path(config: Config, name: str) -> str:
+    import hashlib
+
+    return config.path("cache", "digests", f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json")
+
+
+def drop_old_digests(config: Config) -> None:
+    with suppress(OSError), os.scandir(config.path("cache", "digests")) as entries:
         for entry in entries:
             if entry.stat().st_mtime < time.time() - RECENT:
                 os.unlink(entry.path)

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
 from handoff.agents import agent_named
-from handoff.agents.scan import Failure, File
+from handoff.agents.facts import Failure
+from handoff.agents.scan import File
 from handoff.agents.shared.jsonl import record
 from handoff.agents.shared.wording import users_rows
 from handoff.base.text import headline, scrub

@@ -13,6 +13,7 @@ from handoff.base.progress import shown
 from handoff.base.times import epoch
 from handoff.home import state
 from handoff.home.config import Config
+from handoff.operations.scan.conversation import drop_old_digests, with_work
 from handoff.operations.scan.observation import FINDINGS, Observation
 from handoff.operations.scan.work_tree import work_tree_of
 from handoff.rules.listing import all_sessions, left_open, standing, stop_name
@@ -28,7 +29,8 @@ _LATE_WRITE = 60  # a command may still write this long after its session has st
 def note_findings(seen: Observation) -> dict[str, list[Matter]]:
     """By `stop_name`. A stop is left out if git cannot say how its work tree stands. Nothing of this is published."""
     config = seen.config
-    fleet = seen._replace(local=seen.local.with_all_work(seen.index)).fleet()
+    stopped = [(agent, stop["id"]) for agent, own in seen.local.snapshots.items() for stop in own["sessions"]]
+    fleet = with_work(seen, stopped).fleet()
     own = [session for session in all_sessions(fleet) if session["host"] == config.host]
     found = {stop_name(session): list(left_open(session)) for session in standing(fleet, own)}
     by_work_tree: dict[str, list[ListedSession]] = {}
@@ -42,7 +44,8 @@ def note_findings(seen: Observation) -> dict[str, list[Matter]]:
                 found[name].append("uncommitted")
         else:
             found = {name: matters for name, matters in found.items() if name not in names}
-    seen.local.save_cache()
+    seen.local.table.save()
+    drop_old_digests(config)
     state.save_cache(config.path(*FINDINGS), found)
     return found
 

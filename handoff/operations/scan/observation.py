@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.agents.cache import Cache
+from handoff.agents.scan import Needs, Scope
 from handoff.base.progress import shown
 from handoff.base.times import span
 from handoff.home import state
@@ -58,6 +57,8 @@ class Observation(NamedTuple):
 
     def due(self, only: str | None = None) -> list[Snapshot]:
         """Those of this machine's snapshots, or of `only` one agent's, that are worth a commit."""
+        if self.local.is_partial:
+            return []
         scans = (scan for agent, scan in sorted(self.local.snapshots.items()) if only in (None, agent))
         return list(filter(None, map(self._if_due, scans)))
 
@@ -82,17 +83,17 @@ class Observation(NamedTuple):
         if self.local.host == config.host and index.of_host(config.host) == self.index.of_host(config.host):
             return self._replace(index=index)
         joined = self._replace(index=index, local=self.local.joined_to(index))
-        return self._replace(index=index, local=LocalScan(config, index, self.local.since)) if joined.due() else joined
+        return self._replace(index=index, local=LocalScan(config, index, self.local.scope)) if joined.due() else joined
 
     def at_head(self) -> Observation:
         return self.at(read_index(self.config))
 
 
 @shown("Reading sessions")
-def look(config: Config, since: float | None = None, caches: Iterable[Cache] | None = None) -> Observation:
+def look(config: Config, since: float | None = None, needs: Needs = "all") -> Observation:
     """Reads the index and scans this machine. It fetches and writes nothing."""
     index = read_index(config)
-    return Observation(config, index, LocalScan(config, index, since, caches=caches))
+    return Observation(config, index, LocalScan(config, index, Scope(since, needs)))
 
 
 @shown("Waiting for the remote")

@@ -10,8 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named, project
-from handoff.agents.scan import File, Scan
-from handoff.base.times import CLOCK_SLACK, MINUTE, epoch
+from handoff.base.times import MINUTE, epoch
 from handoff.formats.vocabulary import BLOCKING_REASONS, SESSION_ID
 from handoff.home.config import Config
 from handoff.home.unattended import holds
@@ -60,26 +59,8 @@ def _launched(local: LocalScan, card: Card) -> Iterator[LogEntry]:
         for id, file in sorted(scan.files.items(), key=lambda item: -item[1].modified)[:_LATEST]:
             session, at = Actor(agent, id, local.host), file.facts.get("replied") or limited.get(id)
             is_new = re.fullmatch(SESSION_ID, id) and not involves(card, session)
-            if at and is_new and launched_owner(first_request(agent, scan, id, file, epoch(card["active_at"])), card):
+            if at and is_new and launched_owner(scan.first_request(id, file), card):
                 yield new_entry(card, "active", session, min(at, local.config.now))
-
-
-def first_request(agent: str, scan: Scan, id: str, file: File, since: float) -> str:
-    """Some readers describe only a session that has stopped, and a very long prompt escapes a quick reading.
-
-    Such a session is opened if it was written since then.
-    """
-    reader = agent_named(agent).reader()
-    work = reader.work(scan, id, file)
-    if work and work.get("goal"):
-        return work["goal"]
-    if not (events := reader.events) or file.modified < since - CLOCK_SLACK:
-        return ""
-    from handoff.formats.conversation import Request
-
-    return (
-        scan.attempt(file, lambda: next((e.text for e in events(scan, id, file) if isinstance(e, Request)), "")) or ""
-    )
 
 
 def _ended_at(marker: str) -> float:
@@ -96,9 +77,9 @@ def forget_end(config: Config, session: str) -> None:
 def working_in(local: LocalScan, checkout: str, since: float = 0) -> Iterator[Actor]:
     """The sessions that are in the middle of a turn there, and have written since then. A subagent is none."""
     for agent, scans in local.scans.items():
-        for scan, id, file in [(each, *item) for each in scans if each.working for item in each.found.items()]:
+        for scan, id, file in [(each, *item) for each in scans if each.working for item in each.files.items()]:
             if (file.path, file.modified) in scan.working and file.modified >= since:
-                about = agent_named(agent).reader().about(scan, id, file)
+                about = scan.reader.about(scan, id, file)
                 if about and any(_is_checkout(checkout, folder) for folder in about.folders):
                     yield Actor(agent, id, local.host)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from handoff.agents.scan import Needs
 from handoff.base import system
 from handoff.base.text import scrub
 from handoff.errors import HandoffError, problem
@@ -30,7 +31,6 @@ from handoff.index.layout import (
     writer_of,
 )
 from handoff.operations.scan.freshness import Fetch, has_unsent
-from handoff.operations.scan.headstart import head_start
 from handoff.operations.scan.observation import Observation, has_fetched, look
 from handoff.operations.scan.presence import signs
 from handoff.rules import snapshots
@@ -60,38 +60,39 @@ class Recorded(NamedTuple):
 
 
 def observe(
-    config: Config, since: float | None = None, refine: Callable[[Observation], Observation] | None = None
+    config: Config,
+    since: float | None = None,
+    refine: Callable[[Observation], Observation] | None = None,
+    needs: Needs = "all",
 ) -> Observation:
-    """A look with what a short fetch brings, and what `refine` adds, published on the way where that is possible."""
+    """Returns a look with what a short fetch brings and what `refine` adds. It publishes that on the way, if it can."""
     deadline, fetch = time.monotonic() + _FETCH_WAIT, Fetch(config)
-    leave_survey = _first_survey(config)
-    seen = look(config, since, head_start(config, since))
+    seen = look(config, since, needs)
     if has_fetched(config, fetch, deadline):
         seen = seen.at_head()
-    seen = refine(seen) if refine else seen
+    if refine:
+        seen = refine(seen)
     try:
         seen = record_if_due(seen, _READER_WAIT)
     except HandoffError as error:
         is_known = error.code in [known["code"] for known in seen.fleet().problems]
         return seen if is_known else seen._replace(problems=(problem(config.home, error),))
-    leave_survey(seen)
+    if seen.local.needs_worker and not config.offline:  # the worker would also talk to the remote
+        with suppress(OSError):  # in a home that cannot be written, the next command reads again
+            wakeup.wake(config)
     return seen
 
 
-def _first_survey(config: Config) -> Callable[[Observation], None]:
-    """Without one, the next session's hook would have to check every file."""
-    if config.dry_run or os.path.exists(config.path("cache", "survey")):
-        return lambda seen: None
-    from handoff.operations.scan.surveying import Surveying
-
-    return Surveying(config).leave
-
-
 def record_if_due(seen: Observation, wait: float) -> Observation:
-    if seen.due() or any(signs(seen.local, seen.index.cards)) or not is_exported(seen.config, seen.index.head):
+    local = seen.local
+    if local.is_partial:
+        local.table.save()
+        return seen
+    if seen.due() or any(signs(local, seen.index.cards)) or not is_exported(seen.config, seen.index.head):
         return record(seen, wait=wait).seen
-    seen.local.save_cache()
-    _write_latest_if_free(seen)
+    local.table.save()
+    if local.scope.needs != "blocked" or not os.path.exists(seen.config.path("latest.md")):
+        _write_latest_if_free(seen)
     return seen
 
 
@@ -113,7 +114,7 @@ def record(seen: Observation, edit: Edit | None = None, wait: float = 60, wake: 
     from handoff.index.store import Store
 
     config = seen.config
-    seen.local.save_cache()
+    seen.local.table.save()
     with Store(config) as store, store.locked(wait):
         seen, commit, scan = _commit_scan(store, seen, wait)
         if seen.index.cards:

@@ -14,7 +14,7 @@ from handoff.base.folder_ids import folder_id
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.home.forgotten import masked
-from handoff.operations.scan.remembering import checkout_now
+from handoff.operations.scan.describing import checkout_now
 from handoff.rules.projects import address, folder_key, project_name
 
 if TYPE_CHECKING:

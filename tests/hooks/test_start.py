@@ -1,4 +1,4 @@
-"""The session-start hook answers from the worker's survey, and must say what a whole scan would."""
+"""The session-start hook checks the files of its own project, and must say what a scan with no table would."""
 
 import json
 import os
@@ -9,10 +9,8 @@ from support import CASES, OTHER, SESSION, answer, failed, limit, prompt, reply,
 from systems import delete
 
 from handoff import api
-from handoff.home.config import Config
-from handoff.operations.scan.surveying import look_and_survey
 
-# Prints what the hook opens and imports. It leaves the worker out, so that the survey stays as the test made it.
+# Prints what the hook opens and imports. It leaves the worker out, so that the table stays as the test made it.
 TRACED = """
 import sys
 from handoff.home import wakeup
@@ -24,14 +22,6 @@ main()
 LONG_AGO = -50_000
 
 
-def survey(home):
-    api.refresh(env=home.env)
-    for folder in (path for path in home.path.rglob("*") if path.is_dir()):
-        os.utime(folder, (1e9, 1e9))  # as if it had been quiet for a while
-    look_and_survey(Config(home.env))
-    assert (home.handoff / "cache/survey").exists()
-
-
 def start(home, cwd="/work/shop", agent="pi"):
     """What the session is told, and what the hook opened and imported for that."""
     payload = json.dumps({"session_id": "new", "cwd": cwd})
@@ -41,9 +31,9 @@ def start(home, cwd="/work/shop", agent="pi"):
 
 
 def told(home, cwd="/work/shop"):
-    """The briefing, which must be the same without the survey."""
+    """The briefing, which must be the same without the table."""
     quick = start(home, cwd)[0]
-    (home.handoff / "cache/survey").unlink()
+    (home.handoff / "cache/files").unlink(missing_ok=True)
     assert quick == start(home, cwd)[0]
     return quick
 
@@ -54,37 +44,26 @@ def elsewhere(home):
     return home.claude(prompt(cwd="/work/blog"), limit(cwd="/work/blog"), id="blog")
 
 
-def test_with_nothing_new_in_the_project_no_transcript_and_no_scanner_is_loaded(home, elsewhere):
-    home.claude(prompt(), limit())
-    survey(home)
-    with elsewhere.open("a") as file:
-        file.write("{}\n")
-    home.claude(prompt(), id="new")
-    home.write(".claude/sessions/1.json", "{}")
-    home.set_time(10)
-    loaded = start(home)[1]
-    assert not [path for path in loaded if path.endswith(".jsonl") or path == "handoff.agents.scan"]
-    assert loaded.isdisjoint(["re", "json", "typing"])
-    briefing = told(home)
-    assert all(words in briefing for words in (SESSION, "1 h 50 min", "1 more"))
-
-
-@pytest.mark.parametrize("agent", ["claude-code", "codex", "copilot", "gemini"])
-def test_an_answer_in_json_needs_no_slow_module_either(home, agent):
-    home.claude(prompt(), limit())
-    survey(home)
-    printed, loaded = start(home, agent=agent)
-    assert SESSION in str(json.loads(printed))
-    assert loaded.isdisjoint(["re", "json", "typing"])
-
-
 def test_an_old_session_that_has_just_stopped_is_named_and_no_other_project_is_read(home, elsewhere):
     old = prompt(minutes=LONG_AGO - 1), reply(LONG_AGO)
     home.claude(*old, modified=LONG_AGO)
-    survey(home)
+    home.claude(prompt(), reply(cwd="/work/blog"), id="changed")
+    api.refresh(env=home.env)
+    home.claude(prompt(), reply(cwd="/work/blog"), reply(cwd="/work/blog"), id="changed")
     stopped = home.claude(*old, prompt(), limit())
-    assert {path for path in start(home)[1] if os.sep in path and path.endswith((".jsonl", ".scan"))} == {str(stopped)}
-    assert SESSION in told(home)
+    loaded = start(home)[1]
+    assert {path for path in loaded if os.sep in path and path.endswith(".jsonl")} == {str(stopped)}
+    assert loaded.isdisjoint(["dulwich", "pydantic_core", "typer", "subprocess"])
+    briefing = told(home)
+    assert all(words in briefing for words in (SESSION, "2 h", "1 more"))
+
+
+def test_a_stop_that_a_fork_in_another_project_has_continued_is_not_counted(home):
+    stopped = prompt(cwd="/work/blog"), limit(cwd="/work/blog")
+    home.claude(*stopped)
+    home.claude(*stopped, prompt("Go on. " * 10_000, -20), reply(-10, cwd="/work/blog"), id=OTHER, modified=-10)
+    api.refresh(env=home.env)
+    assert told(home) == ""
 
 
 def stop_codex(home):
@@ -112,22 +91,13 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_what_has_happened_since_the_survey_counts(home, elsewhere, change):
+def test_what_has_happened_since_the_last_scan_counts(home, elsewhere, change):
     home.claude(*(stop := (prompt(), limit())))
     home.codex(*turn(), *answer(), id="finished")
-    survey(home)
+    api.refresh(env=home.env)
     make, stops = CHANGES[change]
     make(home, stop)
     assert told(home).count("handoff take") == stops
-
-
-@pytest.mark.parametrize("place", [30, -1])
-def test_a_damaged_survey_costs_only_time(home, place):
-    home.claude(prompt(), limit())
-    survey(home)
-    path = home.handoff / "cache/survey"
-    path.write_bytes(path.read_bytes()[:place] + b"?")
-    assert SESSION in told(home)
 
 
 def blocked_cases():
@@ -138,24 +108,14 @@ def blocked_cases():
     return [f"{case.parent.name}/{case.name}" for case in chosen.values()]
 
 
-@pytest.mark.parametrize("has_folders", [False, True])
 @pytest.mark.parametrize("case", blocked_cases())
-def test_every_agents_new_stop_is_noticed(home, case, has_folders):
+def test_every_agents_new_stop_is_noticed(home, case):
     expected = json.loads((CASES / case / "expected.json").read_text("utf-8"))
     cwd, home.env["HANDOFF_NOW"] = expected["fields"]["cwd"], expected["now"]
     home.claude(prompt(minutes=LONG_AGO - 1, cwd=cwd), reply(LONG_AGO, cwd=cwd), id="old", modified=LONG_AGO)
-    for folder in (path for path in (CASES / case / "home").rglob("*") if has_folders and path.is_dir()):
-        (home.path / folder.relative_to(CASES / case / "home")).mkdir(parents=True, exist_ok=True)
-    survey(home)
+    api.refresh(env=home.env)
     own = {path: path.stat().st_mtime_ns for path in home.handoff.rglob("*")}
     home.load_case(case)
     for path, time in own.items():
         os.utime(path, ns=(time, time))
     assert expected["session_id"] in start(home, cwd)[0]
-
-
-def test_a_listing_leaves_the_first_survey(home):
-    home.claude(prompt(), limit())
-    home.run("list")
-    assert "handoff.agents.scan" not in start(home)[1]
-    assert SESSION in told(home)

@@ -1,0 +1,94 @@
+"""The table of this machine's agent files: what is known of each, until its size or time changes.
+
+It is stored with `marshal`, which is several times as fast as JSON. That format belongs to one Python and trusts its
+input, so a header names the Python and holds a checksum.
+"""
+
+import marshal
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+from zlib import crc32
+
+from handoff import __version__
+from handoff.base.system import read_bytes, replace_file
+from handoff.home.forgotten import forgotten_here, ids_in_force
+from handoff.home.places import Places
+
+# Raise it whenever a reader would read an unchanged file differently.
+_FORMAT = 30
+VERSION = f"{__version__} {_FORMAT}"
+_HEADER = f"handoff {VERSION} {sys.implementation.cache_tag}\n".encode()
+_SCALARS = frozenset((str, int, float, bool, type(None)))
+
+Facts = dict[str, Any]
+Stamp = tuple[int, ...]  # a file's size and its time in nanoseconds; for a database, those of its log too
+# The stamp, the folder and the time at which its session ended well, and its facts. With trouble that time is 0.
+Row = tuple[Stamp, str, float, Facts]
+
+
+class Table:
+    def __init__(self, places: Places, rules: object = None) -> None:
+        """`rules` are the user's rows for errors. What was learned under other rules is not used."""
+        self._places = places
+        self._path = places.path("cache", "files")
+        self._orders = ids_in_force(places)
+        self._header = _HEADER + _checksum((ascii(rules) + "".join(self._orders)).encode())
+        self.rows: dict[str, Row] = self._load()
+        self.met: set[str] = set()  # the paths that the scan has come across
+        self.learned: set[str] = set()  # those whose rows have changed since the table was loaded
+        self.rewritten: set[str] = set()  # those of them that had a row for another size or time
+        self.has_news = False  # whether it differs from what is stored
+
+    def _load(self) -> dict[str, Row]:
+        """Returns no rows if the file is missing, damaged or from another version."""
+        try:
+            data = read_bytes(self._path)
+        except OSError:
+            return {}
+        body = memoryview(data)[len(self._header) + 4 :]
+        if not data.startswith(self._header + _checksum(body)):
+            return {}
+        rows: dict[str, Row] = marshal.loads(body)
+        return rows
+
+    def note_change(self, path: str) -> None:
+        self.learned.add(path)
+        self.has_news = True
+
+    def save(self) -> None:
+        """Stores it without the files that are gone. Where the home is read-only or full, that costs only speed."""
+        for path in self.rows.keys() - self.met:
+            if not os.path.lexists(path):
+                del self.rows[path]
+                self.has_news = True
+        if not self.has_news or self._places.dry_run or ids_in_force(self._places) != self._orders:
+            return
+        body = marshal.dumps(self._without_forgotten())
+        with suppress(OSError):
+            replace_file(self._path, self._header + _checksum(body) + body)
+        self.has_news = False
+
+    def _without_forgotten(self) -> dict[str, Row]:
+        """A file whose row holds something forgotten is left out, and so is read anew by every scan."""
+        forgotten = forgotten_here(self._places)
+        if not forgotten:
+            return self.rows
+        unfit = {path for path in self.learned & self.rows.keys() if forgotten.is_in([path, plain(self.rows[path])])}
+        return {path: row for path, row in self.rows.items() if path not in unfit}
+
+
+def plain(value: Any) -> Any:
+    """Returns a fact in the form that can be stored: every tuple becomes a list."""
+    if isinstance(value, dict):
+        if _SCALARS.issuperset(map(type, value.values())):
+            return value
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return list(map(plain, value))
+    return value
+
+
+def _checksum(body: bytes | memoryview) -> bytes:
+    return crc32(body).to_bytes(4)
