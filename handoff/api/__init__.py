@@ -10,12 +10,12 @@ Every command starts here, so each function imports the operation that it needs,
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
-from handoff import api  # annotations say `api.Card`, so that `typing.get_type_hints` loads it too
 from handoff.base.text import scrub
 from handoff.base.times import parse_duration, parse_timeout, stamp
 from handoff.errors import HandoffError
@@ -23,6 +23,7 @@ from handoff.home.config import Config
 from handoff.home.places import Places
 
 if TYPE_CHECKING:
+    from handoff import api
     from handoff.formats.explanation import Explanation
     from handoff.formats.forgetting import Forgetting
     from handoff.formats.leaving import Retirement, Uninstalled
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
     from handoff.operations.scan.observation import Observation
     from handoff.rules.actors import Actor
 else:
+    api = sys.modules[__name__]  # annotations say `api.Card`, so that `typing.get_type_hints` loads the type too
 
     def __getattr__(name: str) -> object:
         """Returns the type of a result."""
