@@ -8,7 +8,7 @@ from typer.main import get_command
 
 from handoff.cli.app import build_app
 from handoff.cli.commands import COMMANDS, GROUPS
-from handoff.cli.examples import EXAMPLES
+from handoff.cli.help import EXAMPLES
 
 
 @pytest.fixture

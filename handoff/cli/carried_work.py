@@ -1,7 +1,7 @@
 """The words for carried work that waits or was dropped."""
 
 from handoff import api
-from handoff.cli.output import note
+from handoff.cli.printing import note
 from handoff.formats.model import Card
 from handoff.formats.results import ListedCapture
 from handoff.rules.captures import KEPT_DAYS

@@ -8,7 +8,8 @@ import typer
 from handoff import api
 from handoff.base.text import one_line
 from handoff.cli.carried_work import capture_table, still_kept
-from handoff.cli.output import Json, OptionalRef, answer, note, warn
+from handoff.cli.output import Json, OptionalRef, answer, warn
+from handoff.cli.printing import note
 from handoff.cli.reviewing import named_lines, show_undone
 from handoff.errors import HandoffError
 from handoff.formats.results import Carried, Problem, Restored

@@ -8,7 +8,8 @@ from handoff.api import internal
 from handoff.base.system import command_line
 from handoff.base.text import headline, one_line
 from handoff.cli.carrying import restored_lines
-from handoff.cli.output import Json, Offline, OptionalRef, answer, note, warn
+from handoff.cli.output import Json, Offline, OptionalRef, answer, warn
+from handoff.cli.printing import note
 from handoff.cli.terminal import ThisTerminal, report_ending
 from handoff.formats.continuing import Decided, Ending
 

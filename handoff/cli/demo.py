@@ -10,7 +10,8 @@ from pathlib import Path
 
 from handoff import api
 from handoff.base.system import command_line
-from handoff.cli.output import Json, note, print_json, say
+from handoff.cli.output import Json
+from handoff.cli.printing import note, print_json, say
 from handoff.cli.samples import CLAUDE_SESSION, write_samples
 from handoff.errors import HandoffError
 

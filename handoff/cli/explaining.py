@@ -7,7 +7,8 @@ import typer
 
 from handoff import api
 from handoff.base.text import one_line
-from handoff.cli.output import Json, Ref, answer, note, warn
+from handoff.cli.output import Json, Ref, answer, warn
+from handoff.cli.printing import note
 from handoff.formats.explanation import Explanation
 
 

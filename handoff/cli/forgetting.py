@@ -9,7 +9,8 @@ import typer
 from handoff import api
 from handoff.base.system import is_terminal
 from handoff.base.text import MAX_TEXT
-from handoff.cli.output import Json, OptionalRef, Yes, answer, confirm, note, warn
+from handoff.cli.output import Json, OptionalRef, Yes, answer, confirm, warn
+from handoff.cli.printing import note
 from handoff.formats.forgetting import Forgetting
 from handoff.rules.markdown import count
 

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from handoff.api import internal
-from handoff.cli.output import Json, Offline, note, print_json, say, warn_of
+from handoff.cli.output import Json, Offline
+from handoff.cli.printing import note, print_json, say, warn_of
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import HistoryOutcome
 from handoff.rules.markdown import count

@@ -6,7 +6,8 @@ import typer
 
 from handoff import api
 from handoff.base.text import one_line
-from handoff.cli.output import As, Json, answer, fail_after, needs, note, print_json, say
+from handoff.cli.output import As, Json, answer, fail_after, needs
+from handoff.cli.printing import note, print_json, say
 from handoff.errors import HandoffError
 from handoff.formats.leaving import Leftover
 from handoff.formats.results import HooksChanged, HookState, Problem

@@ -10,10 +10,7 @@ import typer
 from handoff.api import internal
 from handoff.base.system import is_terminal
 from handoff.base.text import inert, one_line, publishable
-from handoff.cli.printing import note as note
-from handoff.cli.printing import print_json as print_json
-from handoff.cli.printing import say as say
-from handoff.cli.printing import warn_of as warn_of
+from handoff.cli.printing import note, print_json, say
 from handoff.errors import HandoffError
 from handoff.rules.actors import HUMAN
 

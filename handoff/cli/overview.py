@@ -14,7 +14,8 @@ from handoff.base.text import one_line
 from handoff.cli.continuing import continue_work
 from handoff.cli.hooks import show_changes
 from handoff.cli.options import refuse_unused, warn_unused
-from handoff.cli.output import As, Json, Offline, actor, note, print_json, say, warn_of
+from handoff.cli.output import As, Json, Offline, actor
+from handoff.cli.printing import note, print_json, say, warn_of
 from handoff.cli.terminal import ThisTerminal
 from handoff.cli.verdicts import Account, Agents, First, IfUnknown, MaxAge, MaxUsed, Model, give_verdict, require_first
 from handoff.formats.results import Notice

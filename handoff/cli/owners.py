@@ -11,7 +11,8 @@ from handoff.base.text import one_line
 from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
 from handoff.cli.options import refuse_unused, warn_unused
-from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, note, warn
+from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, warn
+from handoff.cli.printing import note
 from handoff.cli.terminal import ThisTerminal, report_ending
 from handoff.errors import HandoffError
 from handoff.formats.continuing import Ending

@@ -6,7 +6,8 @@ import typer
 
 from handoff import api
 from handoff.cli.listing import note_the_unshown, print_table
-from handoff.cli.output import Json, Offline, Project, Ref, answer, print_json, say
+from handoff.cli.output import Json, Offline, Project, Ref, answer
+from handoff.cli.printing import print_json, say
 from handoff.cli.verdicts import Account, Agents, First, IfUnknown, MaxAge, MaxUsed, Model, give_verdict, require_first
 from handoff.errors import HandoffError
 from handoff.rules.markdown import listing_markdown

@@ -9,7 +9,8 @@ import typer
 from handoff import api
 from handoff.base.system import is_terminal
 from handoff.base.text import one_line, visible
-from handoff.cli.output import Json, OptionalRef, answer, note, print_json, say, warn
+from handoff.cli.output import Json, OptionalRef, answer, warn
+from handoff.cli.printing import note, print_json, say
 from handoff.formats.reviewing import RunDiff, Undone
 from handoff.rules.markdown import count
 

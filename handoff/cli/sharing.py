@@ -14,7 +14,8 @@ from handoff.base.text import headline, one_line
 from handoff.cli.carrying import fail_unsent
 from handoff.cli.hooks import show_left
 from handoff.cli.options import refuse_unused, warn_unused
-from handoff.cli.output import Json, Yes, answer, confirm, note, warn
+from handoff.cli.output import Json, Yes, answer, confirm, warn
+from handoff.cli.printing import note
 from handoff.formats.leaving import Retirement
 from handoff.formats.results import Synced
 from handoff.rules.markdown import count

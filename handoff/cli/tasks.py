@@ -9,8 +9,8 @@ from handoff.base.text import one_line
 from handoff.base.times import ago, epoch
 from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.options import warn_unused
-from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, named, note, warn, warn_of
-from handoff.cli.printing import print_json, say
+from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, named, warn
+from handoff.cli.printing import note, print_json, say, warn_of
 from handoff.errors import HandoffError
 from handoff.formats.results import EffectState, Tasks
 from handoff.rules.custody import is_awaiting

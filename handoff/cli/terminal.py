@@ -9,7 +9,8 @@ import typer
 from handoff.base.naps import naps
 from handoff.base.system import is_terminal
 from handoff.base.text import one_line
-from handoff.cli.output import note, warn
+from handoff.cli.output import warn
+from handoff.cli.printing import note
 from handoff.formats.continuing import Ending
 from handoff.rules.runs import left_behind, outcome_of
 

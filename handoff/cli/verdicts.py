@@ -5,7 +5,8 @@ from typing import Annotated, Literal, NoReturn
 
 import typer
 
-from handoff.cli.output import answer, note
+from handoff.cli.output import answer
+from handoff.cli.printing import note
 from handoff.errors import HandoffError
 from handoff.formats.verdicts import FirstFree
 from handoff.rules.gate import spoken

@@ -8,7 +8,8 @@ from handoff import api
 from handoff.base.text import one_line
 from handoff.cli.carried_work import still_kept
 from handoff.cli.options import refuse_unused
-from handoff.cli.output import Json, Project, answer, note, print_json, say, warn, warn_of
+from handoff.cli.output import Json, Project, answer, warn
+from handoff.cli.printing import note, print_json, say, warn_of
 from handoff.errors import HandoffError
 from handoff.formats.results import Dismissals
 from handoff.rules.markdown import count
