@@ -206,7 +206,7 @@ def list_sessions(
     offline: bool = False,
     env: Env = None,
 ) -> api.Listing:
-    """Scan, then list the blocked sessions of this machine, or with `all_agents` of every machine."""
+    """Scans, then lists the blocked sessions of this machine, or with `all_agents` of every machine."""
     from handoff.operations import queries
 
     return queries.listing(config_of(env, offline), all_agents, agent, unfinished, since, max_age, project)
@@ -223,7 +223,7 @@ def check(
     offline: bool = False,
     env: Env = None,
 ) -> api.Verdict:
-    """Whether work can be given to `agent` now."""
+    """Returns whether work can be given to `agent` now."""
     return check_first(
         [agent],
         account=account,
@@ -237,7 +237,7 @@ def check(
 
 
 def show(ref: str, *, full: bool = False, offline: bool = False, env: Env = None) -> api.Shown:
-    """The brief for whoever continues a session's or a task's work. `full` adds its long form as `digest`."""
+    """Returns the brief for whoever continues a session's or a task's work. `full` adds its long form as `digest`."""
     from handoff.operations import briefs
 
     return briefs.show(config_of(env, offline), ref, full)
@@ -251,7 +251,7 @@ def explain(ref: str, *, case: Path | None = None, env: Env = None) -> api.Expla
 
 
 def refresh(*, dry_run: bool = False, env: Env = None) -> api.Refreshed:
-    """Scan this machine and commit what changed. `files` holds what was, or would be, committed."""
+    """Scans this machine and commits what changed. `files` holds what was, or would be, committed."""
     from handoff.operations import briefs
     from handoff.operations.scan.observation import look
 
@@ -263,7 +263,7 @@ def refresh(*, dry_run: bool = False, env: Env = None) -> api.Refreshed:
 
 
 def publish(file: Path | bytes, *, env: Env = None) -> api.Published:
-    """Validate and commit a snapshot: the path of a JSON or YAML file, `-` for standard input, or its content."""
+    """Validates and commits a snapshot: the path of a JSON or YAML file, `-` for standard input, or its content."""
     from handoff.formats.parse import read_input
     from handoff.operations import entries
 
@@ -284,7 +284,7 @@ def report(
     next_action: str | None = None,
     env: Env = None,
 ) -> api.Reported:
-    """Add one stop by hand. `resets_at` is a time with its zone, or a duration from now such as `2h30m`."""
+    """Adds one stop by hand. `resets_at` is a time with its zone, or a duration from now such as `2h30m`."""
     from handoff.operations import entries
 
     return entries.report(
@@ -301,14 +301,14 @@ def report(
 
 
 def report_clear(agent: str, *, env: Env = None) -> api.Reported:
-    """Record that `agent` works, which ends every limit on your account with it."""
+    """Records that `agent` works, which ends every limit on your account with it."""
     from handoff.operations import entries
 
     return entries.report_clear(config_of(env), agent)
 
 
 def validate(paths: Sequence[Path] = (), *, env: Env = None) -> api.Validation:
-    """Check files and folders, or with no paths the whole index."""
+    """Checks files and folders, or with no paths the whole index."""
     from handoff.operations.validate import validate_index, validate_paths
 
     return validate_paths(texts(paths)) if paths else validate_index(config_of(env))
@@ -325,7 +325,7 @@ def init(
     dry_run: bool = False,
     env: Env = None,
 ) -> api.Initialised:
-    """Create the index, join the shared one at `remote`, or `leave` it. `shared` says what goes out."""
+    """Creates the index, joins the shared one at `remote`, or with `leave` leaves it. `shared` says what goes out."""
     from handoff.operations.forgetting.finishing import finish
     from handoff.operations.sharing.join import Wishes, initialise
 
@@ -336,7 +336,7 @@ def init(
 
 
 def sync(*, timeout: str = "30s", env: Env = None) -> api.Synced:
-    """Scan, then exchange commits with the remote. `timeout` bounds each fetch and push."""
+    """Scans, then exchanges commits with the remote. `timeout` bounds each fetch and push."""
     from handoff.operations.scan.observation import look
     from handoff.operations.sharing.mending import take_news, with_sound_index
     from handoff.operations.watching import sync_all
@@ -348,7 +348,7 @@ def sync(*, timeout: str = "30s", env: Env = None) -> api.Synced:
 
 
 def retire(host: str, *, undo: bool = False, env: Env = None) -> api.Retired:
-    """Leave a machine's snapshots out of every answer, until it publishes again."""
+    """Leaves a machine's snapshots out of every answer, until it publishes again."""
     from handoff.operations import entries
 
     return entries.retire(config_of(env), host, undo)
@@ -365,14 +365,14 @@ def history(
     offline: bool = False,
     env: Env = None,
 ) -> api.History:
-    """Each blockage from stop to outcome, the newest first, with totals."""
+    """Returns each blockage from stop to outcome, the newest first, with totals."""
     from handoff.operations.history import read
 
     return read.review(config_of(env, offline), since, read.Filters(agent, account, host, project, outcome)).history
 
 
 def backfill(*, progress: _Progress = nullcontext, env: Env = None) -> int:
-    """Read whole transcripts for earlier stops, and return how many were new. `progress` wraps the list of work."""
+    """Reads whole transcripts for earlier stops, and returns how many were new. `progress` wraps the list of work."""
     from handoff.operations.history.backfill import backfill as read
 
     return read(config_of(env), progress).added
@@ -386,14 +386,14 @@ def install_hooks(
     dry_run: bool = False,
     env: Env = None,
 ) -> api.HooksChanged:
-    """Install for the agents named, else for those found. `git` means the current repository."""
+    """Installs for the agents named, else for those found. `git` means the current repository."""
     from handoff.operations.install import hooks
 
     return hooks.install(config_of(env, dry_run=dry_run), agents, status_line, skill)
 
 
 def hooks_status(agents: Sequence[str] = (), *, env: Env = None) -> api.HooksStatus:
-    """Whether each agent was found, and whether its hooks are installed, approved and running."""
+    """Returns whether each agent was found, and whether its hooks are installed, approved and running."""
     from handoff.operations.install.status import status
 
     return status(config_of(env), agents)
@@ -422,14 +422,14 @@ def skill() -> str:
 
 
 def doctor(*, env: Env = None) -> api.Diagnosis:
-    """Check the agents, their hooks and the index. Each fault comes with the command that mends it."""
+    """Checks the agents, their hooks and the index. Each fault comes with the command that mends it."""
     from handoff.operations.install.doctor import diagnose
 
     return diagnose(environment(env))
 
 
 def board(*, offline: bool = False, env: Env = None) -> api.Board:
-    """The open tasks by what they need, the blocked sessions that nobody has taken, and each agent's verdict."""
+    """Returns the open tasks by what they need, the blocked sessions that nobody took, and each agent's verdict."""
     from handoff.home import runs
     from handoff.operations.journal.checkout import is_undone
     from handoff.operations.scan.refresh import observe
@@ -450,7 +450,7 @@ def check_first(
     offline: bool = False,
     env: Env = None,
 ) -> api.FirstFree:
-    """The first of `agents` that is GO, judged from one scan."""
+    """Returns the first of `agents` that is GO, judged from one scan."""
     from handoff.operations import queries
     from handoff.rules.gate import first_free
 
@@ -503,7 +503,7 @@ def wait_first(
 
 
 def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> api.Dismissed:
-    """Retire one stop of a session with its carried work, or one capture, or bring it back."""
+    """Retires one stop of a session with its carried work, or one capture, or brings it back."""
     from handoff.operations import dismissing
     from handoff.operations.scan.observation import look
 
@@ -523,7 +523,7 @@ def dismiss_many(
     undo: bool = False,
     env: Env = None,
 ) -> api.Dismissals:
-    """Retire several stops in one commit, but without `force` none that matters. `undo` alone takes the last back."""
+    """Retires several stops in one commit, but without `force` none that matters. `undo` alone takes the last back."""
     from handoff.base.typed_times import parse_since
     from handoff.operations import dismissing, queries
     from handoff.operations.scan.observation import look
@@ -540,7 +540,7 @@ def dismiss_many(
 def forget(
     ref: str | None = None, *, text: str | None = None, again: bool = False, dry_run: bool = False, env: Env = None
 ) -> api.Forgetting:
-    """Remove a session, a task or a text from every commit, here and on the remote. It does not ask first."""
+    """Removes a session, a task or a text from every commit, here and on the remote. It does not ask first."""
     from handoff.operations.forgetting import forget, subjects
 
     if (ref is not None) + (text is not None) + again != 1:
@@ -553,7 +553,7 @@ def forget(
 def uninstall_hooks(
     agents: Sequence[str] = (), *, everything: bool = False, dry_run: bool = False, env: Env = None
 ) -> api.Uninstalled:
-    """Remove our hooks from the agents named, else from all. `everything` adds the service and every git hook."""
+    """Removes our hooks from the agents named, else from all. `everything` adds the service and every git hook."""
     from handoff.operations.leaving import sweep
 
     if everything and agents:
@@ -565,7 +565,7 @@ def uninstall_hooks(
 
 
 def retire_self(*, dry_run: bool = False, env: Env = None) -> api.Retirement:
-    """Retire this machine. Its captures are saved in the user's home folder, and then taken off the remote."""
+    """Retires this machine. Its captures are saved in the user's home folder, and then taken off the remote."""
     from handoff.operations.leaving import retiring
 
     if not os.path.exists(Places(environment(env)).store):
@@ -575,7 +575,7 @@ def retire_self(*, dry_run: bool = False, env: Env = None) -> api.Retirement:
 
 
 def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> api.Carried:
-    """Capture the uncommitted work of a session's or a task's project, and send it to the index.
+    """Captures the uncommitted work of a session's or a task's project, and sends it to the index.
 
     `include` names files that travel although they would be left out. Only a person may name them.
     """
@@ -591,7 +591,7 @@ def carry(ref: str, *, include: Sequence[Path] = (), env: Env = None) -> api.Car
 
 
 def carry_always(on: bool = True, *, env: Env = None) -> api.CarrySetting:
-    """Capture at every stop in the current project, or no longer."""
+    """Captures at every stop in the current project, or no longer."""
     from handoff.operations.carry import always
 
     return always.set_always(config_of(env), on)
@@ -600,14 +600,14 @@ def carry_always(on: bool = True, *, env: Env = None) -> api.CarrySetting:
 def apply_carried(
     ref: str, *, with_commits: bool = False, accept: Sequence[Path] = (), env: Env = None
 ) -> api.Restored:
-    """Restore carried work in the current clone, without changing who owns the task."""
+    """Restores carried work in the current clone, without changing who owns the task."""
     from handoff.operations import handover
 
     return handover.apply_carried(config_of(env), ref, with_commits, texts(accept))
 
 
 def carried_work(*, offline: bool = False, env: Env = None) -> api.CarriedWork:
-    """List the captures that can be restored: those that wait, and those that were dropped and are still kept."""
+    """Lists the captures that can be restored: those that wait, and those that were dropped and are still kept."""
     from handoff.index.contents import read_index
     from handoff.operations.carry import inventory
     from handoff.operations.scan.refresh import observe
@@ -624,7 +624,7 @@ def _tidy(seen: Observation) -> None:
 
 
 def diff(ref: str | None = None, *, stat: bool = False, binary: bool = True, env: Env = None) -> api.Diff:
-    """What the latest agent that handoff started changed in the current checkout, or each agent of a task.
+    """Returns what the latest agent that handoff started changed in the current checkout, or each agent of a task.
 
     `stat` leaves the patches out. Without `binary` they are for reading, not for `git apply`.
     """
@@ -634,7 +634,7 @@ def diff(ref: str | None = None, *, stat: bool = False, binary: bool = True, env
 
 
 def undo(ref: str | None = None, *, redo: bool = False, force: bool = False, env: Env = None) -> api.Undone:
-    """Take back the latest run or restore in the current checkout, or all of a task's. `redo` takes an undo back.
+    """Takes back the latest run or restore in the current checkout, or all of a task's. `redo` takes an undo back.
 
     `force` replaces later edits that cannot be merged, and keeps copies of them.
     """
@@ -647,7 +647,7 @@ def undo(ref: str | None = None, *, redo: bool = False, force: bool = False, env
 
 
 def undo_restore(*, redo: bool = False, env: Env = None) -> api.Undone:
-    """Put back what the latest restore in the current clone replaced or deleted. `redo` takes an undo back."""
+    """Puts back what the latest restore in the current clone replaced or deleted. `redo` takes an undo back."""
     from handoff.operations import reviewing
 
     config = config_of(env)
@@ -665,7 +665,7 @@ def take(
     with_commits: bool = False,
     env: Env = None,
 ) -> api.Taken:
-    """Borrow a task, or with `keep` take it for good. On a session it makes the card.
+    """Borrows a task, or with `keep` takes it for good. On a session it makes the card.
 
     `apply` restores its carried work in the current clone. A refusal of either changes neither.
     """
@@ -684,7 +684,7 @@ def take(
 def hand_back(
     ref: str | None = None, *, note: str | None = None, carry: bool = False, actor: str | None = None, env: Env = None
 ) -> api.HandedBack:
-    """Return a borrowed task, with a note of what changed. `carry` sends the newer work along."""
+    """Gives back a borrowed task, with a note of what changed. `carry` sends the newer work along."""
     from handoff.operations import handover
 
     config, who = acting(actor, env)
@@ -710,7 +710,7 @@ def stop(
 
 
 def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env = None) -> api.Revoked:
-    """Shut an agent out of all tasks, or let it back in."""
+    """Shuts an agent out of all tasks, or lets it back in."""
     from handoff.operations import agent_names
     from handoff.operations.tasks import owners
 
@@ -719,7 +719,7 @@ def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env
 
 
 def resume(ref: str, *, env: Env = None) -> api.Resumable:
-    """The original client's command that continues a session. It is not run."""
+    """Returns the original client's command that continues a session. It is not run."""
     from handoff.operations import handover
 
     return handover.resume(config_of(env), ref)
@@ -737,7 +737,7 @@ def task_new(
     actor: str | None = None,
     env: Env = None,
 ) -> api.Card:
-    """Plan long work in the current project. Each of `expects` is `STEP=PATH`."""
+    """Plans long work in the current project. Each of `expects` is `STEP=PATH`."""
     from handoff.operations.tasks.steps import create
 
     config, who = acting(actor, env)
@@ -759,7 +759,7 @@ def task_checkpoint(
     actor: str | None = None,
     env: Env = None,
 ) -> api.Checkpointed:
-    """Record a step with the digests of its artifacts and of its inputs, by default all of the task's."""
+    """Records a step with the digests of its artifacts and of its inputs, by default all of the task's."""
     from handoff.operations.tasks.steps import checkpoint
 
     config, who = acting(actor, env, offline)
@@ -777,7 +777,7 @@ def task_effect(
     actor: str | None = None,
     env: Env = None,
 ) -> api.EffectState:
-    """Record that an outside write is about to happen, or settle whether it did."""
+    """Records that an outside write is about to happen, or settles whether it did."""
     from handoff.operations.tasks import effects
     from handoff.operations.tasks.steps import required
 
@@ -803,7 +803,7 @@ def task_run(
     actor: str | None = None,
     env: Env = None,
 ) -> api.EffectState:
-    """Run a command as an effect. Raises EFFECT_UNKNOWN unless it exits 0. `quiet` sends its output to stderr."""
+    """Runs a command as an effect. Raises EFFECT_UNKNOWN unless it exits 0. `quiet` sends its output to stderr."""
     from handoff.operations.tasks import effects
     from handoff.operations.tasks.steps import required
 
@@ -817,7 +817,7 @@ def task_run(
 def task_verify(
     ref: str | None = None, *, run: Sequence[str] = (), actor: str | None = None, env: Env = None
 ) -> api.Verification:
-    """Compare the card with the files. Of the card's `commands`, only those that are also in `run` are run."""
+    """Compares the card with the files. Of the card's `commands`, only those that are also in `run` are run."""
     from handoff.agents import detection
     from handoff.operations import handover
     from handoff.operations.acting import actor_of
@@ -828,7 +828,7 @@ def task_verify(
 
 
 def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = None) -> api.Card:
-    """Leave the task awaiting a person's answer. Returns at once."""
+    """Leaves the task awaiting a person's answer. Returns at once."""
     from handoff.operations.tasks import owners
     from handoff.operations.tasks.steps import required
 
@@ -837,7 +837,7 @@ def task_ask(ref: str, question: str, *, actor: str | None = None, env: Env = No
 
 
 def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env = None) -> api.Card:
-    """Approve or deny what a task asked. Only a person may."""
+    """Approves or denies what a task asked. Only a person may."""
     from handoff.operations.tasks import owners
 
     config, who = acting(actor, env)
@@ -845,7 +845,7 @@ def task_answer(ref: str, approved: bool, *, actor: str | None = None, env: Env 
 
 
 def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = None) -> api.Card:
-    """Finish a task. It is refused while an effect is unknown."""
+    """Finishes a task. It is refused while an effect is unknown."""
     from handoff.operations.scan.observation import look
     from handoff.operations.tasks import owners
 
@@ -857,7 +857,7 @@ def task_done(ref: str | None = None, *, actor: str | None = None, env: Env = No
 
 
 def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) -> api.Tasks:
-    """The open tasks, or with `ended` all of them, the most recently active first."""
+    """Returns the open tasks, or with `ended` all of them, the most recently active first."""
     from handoff.operations.intake import catch_up
     from handoff.operations.scan.refresh import observe
     from handoff.rules.custody import is_open_task

@@ -36,7 +36,7 @@ def _top(
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    """The app with all commands, or with `only` one, which spares typer preparing the others."""
+    """Returns the app with all commands, or with `only` one, which spares typer preparing the others."""
     app = typer.Typer(
         name="handoff",
         cls=TopGroup,

@@ -25,7 +25,7 @@ _COLOURS = ("#5fafff", "#d787d7", "#00afaf", "#af87ff", "#d7875f", "#87afaf", "#
 
 
 def rows(board: Board, width: int) -> Iterator[tuple[str | None, Text]]:
-    """Headings, which have no key, and entries, whose key is their kind and their REF."""
+    """Yields headings, which have no key, and entries, whose key is their kind and their REF."""
     now = epoch(board["generated_at"])
     for title, cards in (
         ("Awaiting approval", board["awaiting_approval"]),

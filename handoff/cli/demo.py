@@ -27,7 +27,7 @@ _INHERITED = ("PATH", "SYSTEMROOT", "LANG", "TERM", "COLUMNS", "NO_COLOR", "PYTH
 
 
 def furnish(home: str) -> dict[str, str]:
-    """Sample sessions, and tasks for the board. Returns the environment of that home."""
+    """Writes sample sessions and tasks for the board, and returns the environment of that home."""
     write_samples(Path(home), time.time())
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     env |= {"HOME": home, "USERPROFILE": home, "HANDOFF_HOST": "laptop"}
@@ -44,7 +44,7 @@ def furnish(home: str) -> dict[str, str]:
 
 
 def _with_empty_agents(folder: Path) -> str:
-    """`continue` chooses only among programs that it finds. A dry run starts none."""
+    """Makes a folder of empty programs, since `continue` chooses only among those it finds. A dry run starts none."""
     folder.mkdir()
     for name in "claude", "claude.exe", "codex", "codex.exe":
         (folder / name).touch(0o755)

@@ -46,14 +46,14 @@ def forget(
 
 
 def _read_text() -> str:
-    """Never from an argument, which the shell's history would keep."""
+    """Reads the text from stdin, and never from an argument, which the shell's history would keep."""
     if is_terminal(sys.stdin):
         return str(typer.prompt("The text to forget (it is not shown)", hide_input=True, err=True))
     return sys.stdin.buffer.read(8 * MAX_TEXT).decode("utf-8-sig", errors="replace").strip()
 
 
 def _described(result: Forgetting, is_text: bool) -> str:
-    """What would be done, or was."""
+    """Says what would be done, or was."""
     is_plan, files = result["dry_run"], result["files"]
     where = f"here and on {result['remote']}" if result["remote"] else "in this machine's index"
     lines = [f"{'This would rewrite' if is_plan else 'Rewrote'} {count(result['commits'], 'commit')}, {where}."]

@@ -78,7 +78,7 @@ class TopGroup(Group):
 
 
 def examples(command: str) -> str | None:
-    """The end of a command's help. The backspace tells typer not to rewrap the lines."""
+    """Returns the end of a command's help. The backspace tells typer not to rewrap the lines."""
     if command not in EXAMPLES:
         return None
     return "\n".join(["\b", "Examples:", *(f"  {line}" for line in EXAMPLES[command])])

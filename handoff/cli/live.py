@@ -89,7 +89,7 @@ class LiveBoard(App[str]):
         self.call_after_refresh(self.draw)
 
     def draw(self) -> None:
-        """The highlight follows its entry. If that has gone there is none, so that no key hits a neighbour."""
+        """Keeps the highlight on its entry. If that has gone there is none, so that no key hits a neighbour."""
         if (new := list(rows(self.board, self.size.width - 1))) != self._drawn:
             chosen, self._drawn = self.entries.highlighted_option, new
             self.entries.set_options([Option(text, id=key, disabled=key is None) for key, text in new])

@@ -27,7 +27,7 @@ def _answer(call: Callable[[], object]) -> CallToolResult:
 
 
 def build_server(given: str | None) -> MCPServer:
-    """No tool takes an actor: it is `given`, else the client, by its environment and the name that it connects with."""
+    """Returns the server. No tool takes an actor: it is `given`, else the client that calls."""
     if given is not None:
         given = internal.mcp_actor_named(given)
     server = MCPServer("handoff", version=__version__, log_level="WARNING")

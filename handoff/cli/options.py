@@ -29,7 +29,7 @@ def refuse_unused(context: typer.Context, when: str, *options: str) -> None:
 
 
 def warn_unused(context: typer.Context, when: str, *options: str) -> None:
-    """For `--yes` and `--as`, which scripts add to every call and which change nothing where they are not needed."""
+    """Warns of a needless `--yes` or `--as`, which scripts add to every call."""
     warn([f"{option} has no effect {when}." for option in _typed(context, options)])
 
 

@@ -53,7 +53,7 @@ def needs(module: str, extra: str) -> None:
 
 
 def named(ref: str | None) -> str:
-    """The REF of a command that never implies its task. Raises TASK_REQUIRED without one."""
+    """Returns the REF of a command that never implies its task. Raises TASK_REQUIRED without one."""
     if ref is None:
         raise HandoffError("TASK_REQUIRED", "No task was named.", "See `handoff task list`.")
     return ref
@@ -79,7 +79,7 @@ def fail(error: HandoffError, as_json: bool) -> int:
 
 
 def fail_after(result: dict[str, object], error: HandoffError, as_json: bool) -> NoReturn:
-    """For a job that was done in part. Its JSON has the result beside the error."""
+    """Fails a job that was done in part. Its JSON has the result beside the error."""
     if as_json:
         print_json(result | {"error": {"code": error.code, "message": error.message, "hint": error.hint}})
     raise typer.Exit(fail(error, as_json=False))

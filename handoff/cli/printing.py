@@ -24,7 +24,7 @@ def use_utf8() -> None:
 
 
 def drop_output() -> int:
-    """Once the reader has gone, as after `| head`. Returns the exit status for that."""
+    """Discards what is left to print once the reader has gone, as after `| head`. Returns the exit status."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 3
 

@@ -10,7 +10,7 @@ CODEX_THREAD = "01a2ad02-5be1-7c30-9f12-3d7a64c0e8b9"
 
 
 def write_samples(home: Path, now: float) -> None:
-    """Claude Code is blocked for two more hours. Codex was blocked, and its limit has reset."""
+    """Writes a Claude Code session that is blocked for two more hours, and one of Codex whose limit has reset."""
     shop, reports = home / "work" / "shop-api", home / "work" / "报表"
     for folder in shop, reports:
         folder.mkdir(parents=True)

@@ -133,7 +133,7 @@ def retire(
 
 
 def _retirement(result: Retirement) -> str:
-    """What would be done, or was."""
+    """Says what would be done, or was."""
     is_plan, where = result["dry_run"], result["remote"] or "the index"
     lines = [f"{'This would retire' if is_plan else 'Retired'} {result['host']}, until it publishes again."]
     for each in result["captures"]:

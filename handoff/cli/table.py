@@ -34,7 +34,7 @@ def with_tilde(path: str) -> str:
 
 
 def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
-    """When the session can go on, and the colour for it."""
+    """Returns when the session can go on, and the colour for it."""
     if is_taken(session):
         return f"taken by {session['owner'].partition(':')[0]}", None
     if session.get("continued_in"):
@@ -49,7 +49,7 @@ def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
 
 
 def stop_lines(sessions: Sequence[ListedSession]) -> str:
-    """A line for each, and one more for what matters."""
+    """Returns a line for each, and one more for what matters."""
     rows = []
     for session in sessions:
         rows.append((session["ref"], project_of(session), session["title"]))
@@ -59,7 +59,7 @@ def stop_lines(sessions: Sequence[ListedSession]) -> str:
 
 
 def session_table(sessions: Sequence[ListedSession], now: float, accounts: dict[str, list[str]]) -> str:
-    """Two lines for each session, so that seven facts fit in 80 columns, and more for its account and what matters."""
+    """Gives each session two lines, so that seven facts fit in 80 columns. Its account and what matters add more."""
     rows: list[tuple[tuple[str, str, str, str], tuple[str, str, str, str], str | None]] = []
     for session in sessions:
         when, colour = outlook(session, now)

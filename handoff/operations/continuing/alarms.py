@@ -47,7 +47,7 @@ def unapproved(config: Config, cards: list[Card], checkout: str) -> str | None:
 
 
 def require_none(seen: Observation, checkout: str) -> None:
-    """A person who has denied it has looked at it, and may still start a run by hand."""
+    """Refuses a headless start while an alarm is unanswered. A denial counts, since that person has looked at it."""
     if run := _standing(seen.config, seen.index.cards, checkout, ("approved", "denied")):
         hint = f"Run `handoff task approve {run.task}` or `handoff undo`, or go on in a terminal."
         raise HandoffError("APPROVAL_PENDING", f"Nothing was started. {run.alarm}", hint)

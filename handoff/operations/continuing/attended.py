@@ -187,6 +187,6 @@ def _carry_out(
 
 
 def _settle_question(config: Config, card: Card | None) -> None:
-    """Whoever runs `continue` has answered what `watch` asked. An agent's own question stays open."""
+    """Approves what `watch` asked, since running `continue` answers that. An agent's own question stays open."""
     if card and custody.is_awaiting(card) and is_own_question(card["question"]["text"]):
         owners.answer(config, card["id"], Actor(HUMAN, None, config.host), approved=True)

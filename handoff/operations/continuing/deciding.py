@@ -68,7 +68,7 @@ class Plan(NamedTuple):
 
 
 def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
-    """An agent that cannot run headless in the job's folder is passed over, and the plan says why."""
+    """Returns the plan. It passes over an agent that cannot run headless in the job's folder, and says why."""
     unfit: dict[str, Obstacle] = {}
     plan = _decide(seen, job, wishes, unfit)
     obstacles = "".join(f" {obstacle}" for obstacle in unfit.values())
@@ -142,7 +142,7 @@ def _how_to_name(agent: str, wishes: Wishes) -> str:
 
 
 def _is_meant(config: Config, option: Option, wishes: Wishes) -> bool:
-    """Whether a person is there, and has not asked for another agent than this."""
+    """Returns whether a person is there, and has not asked for another agent than this."""
     named = [asked(config, name) for name in wishes.agents or ()]
     return not wishes.is_unattended and (not named or any(q.agent == option.agent and not q.account for q in named))
 
@@ -175,7 +175,7 @@ def resumptions(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes) -> It
 
 
 def _sessions(job: Job) -> list[Actor]:
-    """The first conversation comes before its successor's."""
+    """Returns the sessions that could be resumed, the first conversation before its successor's."""
     return list(dict.fromkeys([custody.origin_of(job.card), job.owner]))
 
 
@@ -207,7 +207,7 @@ def _obstacle(seen: Observation, fleet: Fleet, session: Actor, wishes: Wishes) -
 
 
 def is_open(seen: Observation, job: Job, session: Actor) -> bool:
-    """Whether a process has the session, by the client's own signs or because handoff started that process."""
+    """Returns whether a process has the session, by the client's own signs or because handoff started it."""
     for run in job.runs:
         is_its_own = run.session == session.session or (session == job.owner and runs.holds(run, job.card))
         if run.agent == session.agent and is_its_own and run.is_open and runs.is_alive(run):
@@ -225,7 +225,7 @@ def _order(config: Config, wishes: Wishes) -> Sequence[str] | None:
 
 
 def _successors(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes, own: list[Option]) -> Iterator[Option]:
-    """Those that are installed, in the order in which they are tried."""
+    """Yields the agents that are installed, in the order in which they are tried."""
     config, order = seen.config, _order(seen.config, wishes)
     for question in [asked(config, name) for name in (_by_last_use(seen) if order is None else order)]:
         agent, label = agent_named(question.agent), question.account
@@ -238,7 +238,7 @@ def _successors(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes, own: 
 
 
 def _successor(config: Config, fleet: Fleet, job: Job, question: Question, is_named: bool) -> Option:
-    """An agent that has had the task keeps to the account that it had, unless the person named another."""
+    """Judges a new session of the agent. One that has had the task keeps its account, unless another was named."""
     stops = [stop for stop in job.stops if stop["agent"] == question.agent and not question.account]
     stops = [stop for stop in stops if fleet.people().is_mine(stop["host"])]
     verdict, label = judge(fleet, question), question.account
@@ -267,7 +267,7 @@ def _by_last_use(seen: Observation) -> list[str]:
 
 
 def _first_to_try(options: list[Option]) -> Option | None:
-    """One of which nothing is known comes last."""
+    """Returns the first option that is free, else the first of which nothing is known."""
     worth_trying = [option for option in options if availability(option.verdict) != "held"]
     return min(worth_trying, key=lambda option: not option.is_free, default=None)
 

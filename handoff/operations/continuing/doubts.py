@@ -67,7 +67,7 @@ def nothing_here(seen: Observation) -> Continuation:
 
 
 def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
-    """A sentence for each task and stop of this project, none of which `continue` takes without being told."""
+    """Yields a sentence for each task and stop of this project, none of which `continue` takes unless it is named."""
     left = {job.card["id"]: job for job in jobs.left(config, fleet) if files.is_current(config, job.card["project"])}
     people = fleet.people()
     for job in sorted(left.values(), key=lambda job: job.left_at, reverse=True):

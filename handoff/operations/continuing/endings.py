@@ -53,7 +53,7 @@ def card_of_run(seen: Observation, run: Run) -> Card | None:
 
 
 def with_session(seen: Observation, run: Run) -> Run:
-    """A new session is known once the scan has tied it to the task."""
+    """Returns the run with its new session, once the scan has tied that to the task."""
     card = card_of_run(seen, run)
     is_tied = card and runs.holds(run, card) and not run.session
     return run._replace(session=custody.owner_of(card).session) if card and is_tied else run
@@ -148,7 +148,7 @@ def _with_alarm(config: Config, run: Run, found: guard.Findings) -> Run:
 
 
 def _with_files(config: Config, run: Run, guarded: list[str]) -> Run:
-    """Without the journal's answer they stay unknown, which must not keep the task from being released."""
+    """Adds the files that changed. If the journal fails they stay unknown, so that the task is still released."""
     if not run.journal:
         return run
     try:
@@ -174,7 +174,10 @@ def _with_last_turn(seen: Observation, run: Run) -> Run:
 
 
 def _why_unfinished(seen: Observation, run: Run, digest: Digest | None) -> str | None:
-    """Some clients exit with 0 after a failed request or a refused call. Only their own records count against that."""
+    """Says why a turn did not finish, if the client's own records show that.
+
+    Some clients exit with 0 after a failed request or a refused call.
+    """
     for scan in seen.local.scans.get(run.agent, ()):
         for stop in scan.stops:
             failure, file = stop.failure, scan.files.get(stop.id)
@@ -190,7 +193,10 @@ def _why_unfinished(seen: Observation, run: Run, digest: Digest | None) -> str |
 
 
 def _is_session_of(seen: Observation, run: Run, session: str) -> bool:
-    """A new session that has had no reply is not tied to the task, so it is known by its first prompt."""
+    """Returns whether it is the run's session.
+
+    A new one that has had no reply is not tied to the task, so it is known by its first prompt.
+    """
     if run.session:
         return session == run.session
     card, found = card_of_run(seen, run), transcript_of(seen, run.agent, session)
@@ -198,7 +204,7 @@ def _is_session_of(seen: Observation, run: Run, session: str) -> bool:
 
 
 def _in_history(seen: Observation, run: Run) -> Observation:
-    """Only a headless run is entered. What the agent said and which files it changed stay on this machine."""
+    """Enters a headless run in the history. What the agent said and which files it changed stay on this machine."""
     event: Event = {
         "type": "run",
         "session_id": run.session or f"{run.task}.{run.number}",
@@ -246,7 +252,10 @@ def recover(config: Config) -> None:
 
 
 def _recover(config: Config, run: Run) -> None:
-    """An agent in a terminal is the person's to end. One that may have started is never started again unasked."""
+    """Ends a run that nobody looks after.
+
+    An agent in a terminal is the person's to end. One that may have started is never started again unasked.
+    """
     if runs.is_alive(run):
         if run.in_terminal:
             return
@@ -260,7 +269,7 @@ def _recover(config: Config, run: Run) -> None:
 
 
 def review_claims(seen: Observation) -> list[str]:
-    """After the remote was asked: closes the spent claims of resumes, and returns which offline claims were lost."""
+    """Closes the spent claims of resumes, and says which offline claims were lost. The caller has just fetched."""
     config = seen.config
     told: list[str] = []
     with suppress(HandoffError):  # they are not listed, and the next sync tries again

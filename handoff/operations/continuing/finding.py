@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def jobs_here(seen: Observation) -> list[Job]:
-    """The newest first, but those of this machine's other checkouts last."""
+    """Returns this project's jobs, the newest first, but those of this machine's other checkouts last."""
     config = seen.config
     waiting = jobs.waiting(config, seen.fleet())
     found = [job for job in waiting if any(files.is_current(config, each) for each in _projects(job))]
@@ -36,7 +36,7 @@ def _is_of_another_checkout(config: Config, job: Job) -> bool:
 
 
 def folder_of(config: Config, job: Job) -> str:
-    """Where a new agent starts: where the work was last done on this machine, else in the project's clone here."""
+    """Returns where a new agent starts: where the work was last done on this machine, else in the clone here."""
     wanted, stop = job.card["project"], _last_stop(job)
     branch = stop.get("clues", {}).get("branch") if stop else None
     folder = _own_folder(config, job) or files.replacement(config, wanted, branch) or files.locate(config, wanted)
@@ -46,7 +46,7 @@ def folder_of(config: Config, job: Job) -> str:
 
 
 def _own_folder(config: Config, job: Job) -> str | None:
-    """A run's folder may have become another project's since."""
+    """Returns where the job was last worked on here, unless that folder has become another project's since."""
     *of_stops, wanted = _projects(job)
     for each in of_stops:
         if own := files.own_folder(config, each):
@@ -59,13 +59,13 @@ def _own_folder(config: Config, job: Job) -> str | None:
 
 
 def _projects(job: Job) -> list[Project]:
-    """As each stop remembers it, the owner's first, and last as the task does."""
+    """Returns the project as each stop remembers it, the owner's first, and last as the task does."""
     newest_first = sorted(job.stops, key=lambda stop: (stop == job.stop, stop["stopped_at"]), reverse=True)
     return [*map(files.project_of, newest_first), job.card["project"]]
 
 
 def _last_stop(job: Job) -> StoppedSession | None:
-    """The card remembers the first one, which may be over."""
+    """Returns the newest stop. That may be the first one, which the card remembers even once it is over."""
     known: list[StoppedSession] = [*job.stops, *filter(None, [job.card.get("session")])]
     return max(known, key=lambda stop: (stop["stopped_at"], stop == job.stop), default=None)
 

@@ -39,7 +39,7 @@ class Job(NamedTuple):
 
     @property
     def is_only_a_stop(self) -> bool:
-        """Whether resuming its session leaves no task to close."""
+        """Returns whether resuming its session leaves no task to close."""
         return not self.is_task or custody.is_only_resumed(self.card)
 
     @property
@@ -48,7 +48,7 @@ class Job(NamedTuple):
 
     @property
     def stop(self) -> ListedSession | None:
-        """Its owner's."""
+        """Returns the stop of its owner's session."""
         return next((stop for stop in self.stops if party(stop).is_exactly(self.owner)), None)
 
     @property
@@ -64,7 +64,7 @@ class Job(NamedTuple):
         return self.stop["stopped_at"] if self.stop else self.card["active_at"]
 
     def last_stop_of(self, session: Actor) -> ListedSession | StoppedSession | None:
-        """The card remembers the first one, which may be over."""
+        """Returns that session's stop. That may be the first one, which the card remembers even once it is over."""
         known: list[ListedSession | StoppedSession] = [*self.stops, *filter(None, [self.card.get("session")])]
         return next((stop for stop in known if party(stop).is_exactly(session)), None)
 
@@ -87,7 +87,7 @@ def teammate_of(people: People, job: Job) -> str | None:
 
 
 def left(config: Config, fleet: Fleet) -> Iterator[Job]:
-    """The blocked sessions and the tasks that their agents have left, however long ago."""
+    """Yields the blocked sessions and the tasks that their agents have left, however long ago."""
     sessions, dismissed, absences = all_sessions(fleet), dismissals(fleet.marks), Absences(fleet)
     for stop in standing(fleet, sessions):
         if "task" not in stop and stop["state"] == "blocked" and is_waiting(stop):
@@ -105,7 +105,7 @@ def left(config: Config, fleet: Fleet) -> Iterator[Job]:
 
 
 def _has_gone_on(job: Job) -> bool:
-    """Whether a session that was only resumed has had its turn to the end, which leaves nothing to offer."""
+    """Returns whether a session that was only resumed has had its turn to the end, which leaves nothing to offer."""
     if not custody.is_only_resumed(job.card):
         return False
     if job.stop:
@@ -114,12 +114,15 @@ def _has_gone_on(job: Job) -> bool:
 
 
 def is_offered(job: Job, now: float) -> bool:
-    """Whether it is recent enough to go on without being named."""
+    """Returns whether it is recent enough to go on without being named."""
     return job.left_at >= stamp(now - RECENT) or any(is_recent(stop, now) for stop in job.stops)
 
 
 def _is_left(absences: Absences, job: Job) -> bool:
-    """A run that was cut short could not tell its task, so its record counts before the card."""
+    """Returns whether its agent has left.
+
+    A run that was cut short could not tell its task, so its record counts before the card.
+    """
     last = job.runs[-1] if job.runs else None
     if last and runs.holds(last, job.card) and runs.lacks_ending(last, job.card) and not _is_turn_going_on(last):
         return True
@@ -142,7 +145,10 @@ def _of_task(config: Config, card: Card, sessions: list[ListedSession]) -> Job:
 
 
 def run_at_work(config: Config, job: Job) -> Run | None:
-    """The run that has the job in hand. One in a terminal that has met a new limit has not, though it is still open."""
+    """Returns the run that has the job in hand.
+
+    One in a terminal that has met a new limit has not, though it is still open.
+    """
     for run in job.runs:
         if runs.is_at_work(config, run) and not (config.dry_run and runs.is_orphan(config, run)):
             if not run.in_terminal or run.is_woken:
@@ -154,7 +160,7 @@ def run_at_work(config: Config, job: Job) -> Run | None:
 
 
 def of_ref(config: Config, fleet: Fleet, ref: str) -> Job:
-    """Any stop or task, whoever has it."""
+    """Returns any stop or task, whoever has it."""
     stop, card = resolve(fleet, ref)
     if card:
         return _of_task(config, card, all_sessions(fleet))
@@ -163,7 +169,7 @@ def of_ref(config: Config, fleet: Fleet, ref: str) -> Job:
 
 
 def named(config: Config, fleet: Fleet, ref: str) -> Job:
-    """Any stop or task, unless it has ended or someone is working on it."""
+    """Returns any stop or task, unless it has ended or someone is working on it."""
     job = of_ref(config, fleet, ref)
     if (refused := custody.refusal(job.card, job.owner)) and refused.code == "TASK_ENDED":
         raise refused

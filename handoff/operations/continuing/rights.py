@@ -23,7 +23,7 @@ UNFIT = "AGENT_UNFIT"
 
 
 def start_of(seen: Observation, job: Job, agent: Agent, session: Actor | None, place: Command) -> HeadlessStart:
-    """A run may edit only if each session that counts could do so without asking."""
+    """Returns how a headless run starts. It may edit only if each session that counts could do so without asking."""
     known = _permissions(seen, job)
     permission: Permission = "edit" if set(known.values()) == {"edit"} else "read"
     start = successors.start_in(seen.config, agent, place.folder, place.env, permission)

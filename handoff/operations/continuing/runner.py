@@ -68,7 +68,7 @@ def _start_runner(config: Config, checkout: str) -> None:
 
 
 def main(places: Places, checkout: str) -> None:
-    """The runner. It decides again under the checkout's lock, since another may have been quicker."""
+    """Carries out the checkout's step. It decides again under the lock, since another may have been quicker."""
     os.chdir(os.path.abspath(os.sep))
     if system.adopt_lock(runs.lock_of(places, checkout)) is None:
         return
@@ -86,7 +86,7 @@ def main(places: Places, checkout: str) -> None:
 
 
 def _as_retry(config: Config, plan: Plan) -> Plan:
-    """A start that keeps failing, as with the remote away, keeps one record and gives one notice."""
+    """Drops the record of a start that failed, so that one which keeps failing gives a single notice."""
     if not (plan.job.runs and (last := plan.job.runs[-1]).state == "not_started"):
         return plan
     runs.remove(config, last)

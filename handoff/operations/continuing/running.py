@@ -70,7 +70,7 @@ class Signals:
 
 @contextmanager
 def checkout_held(config: Config, checkout: str) -> Iterator[None]:
-    """A checkout has one headless run at a time."""
+    """Holds the checkout's lock, since a checkout has one headless run at a time."""
     with ExitStack() as held:
         try:
             held.enter_context(system.Lock(runs.lock_of(config, checkout), wait=1))

@@ -53,7 +53,7 @@ class Start(NamedTuple):
 
 
 def place_of(seen: Observation, plan: Plan) -> launch.Command:
-    """The program, its folder and its account's variables."""
+    """Returns the program, its folder and its account's variables."""
     return deciding.place_of(seen, plan.job, option_of(plan))
 
 
@@ -63,7 +63,7 @@ def option_of(plan: Plan) -> Option:
 
 
 def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
-    """In a dry run it gives the same command, and takes and restores nothing."""
+    """Claims the job, restores its carried work, and returns the command. A dry run only does the last."""
     config, job, option, place = seen.config, plan.job, option_of(plan), place_of(seen, plan)
     agent, session = agent_named(option.agent), option.session and option.session.session
     is_headless = not run.in_terminal
@@ -145,7 +145,10 @@ def claim(
 
 
 def claim_to_resume(seen: Observation, job: Job, run: Run, command: launch.Command, terms: handover.Terms) -> Start:
-    """A person's own session does not wait for the remote or for room on the disk. Only another owner stops it."""
+    """Claims the job if it can.
+
+    A person's own session does not wait for the remote or for room on the disk. Only another owner stops it.
+    """
     try:
         return claim(seen, job, run, command, terms, job.is_only_a_stop)
     except HandoffError as error:
@@ -179,7 +182,7 @@ def _moves(seen: Observation, plan: Plan, folder: str) -> list[str]:
 
 
 def standbys(seen: Observation, job: Job) -> dict[Actor, Standby]:
-    """The job's stopped sessions that their clients have not let go of."""
+    """Returns the job's stopped sessions that their clients have not let go of."""
     states: dict[Actor, Standby] = {}
     for stop in job.stops:
         found = transcript_of(seen, stop["agent"], stop["id"]) if stop["host"] == seen.config.host else None

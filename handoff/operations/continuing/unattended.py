@@ -50,7 +50,7 @@ class Step(NamedTuple):
 
 
 def steps(seen: Observation) -> Iterator[Step]:
-    """The newest stop first."""
+    """Yields what is to be done about each stop, the newest first."""
     config, since = seen.config, unattended.named_since(seen.config)
     for job in jobs.waiting(config, seen.fleet()) if since else ():
         stop = _unanswered(seen, job)
@@ -64,7 +64,10 @@ def steps(seen: Observation) -> Iterator[Step]:
 
 
 def _unanswered(seen: Observation, job: Job) -> ListedSession | None:
-    """Only what this machine's own scan found counts. The index could hold anything."""
+    """Returns the stop that no run has answered.
+
+    Only what this machine's own scan found counts. The index could hold anything.
+    """
     found = [
         stop
         for stop in job.stops
@@ -121,13 +124,13 @@ def _resumable(seen: Observation, job: Job) -> list[Option]:
 
 
 def _is_busy(config: Config, checkout: str) -> bool:
-    """Whether a headless run is there, behind which the job waits."""
+    """Returns whether a headless run is there, behind which the job waits."""
     headless = (run for run in runs.every(config) if run.checkout == checkout and not run.in_terminal)
     return any(runs.is_at_work(config, run) for run in headless)
 
 
 def _gaps(config: Config, job: Job, checkout: str) -> list[str]:
-    """What the journal could not keep. Some of it, such as a full disk, shows only in an attempt to record."""
+    """Returns what the journal could not keep. Some of it, such as a full disk, shows only in an attempt to record."""
     attempted = [run.detail for run in job.runs[-1:] if run.needs_approval]
     return attempted + [gap for gap in recording.gaps(config, checkout) if gap not in "".join(attempted)]
 
@@ -143,7 +146,10 @@ def _findings(seen: Observation, job: Job, checkout: str) -> list[Finding]:
 
 
 def _has_typed(seen: Observation, stop: ListedSession) -> bool:
-    """At this stop, or at an earlier one with no reply since: trying again meets the same limit."""
+    """Returns whether a person typed at this stop, or at an earlier one with no reply since.
+
+    Trying again meets the same limit.
+    """
     at, found = runs.typed_at_stop(seen.config, stop["id"]), transcript_of(seen, stop["agent"], stop["id"])
     return bool(isinstance(at, str) and found and found[1].facts.get("replied", 0) < epoch(at) + 1)
 
@@ -168,7 +174,7 @@ def _wishes(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> 
 
 
 def _not_to_resume(seen: Observation, job: Job, checkout: str) -> Iterator[str]:
-    """An agent, where a new session of it must not start either, else a session."""
+    """Yields each session that must not be resumed, or its agent if no new session of that may start either."""
     states = standbys(seen, job)
     for session in {custody.origin_of(job.card), job.owner}:
         stop = next((stop for stop in job.stops if party(stop).is_exactly(session)), None)
@@ -185,7 +191,7 @@ def _is_in(seen: Observation, session: Actor, checkout: str) -> bool:
 
 
 def _streak(config: Config, job: Job) -> int:
-    """How many starts in a row no person will have had a hand in, with the next one."""
+    """Returns how many starts in a row no person will have had a hand in, with the next one."""
     last = next((run for run in reversed(job.runs) if run.state != "not_started"), None)
     return last.streak + 1 if last and not _has_had_a_person(config, job, last) else 1
 
