@@ -676,9 +676,8 @@ def take(
         raise HandoffError("BAD_USAGE", "--with-commits says how to restore, so it needs --apply.")
     config, who = acting(actor, env)
     new = None if to is None else actors.parse(agent_names.actor_named(config, to), None, "--to")
-    return handover.take(
-        config, ref, who, handover.Terms(new, keep, force, apply, handover.branching_for(with_commits))
-    )
+    terms = handover.Terms(new, keep, force, apply, handover.branching_for(with_commits))
+    return handover.take(config, ref, who, terms)
 
 
 def hand_back(

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 from importlib import import_module
+from itertools import takewhile
 from typing import Annotated
 
 import typer
@@ -62,7 +63,7 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 def main() -> None:
     arguments = sys.argv[1:]
-    as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
+    as_json = "--json" in takewhile(lambda word: word != "--", arguments)
     use_utf8()
     try:
         with contextlib.ExitStack() as leaving:

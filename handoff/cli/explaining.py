@@ -25,22 +25,30 @@ def explain(
     answer(found, as_json, "\n".join(_lines(found)))
     if written := found.get("case"):
         note(one_line(f"Wrote {written['folder']}. It keeps the error's text, so read it before you share it."))
-        warn([] if written["reproduces"] else ["A scan of the case alone gives another answer than this machine's."])
+        if not written["reproduces"]:
+            warn(["A scan of the case alone gives another answer than this machine's."])
 
 
 def _lines(found: Explanation) -> Iterator[str]:
-    reason = f" ({found['reason']}{', unsure' if found['unsure'] else ''})" if found["reason"] else ""
-    yield one_line(f"{found['agent']}/{found['host']}/{found['id']} is {found['state']}{reason}.")
-    record = found["record"]
-    line = f":{record['line']}" if record and record["line"] else ""
-    reset = found["resets_at"] and ", from ".join(filter(None, (found["resets_at"], found["reset_from"])))
-    rows = {
-        "Record": record and f"{record['path']}{line}, at {record['at']}",
-        "Error": record and record["text"],
-        "Rule": found["rule"],
-        "Pattern": found["pattern"],
-        "Source": found["source"],
-        "Reset": reset or ("not stated" if found["state"] == "blocked" else None),
-    }
-    yield from (f"{label + ':':9}{one_line(text)}" for label, text in rows.items() if text)
+    state: str = found["state"]
+    if found["reason"]:
+        state += f" ({found['reason']}, unsure)" if found["unsure"] else f" ({found['reason']})"
+    yield one_line(f"{found['agent']}/{found['host']}/{found['id']} is {state}.")
+    rows: dict[str, str | None] = {}
+    if record := found["record"]:
+        line = f":{record['line']}" if record["line"] else ""
+        rows["Record"] = f"{record['path']}{line}, at {record['at']}"
+        rows["Error"] = record["text"]
+    rows |= {"Rule": found["rule"], "Pattern": found["pattern"], "Source": found["source"], "Reset": _reset(found)}
+    for label, text in rows.items():
+        if text:
+            yield f"{label + ':':9}{one_line(text)}"
     yield from map(one_line, found["notes"])
+
+
+def _reset(found: Explanation) -> str | None:
+    if not found["resets_at"]:
+        return "not stated" if found["state"] == "blocked" else None
+    if found["reset_from"]:
+        return f"{found['resets_at']}, from {found['reset_from']}"
+    return found["resets_at"]

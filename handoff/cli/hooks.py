@@ -71,9 +71,10 @@ def show_left(left: list[Leftover]) -> None:
 
 
 def show_changes(result: HooksChanged, as_json: bool) -> None:
-    lines = [
-        line for file in result["files"] for line in (file["path"], *(f"  {change}" for change in file["changes"]))
-    ]
+    lines = []
+    for file in result["files"]:
+        lines.append(file["path"])
+        lines += [f"  {change}" for change in file["changes"]]
     answer(result, as_json, "\n".join([*(lines or ["Nothing was changed."]), *result["notes"]]))
     if result["dry_run"] and lines:
         note("Dry run: nothing was changed.")

@@ -90,8 +90,10 @@ class LiveBoard(App[str]):
 
     def draw(self) -> None:
         """Keeps the highlight on its entry. If that has gone there is none, so that no key hits a neighbour."""
-        if (new := list(rows(self.board, self.size.width - 1))) != self._drawn:
-            chosen, self._drawn = self.entries.highlighted_option, new
+        new = list(rows(self.board, self.size.width - 1))
+        if new != self._drawn:
+            self._drawn = new
+            chosen = self.entries.highlighted_option
             self.entries.set_options([Option(text, id=key, disabled=key is None) for key, text in new])
             keys = [key for key, _ in new]
             self.entries.highlighted = keys.index(chosen.id) if chosen and chosen.id in keys else None

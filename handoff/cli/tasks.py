@@ -1,5 +1,6 @@
 """`task`: cards, checkpoints, effects and approvals."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import typer
@@ -12,7 +13,7 @@ from handoff.cli.options import warn_unused
 from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, named, warn
 from handoff.cli.printing import note, print_json, say, warn_of
 from handoff.errors import HandoffError
-from handoff.formats.results import EffectState, Tasks
+from handoff.formats.results import EffectState, Tasks, Verification
 from handoff.rules.custody import is_awaiting
 
 task = typer.Typer(help="Plan long work, record its progress, and verify it.", no_args_is_help=True)
@@ -92,7 +93,8 @@ def effect(
 ) -> None:
     """Record a write to the outside world, before and after it."""
     flags: dict[Literal["begin", "done", "not_done"], bool] = {"begin": begin, "done": done, "not_done": not_done}
-    if len(actions := [action for action, given in flags.items() if given]) != 1:
+    actions = [action for action, given in flags.items() if given]
+    if len(actions) != 1:
         raise HandoffError("BAD_USAGE", "Give one of --begin, --done and --not-done.")
     _show_effect(api.task_effect(id, name, actions[0], lookup=lookup, offline=offline, actor=actor(who)), as_json)
 
@@ -142,20 +144,23 @@ def verify(
             note(f"$ {one_line(command)}")
         confirm("These come from the card, which anyone who shares the index can change. Run them?", yes)
         result = api.task_verify(result["task"], run=result["commands"])
-    lines = [
-        *(f"{finding['code']}: {finding['message']}" for finding in result["findings"]),
-        *(f"Exists but was never recorded; look at it before you redo it: {path}" for path in result["unrecorded"]),
-        *(
-            f"Late, from {e['actor']}, who no longer owned it: {e['name']} {e.get('status', 'done')}"
-            for e in result["late"]
-        ),
-        *(f"Stored, not run (--run-checks): {command}" for command in result["commands"] if not run_checks),
-        f"Can be skipped: {', '.join(result['skip']) or 'nothing'}",
-        f"Resume from: {result['resume_from']}" if result["resume_from"] else "No recorded step is left to do.",
-    ]
-    answer(result, as_json, "\n".join(map(one_line, lines)))
+    answer(result, as_json, "\n".join(map(one_line, _verified_lines(result, run_checks))))
     warn(result["warnings"])
     raise typer.Exit(not result["ok"])
+
+
+def _verified_lines(result: Verification, has_run_checks: bool) -> Iterator[str]:
+    for finding in result["findings"]:
+        yield f"{finding['code']}: {finding['message']}"
+    for path in result["unrecorded"]:
+        yield f"Exists but was never recorded; look at it before you redo it: {path}"
+    for entry in result["late"]:
+        yield f"Late, from {entry['actor']}, who no longer owned it: {entry['name']} {entry.get('status', 'done')}"
+    if not has_run_checks:
+        for command in result["commands"]:
+            yield f"Stored, not run (--run-checks): {command}"
+    yield f"Can be skipped: {', '.join(result['skip']) or 'nothing'}"
+    yield f"Resume from: {result['resume_from']}" if result["resume_from"] else "No recorded step is left to do."
 
 
 @task.command()

@@ -140,7 +140,11 @@ def _print_dismissals(result: Dismissals, verb: str, undo: bool) -> None:
         say(f"Nothing was {verb.lower()}.")
     if passed_over:
         say(f"\nPassed over {count(len(passed_over), 'stop')} with work left behind:\n{stop_lines(passed_over)}")
-    hints = ["--force dismisses those too."] * bool(passed_over) + ["To undo: handoff dismiss --undo"] * bool(stops)
+    hints = []
+    if passed_over:
+        hints.append("--force dismisses those too.")
+    if stops:
+        hints.append("To undo: handoff dismiss --undo")
     if hints and not undo:
         note("\n" + " ".join(hints))
 

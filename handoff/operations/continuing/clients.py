@@ -70,7 +70,8 @@ class Headless:
 
     def __init__(self, config: Config, run: Run, command: launch.Command) -> None:
         marked = command._replace(env=command.env | {runs.RUN_VARIABLE: run.task, runs.ID_VARIABLE: run.id})
-        run_log.create(log := runs.path_of(config, run, "log"))
+        log = runs.path_of(config, run, "log")
+        run_log.create(log)
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with ExitStack() as adopting:
             adopting.enter_context(leftovers.adopting())

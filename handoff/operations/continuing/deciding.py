@@ -78,7 +78,8 @@ def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
 def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstacle]) -> Plan:
     """It enters in `unfit` the agents that it passes over."""
     fleet = seen.fleet()
-    judged = fleet._replace(now=fleet.now - _MARGIN) if wishes.is_unattended else fleet
+    margin = _MARGIN if wishes.is_unattended else 0
+    judged = fleet._replace(now=fleet.now - margin)
     own = list(_fit(seen, job, wishes, resumptions(seen, judged, job, wishes), unfit))
     free = [option for option in own if option.is_free]
     in_the_way = [option for option in free if option.is_open and not option.wakes]
@@ -91,7 +92,10 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     installed = list(_fit(seen, job, wishes, _successors(seen, judged, job, wishes, own), unfit))
     others = [option for option in installed if not option.needs_consent]
     newcomer = _first_to_try([option for option in installed if option.needs_consent])
-    if first := _first_to_try(others) or (newcomer if wishes.can_ask else None):
+    first = _first_to_try(others)
+    if not first and wishes.can_ask:
+        first = newcomer
+    if first:
         state = "is free" if first.is_free else f"is {in_words(first.verdict)}"
         return Plan("take_over", job, first, f"{why}, and {_spoken(first)} {state}.")
     how_to_name = _how_to_name(newcomer.agent, wishes) if newcomer else ""
@@ -104,10 +108,12 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
             raise HandoffError("AGENT_UNCONFIRMED", f"{why}. Nothing was started.", how_to_name)
         raise _nobody(seen.config, why, wishes)
     nobody = "No agent of this project" if len(others) < len(installed) else "No agent"
-    plan = _wait(job, [*own, *others], fleet.now, _MARGIN if wishes.is_unattended else 0, nobody)
+    plan = _wait(job, [*own, *others], fleet.now, margin, nobody)
     if in_the_way and not plan.at:
         return _left_to_its_window(job, in_the_way[0])
-    reason = " ".join(filter(None, ["" if own else f"{why}.", plan.reason, how_to_name]))
+    reason = f"{plan.reason} {how_to_name}".strip()
+    if not own:
+        reason = f"{why}. {reason}"
     return plan._replace(reason=reason, advice=how_to_name)
 
 
@@ -226,8 +232,10 @@ def _order(config: Config, wishes: Wishes) -> Sequence[str] | None:
 
 def _successors(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes, own: list[Option]) -> Iterator[Option]:
     """Yields the agents that are installed, in the order in which they are tried."""
-    config, order = seen.config, _order(seen.config, wishes)
-    for question in [asked(config, name) for name in (_by_last_use(seen) if order is None else order)]:
+    config = seen.config
+    order = _order(config, wishes)
+    names = _by_last_use(seen) if order is None else order
+    for question in [asked(config, name) for name in names]:
         agent, label = agent_named(question.agent), question.account
         is_resumable = not label and any(option.agent == agent.name for option in own)
         if is_resumable or agent.name in wishes.passed_over or revoked(fleet.marks, agent.name):
@@ -254,7 +262,8 @@ def _successor(config: Config, fleet: Fleet, job: Job, question: Question, is_na
 def asked(config: Config, typed: str) -> Question:
     """Refuses an agent that cannot be started, and an account that has no folder here."""
     question = question_about(typed)
-    launch.require_startable(name := agent_names.look_up(config, question.agent).name)
+    name = agent_names.look_up(config, question.agent).name
+    launch.require_startable(name)
     account_variables(config, agent_named(name), question.account)
     return question._replace(agent=name)
 
@@ -293,7 +302,7 @@ def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wis
 
 
 def _wait(job: Job, held: list[Option], now: float, margin: float, nobody: str) -> Plan:
-    dated = [(epoch(until) + margin, option) for option in held if (until := option.verdict["until"])]
+    dated = [(epoch(option.verdict["until"]) + margin, option) for option in held if option.verdict["until"]]
     if not dated:
         causes = " ".join(dict.fromkeys(f"{_spoken(option)}: {option.verdict['message']}" for option in held))
         return Plan("wait", job, None, f"{nobody} is free, and no reset is known. {causes}".strip())
@@ -303,6 +312,8 @@ def _wait(job: Job, held: list[Option], now: float, margin: float, nobody: str) 
 
 def _nobody(config: Config, why: str, wishes: Wishes) -> HandoffError:
     order = _order(config, wishes)
-    tried = ", ".join([agent.name for agent in all_agents() if agent.launch] if order is None else order) or "none"
+    if order is None:
+        order = [agent.name for agent in all_agents() if agent.launch]
+    tried = ", ".join(order) or "none"
     message = f"{why}, and no other agent is on the PATH and allowed. Tried: {tried}."
     return HandoffError("PROGRAM_NOT_FOUND", message, "Install one, or read the brief with `handoff take`.")

@@ -29,13 +29,18 @@ _MAX_TOLD = 5
 
 def unasked_remote(seen: Observation) -> list[str]:
     """Says how old the knowledge of other machines is, if the remote was not asked or did not answer."""
-    config, remote = seen.config, freshness.remote_state(seen.config)
-    if not remote or not (config.dry_run or config.offline or freshness.is_shunned(config)):
+    config = seen.config
+    remote = freshness.remote_state(config)
+    if not remote:
         return []
-    if config.dry_run or config.offline:
-        cause = f"The remote is not asked {'with --offline' if config.offline else 'in a dry run'}"
-    else:
+    if config.offline:
+        cause = "The remote is not asked with --offline"
+    elif config.dry_run:
+        cause = "The remote is not asked in a dry run"
+    elif freshness.is_shunned(config):
         cause = "The remote could not be asked"
+    else:
+        return []
     last = f"was last reached {ago(remote['synced_at'], config.now)}" if remote["synced_at"] else "was never reached"
     return [f"{cause}. It {last}, and what other machines did since is not known."]
 
@@ -43,12 +48,16 @@ def unasked_remote(seen: Observation) -> list[str]:
 def nothing_here(seen: Observation) -> Continuation:
     """Says why nothing goes on, and where else to look."""
     config, fleet = seen.config, seen.fleet()
-    causes, doubts = list(_not_offered(config, fleet)), [*_failed_scans(fleet), *unasked_remote(seen)]
+    causes = list(_not_offered(config, fleet))
+    doubts = [*_failed_scans(fleet), *unasked_remote(seen)]
     if causes:
-        more = [f"`handoff board` has {len(causes) - _MAX_TOLD} more."] if causes[_MAX_TOLD:] else []
-        told = ["Nothing was started.", *causes[:_MAX_TOLD], *more]
+        told = ["Nothing was started.", *causes[:_MAX_TOLD]]
+    elif doubts:
+        told = ["No stop was found in this project."]
     else:
-        told = ["No stop was found in this project." if doubts else "Nothing is stopped in this project."]
+        told = ["Nothing is stopped in this project."]
+    if len(causes) > _MAX_TOLD:
+        told.append(f"`handoff board` has {len(causes) - _MAX_TOLD} more.")
     told += doubts
     if elsewhere := jobs.waiting(config, fleet):
         told.append(f"Other projects have {count(len(elsewhere), 'stop')}; see `handoff list --all-agents`.")
@@ -133,6 +142,9 @@ def _who_has(fleet: Fleet, card: Card, is_left: bool) -> str:
 def _failed_scans(fleet: Fleet) -> Iterator[str]:
     if any(problem["code"] != "CLOCK_SKEW" for problem in fleet.problems):
         yield "Not everything could be read here, so a stop may have been missed."
-    others = (snapshot for snapshot in fleet.snapshots if snapshot["host"] != fleet.host)
-    if hosts := {each["host"] for each in others for account in each.get("accounts", ()) if account.get("scan_failed")}:
+    hosts = set()
+    for snapshot in fleet.snapshots:
+        if snapshot["host"] != fleet.host and any(each.get("scan_failed") for each in snapshot.get("accounts", ())):
+            hosts.add(snapshot["host"])
+    if hosts:
         yield f"A scan failed on {', '.join(sorted(hosts))}, so a stop there may have been missed."

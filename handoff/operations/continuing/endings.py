@@ -55,8 +55,9 @@ def card_of_run(seen: Observation, run: Run) -> Card | None:
 def with_session(seen: Observation, run: Run) -> Run:
     """Returns the run with its new session, once the scan has tied that to the task."""
     card = card_of_run(seen, run)
-    is_tied = card and runs.holds(run, card) and not run.session
-    return run._replace(session=custody.owner_of(card).session) if card and is_tied else run
+    if run.session or not card or not runs.holds(run, card):
+        return run
+    return run._replace(session=custody.owner_of(card).session)
 
 
 def limit_met(seen: Observation, run: Run) -> ListedSession | None:
@@ -184,10 +185,13 @@ def _why_unfinished(seen: Observation, run: Run, digest: Digest | None) -> str |
             is_new = file and file.modified >= run.began and failure.at >= epoch(run.started_at)
             if is_new and failure.reason != "open_tasks" and _is_session_of(seen, run, stop.id):
                 said = headline(failure.said, 200)
-                return f"its turn stopped ({failure.reason.replace('_', ' ')}){f': {said}' if said else ''}"
+                cause = f"its turn stopped ({failure.reason.replace('_', ' ')})"
+                return f"{cause}: {said}" if said else cause
     file = seen.local.file_of(run.agent, run.session) if run.session else None
-    last = digest["recent"][-1] if digest and digest["recent"] and file and file.modified >= run.began else None
-    if last and last["kind"] == "call" and last["outcome"] in ("refused", "failed", "interrupted"):
+    if not file or file.modified < run.began or not digest or not digest["recent"]:
+        return None
+    last = digest["recent"][-1]
+    if last["kind"] == "call" and last["outcome"] in ("refused", "failed", "interrupted"):
         return f"its turn stopped with no answer after the call {headline(last['text'], 200)} ({last['outcome']})"
     return None
 
@@ -275,12 +279,15 @@ def review_claims(seen: Observation) -> list[str]:
     with suppress(HandoffError):  # they are not listed, and the next sync tries again
         seen = owners.close_spent_claims(seen)
     for run in runs.every(config):
-        if not run.is_offline or not (card := card_of_run(seen, run)):
+        card = card_of_run(seen, run)
+        if not run.is_offline or not card:
             continue
-        loss = lost_claim(run, card)
-        told += filter(None, [loss])
+        notes = list(run.notes)
+        if loss := lost_claim(run, card):
+            told.append(loss)
+            notes.append(loss)
         if (loss or not freshness.has_unsent(config)) and not runs.lacks_ending(run, card):
-            runs.save_if_possible(config, run._replace(is_offline=False, notes=[*run.notes, *filter(None, [loss])]))
+            runs.save_if_possible(config, run._replace(is_offline=False, notes=notes))
     return told
 
 

@@ -78,7 +78,8 @@ def other_branch(seen: Observation, job: Job, folder: str) -> str | None:
     was_here = stop["host"] == config.host and "checkout" in stop.get("clues", {})
     if was_here and not files.holds(config, files.checkout_of(folder), files.project_of(stop)):
         return f"{folder} is not the folder in which it stopped, and may hold another project."
-    (branch, commit), now = _last_position(seen, job, stop), project.branch(folder)
+    branch, commit = _last_position(seen, job, stop)
+    now = project.branch(folder)
     if not branch or not now:
         return None
     if branch == project.DETACHED:

@@ -59,7 +59,9 @@ def _permissions(seen: Observation, job: Job) -> dict[Actor, Permission | None]:
     What a person allowed on this machine is not narrowed by a session on another, whose mode cannot be read.
     """
     is_ours = any(not run.in_terminal and run.epoch == job.card["epoch"] for run in job.runs)
-    sessions = [custody.origin_of(job.card), *([] if is_ours or not job.owner.session else [job.owner])]
+    sessions = [custody.origin_of(job.card)]
+    if job.owner.session and not is_ours:
+        sessions.append(job.owner)
     here = [session for session in sessions if session.host == seen.config.host]
     return {session: _permission_of(seen, session) for session in here or sessions}
 

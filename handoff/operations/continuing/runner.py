@@ -87,7 +87,7 @@ def main(places: Places, checkout: str) -> None:
 
 def _as_retry(config: Config, plan: Plan) -> Plan:
     """Drops the record of a start that failed, so that one which keeps failing gives a single notice."""
-    if not (plan.job.runs and (last := plan.job.runs[-1]).state == "not_started"):
+    if not plan.job.runs or plan.job.runs[-1].state != "not_started":
         return plan
-    runs.remove(config, last)
+    runs.remove(config, plan.job.runs[-1])
     return plan._replace(job=plan.job._replace(runs=plan.job.runs[:-1]))

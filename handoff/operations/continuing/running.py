@@ -207,7 +207,9 @@ def _supervise(config: Config, run: Run, client: Client, signals: Signals) -> Ru
     """Returns once the agent has ended, or with the state in which it must be ended."""
     named = unattended.entry_for(config, run.folder)
     time_limit = named.time_limit if named else unattended.TIME_LIMIT
-    deadline, next_look, suspected = time.monotonic() + time_limit, time.monotonic() + _LOOK_EVERY, None
+    deadline = time.monotonic() + time_limit
+    next_look = time.monotonic() + _LOOK_EVERY
+    suspected = None
     while not client.has_ended(_NAP):
         if signals.received:
             return run._replace(state="cancelled", detail="it was interrupted")
@@ -240,7 +242,8 @@ def _stuck(seen: Observation, run: Run) -> Run | None:
 
 def _cause_to_cancel(seen: Observation, run: Run) -> str | None:
     fleet = seen.fleet()
-    if run.epoch and (card := endings.card_of_run(seen, run)) and (loss := runs.loss_of(run, card)):
+    card = endings.card_of_run(seen, run)
+    if run.epoch and card and (loss := runs.loss_of(run, card)):
         return loss
     if revoked(fleet.marks, run.agent):
         return f"{run.agent} was shut out"

@@ -64,8 +64,10 @@ def option_of(plan: Plan) -> Option:
 
 def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     """Claims the job, restores its carried work, and returns the command. A dry run only does the last."""
-    config, job, option, place = seen.config, plan.job, option_of(plan), place_of(seen, plan)
-    agent, session = agent_named(option.agent), option.session and option.session.session
+    config, job, option = seen.config, plan.job, option_of(plan)
+    place = place_of(seen, plan)
+    agent = agent_named(option.agent)
+    session = option.session.session if option.session else None
     is_headless = not run.in_terminal
     launch.require_ready(config, place)
     warnings = [_STANDBY[state].format(agent=who.agent) for who, state in standbys(seen, job).items()]
@@ -141,7 +143,10 @@ def claim(
     )
     card, taken = handover.take_seen(seen, job.name, Actor(HUMAN, None, config.host), terms)
     is_offline = config.offline and bool(remote_url(config.store))
-    return Start(command, card, [*taken["warnings"], *([_OFFLINE] if is_offline else [])], taken, is_offline)
+    warnings = list(taken["warnings"])
+    if is_offline:
+        warnings.append(_OFFLINE)
+    return Start(command, card, warnings, taken, is_offline)
 
 
 def claim_to_resume(seen: Observation, job: Job, run: Run, command: launch.Command, terms: handover.Terms) -> Start:
@@ -163,7 +168,9 @@ def claim_to_resume(seen: Observation, job: Job, run: Run, command: launch.Comma
 
 def _changed_since_stop(config: Config, job: Job, session: Actor, folder: str) -> list[str]:
     stop = job.last_stop_of(session)
-    return (changed_since(config, folder, epoch(stop["stopped_at"]) + 1) or []) if stop else []
+    if not stop:
+        return []
+    return changed_since(config, folder, epoch(stop["stopped_at"]) + 1) or []
 
 
 def _moves(seen: Observation, plan: Plan, folder: str) -> list[str]:
@@ -185,7 +192,9 @@ def standbys(seen: Observation, job: Job) -> dict[Actor, Standby]:
     """Returns the job's stopped sessions that their clients have not let go of."""
     states: dict[Actor, Standby] = {}
     for stop in job.stops:
-        found = transcript_of(seen, stop["agent"], stop["id"]) if stop["host"] == seen.config.host else None
+        if stop["host"] != seen.config.host:
+            continue
+        found = transcript_of(seen, stop["agent"], stop["id"])
         if found and (state := agent_named(stop["agent"]).standby(found[0], stop["id"], found[1])):
             states[Actor(stop["agent"], stop["id"], stop["host"])] = state
     return states

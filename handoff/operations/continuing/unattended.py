@@ -51,16 +51,24 @@ class Step(NamedTuple):
 
 def steps(seen: Observation) -> Iterator[Step]:
     """Yields what is to be done about each stop, the newest first."""
-    config, since = seen.config, unattended.named_since(seen.config)
-    for job in jobs.waiting(config, seen.fleet()) if since else ():
+    config = seen.config
+    since = unattended.named_since(config)
+    if not since:
+        return
+    for job in jobs.waiting(config, seen.fleet()):
         stop = _unanswered(seen, job)
-        named = [at for folder, at in since.items() if stop and unattended.holds(folder, stop["cwd"])]
-        if stop and named and epoch(stop["stopped_at"]) >= int(min(named)) and os.path.isdir(stop["cwd"]):
-            checkout = os.path.realpath(files.checkout_of(stop["cwd"]))
-            try:
-                yield from filter(None, [_step(seen, job, stop, checkout)])
-            except HandoffError as error:
-                yield Step("hold", job, checkout, f"{error.message} {error.hint}")
+        if not stop or not os.path.isdir(stop["cwd"]):
+            continue
+        named_at = [at for folder, at in since.items() if unattended.holds(folder, stop["cwd"])]
+        if not named_at or epoch(stop["stopped_at"]) < int(min(named_at)):
+            continue
+        checkout = os.path.realpath(files.checkout_of(stop["cwd"]))
+        try:
+            step = _step(seen, job, stop, checkout)
+        except HandoffError as error:
+            step = Step("hold", job, checkout, f"{error.message} {error.hint}")
+        if step:
+            yield step
 
 
 def _unanswered(seen: Observation, job: Job) -> ListedSession | None:
@@ -96,12 +104,15 @@ def _step(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> St
         return Step("cancelled", job, checkout, f"someone typed in {stop['agent']}'s session")
     if cause := _someone_is_there(seen, job, checkout) or finding.other_branch(seen, job, checkout):
         return Step("hold", job, checkout, cause)
-    plan, streak = deciding.decide(seen, job, _wishes(seen, job, stop, checkout)), _streak(seen.config, job)
+    plan = deciding.decide(seen, job, _wishes(seen, job, stop, checkout))
+    streak = _streak(seen.config, job)
     causes = [finding["message"].partition(" Look first")[0] for finding in _findings(seen, job, checkout)]
-    causes += filter(None, [alarms.unapproved(seen.config, seen.index.cards, checkout)])
+    if alarm := alarms.unapproved(seen.config, seen.index.cards, checkout):
+        causes.append(alarm)
     if streak > MAX_STARTS:
         causes.append(f"Start {job.runs[-1].number} was the last of {MAX_STARTS} in a row with nobody there.")
-    if is_unpaid := stop["reason"] == "billing" and plan.action == "wait" and not plan.at:
+    is_unpaid = stop["reason"] == "billing" and plan.action == "wait" and not plan.at
+    if is_unpaid:
         causes.append(f"{stop['agent']} stopped over billing at {stop['stopped_at']}, and no other agent is free.")
     if plan.action != "wait" or is_unpaid:
         if _is_busy(seen.config, checkout):
@@ -162,8 +173,10 @@ def _someone_is_there(seen: Observation, job: Job, checkout: str) -> str | None:
         if state == "waiting" and found and not can_fence(seen.config, agent_named(session.agent), found[0].root):
             hint = f"`handoff hooks install {session.agent}` lets handoff fence its next session."
             return f"{session.agent} is waiting to go on by itself, and cannot be fenced. {hint}"
-    others = (other for other in working_in(seen.local, checkout) if not custody.involves(job.card, other))
-    return next((f"A session of {other.agent} is working in {checkout}." for other in others), None)
+    for other in working_in(seen.local, checkout):
+        if not custody.involves(job.card, other):
+            return f"A session of {other.agent} is working in {checkout}."
+    return None
 
 
 def _wishes(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> Wishes:
