@@ -1,4 +1,7 @@
-"""Talks to the remote through the `git` program, so that the user's logins and the server's hooks work."""
+"""Talks to the remote through the `git` program, so that the user's logins and the server's hooks work.
+
+Dulwich's network client would not do: it calls no credential programs, and pushes with force.
+"""
 
 import os
 import time

@@ -1,4 +1,9 @@
-"""The bare repository, through dulwich's object API. Every change takes the one path in `Store.update`."""
+"""The bare repository, through dulwich's object API. Every change takes the one path in `Store.update`.
+
+The lock is `flock`, so a killed holder releases it. Dulwich's `pack_refs` loses commits beside other writers, and so
+can `git gc --prune=now`: neither may run on an index in use. Plain `git gc` is safe, and the worker and `sync` run it
+once about 1,000 objects are loose.
+"""
 
 import glob
 import io

@@ -1,6 +1,9 @@
 """Builds a sound index beside a damaged one, from what can still be read and from the remote, and swaps the two.
 
 Nothing in the damaged index is changed, so a rebuild that fails or is killed can be repeated.
+
+It copies each object that still matches its name into a new repository, fetches what is missing, and merges in the
+files whose version the remote has never had.
 """
 
 import os
