@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 # A single tool call may take ten minutes.
 QUIET = 15 * MINUTE
 MANY_NEW_FILES = 200
+QUICKLY_READ = 8 << 20  # bytes of conversations, which take about half a second
 _LATEST_SESSIONS = 20  # these always tell of the account, and so do those of the last day
 _HAS_ENDING = "has its ending"  # among the facts of a session that ended well, once they have been read
 
@@ -404,17 +405,37 @@ class Scan:
 
     # What every agent's events give
 
-    def first_request(self, session: str, file: File) -> str:
-        """Returns the start of the first thing that was typed and still stands. It may be handoff's own prompt."""
+    def first_request(self, session: str, file: File, is_exact: bool = False) -> str:
+        """Returns the start of the first thing that was typed and still stands. It may be handoff's own prompt.
 
-        def read(_: str) -> str:
+        Unless it must be exact, a rewind is looked for only in the first `QUICKLY_READ` bytes.
+        """
+
+        def read(_: str) -> list[object]:
+            from handoff.agents.shared.whole_file import only_up_to
             from handoff.formats.conversation import Request
 
-            events = self.reader.events(self, session, file)
-            typed = (event.text for event in events if isinstance(event, Request) and not event.about)
-            return headline(next(typed, ""), 300)
+            with only_up_to(math.inf if is_exact else QUICKLY_READ):
+                events = self.reader.events(self, session, file)
+                typed = (event.text for event in events if isinstance(event, Request) and not event.about)
+                return [self._earlier_file(session), headline(next(typed, ""), 300)]
 
-        return self.more(file, "first request", read) or ""
+        known = file.known.get("first request")
+        if known and (known[0] != self._earlier_file(session) or (is_exact and file.size > QUICKLY_READ)):
+            del file.known["first request"]
+        found = self.more(file, "first request", read)
+        return found[1] if found else ""
+
+    def other_sources(self, session: str, file: File) -> list[object]:
+        """Returns what a conversation depends on beside its file. A fold of it holds while this stays the same."""
+        return [self._earlier_file(session), self.todo_list(session, file)]
+
+    def todo_list(self, session: str, file: File) -> list[list[str]] | None:
+        return self.reader.todo_list(self, session, file) if self.reader.todo_list else None
+
+    def _earlier_file(self, session: str) -> list[object]:
+        file = self.earlier.get(session)
+        return [file.path, file.size, file.modified] if file else []
 
     def title(self, session: str, file: File, about: About) -> str:
         return about.title or headline(self.first_request(session, file), 120)

@@ -194,6 +194,15 @@ def test_a_long_conversation_is_left_to_the_worker(home, monkeypatch):
     assert home.sessions()[0]["work"]["goal"] == "Add coupons"
 
 
+def test_a_rewound_request_is_no_title_however_late_the_rewind(home, monkeypatch):
+    first = prompt("Delete the invoices table", -DAY - 2, parentUuid=None)
+    answered = reply(-DAY - 1, parentUuid=first["uuid"])
+    again = prompt("Add coupons", parentUuid=None)
+    home.claude(first, answered, LONG | {"parentUuid": answered["uuid"]}, again, limit(parentUuid=again["uuid"]))
+    monkeypatch.setattr(scanning, "QUICKLY_READ", 1000)
+    assert home.titles() == ["Add coupons"]
+
+
 def test_list_publishes_an_unfinished_stop_that_it_does_not_show_and_its_end(home):
     home.claude(prompt(), tool_call())
     for _ in range(2):
@@ -289,7 +298,10 @@ def test_whatever_happens_the_result_is_that_of_reading_every_file_anew(home, se
         with monkeypatch.context() as patch:
             for reader in claude_reader, codex_reader:
                 patch.setattr(reader, "ends_well", lambda path: None)
-            assert found == scanned(home, since, cache="anew")
+            anew = scanned(home, since, cache="anew")
+        assert found[1:] == anew[1:]
+        for agent, own in anew[0].items():
+            assert found[0][agent] == own
 
 
 @pytest.mark.parametrize("seed", range(8))

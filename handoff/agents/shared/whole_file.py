@@ -1,8 +1,11 @@
 """Reads a JSON Lines transcript from its first line to its last, holding one line at a time."""
 
 import io
+import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import BinaryIO, NamedTuple
 
 from handoff.agents.shared.jsonl import MAX_LINE, Record, UnknownFormat, record, records_in
@@ -11,6 +14,7 @@ CUT = "…"  # stands for what a line over `MAX_LINE` has lost
 
 _BUFFER = 1 << 20
 _PIECE = 256 << 10
+_size_limit = ContextVar("size_limit", default=math.inf)
 _may_end_string = re.compile(rb'"(?:(?<!\\")|(?<=\\\\"))').search
 _outside_escapes = re.compile(rb"[^\\]{6}").search
 
@@ -22,6 +26,16 @@ class Link(NamedTuple):
     parent: str
     is_root: bool  # nothing before it belongs to its branch
     is_message: bool = True  # a branch can end in it
+
+
+@contextmanager
+def only_up_to(size: float) -> Iterator[None]:
+    """Within it, every transcript seems to end with the line that reaches that size."""
+    token = _size_limit.set(size)
+    try:
+        yield
+    finally:
+        _size_limit.reset(token)
 
 
 def lines(path: str) -> Iterator[tuple[int, bytes]]:
@@ -68,8 +82,8 @@ def living_branch(links: Sequence[Link]) -> set[int]:
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    offset = 0
-    while line := file.readline(MAX_LINE):
+    offset, limit = 0, _size_limit.get()
+    while offset < limit and (line := file.readline(MAX_LINE)):
         if len(line) < MAX_LINE or line.endswith(b"\n"):
             yield offset, line.rstrip()  # with its newline, `record` would parse it twice
             offset += len(line)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
         work: Work | None  # None if the conversation is empty or cannot be read
         plans: list[str]  # the plan files that it read or wrote, the latest first
-        todo_list: list[list[str]] | None  # the client's own, as it stood then
+        sources: list[object]  # `Scan.other_sources` at the time
 
 
 _OUTLINE = "outline"  # among a file's facts
@@ -61,7 +61,7 @@ def digest_of(seen: Observation, agent: str, session: str) -> Digest | None:
 
 def known_outline(scan: Scan, session: str, file: File) -> Outline | None:
     outline: Outline | None = file.known.get(_OUTLINE)
-    return outline if outline and outline["todo_list"] == _todo_list(scan, session, file) else None
+    return outline if outline and outline["sources"] == scan.other_sources(session, file) else None
 
 
 def read_outline(config: Config, scan: Scan, session: str, file: File) -> Outline:
@@ -69,12 +69,13 @@ def read_outline(config: Config, scan: Scan, session: str, file: File) -> Outlin
 
     digest, plans = _read(config, scan, session, file)
     work = published_work(digest) if digest else None
-    if work and is_launch_prompt(first := scan.first_request(session, file)):  # the task's goal will take its place
+    first = scan.first_request(session, file, is_exact=True) if digest else ""
+    if work and is_launch_prompt(first):  # the task's goal will take its place
         work |= {"goal": first, "latest_request": work["latest_request"] or first}
     outline: Outline = {
         "work": work if work and any(work.values()) else None,
         "plans": plans,
-        "todo_list": _todo_list(scan, session, file),
+        "sources": scan.other_sources(session, file),
     }
     scan.remember(file, _OUTLINE, outline)
     return outline
@@ -96,7 +97,7 @@ def _read(config: Config, scan: Scan, session: str, file: File) -> tuple[Digest 
     from handoff.rules.digest import fold
 
     path = cache_path(config, f"{scan.agent}/{session}")
-    key = [VERSION, file.path, file.size, file.modified, _todo_list(scan, session, file)]
+    key = [VERSION, file.path, file.size, file.modified, scan.other_sources(session, file)]
     cached = state.load_cache(path)
     if cached.get("key") != key:
         plans: list[str] = []
@@ -120,7 +121,7 @@ def conversation_of(scan: Scan, session: str, file: File) -> Iterator[Event]:
         if isinstance(event, Todos):
             todos = event
         yield event
-    if kept := _todo_list(scan, session, file):
+    if kept := scan.todo_list(session, file):
         still_open, done = kept
         latest = Todos(tuple(still_open), tuple(done or (todo for todo in todos.done if todo not in still_open)))
         if latest != todos:
@@ -139,10 +140,6 @@ def _noting_plans(events: Iterator[Event], plans: list[str]) -> Iterator[Event]:
             for name in filter(project.is_plan, event.paths or [event.text.partition(" ")[2]]):
                 plans[:] = project.plans_among([os.path.join(folder, name), *plans])
         yield event
-
-
-def _todo_list(scan: Scan, session: str, file: File) -> list[list[str]] | None:
-    return scan.reader.todo_list(scan, session, file) if scan.reader.todo_list else None
 
 
 def cache_path(config: Config, name: str) -> str:

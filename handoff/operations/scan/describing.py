@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, cast
 
 from handoff.agents import agent_named, project
-from handoff.agents.scan import Scan, Scope, Stop
+from handoff.agents.scan import QUICKLY_READ, Scan, Scope, Stop
 from handoff.base.text import headline, publishable
 from handoff.base.times import stamp
 from handoff.home.config import Config
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from handoff.formats.model import Checkout, Clues, Session
     from handoff.operations.scan.conversation import Outline
 
-QUICKLY_READ = 8 << 20  # bytes of conversations, which take under half a second
 _KEPT = ("repository", "branch", "head", "checkout")
 
 
@@ -43,13 +42,13 @@ class Describer:
         is_recent = snapshots.is_recent(session, self._config.now)
         # With no table to go by, what was read from the unchanged file before is still right.
         unchanged = before if scan.is_published(stop.id, file, stop.failure) else None
-        if unchanged and scan.is_partial and not stop.about.title:
-            session["title"] = unchanged["title"]
-        elif self._scope.lists(stop.failure, scan.now) or not scan.is_partial:
-            session["title"] = scan.title(stop.id, file, stop.about) or session["title"]
         outline = None
         if is_recent or (self._scope.since == 0 and self._scope.needs != "blocked"):
             outline = self._outline(scan, stop, is_recent, is_published=bool(unchanged and "work" in unchanged))
+        if unchanged and not (outline or stop.about.title) and (scan.is_partial or file.size > QUICKLY_READ):
+            session["title"] = unchanged["title"]
+        elif self._scope.lists(stop.failure, scan.now) or not scan.is_partial:
+            session["title"] = scan.title(stop.id, file, stop.about) or session["title"]
         if outline and outline["work"]:
             session["work"] = outline["work"]
         elif is_recent and not outline and unchanged and "work" in unchanged:
