@@ -115,12 +115,18 @@ def _dump(entries: Mapping[str, object]) -> bytes:
 
 def _version(places: Places) -> list[object]:
     """Returns what changes whenever a record does. A file's time alone can be too coarse for that."""
-    version: list[object] = [places.home]
-    with suppress(OSError):
-        version.append(os.stat(places.path("state")).st_mtime_ns)
-        with _file_in_use, open(places.path(*DATABASE), "rb", buffering=0) as file:
-            found = os.fstat(file.fileno())
-            version += found.st_ino, found.st_ctime_ns, file.read(_HEADER)
+    folder = places.path("state")
+    version: list[object] = [folder]
+    try:
+        version.append(os.stat(folder).st_mtime_ns)
+        with _file_in_use:
+            descriptor = os.open(places.path(*DATABASE), system.READ_BYTES)  # `open` would double a read's cost
+            try:
+                version += os.fstat(descriptor).st_ctime_ns, os.read(descriptor, _HEADER)
+            finally:
+                os.close(descriptor)
+    except OSError:
+        return version
     return version
 
 

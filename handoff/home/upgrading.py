@@ -1,4 +1,4 @@
-"""Converts what releases up to 0.3.0 stored in this machine's home. No other module knows those forms.
+"""Converts what releases up to 0.3.0 stored in this machine's home.
 
 Those releases kept each record in a JSON file. `state_db` reads such files beneath its own rows, and has them deleted
 once it has saved their entries. Runs and journals are converted as they are loaded, and expire in their old form.
