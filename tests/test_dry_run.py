@@ -19,7 +19,7 @@ def test_no_dry_run_writes(home, machine, bare, used_before, monkeypatch, capsys
     machine("desktop").join(bare)
     if used_before:
         home.report("Draft")
-        (home.handoff / "cache" / "view.json").unlink()
+        (home.handoff / "cache" / "view").unlink()
     home.claude(prompt(), limit())
     before = contents(home.path.parent)
     for line in LINES:

@@ -1,25 +1,14 @@
-"""The table of this machine's agent files: what is known of each, until its size or time changes.
+"""The table of this machine's agent files: what is known of each, until its size or time changes."""
 
-It is stored with `marshal`, which is several times as fast as JSON. That format belongs to one Python and trusts its
-input, so a header names the Python and holds a checksum.
-"""
-
-import marshal
 import os
-import sys
-from contextlib import suppress
 from typing import Any
-from zlib import crc32
 
-from handoff import __version__
-from handoff.base.system import read_bytes, replace_file
+from handoff.home import cache
 from handoff.home.forgotten import forgotten_here, ids_in_force
 from handoff.home.places import Places
 
 # Raise it whenever a reader would read an unchanged file differently.
-_FORMAT = 30
-VERSION = f"{__version__} {_FORMAT}"
-_HEADER = f"handoff {VERSION} {sys.implementation.cache_tag}\n".encode()
+FORMAT = 30
 _SCALARS = frozenset((str, int, float, bool, type(None)))
 
 Facts = dict[str, Any]
@@ -32,42 +21,26 @@ class Table:
     def __init__(self, places: Places, rules: object = None) -> None:
         """`rules` are the user's rows for errors. What was learned under other rules is not used."""
         self._places = places
-        self._path = places.path("cache", "files")
         self._orders = ids_in_force(places)
-        self._header = _HEADER + _checksum((ascii(rules) + "".join(self._orders)).encode())
-        self.rows: dict[str, Row] = self._load()
+        self._key = FORMAT, rules, self._orders
+        self.rows: dict[str, Row] = cache.load(places, "files", self._key) or {}
         self.met: set[str] = set()  # the paths that the scan has come across
         self.learned: set[str] = set()  # those whose rows have changed since the table was loaded
         self.rewritten: set[str] = set()  # those of them that had a row for another size or time
         self.has_news = False  # whether it differs from what is stored
-
-    def _load(self) -> dict[str, Row]:
-        """Returns no rows if the file is missing, damaged or from another version."""
-        try:
-            data = read_bytes(self._path)
-        except OSError:
-            return {}
-        body = memoryview(data)[len(self._header) + 4 :]
-        if not data.startswith(self._header + _checksum(body)):
-            return {}
-        rows: dict[str, Row] = marshal.loads(body)
-        return rows
 
     def note_change(self, path: str) -> None:
         self.learned.add(path)
         self.has_news = True
 
     def save(self) -> None:
-        """Stores it without the files that are gone. Where the home is read-only or full, that costs only speed."""
+        """Stores it without the files that are gone. After a new order to forget, it stores nothing."""
         for path in self.rows.keys() - self.met:
             if not os.path.lexists(path):
                 del self.rows[path]
                 self.has_news = True
-        if not self.has_news or self._places.dry_run or ids_in_force(self._places) != self._orders:
-            return
-        body = marshal.dumps(self._without_forgotten())
-        with suppress(OSError):
-            replace_file(self._path, self._header + _checksum(body) + body)
+        if self.has_news and ids_in_force(self._places) == self._orders:
+            cache.save(self._places, "files", self._without_forgotten(), self._key, is_checked=True)
         self.has_news = False
 
     def _without_forgotten(self) -> dict[str, Row]:
@@ -75,7 +48,7 @@ class Table:
         forgotten = forgotten_here(self._places)
         if not forgotten:
             return self.rows
-        unfit = {path for path in self.learned & self.rows.keys() if forgotten.is_in([path, plain(self.rows[path])])}
+        unfit = {path for path in self.learned & self.rows.keys() if forgotten.is_in([path, self.rows[path]])}
         return {path: row for path, row in self.rows.items() if path not in unfit}
 
 
@@ -88,7 +61,3 @@ def plain(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return list(map(plain, value))
     return value
-
-
-def _checksum(body: bytes | memoryview) -> bytes:
-    return crc32(body).to_bytes(4)

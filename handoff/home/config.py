@@ -8,10 +8,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar, cast
 
-from handoff import __version__
 from handoff.base.times import HOUR
 from handoff.errors import HandoffError
-from handoff.home import state
+from handoff.home import cache, state
 from handoff.home.config_files import misnamed
 from handoff.home.git_email import git_email
 from handoff.home.identity import HostName
@@ -137,14 +136,12 @@ class Config(Places):
         path, strays = self.path("config.yaml"), misnamed(self)
         if not strays and not os.path.lexists(path):
             return {}
-        key = [__version__, int(time.time() / HOUR), strays, *map(state.fingerprint, (path, *strays))]
-        cached = state.load_cache(self.path("cache", "settings.json"))
-        if cached.get("key") == key:
-            return cast("Settings", cached["settings"])
+        key = [int(time.time() / HOUR), strays, *map(state.fingerprint, (path, *strays))]
+        if (cached := cache.load(self, "settings", key)) is not None:
+            return cast("Settings", cached)
         from handoff.home.settings import read_settings, refuse_misnamed
 
         settings = read_settings(path)
         refuse_misnamed(strays, path, settings)
-        if not self.dry_run:
-            state.save_cache(self.path("cache", "settings.json"), {"key": key, "settings": settings})
+        cache.save(self, "settings", settings, key, is_checked=True)
         return settings

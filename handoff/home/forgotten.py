@@ -35,10 +35,6 @@ def ids_in_force(places: Places) -> list[str]:
     return sorted(state_db.read(places, records.ORDERS))
 
 
-def holds_forgotten(places: Places, value: object) -> bool:
-    return bool((forgotten := forgotten_here(places)) and forgotten.is_in(value))
-
-
 def masked(places: Places, text: str) -> str:
     """As the index has it, for comparing a folder or a remote with what is stored there."""
     return forgotten.text(text) if (forgotten := forgotten_here(places)) else text

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from handoff.base.text import headline
 from handoff.base.times import HOUR
 from handoff.errors import HandoffError
-from handoff.home import state
+from handoff.home import cache, state
 from handoff.home.places import Places
 
 _SHORT_WAIT = 1  # seconds, when the last answer most likely still holds
@@ -20,8 +20,7 @@ class _NoUsableGit(Exception):
 
 def git_email(places: Places) -> str | None:
     """When git gives no answer, its last one stands. Raises GIT_FAILED if it hangs and has never answered."""
-    path = places.path("cache", "email.json")
-    cached = state.load_cache(path)
+    cached = cache.load(places, "email") or {}
     last: str | None = cached.get("email")
     # Git's settings can include files that are not watched here, so the cache also lapses each hour.
     files, hour = [state.fingerprint(file) for file in _settings_files(places)], int(time.time() / HOUR)
@@ -36,8 +35,7 @@ def git_email(places: Places) -> str | None:
         if not is_unchanged:
             return last
         email = last
-    if not places.dry_run:
-        state.save_cache(path, {"files": files, "hour": hour, "email": email})
+    cache.save(places, "email", {"files": files, "hour": hour, "email": email}, is_checked=True)
     return email
 
 

@@ -4,10 +4,10 @@ import os
 from typing import NamedTuple
 
 from handoff.base import git
-from handoff.home import state
+from handoff.home import cache
 from handoff.home.places import Places
 
-_RECORD = "cache", "last-round.json"  # it may quote a title, and `forget` deletes the cache
+_NAME = "last-round"  # it is a cache because it may quote a title, which `forget` then removes
 
 
 class Trouble(NamedTuple):
@@ -26,14 +26,14 @@ def is_service(places: Places) -> bool:
 
 
 def save(places: Places, troubles: list[Trouble]) -> None:
-    state.save_cache(places.path(*_RECORD), {"ended": places.clock(), "troubles": troubles})
+    cache.save(places, _NAME, {"ended": places.clock(), "troubles": list(map(tuple, troubles))})
 
 
 def load(places: Places) -> Round | None:
-    stored = state.load_cache(places.path(*_RECORD))
+    stored = cache.load(places, _NAME)
     return Round(stored["ended"], [Trouble(*each) for each in stored["troubles"]]) if stored else None
 
 
 def clear(places: Places) -> None:
-    if os.path.exists(path := places.path(*_RECORD)):
+    if os.path.exists(path := places.path("cache", _NAME)):
         os.unlink(path)

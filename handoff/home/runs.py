@@ -31,7 +31,7 @@ _TIME_TO_END = 15
 def of_task(places: Places, task: str) -> list[Run]:
     """The oldest first."""
     paths = (places.path("runs", task, name) for name in _names(places.path("runs", task)) if name.endswith(".json"))
-    stored = (Run(**upgrading.run(fields)) for fields in map(state.load_cache, paths) if fields)
+    stored = (Run(**upgrading.run(fields)) for fields in map(state.load_checked, paths) if fields)
     return sorted(stored, key=lambda run: run.number)
 
 
@@ -93,7 +93,7 @@ def save(places: Places, run: Run) -> Run:
     """Stores the run. Its prompt goes once it has ended, but a turn in an open window may outlast its run."""
     if not run.is_open and not (run.is_woken and run.is_unsettled):
         _remove_folder(places, run, "prompt")
-    if not state.save_cache(path_of(places, run, "json"), run._asdict()):
+    if not state.save_checked(path_of(places, run, "json"), run._asdict()):
         raise HandoffError("INDEX_READ_ONLY", f"{places.home} cannot be written: it is read-only, or full.")
     if not run.is_open:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Reads and writes small JSON files that can be lost or damaged, such as caches."""
+"""Reads and writes small JSON files that can be lost or damaged."""
 
 import json
 import os
@@ -18,14 +18,14 @@ def save(path: str, value: dict[str, Any]) -> bool:
     return _write(path, _dump(value))
 
 
-def load_cache(path: str) -> dict[str, Any]:
-    """Exactly what `save_cache` was given, or nothing. A checksum spares checking a large value's shape."""
+def load_checked(path: str) -> dict[str, Any]:
+    """Exactly what `save_checked` was given, or nothing. A checksum spares checking a large value's shape."""
     data = _read(path)
     body = data.partition(b",")[2][:-1]
     return _parse(body) if data == with_checksum(body) else {}
 
 
-def save_cache(path: str, value: dict[str, Any]) -> bool:
+def save_checked(path: str, value: dict[str, Any]) -> bool:
     return _write(path, with_checksum(_dump(value)))
 
 

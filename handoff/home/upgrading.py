@@ -38,6 +38,7 @@ _PLAIN_FILES: dict[str, Record[Any]] = {
 }
 _FILES = (*_PLAIN_FILES, "carry-conversations.json", "notified.json", "service.json")
 _FOLDERS = "told", "told-carried", "typed"  # with a file for each session
+_OLD_CACHES = ".json", ".scan", "survey"
 _OUTSIDE_STATE = ("carry.json",), ("cache", "exported.json"), ("cache", "exported-files.json")
 
 
@@ -59,6 +60,7 @@ def delete_old_files(places: Places) -> None:
         return
     paths = [places.path(*parts) for parts in _OUTSIDE_STATE]
     paths += [places.path("state", name) for name in _FILES]
+    paths += [places.path("cache", name) for name in _names(places.path("cache")) if name.endswith(_OLD_CACHES)]
     paths += [path for folder in _FOLDERS for _, path in _by_session(places, folder)]
     for path in paths:
         with suppress(OSError):
@@ -83,7 +85,7 @@ def _old_entries(places: Places) -> Iterator[tuple[Record[Any], str, object]]:
             yield records.NOTIFYING, "since", since
             for key, at in told.items():
                 yield records.NOTIFIED, key, at
-    yield records.SERVICE, "watch", state.load_cache(places.path("state", "service.json"))
+    yield records.SERVICE, "watch", state.load_checked(places.path("state", "service.json"))
     # Release 0.1.0 carried only code, so a conversation goes along only where `--always` has been given since.
     agreed = state.load(places.path("state", "carry-conversations.json"))
     for top, since in state.load(places.path("carry.json")).items():

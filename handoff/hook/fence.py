@@ -49,7 +49,7 @@ def guard_prompt(places: Places, agent: Agent, payload: Payload, deadline: float
     lost = tuple(card["id"] for card in index.cards if _has_lost(card, session))
     turn = _Turn(stamp(config.now), fetch.asked, stopped_at, lost)
     turns.end(config, str(session.session))
-    state.save_cache(turns.record_of(config, str(session.session)), turn._asdict())
+    state.save_checked(turns.record_of(config, str(session.session)), turn._asdict())
     return told
 
 
@@ -57,7 +57,7 @@ def guard_call(places: Places, agent: Agent, id: str, deadline: float) -> None:
     """Raises Refusal if the session has lost its task, and that was not known when the turn's prompt passed."""
     config = Config(places.env)
     session = Actor(agent.name, id, config.host)
-    turn = _Turn(**state.load_cache(turns.record_of(config, id)))
+    turn = _Turn(**state.load_checked(turns.record_of(config, id)))
     is_answered = await_answer(config, turn.asked, deadline)
     version, index = turns.index_version(config), read_index(config)
     card = card_of(index.cards, session, turn.stopped_at or _stopped_at(index, session))

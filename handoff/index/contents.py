@@ -6,11 +6,10 @@ import stat
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, cast
 
-from handoff import __version__
 from handoff.base.progress import shown
 from handoff.base.times import CLOCK_SLACK, epoch
 from handoff.errors import HandoffError, problem
-from handoff.home import state
+from handoff.home import cache
 from handoff.home.config import Config
 from handoff.index.damage import broken, plain_damage
 from handoff.index.layout import INFO, Entry, kind_of, read_ref, writer_of
@@ -84,7 +83,7 @@ def read_index(config: Config) -> IndexState:
             raise broken(config, cause)
         if not (head := read_ref(config.store)):
             return IndexState(None, {})
-        cached = _cached(config)
+        cached = cache.load(config, "view") or {}
         if cached.get("head") == head:
             return IndexState(head, cached["entries"])
         from handoff.index.store import Store
@@ -105,11 +104,11 @@ def index_at(store: Store, commit: str) -> IndexState:
 
 
 @shown("Reading the index")
-def load_entries(store: Store, commit: str, cache: str, wanted: Callable[[str], bool]) -> dict[str, Loaded]:
+def load_entries(store: Store, commit: str, name: str, wanted: Callable[[str], bool]) -> dict[str, Loaded]:
     """The wanted files of a commit, validated. Only those that are not in the named cache are read."""
     config = store.config
     entries: dict[str, Loaded] = {}
-    known = (cached := _cached(config, cache)).get("entries", {})
+    known = (cached := cache.load(config, name) or {}).get("entries", {})
     looks = {loaded["seen_at"] for loaded in known.values()}
     for path, entry in store.files(commit).items():
         if not wanted(path):
@@ -121,15 +120,9 @@ def load_entries(store: Store, commit: str, cache: str, wanted: Callable[[str], 
         loaded = entries[path] = _load(store, kind, path, entry)
         if kind == "snapshot" and loaded["values"] and writer_of(path) != config.host:
             loaded["clock"] = on_arrival(loaded["values"][0], config.now, known.get(path, {}).get("clock"), looks)
-    if not config.dry_run and (cached.get("head") != commit or entries.keys() - known.keys()):
-        cached = {"version": __version__, "head": commit, "entries": entries}
-        state.save_cache(config.path("cache", f"{cache}.json"), cached)
+    if cached.get("head") != commit or entries.keys() - known.keys():
+        cache.save(config, name, {"head": commit, "entries": entries}, is_checked=True)
     return entries
-
-
-def _cached(config: Config, cache: str = "view") -> dict[str, Any]:
-    cached = state.load_cache(config.path("cache", f"{cache}.json"))
-    return cached if cached.get("version") == __version__ else {}
 
 
 def _load(store: Store, kind: str, path: str, entry: Entry) -> Loaded:

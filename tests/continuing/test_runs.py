@@ -393,7 +393,7 @@ def test_the_records_of_earlier_releases_open(home, shop, stored, outcome):
     fields |= {"folder": str(shop), "checkout": str(shop), "stops": [], "before": tasks(home)[0], "streak": 0}
     fields |= {"started_at": "2026-12-25T12:00:00Z", "began": time.time(), "state": stored, "epoch": taken["epoch"]}
     fields |= {"session": OTHER, "pid": 0, "pid_seen": 0, "ended_at": None, "detail": "", "files": [], "last_words": ""}
-    state.save_cache(str(home.handoff / "runs" / taken["task"] / "1.json"), fields)
+    state.save_checked(str(home.handoff / "runs" / taken["task"] / "1.json"), fields)
     assert last_run(home)["outcome"] == outcome
     assert "Which files changed is not known" in home.run("board").stdout
     assert go(home, shop)["action"] == ("take_over" if stored == "running" else "none")

@@ -138,7 +138,7 @@ def test_its_hooks_run_and_uninstalling_restores_the_settings(home, stored):
 def test_the_board_has_its_runs(home):
     stored = Stored(home, "0.3.0")
     for path in map(str, home.handoff.glob("runs/*/*.json")):  # the board shows a week of them, by the real clock
-        state.save_cache(path, state.load_cache(path) | {"began": time.time()})
+        state.save_checked(path, state.load_checked(path) | {"began": time.time()})
     runs = {run["title"]: (run["outcome"], run["in_terminal"]) for run in stored.json("board --offline")["runs"]}
     assert runs == {"Write the post": ("ended", False), "Check the links": ("ended", True)}
 

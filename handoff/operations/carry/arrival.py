@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from handoff.base.times import epoch
 from handoff.errors import HandoffError
-from handoff.home import state
+from handoff.home import cache
 from handoff.home.config import Config
 from handoff.operations.carry import lineage
 from handoff.operations.carry.filtering import Judge
@@ -21,7 +21,7 @@ from handoff.rules.actors import HUMAN, named
 if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark
 
-_NOT_IN_CHECKOUT = "cache", "not-in-checkout.json"  # by capture, the occasion on which its checkout lacked it
+_NOT_IN_CHECKOUT = "not-in-checkout"  # by capture, the occasion on which its checkout lacked it
 
 
 def reasons_to_drop(seen: Observation, waiting: list[Mark], tasks: dict[str, list[Card]]) -> Iterator[tuple[str, str]]:
@@ -70,7 +70,7 @@ def _went_on_with(seen: Observation, mark: Mark, top: str) -> bool:
 
 def _still_shows(config: Config, top: str, mark: Mark, occasion: float) -> bool:
     """A checkout that lacks the work is read again only on another `occasion`."""
-    lacking = state.load_cache(path := config.path(*_NOT_IN_CHECKOUT))
+    lacking = cache.load(config, _NOT_IN_CHECKOUT) or {}
     if lacking.get(mark["mark"]) == occasion or not os.path.isdir(top):
         return False
     try:
@@ -80,5 +80,5 @@ def _still_shows(config: Config, top: str, mark: Mark, occasion: float) -> bool:
                 return True
     except HandoffError:  # a checkout that cannot be read is no proof
         return False
-    state.save_cache(path, lacking | {mark["mark"]: occasion})
+    cache.save(config, _NOT_IN_CHECKOUT, lacking | {mark["mark"]: occasion})
     return False

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 from handoff.base.times import DAY, epoch
 from handoff.errors import HandoffError
-from handoff.home import state
-from handoff.home.forgotten import holds_forgotten
+from handoff.home import cache
 from handoff.index.layout import digest_path
 from handoff.index.store import Store
 from handoff.operations.carry import storage
-from handoff.operations.scan.conversation import cache_path, digest_of
+from handoff.operations.scan.conversation import cache_name, digest_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.work_tree import work_tree_of
 from handoff.operations.tasks import files
@@ -72,14 +71,13 @@ def _carried(seen: Observation, session: StoppedSession, card: Card | None) -> D
     holders = [mark["mark"] for mark in marks if mark["carried"].get("conversation") == stop_name(session)]
     if not holders:
         return None
-    path = cache_path(config, holders[-1])
-    if not (text := state.load_cache(path).get("packed")):
+    name = cache_name(holders[-1])
+    if not (text := cache.load(config, name)):
         if config.offline and holders[-1] not in storage.held(config):
             return None
         try:
             text = storage.get(config, holders[-1], timeout=_FETCH_WAIT).conversation
         except HandoffError:
             return None
-        if not holds_forgotten(config, text):
-            state.save_cache(path, {"packed": text})
+        cache.save(config, name, text)
     return _unpacked(text, session)

@@ -75,7 +75,7 @@ class Record(NamedTuple):
 
 def load(path: str) -> Record | None:
     """Returns None for one that is missing or damaged."""
-    if not (saved := state.load_cache(path)):
+    if not (saved := state.load_checked(path)):
         return None
     in_git = {name: Entry(*entry) for name, entry in saved["in_git"].items()}
     repository = saved["repository"] and Repository.from_json(*saved["repository"])

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from handoff.agents import project
 from handoff.agents.scan import File, Scan
-from handoff.agents.table import VERSION
+from handoff.agents.table import FORMAT
 from handoff.base.progress import shown
 from handoff.base.text import publishable
-from handoff.home import state
+from handoff.home import cache
 from handoff.home.config import Config
-from handoff.home.forgotten import holds_forgotten
 from handoff.rules.launching import is_launch_prompt
-from handoff.rules.snapshots import RECENT
 
 if TYPE_CHECKING:
     from typing import TypedDict
@@ -35,6 +31,7 @@ if TYPE_CHECKING:
         sources: list[object]  # `Scan.other_sources` at the time
 
 
+DIGESTS = "digests"
 _OUTLINE = "outline"  # among a file's facts
 
 
@@ -96,20 +93,19 @@ def _read(config: Config, scan: Scan, session: str, file: File) -> tuple[Digest 
     from handoff.home import hook_log
     from handoff.rules.digest import fold
 
-    path = cache_path(config, f"{scan.agent}/{session}")
-    key = [VERSION, file.path, file.size, file.modified, scan.other_sources(session, file)]
-    cached = state.load_cache(path)
-    if cached.get("key") != key:
-        plans: list[str] = []
-        try:
-            digest = fold(_noting_plans(conversation_of(scan, session, file), plans))
-        except Exception as error:  # the brief then has what the scan found, and says so
-            hook_log.log_traceback(config, scan.agent, "conversation", error)
-            return None, []
-        cached = {"key": key, "digest": digest, "plans": list(map(publishable, plans))}
-        if not config.dry_run and not holds_forgotten(config, cached):
-            state.save_cache(path, cached)
-    return cached["digest"], cached["plans"]
+    name = cache_name(f"{scan.agent}/{session}")
+    key = [FORMAT, file.path, file.size, file.modified, scan.other_sources(session, file)]
+    if cached := cache.load(config, name, key):
+        return cached["digest"], cached["plans"]
+    plans: list[str] = []
+    try:
+        digest = fold(_noting_plans(conversation_of(scan, session, file), plans))
+    except Exception as error:  # the brief then has what the scan found, and says so
+        hook_log.log_traceback(config, scan.agent, "conversation", error)
+        return None, []
+    plans = list(map(publishable, plans))
+    cache.save(config, name, {"digest": digest, "plans": plans}, key)
+    return digest, plans
 
 
 def conversation_of(scan: Scan, session: str, file: File) -> Iterator[Event]:
@@ -142,14 +138,8 @@ def _noting_plans(events: Iterator[Event], plans: list[str]) -> Iterator[Event]:
         yield event
 
 
-def cache_path(config: Config, name: str) -> str:
+def cache_name(subject: str) -> str:
+    """Returns the name under which the digest of a session or a capture is cached."""
     import hashlib
 
-    return config.path("cache", "digests", f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json")
-
-
-def drop_old_digests(config: Config) -> None:
-    with suppress(OSError), os.scandir(config.path("cache", "digests")) as entries:
-        for entry in entries:
-            if entry.stat().st_mtime < time.time() - RECENT:
-                os.unlink(entry.path)
+    return f"{DIGESTS}/{hashlib.sha256(os.fsencode(subject)).hexdigest()[:32]}"

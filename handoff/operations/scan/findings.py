@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 import os
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from handoff.agents import project
 from handoff.base.progress import shown
 from handoff.base.times import epoch
-from handoff.home import state
+from handoff.home import cache
 from handoff.home.config import Config
-from handoff.operations.scan.conversation import drop_old_digests, with_work
+from handoff.operations.scan.conversation import DIGESTS, with_work
 from handoff.operations.scan.observation import FINDINGS, Observation
 from handoff.operations.scan.work_tree import work_tree_of
 from handoff.rules.listing import all_sessions, left_open, standing, stop_name
+from handoff.rules.snapshots import RECENT
 
 if TYPE_CHECKING:
     from handoff.formats.results import ListedSession, Matter
@@ -45,16 +45,16 @@ def note_findings(seen: Observation) -> dict[str, list[Matter]]:
         else:
             found = {name: matters for name, matters in found.items() if name not in names}
     seen.local.table.save()
-    drop_old_digests(config)
-    state.save_cache(config.path(*FINDINGS), found)
+    cache.drop_older(config, DIGESTS, RECENT)
+    cache.save(config, FINDINGS, found, is_checked=True)
     return found
 
 
 def note_findings_if_due(seen: Observation) -> None:
     """For a job that is repeated every few seconds."""
-    fleet, path = seen.fleet(), seen.config.path(*FINDINGS)
+    fleet = seen.fleet()
     own = {stop_name(session) for session in standing(fleet, all_sessions(fleet)) if session["host"] == fleet.host}
-    if own and (own - fleet.findings().keys() or abs(time.time() - _changed_at(path)) > _FRESH):
+    if own and (own - fleet.findings().keys() or cache.age_of(seen.config, FINDINGS) > _FRESH):
         note_findings(seen)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.agents.scan import Needs, Scope
 from handoff.base.progress import shown
 from handoff.base.times import span
-from handoff.home import state
+from handoff.home import cache
 from handoff.home.config import Config
 from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import snapshot_path
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from handoff.formats.model import Snapshot
     from handoff.formats.results import Problem
 
-FINDINGS = ("cache", "findings.json")
+FINDINGS = "findings"
 
 
 class Observation(NamedTuple):
@@ -51,7 +51,7 @@ class Observation(NamedTuple):
             labels=self.local.labels,
             skews=skews,
             remote=freshness.remote_state(config),
-            findings=lambda: state.load_cache(config.path(*FINDINGS)),
+            findings=lambda: cache.load(config, FINDINGS) or {},
             person=config.person,
         )
 
