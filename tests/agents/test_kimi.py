@@ -11,7 +11,7 @@ from support import refusal
 from handoff import api
 from handoff.agents import agent_named
 from handoff.agents.kimi.acp import unbind
-from handoff.agents.kimi.events import events_in
+from handoff.agents.kimi.events import read_events
 from handoff.formats.conversation import Goal, Picture, Request, Skill, Summary, Todos
 from handoff.home.config import Config
 from handoff.operations.scan.observation import look
@@ -60,12 +60,13 @@ def test_its_permission_and_standby(home, case, expected):
     assert (kimi.permission_of(session, file), kimi.standby(scan, session, file)) == expected
 
 
-def test_a_prompt_can_bring_skills_and_pictures_and_a_goal_can_be_cleared():
+def test_a_prompt_can_bring_skills_and_pictures_and_a_goal_can_be_cleared(home):
     origin = {"kind": "user", "skillActivations": [{"skillName": "lint", "skillPath": "/s/lint/SKILL.md"}]}
     urls = "data:image/png;base64,AAAA", "blobref:image/jpeg;0a1b"
     content = [{"text": "Its body"}, {"text": "Like this"}, *({"imageUrl": {"url": url}} for url in urls)]
     prompt = {"type": "context.append_message", "message": {"origin": origin, "content": content}}
-    assert list(events_in([prompt, {"type": "goal.create", "objective": "Ship"}, {"type": "goal.clear"}])) == [
+    wire = home.write("wire.jsonl", [prompt, {"type": "goal.create", "objective": "Ship"}, {"type": "goal.clear"}])
+    assert list(read_events(str(wire))) == [
         Request("Like this"),
         Picture("image/png", "AAAA"),
         Picture("image/jpeg", source=urls[1]),

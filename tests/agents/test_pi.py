@@ -7,6 +7,7 @@ from conversations import events_of, events_of_case, outcomes, paths, texts
 
 from handoff import api
 from handoff.agents import agent_named
+from handoff.agents.pi.events import read_events
 from handoff.agents.scan import File
 from handoff.formats.conversation import Request, Summary
 
@@ -95,3 +96,9 @@ def test_the_extension_goes_where_the_variable_says_and_leaves_nothing(home):
     assert [(path.name, path.read_text("utf-8")) for path in home.path.glob("pi/**/*") if path.is_file()] == [
         ("settings.json", "{ }")
     ]
+
+
+def test_an_attached_file_is_no_part_of_the_request(home):
+    text = '<file name="/work/notes.md">\nMy salary is <b>low</b>\n</file>\nTidy these notes'
+    entry = {"type": "message", "id": "a", "parentId": None, "message": {"role": "user", "content": text}}
+    assert list(read_events(str(home.write("session.jsonl", [entry])))) == [Request("Tidy these notes")]

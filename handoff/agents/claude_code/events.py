@@ -5,18 +5,10 @@ from collections.abc import Iterator
 from handoff.agents.claude_code.history import standing_records
 from handoff.agents.claude_code.requests import SUMMARY, command_in, is_from_person, request_in, text_in, typed
 from handoff.agents.claude_code.tools import Tools
-from handoff.agents.scan import File, Scan
 from handoff.agents.shared.events import SKILL_FOLDER, normalised, picture, skill
 from handoff.agents.shared.jsonl import Record, blocks, mapping, string, text_of
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Goal, Plan, Reply, Request, Summary
-
-
-def read(scan: Scan, session: str, file: File) -> Iterator[Event]:
-    if not file.path.endswith(".jsonl"):
-        return
-    earlier = scan.earlier.get(session)
-    yield from read_events(file.path, earlier.path if earlier else None)
 
 
 def read_events(path: str, earlier: str | None = None) -> Iterator[Event]:

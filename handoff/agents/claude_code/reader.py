@@ -70,9 +70,12 @@ def _worktree_first(folders: list[str]) -> list[str]:
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator["Event"]:
-    from handoff.agents.claude_code import events
+    from handoff.agents.claude_code.events import read_events
 
-    return events.read(scan, session, file)
+    if not file.path.endswith(".jsonl"):  # only the app's record is left of it
+        return iter(())
+    earlier = scan.earlier.get(session)
+    return read_events(file.path, earlier.path if earlier else None)
 
 
 _OWN_WORDS = (

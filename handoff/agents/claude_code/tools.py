@@ -9,8 +9,8 @@ from handoff.agents.shared.jsonl import Record, mapping, string, text_of
 from handoff.agents.shared.tool_events import OpenCalls, ToolNames, notifications, todos
 from handoff.formats.conversation import Event, Outcome, Plan, Request, ToolCall, ToolResult
 
-EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-HARMLESS = (
+_EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_HARMLESS = (
     *("Read", "Glob", "Grep", "LS", "LSP", "NotebookRead", "WebFetch", "WebSearch", "ToolSearch", "Skill", "TodoWrite"),
     *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet"),
     *("TaskOutput", "BashOutput"),
@@ -19,7 +19,7 @@ _MAIN_ARGUMENTS = (
     *("file_path", "notebook_path", "pattern", "url", "query"),
     *("title", "subject", "description", "skill", "command"),
 )
-_TOOLS = ToolNames(("Bash", "PowerShell"), EDITORS, HARMLESS, _MAIN_ARGUMENTS)
+_TOOLS = ToolNames(("Bash", "PowerShell"), _EDITORS, _HARMLESS, _MAIN_ARGUMENTS)
 _REFUSED = "The user doesn't want to"
 _NEVER_RAN = (_REFUSED, "<tool_use_error>", "Permission to use ", "Permission for this ", "PreToolUse:")
 _FEEDBACK = r"(?s)the user said:\n(?!The user wants to clarify)(.*?)(?:\n\nNote: The user's next message.*)?$"
@@ -42,7 +42,7 @@ class Tools:
 
     def answered(self, result: Record, entry: Record, at: float) -> Iterator[Event]:
         call, text = self._calls.answered(string(result.get("tool_use_id"))), text_of(result.get("content"))
-        details, outcome = mapping(entry.get("toolUseResult")), outcome_of(entry, result)
+        details, outcome = mapping(entry.get("toolUseResult")), _outcome_of(entry, result)
         yield ToolResult(call.id, outcome, text)
         if task := string(details.get("backgroundTaskId")):
             self._calls.in_background(task, call)
@@ -91,7 +91,7 @@ class Tools:
             yield from self._calls.stopped(task)
 
 
-def outcome_of(entry: Record, result: Record) -> Outcome:
+def _outcome_of(entry: Record, result: Record) -> Outcome:
     is_error = result.get("is_error")
     text = text_of(result.get("content")) if is_error else ""
     details = mapping(entry.get("toolUseResult"))

@@ -33,7 +33,6 @@ _NOT_PROMPTS = ("<command-", "<local-command-", "<bash-", "<task-notification")
 _INJECTED = ("skipRun", "isMeta", "isCompactInternal", "isCompacted", "isSummary", "teammateMessage")
 _REMINDER = re.compile(r"(?s)<system-reminder\b.*?(?:</system-reminder>|\Z)")
 _COMMAND = re.compile(r"(?s)<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</command-args>)?")
-EDITORS = ("Write", "Edit", "MultiEdit")
 
 
 def _failure(entry: Record, at: float) -> Failure | None:

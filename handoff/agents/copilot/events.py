@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from handoff.agents.copilot.session import is_by_model
-from handoff.agents.shared import whole_file
 from handoff.agents.shared.events import answer, normalised, picture
 from handoff.agents.shared.jsonl import Record, blocks, mapping, string
 from handoff.agents.shared.tool_events import OpenCalls, ToolNames, outcome_of_exit
+from handoff.agents.shared.whole_file import records
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Goal, Plan, Reply, Request, Skill, Summary, ToolResult
 
@@ -24,12 +24,8 @@ _RUNNING = re.compile(r"<command (?:started in [a-z ]*background )?with shellId:
 _EXITED = re.compile(r"<shellId: (\S+) completed with exit code (-?\d{1,10})>\Z")
 
 
-def records(path: str) -> Iterator[Record]:
-    return whole_file.records(path)
-
-
-def events_in(entries: Iterable[Record]) -> Iterator[Event]:
-    return normalised(_events(entry for entry in entries if "agentId" not in entry))
+def read_events(path: str) -> Iterator[Event]:
+    return normalised(_events(entry for entry in records(path) if "agentId" not in entry))
 
 
 def _events(entries: Iterable[Record]) -> Iterator[Event]:

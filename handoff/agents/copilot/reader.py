@@ -41,9 +41,9 @@ def about(scan: Scan, session: str, file: File) -> About:
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
-    from handoff.agents.copilot.events import events_in, records
+    from handoff.agents.copilot.events import read_events
 
-    return events_in(records(file.path))
+    return read_events(file.path)
 
 
 READER = Reader(scan, about, _events, folder.todo_list, read_timeline)

@@ -27,7 +27,6 @@ from handoff.base.text import headline
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
-EDITORS = ("write_file", "replace")
 _NUDGES = ("Please continue.", "System: Please continue.")
 _INJECTED = (
     "Here is the user's editor context",

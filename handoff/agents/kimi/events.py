@@ -1,7 +1,7 @@
 """A Kimi Code session as events."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from handoff.agents.shared.events import answer, normalised, picture
 from handoff.agents.shared.jsonl import Record, blocks, mapping, record, string, text_of
@@ -21,7 +21,7 @@ _EXIT = re.compile(r"Command failed with exit code: (-?\d{1,10})\.")
 _STORED_PICTURE = re.compile(r"blobref:([^;]+);")
 
 
-def standing_records(path: str) -> Iterator[Record]:
+def _standing_records(path: str) -> Iterator[Record]:
     """Yields what was not undone. An undo is a switch to a new branch, which names the last line that it keeps."""
     undone: set[int] = set()
     for number, (_, line) in enumerate(lines(path), 1):
@@ -34,9 +34,9 @@ def standing_records(path: str) -> Iterator[Record]:
             yield record(line)
 
 
-def events_in(records: Iterable[Record]) -> Iterator[Event]:
+def read_events(path: str) -> Iterator[Event]:
     calls = OpenCalls()
-    return normalised(event for entry in records for event in _of_record(entry, calls))
+    return normalised(event for entry in _standing_records(path) for event in _of_record(entry, calls))
 
 
 def _of_record(entry: Record, calls: OpenCalls) -> Iterator[Event]:

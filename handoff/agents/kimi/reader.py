@@ -64,9 +64,9 @@ def about(scan: Scan, session: str, file: File) -> About:
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
-    from handoff.agents.kimi.events import events_in, standing_records
+    from handoff.agents.kimi.events import read_events
 
-    return events_in(standing_records(file.path))
+    return read_events(file.path)
 
 
 _OWN_WORDS = r"^todo$|^APIProvider\w+Error$"

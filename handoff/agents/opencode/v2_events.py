@@ -16,7 +16,7 @@ from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request,
 
 _MESSAGES = f"""
     SELECT id, type, data FROM session_message
-    WHERE session_id = ? AND seq < ? AND type LIKE ? AND length(CAST(data AS BLOB)) <= {MAX_LINE} ORDER BY seq """
+    WHERE session_id = ? AND seq < ? AND length(CAST(data AS BLOB)) <= {MAX_LINE} ORDER BY seq """
 _OUTCOMES: dict[str, Outcome] = {
     "aborted": "interrupted",
     "tool.interrupted": "interrupted",
@@ -26,27 +26,20 @@ _OUTCOMES: dict[str, Outcome] = {
 
 def read_events(path: str, session: str) -> Iterator[Event]:
     with read_only(path, TABLES) as database:
-        _, folder, end = outline(database, session)
-        rows = database.execute(_MESSAGES, [session, end, "%"])
+        folder, end = _folder_and_end(database, session)
+        rows = database.execute(_MESSAGES, [session, end])
         events = (event for id, kind, data in rows for event in _of_message(id, kind, embedded(data)))
         yield from normalised(chain([Folder(folder)], events))
 
 
-def outline(database: Connection, session: str) -> tuple[str, str, float]:
-    """Its title and folder, and the `seq` from which it was undone. Those rows stay until the next prompt."""
-    query = "SELECT title, directory, revert FROM session_v2 WHERE id = ?"
-    title, folder, revert = map(string, database.execute(query, [session]).fetchone() or (None, None, None))
+def _folder_and_end(database: Connection, session: str) -> tuple[str, float]:
+    """Returns its folder, and the `seq` from which it was undone. Those rows stay until the next prompt."""
+    query = "SELECT directory, revert FROM session_v2 WHERE id = ?"
+    folder, revert = map(string, database.execute(query, [session]).fetchone() or (None, None))
     undone = database.execute(
         "SELECT seq FROM session_message WHERE id = ?", [string(embedded(revert).get("messageID"))]
     )
-    return title, folder, next((seq for (seq,) in undone), math.inf)
-
-
-def by_message(
-    database: Connection, session: str, folder: str, end: float, kind: str = "%", order: str = "ASC"
-) -> Iterator[Iterator[Event]]:
-    for id, type, data in database.execute(_MESSAGES + order, [session, end, kind]):
-        yield normalised([Folder(folder), *_of_message(id, type, embedded(data))])
+    return folder, next((seq for (seq,) in undone), math.inf)
 
 
 def _of_message(id: str, kind: str, message: Record) -> Iterator[Event]:

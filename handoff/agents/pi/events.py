@@ -1,7 +1,7 @@
 """A session of pi as events."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from handoff.agents.shared.events import normalised, picture
 from handoff.agents.shared.jsonl import Record, blocks, mapping, record, string, text_of
@@ -12,12 +12,12 @@ from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request,
 
 _TOOLS = ToolNames(("bash", "powershell"), ("edit", "write"), ("read", "grep", "find", "ls", "tool_search"))
 _SKILL = re.compile(r'(?s)<skill name="([^"]+)" location="([^"]*)">\n(.*?)\n</skill>(.*)')
-# A picture that is named on the command line. A text file's tag is followed by a newline and the text.
-_PICTURE_TAG = re.compile(r'(?m)^<file name="[^"]*">(?!\n)[^<]*</file>$')
+# The files that are named on the command line come before what was typed. A picture's tag is on one line.
+_ATTACHED_FILE = re.compile(r'(?ms)^<file name="[^"\n]*">(?:\n.*?\n|[^<\n]*)</file>$')
 _EXIT = re.compile(r"Command exited with code (-?\d{1,10})")
 
 
-def standing_records(path: str) -> Iterator[Record]:
+def _standing_records(path: str) -> Iterator[Record]:
     """Yields the header, and the branch that ends in the last entry."""
     offsets: list[int] = []
     links: list[Link] = []
@@ -34,8 +34,8 @@ def standing_records(path: str) -> Iterator[Record]:
             yield record_at(file, offsets[number])
 
 
-def events_in(records: Iterable[Record]) -> Iterator[Event]:
-    return normalised(event for entry in records for event in _of_record(entry))
+def read_events(path: str) -> Iterator[Event]:
+    return normalised(event for entry in _standing_records(path) for event in _of_record(entry))
 
 
 def _of_record(entry: Record) -> Iterator[Event]:
@@ -61,7 +61,7 @@ def _of_prompt(message: Record, text: str, at: float) -> Iterator[Event]:
         yield Request(f"/skill:{name} {arguments.strip()}", at=at)
         yield Skill(name, path, instructions)
     else:
-        yield Request(_PICTURE_TAG.sub("", text), at=at)
+        yield Request(_ATTACHED_FILE.sub("", text), at=at)
     for part in blocks(message.get("content")):
         if part.get("type") == "image":
             yield from picture(part.get("mimeType"), part.get("data"))

@@ -53,9 +53,9 @@ def about(scan: Scan, session: str, file: File) -> About:
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
-    from handoff.agents.pi.events import events_in, standing_records
+    from handoff.agents.pi.events import read_events
 
-    return events_in(standing_records(file.path))
+    return read_events(file.path)
 
 
 READER = Reader(scan, about, _events, timeline=read_timeline)

@@ -22,7 +22,7 @@ _AFTER_SUMMARY = "\n\nResume the prior task using the summary above."
 _IN_BACKGROUND = re.compile(r"Background shell started\.\nid: (\S+)")
 
 
-def standing_records(path: str) -> Iterator[Record]:
+def _standing_records(path: str) -> Iterator[Record]:
     """Yields what was not rewound. The record of a rewind has for its parent the last one that is kept."""
     rewound = _rewound(path) if holds(path, b'"rewind"') else set()
     return (entry for number, entry in enumerate(records(path)) if number not in rewound)
@@ -39,8 +39,8 @@ def _rewound(path: str) -> set[int]:
     return dropped
 
 
-def events_in(entries: Iterable[Record]) -> Iterator[Event]:
-    return normalised(_events(entries))
+def read_events(path: str) -> Iterator[Event]:
+    return normalised(_events(_standing_records(path)))
 
 
 def _events(entries: Iterable[Record]) -> Iterator[Event]:

@@ -76,9 +76,9 @@ def about(scan: Scan, session: str, file: File) -> About:
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
-    from handoff.agents.qwen.events import events_in, standing_records
+    from handoff.agents.qwen.events import read_events
 
-    return events_in(standing_records(file.path))
+    return read_events(file.path)
 
 
 def _its_todos(scan: Scan, session: str, file: File) -> list[str]:
