@@ -36,7 +36,7 @@ def files(home, bare):
     home.sync()
     answers(home)
     found = {path: path.read_bytes() for top in ("cache", "state") for path in files_in(home.handoff / top)}
-    assert {"records.db", "records.backup", "claude-code.json", "view.json"} <= {path.name for path in found}
+    assert {"records", "records.backup", "roots.json", "claude-code.json", "view"} <= {path.name for path in found}
     return found
 
 

@@ -1,7 +1,6 @@
 """Which folders to scan for an agent, and whose account each one is."""
 
 import os
-from contextlib import suppress
 from typing import NamedTuple
 from zlib import crc32
 
@@ -9,8 +8,10 @@ from handoff.agents import REGISTRY, signs_of
 from handoff.agents.agent import Agent
 from handoff.base.text import headline
 from handoff.errors import HandoffError
-from handoff.home import records, state_db
+from handoff.home import state
 from handoff.home.config import Config
+
+_REMEMBERED = "state", "roots.json"  # it is a file of its own, which people delete to forget those folders
 
 
 class Root(NamedTuple):
@@ -25,7 +26,7 @@ def absent_agents(config: Config) -> set[str]:
     def exists(sign: str) -> bool:
         return bool(config.env.get(sign[1:])) if sign[0] == "$" else os.path.lexists(config.expand(sign))
 
-    named = {*(config.settings.get("agents") or ()), *state_db.read(config, records.ROOTS)}
+    named = {*(config.settings.get("agents") or ()), *_remembered(config)}
     return {name for name in REGISTRY.keys() - named if (signs := signs_of(name)) and not any(map(exists, signs))}
 
 
@@ -90,13 +91,16 @@ def _seen_before(config: Config, agent: str, active: str) -> list[str]:
 
     A hook may see a variable that the next shell does not, and their scans would otherwise undo each other.
     """
-    known = _existing(config, state_db.read(config, records.ROOTS).get(agent, []))
-    if active not in known and os.path.isdir(active):
-        with suppress(OSError), state_db.changing(config, records.ROOTS) as roots:
-            folders = dict.fromkeys([*_existing(config, roots.get(agent, [])), active])
-            roots[agent] = [config.shorten(path) for path in folders]
+    remembered = _remembered(config)
+    known = [path for path in map(config.expand, remembered.get(agent, ())) if os.path.isdir(path)]
+    if active not in known and os.path.isdir(active) and not config.dry_run:
+        state.save(
+            config.path(*_REMEMBERED), {**remembered, agent: [config.shorten(path) for path in [*known, active]]}
+        )
     return known
 
 
-def _existing(config: Config, folders: list[str]) -> list[str]:
-    return [path for path in map(config.expand, folders) if os.path.isdir(path)]
+def _remembered(config: Config) -> dict[str, list[str]]:
+    stored = state.load(config.path(*_REMEMBERED))
+    lists = {agent: paths for agent, paths in stored.items() if isinstance(paths, list)}
+    return {agent: [path for path in paths if isinstance(path, str)] for agent, paths in lists.items()}

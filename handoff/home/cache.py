@@ -37,7 +37,7 @@ def save(places: Places, name: str, value: Any, key: object = None, is_checked: 
     """
     if places.dry_run:
         return
-    if not is_checked and (forgotten := forgotten_here(places)) and forgotten.is_in(value):
+    if not is_checked and (forgotten := forgotten_here(places)) and forgotten.is_in([key, value]):
         return
     body = marshal.dumps(value)
     with suppress(OSError):

@@ -100,8 +100,6 @@ SALTS = Record("salts", str)
 
 # Scanning
 
-# By agent, the folders that were its active one in any run.
-ROOTS = Record("roots", list[str])
 # By an agent's own folder, the folders outside it in which it keeps sessions.
 SESSION_FOLDERS = Record("session-folders", list[SessionFolder])
 # By an agent's own folder, the databases that the client's variable has named.

@@ -1,16 +1,14 @@
-"""Keeps the `records` in one SQLite file, a row for each. Reading never writes, so it works in a read-only home.
+"""Keeps the `records` in one file, a line for each. Reading takes no lock and never writes.
 
-Each row has a checksum, so a value that is read is exactly one that was written. A second file backs up the records
-that are not transient, and stands in for a row that is missing and for a database that is damaged or out of reach.
+Each line has a checksum, so a value that is read is exactly one that was written. A second file backs up the records
+that are not transient, and stands in for a line that is missing or damaged. Every scan reads several records, so
+this is a plain file: SQLite's import alone would cost more than all of those reads.
 """
 
-import _thread
-import errno
 import json
 import os
-import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TypeVar
 from zlib import crc32
 
@@ -22,27 +20,13 @@ from handoff.home.records import Record
 V = TypeVar("V")
 _Rows = dict[str, bytes]  # by a record's name, its entries as JSON
 
-DATABASE = "state", "records.db"
+FILE = "state", "records"
 BACKUP = "state", "records.backup"
-_LOCK = "state", "records.lock"
-_READERS_WAIT, _WRITERS_WAIT = 1, 20  # seconds
-_HEADER = 28  # the bytes of an SQLite file up to the end of its change counter
-
-# Closing any descriptor of a file ends all of this process's SQLite locks on it, so one thread at a time has it open.
-_file_in_use = _thread.allocate_lock()
-_last_read: tuple[object, _Rows] = None, {}  # the rows, and the version of the files that they came from
+_WRITERS_WAIT = 20  # seconds
 
 
 def read(places: Places, record: Record[V]) -> dict[str, V]:
-    """Returns a record's entries. All records are loaded at once, and again only after a change."""
-    global _last_read
-    version = _version(places)
-    known_version, rows = _last_read
-    if version != known_version:
-        rows, stored = _load(places)
-        if stored is not None:
-            _last_read = version, rows
-    return _entries(rows, record)
+    return _entries(_load(places), record)
 
 
 @contextmanager
@@ -55,13 +39,12 @@ def changing(places: Places, record: Record[V]) -> Iterator[dict[str, V]]:
         yield read(places, record)
         return
     with _locked(places):
-        rows, stored = _load(places)
+        rows = _load(places)
         entries = _entries(rows, record)
         yield entries
         if entries != _entries(rows, record):
             rows[record.name] = _dump(entries)
-        if rows != stored:
-            _save(places, rows, stored or {})
+        _save(places, rows)
 
 
 def put(places: Places, record: Record[V], key: str, value: V) -> bool:
@@ -86,23 +69,21 @@ def replace(places: Places, record: Record[V], new: Mapping[str, V]) -> bool:
 
 
 def rewrite(places: Places) -> None:
-    """Writes both files anew, so that no byte of an earlier value is left in them."""
+    """Takes in the files of an earlier release, and leaves nothing in either file but the records as they are."""
     with _locked(places):
-        rows, _ = _load(places)
-        _save(places, rows, {})
+        _save(places, _load(places))
 
 
 def copy(places: Places, other: Places) -> None:
-    """Gives another home the same records. A copy of the file could be torn by a writer."""
-    rows, _ = _load(places)
+    """Gives another home the same records."""
     with _locked(other):
-        _save(other, rows, {})
+        _save(other, _load(places))
 
 
 def _locked(places: Places) -> system.Lock:
     places.make_home()
     os.makedirs(places.path("state"), 0o700, exist_ok=True)
-    return system.Lock(places.path(*_LOCK), wait=_WRITERS_WAIT)
+    return system.Lock(places.path("state", "records.lock"), wait=_WRITERS_WAIT)
 
 
 def _entries(rows: _Rows, record: Record[V]) -> dict[str, V]:
@@ -113,126 +94,38 @@ def _dump(entries: Mapping[str, object]) -> bytes:
     return json.dumps(entries, separators=(",", ":")).encode()
 
 
-def _version(places: Places) -> list[object]:
-    """Returns what changes whenever a record does. A file's time alone can be too coarse for that."""
-    folder = places.path("state")
-    version: list[object] = [folder]
-    try:
-        version.append(os.stat(folder).st_mtime_ns)
-        with _file_in_use:
-            descriptor = os.open(places.path(*DATABASE), system.READ_BYTES)  # `open` would double a read's cost
-            try:
-                version += os.fstat(descriptor).st_ctime_ns, os.read(descriptor, _HEADER)
-            finally:
-                os.close(descriptor)
-    except OSError:
-        return version
-    return version
-
-
-def _load(places: Places) -> tuple[_Rows, _Rows | None]:
-    """Returns all rows, and those that the database holds. The second is None if it is damaged or out of reach."""
+def _load(places: Places) -> _Rows:
     old = upgrading.old_records(places)  # first, since another process deletes their files once it has saved them
-    stored = _select(places)
-    rows = _backed_up(places) | (stored or {})
+    rows = _intact_rows(_content(places.path(*BACKUP))) | _intact_rows(_content(places.path(*FILE)))
     for record, entries in old.items():
         rows[record.name] = _dump(entries | _entries(rows, record))
-    return rows, stored
+    return rows
 
 
-def _select(places: Places) -> _Rows | None:
-    if not os.path.exists(places.path(*DATABASE)):
-        return {}
-    # Only a connection that may write can roll back what a killed writer has left.
-    mode = "ro" if places.dry_run else "rw"
+def _content(path: str) -> bytes:
     try:
-        with _connected(places.path(*DATABASE), mode, _READERS_WAIT) as database:
-            found = database.execute("SELECT name, CAST(ifnull(line, '') AS BLOB) FROM records").fetchall()
-    except (sqlite3.Error, UnicodeDecodeError):  # the second is an error that quotes a damaged schema
-        return None
-    rows = _intact(line for _, line in found)
-    is_sound = sorted(rows) == [name for name, _ in found]
-    return rows if is_sound else None
-
-
-def _backed_up(places: Places) -> _Rows:
-    try:
-        return _intact(system.read_bytes(places.path(*BACKUP)).split(b"\n"))
+        return system.read_bytes(path)
     except OSError:
-        return {}
+        return b""
 
 
-def _line(name: str, entries: bytes) -> bytes:
-    """Returns a row as both files hold it: a checksum, the name and the entries."""
-    content = b"%s %s" % (name.encode(), entries)
-    return b"%08x %s" % (crc32(content), content)
-
-
-def _intact(lines: Iterable[bytes]) -> _Rows:
+def _intact_rows(content: bytes) -> _Rows:
     rows = {}
-    for line in lines:
-        checksum, _, content = line.partition(b" ")
-        if content and checksum == b"%08x" % crc32(content):
-            name, _, entries = content.partition(b" ")
+    for line in content.split(b"\n"):
+        checksum, _, row = line.partition(b" ")
+        if row and checksum == b"%08x" % crc32(row):
+            name, _, entries = row.partition(b" ")
             rows[name.decode()] = entries
     return rows
 
 
-def _save(places: Places, rows: _Rows, stored: _Rows) -> None:
+def _save(places: Places, rows: _Rows) -> None:
     """Brings both files up to `rows`, the backup first. The caller holds the lock."""
     transient = {name for name, record in records.ALL.items() if record.is_transient}
     lasting = {name: entries for name, entries in rows.items() if name not in transient}
-    if not stored or lasting != _backed_up(places):
-        lines = (_line(name, entries) + b"\n" for name, entries in lasting.items())
-        system.replace_file(places.path(*BACKUP), b"".join(lines), sync=True)
-    changed = {name: entries for name, entries in rows.items() if stored.get(name) != entries}
-    try:
-        if not stored or not _update(places, changed):
-            _create(places, rows)
-    except sqlite3.Error as error:
-        raise OSError(errno.EIO, str(error), places.path(*DATABASE)) from None
+    for parts, kept in (BACKUP, lasting), (FILE, rows):
+        named = [b"%s %s" % (name.encode(), kept[name]) for name in sorted(kept)]
+        content = b"".join(b"%08x %s\n" % (crc32(row), row) for row in named)
+        if content != _content(places.path(*parts)):
+            system.replace_file(places.path(*parts), content, sync=True)
     upgrading.delete_old_files(places)
-
-
-def _update(places: Places, rows: _Rows) -> bool:
-    """Writes rows in place. Returns False if the file turns out to be damaged."""
-    try:
-        _insert(places.path(*DATABASE), rows)
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL):
-            raise
-        return False
-    return True
-
-
-def _create(places: Places, rows: _Rows) -> None:
-    """Puts a new database in the place of any that is there."""
-    path = places.path(*DATABASE)
-    partial = f"{path}.tmp"
-    for leftover in f"{partial}-journal", f"{path}-journal":
-        with suppress(FileNotFoundError):
-            os.unlink(leftover)
-    system.replace_file(partial, b"")  # SQLite would let others read a file that it creates
-    _insert(partial, rows)
-    system.replace(partial, path)
-
-
-def _insert(path: str, rows: _Rows) -> None:
-    lines = [(name, _line(name, entries)) for name, entries in rows.items()]
-    with _connected(path, "rw", _WRITERS_WAIT) as database:
-        database.execute("PRAGMA secure_delete = ON")
-        database.execute("PRAGMA synchronous = EXTRA")
-        database.execute("BEGIN IMMEDIATE")
-        database.execute("CREATE TABLE IF NOT EXISTS records (name TEXT PRIMARY KEY, line BLOB) WITHOUT ROWID")
-        database.executemany("REPLACE INTO records VALUES (?, ?)", lines)
-        database.execute("COMMIT")
-
-
-@contextmanager
-def _connected(path: str, mode: str, wait: float) -> Iterator[sqlite3.Connection]:
-    """The journal is SQLite's default, since a write-ahead log needs files that a reader may be unable to create."""
-    escaped = os.fsencode(path).hex("%")
-    with _file_in_use:
-        database = sqlite3.connect(f"file:%{escaped}?mode={mode}", timeout=wait, isolation_level=None, uri=True)
-        with closing(database):
-            yield database

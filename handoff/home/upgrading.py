@@ -31,7 +31,6 @@ _PLAIN_FILES: dict[str, Record[Any]] = {
     "hosts.json": records.HOSTS,
     "installed.json": records.INSTALLED,
     "refusals.json": records.REFUSALS,
-    "roots.json": records.ROOTS,
     "sync.json": records.SYNC,
     "unattended.json": records.UNATTENDED_SINCE,
     "waits.json": records.WAITS,

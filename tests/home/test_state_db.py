@@ -2,10 +2,8 @@
 
 import json
 import random
-import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 import traces
@@ -20,7 +18,7 @@ from handoff.home.places import Places
 from handoff.index.export import is_exported
 
 OPENING = """
-import os, sqlite3, sys
+import os, sys
 from handoff.base.deleting import remove_tree
 from handoff.home import records, state_db
 from handoff.home.config import Config
@@ -39,15 +37,8 @@ steps = iter(range(int(sys.argv[1])))
 def step(*_):
     if next(steps, None) is None:
         os.kill(os.getpid(), 9)
-sys.addaudithook(lambda event, _: event in ("os.rename", "os.remove", "os.rmdir", "sqlite3.connect") and step())
+sys.addaudithook(lambda event, _: event in ("os.rename", "os.remove", "os.rmdir") and step())
 state_db.put(places, records.CLOSED_STOPS, "new", "entry")
-"""
-# With so small a cache, SQLite writes to the file before the commit.
-DYING_IN_A_COMMIT = """
-database = sqlite3.connect(places.path(*state_db.DATABASE))
-database.execute("PRAGMA cache_size = 1")
-database.execute("UPDATE records SET line = zeroblob(500000)")
-os.kill(os.getpid(), 9)
 """
 ORDER = {"id": "0123456789abcdef"}
 
@@ -69,13 +60,13 @@ def files(home):
 
 
 def test_it_is_private_and_leaves_no_other_files(home, places):
-    assert files(home).keys() == {"records.db", "records.backup", "records.lock"}
+    assert files(home).keys() == {"records", "records.backup", "records.lock"}
     assert all(is_private(path.stat().st_mode) for path in home.handoff.glob("state/*"))
 
 
 def test_reading_and_dry_runs_create_nothing(home):
-    assert state_db.read(Places(home.env), records.ROOTS) == {}
-    state_db.put(Places(home.env, dry_run=True), records.ROOTS, "codex", ["/somewhere"])
+    assert state_db.read(Places(home.env), records.DATABASES) == {}
+    state_db.put(Places(home.env, dry_run=True), records.DATABASES, "codex", ["/somewhere"])
     assert not home.handoff.exists()
 
 
@@ -99,21 +90,21 @@ def test_a_read_sees_each_change_at_once(places):
 
 
 def test_processes_and_threads_lose_no_change_and_convert_once(home):
-    home.write(".handoff/state/roots.json", '{"codex": ["/old"]}')
+    home.write(".handoff/state/databases.json", '{"codex": ["/old"]}')
     places = Places(home.env)
 
     def count_here():
         for _ in range(20):
             with state_db.changing(places, records.FIRST_SEEN) as counts:
                 counts["all"] = counts.get("all", 0) + 1
-            assert state_db.read(places, records.ROOTS) == {"codex": ["/old"]}
+            assert state_db.read(places, records.DATABASES) == {"codex": ["/old"]}
 
     with ThreadPoolExecutor(5) as pool:
         jobs = [pool.submit(python, home, COUNTING) for _ in range(3)] + [pool.submit(count_here) for _ in range(2)]
     for job in jobs:
         job.result()
     assert state_db.read(places, records.FIRST_SEEN) == {"all": 100}
-    assert "roots.json" not in files(home)
+    assert "databases.json" not in files(home)
 
 
 def test_a_conversion_that_is_killed_at_any_step_loses_nothing(home):
@@ -132,23 +123,12 @@ def test_a_conversion_that_is_killed_at_any_step_loses_nothing(home):
         assert not list(home.path.glob(f"home-{step}/**/*.json"))
         if has_begun_deleting:
             break
-    assert step > 3
-
-
-def test_a_commit_that_was_killed_is_rolled_back_but_not_by_a_dry_run(home, places):
-    python(home, DYING_IN_A_COMMIT, status=KILLED)
-    left = files(home)
-    assert "records.db-journal" in left
-    assert state_db.read(Places(home.env, dry_run=True), records.ORDERS) == {"first": ORDER}
-    assert files(home) == left
-    assert state_db.read(places, records.EXPORTED) == {"head": "abc"}
+    assert step > 2
 
 
 def test_a_read_only_home_is_read_and_refuses_changes(home, places, read_only):
     script = "print(state_db.read(places, records.EXPORTED), state_db.put(places, records.EXPORTED, 'head', 'x'))"
     assert python(home, script, before=read_only).stdout == "{'head': 'abc'} False\n"
-    python(home, DYING_IN_A_COMMIT, status=KILLED)
-    assert python(home, "print(*state_db.read(places, records.ORDERS))", before=read_only).stdout == "first\n"
 
 
 def damages(data):
@@ -159,7 +139,7 @@ def damages(data):
         yield data[:place] + bytes([data[place] ^ chance.randrange(1, 256)]) + data[place + 1 :]
 
 
-@pytest.mark.parametrize("name", ["records.db", "records.backup"])
+@pytest.mark.parametrize("name", ["records", "records.backup"])
 def test_one_damaged_file_loses_no_lasting_record_and_the_next_change_mends_it(home, places, name):
     sound = files(home)
     for number, damaged in enumerate(damages(sound[name])):
@@ -170,14 +150,15 @@ def test_one_damaged_file_loses_no_lasting_record_and_the_next_change_mends_it(h
         assert state_db.read(places, records.ORDERS) == {"first": ORDER}, number
         assert state_db.put(places, records.EXPORTED, "head", "later"), number
         assert state_db.read(places, records.EXPORTED) == {"head": "later"}, number
-        assert all(b"0123456789abcdef" in files(home)[each] for each in ("records.db", "records.backup")), number
+        assert all(b"0123456789abcdef" in files(home)[each] for each in ("records", "records.backup")), number
 
 
 def test_an_order_to_forget_outlasts_a_row_that_is_lost(home):
     home.report(f"Invoice {traces.TEXT}")
     api.forget(text=traces.TEXT, env=home.env)
-    with closing(sqlite3.connect(home.handoff.joinpath(*state_db.DATABASE))) as database, database:
-        assert database.execute("DELETE FROM records WHERE name = 'orders'").rowcount == 1
+    path = home.handoff.joinpath(*state_db.FILE)
+    assert b" orders " in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b" orders ", b" lost "))
     home.report(f"Remind {traces.TEXT}")
     assert traces.on_machine(home) == []
 
@@ -189,7 +170,7 @@ def test_forget_leaves_no_byte_of_a_text_in_it(home):
         wait = {"at": seconds(0), "message": f"{traces.TEXT} is out of credit. " * number, "until": seconds(9)}
         state_db.put(places, records.WAITS, f"session-{number}", wait)
     state_db.put(places, records.CONFIRMED, "codex", [f"/work/{traces.TEXT}"])
-    assert {"state/records.db", "state/records.backup"} <= set(traces.on_machine(home))
+    assert {"state/records", "state/records.backup"} <= set(traces.on_machine(home))
     api.forget(text=traces.TEXT, env=home.env)
     assert traces.on_machine(home) == []
     assert list(state_db.read(places, records.WAITS)) == ["session-0"]

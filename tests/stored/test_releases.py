@@ -59,6 +59,7 @@ def as_known(found, expected):
             found = found | {"branch": None}
         return {key: as_known(found[key], expected[key]) for key in expected}
     if isinstance(found, list) and isinstance(expected, list):
+        assert len(found) == len(expected), (found, expected)
         return [as_known(*pair) for pair in zip(found, expected, strict=True)]
     return found
 
@@ -68,6 +69,7 @@ def contents(folder):
 
 
 def test_it_answers_as_that_release_did(stored):
+    stored.json("refresh")  # what was found uncommitted is only cached, and no cache outlasts an upgrade
     for line, expected in json.loads((stored.folder / "expected.json").read_text("utf-8")).items():
         found = stored.json(line)
         [key] = {"sessions", "tasks", "blockages"} & expected.keys()
@@ -88,11 +90,12 @@ def test_a_dry_run_leaves_every_file_as_it_is(home, stored):
 def test_the_first_change_takes_in_every_entry_of_the_old_files(home, stored):
     places = Places(home.env)
     old_files = [home.handoff / "carry.json", *home.handoff.glob("state/*.json")]
+    old_files.remove(home.handoff / "state/roots.json")
     before = {name: state_db.read(places, record) for name, record in records.ALL.items()}
     state_db.rewrite(places)
     assert not any(path.exists() for path in [*old_files, home.handoff / "state/told"])
     assert {name: state_db.read(places, record) for name, record in records.ALL.items()} == before
-    filled = {"hosts", "roots", "waits", "exported", "sync", "carry-always", "sent-captures", "told", "installed"}
+    filled = {"hosts", "waits", "exported", "sync", "carry-always", "sent-captures", "told", "installed"}
     filled |= {"notifying", "notified"}
     if stored.folder.name != "0.2.0":
         filled |= {"databases", "closed-stops", "backfilled", "refusals", "orders", "cleanup", "unattended-since"}

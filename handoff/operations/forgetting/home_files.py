@@ -46,7 +46,7 @@ def still_holding(cleaner: Cleaner) -> list[str]:
     if not forgotten.has_texts:
         return []
     found = []
-    database = config.path(*state_db.DATABASE)
+    database = config.path(*state_db.FILE)
     for folder, folders, names in os.walk(config.home):
         folders[:] = [name for name in folders if os.path.join(folder, name) != config.store]
         paths = filter(os.path.isfile, (os.path.join(folder, name) for name in names))
@@ -58,8 +58,8 @@ def still_holding(cleaner: Cleaner) -> list[str]:
 
 
 def _is_of_records(config: Config, path: str) -> bool:
-    """Only `state_db` may open its files."""
-    return path in (config.path(*state_db.DATABASE), config.path(*state_db.BACKUP))
+    """Those files are reported record by record."""
+    return path in (config.path(*state_db.FILE), config.path(*state_db.BACKUP))
 
 
 def _clean_records(cleaner: Cleaner) -> None:
