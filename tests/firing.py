@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-PAYLOADS = Path(__file__).parent / "payloads"
+PAYLOADS = Path(__file__).parent / "hook" / "payloads"
 FILES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"}
 PYTHON = json.dumps(sys.executable)[1:-1]  # as it stands in the settings
 SHELLS = {"claude-code": "sh", "codex": "cmd"}  # on Windows
