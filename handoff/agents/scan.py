@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from handoff.agents.facts import About, Failure, Timeline, Window, sent_at
-from handoff.agents.shared.jsonl import UnknownFormat
+from handoff.agents.jsonl import UnknownFormat
 from handoff.agents.table import Facts, Row, Stamp, Table, plain
 from handoff.base.text import headline
 from handoff.base.times import CLOCK_SLACK, DAY, MINUTE, epoch, stamp
@@ -412,7 +412,7 @@ class Scan:
         """
 
         def read(_: str) -> list[object]:
-            from handoff.agents.shared.whole_file import only_up_to
+            from handoff.agents.whole_file import only_up_to
             from handoff.formats.conversation import Request
 
             with only_up_to(math.inf if is_exact else QUICKLY_READ):

@@ -6,9 +6,9 @@ from handoff.agents import REGISTRY
 from handoff.agents.agent import Agent, UsageWindow
 from handoff.agents.facts import About, Failure
 from handoff.agents.installation import SettingsHooks
+from handoff.agents.jsonl import read_document
 from handoff.agents.scan import Reader
 from handoff.agents.shared import turns
-from handoff.agents.shared.jsonl import read_document
 from handoff.formats.conversation import Request, Todos
 
 

@@ -5,9 +5,9 @@ import json
 import pytest
 from support import OTHER, SESSION, claude_record, limit, prompt, reply, tool_call, tool_result
 
+from handoff.agents import whole_file
 from handoff.agents.claude_code import history
 from handoff.agents.claude_code.events import read_events
-from handoff.agents.shared import whole_file
 from handoff.formats.conversation import Request
 from handoff.home.config import Config
 from handoff.operations.scan.conversation import digest_of

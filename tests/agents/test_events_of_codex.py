@@ -5,7 +5,7 @@ import zstandard
 from conversations import events_of, events_of_case, only, outcomes, paths, texts
 from support import OTHER, SESSION, answer, event, failed, rollout, turn
 
-from handoff.agents.shared.jsonl import MAX_LINE
+from handoff.agents.jsonl import MAX_LINE
 from handoff.formats.conversation import Folder, Goal, Plan, Reply, Request, Summary, Todos, ToolCall, ToolResult
 
 ASKED = "Add coupon validation to the checkout endpoint"

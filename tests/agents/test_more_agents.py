@@ -10,8 +10,8 @@ from support import OTHER, SESSION, at, limit, prompt, reply, seconds
 from systems import posix_only
 
 from handoff import api
+from handoff.agents.jsonl import UnknownFormat
 from handoff.agents.shared.database import read_only
-from handoff.agents.shared.jsonl import UnknownFormat
 
 
 def reasons(home):

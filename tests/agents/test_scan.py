@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support import OTHER, SESSION, failed, limit, prompt, reply, turn
 from systems import posix_only
 
+from handoff.agents.jsonl import Transcript
 from handoff.agents.scan import Scan, Scope
-from handoff.agents.shared.jsonl import Transcript
 from handoff.agents.table import Table
 from handoff.home.places import Places
 

@@ -30,8 +30,8 @@ from handoff import api
 from handoff.agents import scan as scanning
 from handoff.agents.claude_code import reader as claude_reader
 from handoff.agents.codex import reader as codex_reader
+from handoff.agents.jsonl import Transcript
 from handoff.agents.scan import Scope
-from handoff.agents.shared.jsonl import Transcript
 from handoff.home import wakeup
 from handoff.home.config import Config
 from handoff.index.contents import IndexState

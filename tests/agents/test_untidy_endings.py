@@ -22,7 +22,7 @@ from support import (
 )
 
 from handoff import api
-from handoff.agents.shared.jsonl import records_in
+from handoff.agents.jsonl import records_in
 
 HELD = ("HOLD", "usage_limit")
 

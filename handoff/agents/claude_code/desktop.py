@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from handoff.agents.claude_code.desktop_folders import desktop_folders
 from handoff.agents.claude_code.failures import classify
+from handoff.agents.jsonl import read_document, string
 from handoff.agents.scan import File, Scan
-from handoff.agents.shared.jsonl import read_document, string
 from handoff.agents.table import Facts
 from handoff.base.text import headline
 from handoff.base.times import moment

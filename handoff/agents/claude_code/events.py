@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from handoff.agents.claude_code.history import standing_records
 from handoff.agents.claude_code.requests import SUMMARY, command_in, is_from_person, request_in, text_in, typed
 from handoff.agents.claude_code.tools import Tools
+from handoff.agents.jsonl import Record, blocks, mapping, string, text_of
 from handoff.agents.shared.events import SKILL_FOLDER, normalised, picture, skill
-from handoff.agents.shared.jsonl import Record, blocks, mapping, string, text_of
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Goal, Plan, Reply, Request, Summary
 

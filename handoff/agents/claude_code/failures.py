@@ -3,8 +3,8 @@
 import re
 
 from handoff.agents.facts import Failure
+from handoff.agents.jsonl import Record, mapping, string, text_of
 from handoff.agents.shared import wording
-from handoff.agents.shared.jsonl import Record, mapping, string, text_of
 from handoff.agents.shared.wording import Row, by_field, failure_by
 from handoff.base.times import DAY, HOUR, moment
 from handoff.formats.vocabulary import BLOCKING_REASONS

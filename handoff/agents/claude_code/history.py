@@ -11,8 +11,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from handoff.agents.claude_code.requests import is_typed
-from handoff.agents.shared.jsonl import Record, mapping, record, string
-from handoff.agents.shared.whole_file import lines
+from handoff.agents.jsonl import Record, mapping, record, string
+from handoff.agents.whole_file import lines
 
 _REMEMBERED = 100_000  # records; a rewind to one before them is not seen
 _MAX_FILES = 20

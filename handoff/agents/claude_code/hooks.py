@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 
 from handoff.agents.installation import Installed, SettingsHooks, disable_all_hooks
-from handoff.agents.shared.jsonl import Transcript, records_with, string
+from handoff.agents.jsonl import Transcript, records_with, string
 from handoff.agents.shared.release import asked_version, version_in
 from handoff.base import programs
 from handoff.home import state

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from handoff.agents.claude_code.failures import classify
 from handoff.agents.claude_code.refusals import is_failed_attempt, may_be_message, with_refusals
 from handoff.agents.facts import Call, Failure, sent_after
+from handoff.agents.jsonl import TAIL, Record, Transcript, last_first, lines_with, mapping, record, string
 from handoff.agents.shared.calls import by_provider, provider_id
-from handoff.agents.shared.jsonl import TAIL, Record, Transcript, last_first, lines_with, mapping, record, string
 from handoff.agents.table import Facts
 from handoff.base.times import moment
 

@@ -10,9 +10,9 @@ from handoff.agents.claude_code import status_line
 from handoff.agents.claude_code.desktop import read_desktop
 from handoff.agents.claude_code.transcript import ends_well, read_about, read_ending, read_timeline
 from handoff.agents.facts import About, Failure, Window
+from handoff.agents.jsonl import string
 from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import projects
-from handoff.agents.shared.jsonl import string
 from handoff.base.text import headline
 from handoff.formats.vocabulary import BLOCKING_REASONS
 from handoff.home import state

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from handoff.agents.claude_code.failures import classify
 from handoff.agents.claude_code.requests import text_in
-from handoff.agents.shared.jsonl import Record, mapping, string
+from handoff.agents.jsonl import Record, mapping, string
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 

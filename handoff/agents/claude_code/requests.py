@@ -2,7 +2,7 @@
 
 import re
 
-from handoff.agents.shared.jsonl import Record, mapping, text_of
+from handoff.agents.jsonl import Record, mapping, text_of
 
 INTERRUPTED = "[Request interrupted by user"
 SUMMARY = "This session is being continued from a previous conversation"

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from handoff.agents import project
-from handoff.agents.shared.jsonl import mapping
+from handoff.agents.jsonl import mapping
 from handoff.agents.shared.settings import read_settings, strings_in
 from handoff.agents.terms import HeadlessStart, Terms, guarded_paths
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from handoff.agents.claude_code.requests import INTERRUPTED, typed
+from handoff.agents.jsonl import Record, mapping, string, text_of
 from handoff.agents.shared.events import answer
-from handoff.agents.shared.jsonl import Record, mapping, string, text_of
 from handoff.agents.shared.tool_events import OpenCalls, ToolNames, notifications, todos
 from handoff.formats.conversation import Event, Outcome, Plan, Request, ToolCall, ToolResult
 

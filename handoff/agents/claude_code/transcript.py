@@ -16,7 +16,7 @@ from handoff.agents.claude_code.requests import (
     without_injected,
 )
 from handoff.agents.facts import About, Failure, note_error, sent_after
-from handoff.agents.shared.jsonl import (
+from handoff.agents.jsonl import (
     Record,
     Transcript,
     blocks,

@@ -1,9 +1,9 @@
 """What a stopped session of Claude Code was allowed to do, and whether its client is still at it."""
 
 from handoff.agents.claude_code.requests import request_in
+from handoff.agents.jsonl import Transcript, record, string
 from handoff.agents.scan import File, Scan
 from handoff.agents.shared import projects
-from handoff.agents.shared.jsonl import Transcript, record, string
 from handoff.formats.vocabulary import Permission, Standby
 
 _MODES: dict[str, Permission] = {"acceptEdits": "edit", "auto": "edit", "bypassPermissions": "edit"}

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from handoff.agents.cline.messages import is_typed, read_messages, shown_as
+from handoff.agents.jsonl import Record, blocks, embedded, mapping, string, text_of
 from handoff.agents.shared.events import answer, normalised, picture, skill
-from handoff.agents.shared.jsonl import Record, blocks, embedded, mapping, string, text_of
 from handoff.agents.shared.tool_events import OpenCalls, ToolNames, outcome_of_exit
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request, Summary, ToolCall, ToolResult

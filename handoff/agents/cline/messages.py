@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from handoff.agents.facts import Failure
+from handoff.agents.jsonl import Record, UnknownFormat, blocks, mapping, read_document, string, text_of
 from handoff.agents.shared import turns, wording
-from handoff.agents.shared.jsonl import Record, UnknownFormat, blocks, mapping, read_document, string, text_of
 from handoff.agents.shared.turns import Failed, Step
 from handoff.agents.shared.wording import Row
 from handoff.agents.table import Facts

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from handoff.agents import agent_named
 from handoff.agents.cline.messages import read_ending, read_timeline
 from handoff.agents.facts import About, Failure
+from handoff.agents.jsonl import mapping, read_document, string
 from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import turns
-from handoff.agents.shared.jsonl import mapping, read_document, string
 from handoff.agents.shared.moved import moved_folders
 from handoff.agents.table import Facts
 from handoff.base.text import headline

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from handoff.agents.codebuddy.history import standing_records
 from handoff.agents.codebuddy.transcript import request
+from handoff.agents.jsonl import Record, blocks, mapping, string, text_of
 from handoff.agents.shared.events import SKILL_FOLDER, answer, normalised, picture, skill
-from handoff.agents.shared.jsonl import Record, blocks, mapping, string, text_of
 from handoff.agents.shared.tool_events import OpenCalls, ToolNames, notifications, outcome_of_exit, todos
 from handoff.base.times import moment
 from handoff.formats.conversation import (

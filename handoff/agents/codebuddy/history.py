@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from handoff.agents.codebuddy.transcript import request
-from handoff.agents.shared.jsonl import Record, record, string
-from handoff.agents.shared.whole_file import Link, lines, living_branch, record_at
+from handoff.agents.jsonl import Record, record, string
+from handoff.agents.whole_file import Link, lines, living_branch, record_at
 from handoff.base.times import moment
 
 _CONVERSATION = ("message", "function_call", "function_call_result", "reasoning", "resend-fork-notice")

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from handoff.agents.codebuddy.transcript import read_about, read_ending, read_timeline
 from handoff.agents.facts import About
+from handoff.agents.jsonl import string
 from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import projects
-from handoff.agents.shared.jsonl import string
 from handoff.agents.table import Facts
 from handoff.base.text import headline
 

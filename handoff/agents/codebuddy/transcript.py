@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 
 from handoff.agents.facts import About, Failure, note_error, sent_after
+from handoff.agents.jsonl import Record, Transcript, last_first, mapping, records_with, string, text_of
 from handoff.agents.shared import wording
-from handoff.agents.shared.jsonl import Record, Transcript, last_first, mapping, records_with, string, text_of
 from handoff.agents.shared.wording import Row, by_field, failure_by
 from handoff.agents.table import Facts
 from handoff.base.text import headline

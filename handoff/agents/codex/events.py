@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from handoff.agents.codex.history import standing_records
 from handoff.agents.codex.rollout import event_of, prompt
 from handoff.agents.codex.tools import Tools
+from handoff.agents.jsonl import Record, blocks, mapping, string, text_of
 from handoff.agents.shared.events import normalised, picture
-from handoff.agents.shared.jsonl import Record, blocks, mapping, string, text_of
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Goal, Picture, Plan, Reply, Request, Skill, Summary
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from handoff.agents.facts import Failure, Window
+from handoff.agents.jsonl import Record, mapping, string
 from handoff.agents.shared import wording
-from handoff.agents.shared.jsonl import Record, mapping, string
 from handoff.agents.shared.wording import Row, by_field, failure_by
 from handoff.base.times import MINUTE, moment
 from handoff.formats.vocabulary import ANY_PROVIDER, BLOCKING_REASONS

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 
 from handoff.agents.codex.rollout import event_of, turns_rolled_back
-from handoff.agents.shared.jsonl import Record, mapping, record, string
-from handoff.agents.shared.whole_file import holds, lines
+from handoff.agents.jsonl import Record, mapping, record, string
+from handoff.agents.whole_file import holds, lines
 
 Lineage = list[tuple[str, float]]  # oldest first, each file with the first ordinal that is not inherited
 

@@ -7,7 +7,7 @@ import re
 import tomllib
 
 from handoff.agents.installation import HookEntry, SettingsHooks
-from handoff.agents.shared.jsonl import mapping
+from handoff.agents.jsonl import mapping
 
 # A limit fires PostModelRequest and not Stop. Versions without that event ignore it, and fire SessionEnd later.
 _EVENTS = {

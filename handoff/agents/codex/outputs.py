@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from handoff.agents.shared.jsonl import Record, embedded, mapping, string
+from handoff.agents.jsonl import Record, embedded, mapping, string
 from handoff.agents.shared.tool_events import outcome_of_exit
 from handoff.formats.conversation import Outcome
 

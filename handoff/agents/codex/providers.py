@@ -3,8 +3,8 @@
 import re
 
 from handoff.agents.facts import Call, Failure, Timeline
+from handoff.agents.jsonl import Transcript, mapping, records_with
 from handoff.agents.shared.calls import by_provider, provider_id
-from handoff.agents.shared.jsonl import Transcript, mapping, records_with
 from handoff.agents.table import Facts
 from handoff.base.times import moment
 

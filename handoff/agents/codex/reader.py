@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from handoff.agents.codex.rollout import ends_well, has_open_steps, read_about, read_ending, read_timeline, read_windows
 from handoff.agents.codex.unattended import is_loaded
 from handoff.agents.facts import About, Failure, Window
+from handoff.agents.jsonl import Transcript, record, string
 from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared.copies import session_in
-from handoff.agents.shared.jsonl import Transcript, record, string
 from handoff.agents.table import Facts
 from handoff.base.text import headline
 

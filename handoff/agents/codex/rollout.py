@@ -9,7 +9,7 @@ from functools import partial
 from handoff.agents.codex.failures import bucket, classify, given_by, reset_of, window_of, windows
 from handoff.agents.codex.providers import HEAD, after_switches, has_switched, read_switches
 from handoff.agents.facts import About, Failure, Window, sent_after
-from handoff.agents.shared.jsonl import (
+from handoff.agents.jsonl import (
     Record,
     Transcript,
     blocks,

@@ -3,7 +3,7 @@
 import re
 
 from handoff.agents.codex.outputs import Ending
-from handoff.agents.shared.jsonl import embedded, string
+from handoff.agents.jsonl import embedded, string
 from handoff.agents.shared.tool_events import outcome_of_exit, patched_files, todos
 from handoff.formats.conversation import Todos
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from handoff.agents import project
-from handoff.agents.shared.jsonl import Record, mapping, string
+from handoff.agents.jsonl import Record, mapping, string
 from handoff.agents.shared.settings import merged, read_settings
 from handoff.agents.terms import HeadlessStart, Terms
 

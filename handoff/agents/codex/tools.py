@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from handoff.agents.codex.outputs import Ending, ending_of_item, ending_of_output
 from handoff.agents.codex.script import Script, printed_endings
+from handoff.agents.jsonl import Record, blocks, embedded, mapping, string, text_of
 from handoff.agents.shared.events import absolute, answer
-from handoff.agents.shared.jsonl import Record, blocks, embedded, mapping, string, text_of
 from handoff.agents.shared.tool_events import ToolNames, patched_files, todos
 from handoff.formats.conversation import Event, ToolCall, ToolResult
 

@@ -3,8 +3,8 @@
 import os
 
 from handoff.agents.codex.rollout import event_of
+from handoff.agents.jsonl import Transcript, mapping, record, string
 from handoff.agents.scan import Scan
-from handoff.agents.shared.jsonl import Transcript, mapping, record, string
 from handoff.base import system
 from handoff.formats.vocabulary import Permission
 

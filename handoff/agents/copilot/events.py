@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from handoff.agents.copilot.session import is_by_model
+from handoff.agents.jsonl import Record, blocks, mapping, string
 from handoff.agents.shared.events import answer, normalised, picture
-from handoff.agents.shared.jsonl import Record, blocks, mapping, string
 from handoff.agents.shared.tool_events import OpenCalls, ToolNames, outcome_of_exit
-from handoff.agents.shared.whole_file import records
+from handoff.agents.whole_file import records
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Goal, Plan, Reply, Request, Skill, Summary, ToolResult
 

@@ -42,8 +42,8 @@ def todo_list(scan: Scan, session: str, file: File) -> list[list[str]] | None:
 
 def _read_todos(path: str, _: Facts) -> Facts:
     """The model may alter or drop the table. That hides no limit, so it is no problem."""
+    from handoff.agents.jsonl import UnknownFormat
     from handoff.agents.shared.database import read_only
-    from handoff.agents.shared.jsonl import UnknownFormat
 
     rows = []
     with suppress(UnknownFormat), read_only(path, ("todos",)) as database:

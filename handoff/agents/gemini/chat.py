@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterable
 
 from handoff.agents.facts import About, Failure, sent_after
-from handoff.agents.shared import wording
-from handoff.agents.shared.jsonl import (
+from handoff.agents.jsonl import (
     WINDOW,
     Record,
     Transcript,
@@ -21,6 +20,7 @@ from handoff.agents.shared.jsonl import (
     string,
     text_of,
 )
+from handoff.agents.shared import wording
 from handoff.agents.shared.wording import by_field, failure_by
 from handoff.agents.table import Facts
 from handoff.base.text import headline

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from handoff.agents.gemini.chat import request
 from handoff.agents.gemini.history import standing_messages, summary
+from handoff.agents.jsonl import WINDOW, Record, blocks, embedded, mapping, string, text_of
 from handoff.agents.shared.events import answer, inline_pictures, normalised, skill
-from handoff.agents.shared.jsonl import WINDOW, Record, blocks, embedded, mapping, string, text_of
 from handoff.agents.shared.tool_events import ToolNames, outcome_of_exit, todos
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Outcome, Plan, Reply, Request, Summary, ToolCall, ToolResult

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from handoff.agents.shared.jsonl import Record, UnknownFormat, blocks, mapping, read_document, record, string, text_of
-from handoff.agents.shared.whole_file import holds, lines, record_at, records
+from handoff.agents.jsonl import Record, UnknownFormat, blocks, mapping, read_document, record, string, text_of
+from handoff.agents.whole_file import holds, lines, record_at, records
 
 _SNAPSHOT = re.compile(r"(?s)<state_snapshot>(.*)</state_snapshot>")
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from handoff.agents.installation import Installed, SettingsHooks
-from handoff.agents.shared.jsonl import mapping
+from handoff.agents.jsonl import mapping
 
 _EVENTS = {
     "SessionStart": "start",

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from handoff.agents.facts import About, Failure, Timeline
 from handoff.agents.gemini import chat
+from handoff.agents.jsonl import MAX_LINE, UnknownFormat, blocks, mapping, read_document, string, text_of
 from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared.copies import keep_latest
-from handoff.agents.shared.jsonl import MAX_LINE, UnknownFormat, blocks, mapping, read_document, string, text_of
 from handoff.agents.table import Facts
 from handoff.base import git_config, system
 from handoff.base.text import headline

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from handoff.agents.shared.jsonl import Record, mapping
+from handoff.agents.jsonl import Record, mapping
 from handoff.agents.shared.settings import merged, read_settings, strings_in
 from handoff.agents.terms import HeadlessStart, Obstacle, Terms
 from handoff.home.unattended import holds

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from handoff.agents.facts import Failure, Timeline
 from handoff.agents.gemini import chat
 from handoff.agents.gemini.history import earlier_chats
+from handoff.agents.jsonl import Record, blocks, read_document, record, string, text_of
 from handoff.agents.scan import File, Scan
-from handoff.agents.shared.jsonl import Record, blocks, read_document, record, string, text_of
-from handoff.agents.shared.whole_file import lines
+from handoff.agents.whole_file import lines
 from handoff.base.times import DAY, moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 

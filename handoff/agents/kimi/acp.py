@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from handoff.agents.jsonl import Record, mapping, record, string
 from handoff.agents.kimi import MARKER, Kimi
-from handoff.agents.shared.jsonl import Record, mapping, record, string
 from handoff.agents.shared.settings import read_settings, strings_in
 from handoff.base import programs, system
 from handoff.home.places import Places

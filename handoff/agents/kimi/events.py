@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from handoff.agents.jsonl import Record, blocks, mapping, record, string, text_of
 from handoff.agents.shared.events import answer, normalised, picture
-from handoff.agents.shared.jsonl import Record, blocks, mapping, record, string, text_of
 from handoff.agents.shared.tool_events import OpenCalls, ToolNames, outcome_of_exit, todos
-from handoff.agents.shared.whole_file import lines
+from handoff.agents.whole_file import lines
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Goal, Outcome, Plan, Reply, Request, Skill, Summary, ToolResult
 

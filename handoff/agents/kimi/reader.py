@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from handoff.agents.facts import About, Failure
+from handoff.agents.jsonl import read_document, string
 from handoff.agents.kimi.wire import TRANSCRIPT, read_ending, read_open_todos, read_timeline
 from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import turns
-from handoff.agents.shared.jsonl import read_document, string
 from handoff.agents.table import Facts
 from handoff.base.text import headline
 

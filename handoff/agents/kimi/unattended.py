@@ -3,9 +3,9 @@
 import glob
 import os
 
+from handoff.agents.jsonl import Record, Transcript, record
 from handoff.agents.kimi.wire import TRANSCRIPT, retried, retry_time
 from handoff.agents.scan import File, Scan
-from handoff.agents.shared.jsonl import Record, Transcript, record
 from handoff.base.times import MINUTE, moment
 from handoff.formats.vocabulary import BLOCKING_REASONS, Permission, Standby
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 
 from handoff.agents.facts import Failure
+from handoff.agents.jsonl import Record, Transcript, blocks, mapping, record, string
 from handoff.agents.shared import turns, wording
-from handoff.agents.shared.jsonl import Record, Transcript, blocks, mapping, record, string
 from handoff.agents.shared.turns import Failed, Step
 from handoff.agents.table import Facts
 from handoff.base.times import moment

@@ -6,11 +6,11 @@ import re
 import sqlite3
 from contextlib import closing
 
+from handoff.agents.jsonl import Record, embedded, mapping, string
 from handoff.agents.opencode.failures import logged_errors
 from handoff.agents.opencode.parts import TABLES
 from handoff.agents.opencode.waits import noted_wait
 from handoff.agents.shared.database import read_only
-from handoff.agents.shared.jsonl import Record, embedded, mapping, string
 from handoff.agents.shared.mask import Mask
 from handoff.home.places import Places
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from handoff.agents.jsonl import UnknownFormat, string
 from handoff.agents.opencode.parts import TABLES
 from handoff.agents.scan import Scan
-from handoff.agents.shared.jsonl import UnknownFormat, string
 from handoff.agents.table import Facts
 from handoff.home import records, state_db
 

@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from handoff.agents.facts import Call, Failure, note_error
+from handoff.agents.jsonl import embedded, mapping, string
 from handoff.agents.opencode.failures import from_stored
 from handoff.agents.opencode.parts import NOT_A_SHELL_COMMAND
 from handoff.agents.shared.calls import by_provider, provider_id
-from handoff.agents.shared.jsonl import embedded, mapping, string
 from handoff.agents.table import Facts
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS

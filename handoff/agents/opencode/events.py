@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from sqlite3 import Connection
 
+from handoff.agents.jsonl import MAX_LINE, Record, embedded, mapping, string
 from handoff.agents.opencode.parts import TABLES, request
 from handoff.agents.opencode.tools import TOOLS, effects, seen_changes
 from handoff.agents.shared.database import read_only
 from handoff.agents.shared.events import SKILL_FOLDER, normalised, picture, skill
-from handoff.agents.shared.jsonl import MAX_LINE, Record, embedded, mapping, string
 from handoff.agents.shared.tool_events import outcome_of_exit
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request, Summary, ToolResult

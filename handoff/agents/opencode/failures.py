@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from handoff.agents.facts import Failure
+from handoff.agents.jsonl import Record, Transcript, embedded, mapping, string
 from handoff.agents.shared import wording
-from handoff.agents.shared.jsonl import Record, Transcript, embedded, mapping, string
 from handoff.agents.shared.wording import LONG_WAIT, Row
 from handoff.agents.table import Facts
 from handoff.base.times import moment

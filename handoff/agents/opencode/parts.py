@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from handoff.agents.shared.jsonl import Record, string
+from handoff.agents.jsonl import Record, string
 
 # The same file holds the user's credentials, in tables that the connection is not allowed to read.
 TABLES = ("session", "message", "part", "todo", "session_v2", "session_message", "sqlite_master")

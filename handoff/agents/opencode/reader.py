@@ -9,10 +9,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from handoff.agents.facts import About, Call, Failure, Timeline
+from handoff.agents.jsonl import UnknownFormat, string
 from handoff.agents.opencode.databases import paths_of, read_sessions
 from handoff.agents.opencode.failures import from_text, read_log
 from handoff.agents.scan import File, Reader, Scan
-from handoff.agents.shared.jsonl import UnknownFormat, string
 from handoff.agents.shared.wording import LONG_WAIT
 from handoff.agents.table import Facts
 from handoff.base.text import headline

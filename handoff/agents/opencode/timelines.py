@@ -9,12 +9,12 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from handoff.agents.facts import Failure, Timeline
+from handoff.agents.jsonl import embedded, mapping
 from handoff.agents.opencode import v2_endings
 from handoff.agents.opencode.failures import from_stored, from_text, read_log
 from handoff.agents.opencode.parts import NOT_A_SHELL_COMMAND, TABLES
 from handoff.agents.scan import File, Scan
 from handoff.agents.shared.database import read_only
-from handoff.agents.shared.jsonl import embedded, mapping
 from handoff.agents.shared.wording import LONG_WAIT
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from handoff.agents.jsonl import Record, blocks, string
 from handoff.agents.opencode.parts import EDITORS
 from handoff.agents.shared.events import answer, skill
-from handoff.agents.shared.jsonl import Record, blocks, string
 from handoff.agents.shared.tool_events import ToolNames, todos
 from handoff.formats.conversation import Event, ToolCall, ToolResult
 

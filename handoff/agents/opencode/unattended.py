@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Mapping
 
+from handoff.agents.jsonl import Record, embedded, mapping, string
 from handoff.agents.opencode.waits import noted_wait
 from handoff.agents.scan import File, Scan
 from handoff.agents.shared.database import read_only
-from handoff.agents.shared.jsonl import Record, embedded, mapping, string
 from handoff.agents.shared.release import asked_version
 from handoff.agents.shared.settings import merged
 from handoff.agents.terms import HeadlessStart, Terms, as_pattern, guarded_paths

@@ -5,9 +5,9 @@ from sqlite3 import Connection, Row
 from typing import NamedTuple
 
 from handoff.agents.facts import Call, Failure, note_error
+from handoff.agents.jsonl import Record, embedded, mapping, string
 from handoff.agents.opencode.failures import from_v2
 from handoff.agents.shared.calls import by_provider, provider_id
-from handoff.agents.shared.jsonl import Record, embedded, mapping, string
 from handoff.agents.table import Facts
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from handoff.agents.jsonl import Record, blocks, mapping, record, string, text_of
 from handoff.agents.shared.events import normalised, picture
-from handoff.agents.shared.jsonl import Record, blocks, mapping, record, string, text_of
 from handoff.agents.shared.tool_events import ToolNames, outcome_of_exit
-from handoff.agents.shared.whole_file import Link, lines, living_branch, record_at
+from handoff.agents.whole_file import Link, lines, living_branch, record_at
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request, Skill, Summary, ToolResult
 

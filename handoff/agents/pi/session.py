@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from handoff.agents.facts import Call, Failure
+from handoff.agents.jsonl import Record, Transcript, blocks, last_first, mapping, record, records_with, string
 from handoff.agents.shared import turns, wording
 from handoff.agents.shared.calls import by_provider, provider_id
-from handoff.agents.shared.jsonl import Record, Transcript, blocks, last_first, mapping, record, records_with, string
 from handoff.agents.shared.turns import Failed, Step
 from handoff.agents.table import Facts
 from handoff.base.text import headline

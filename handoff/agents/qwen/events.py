@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from handoff.agents.jsonl import Record, blocks, mapping, string, text_of
 from handoff.agents.qwen.chat import parts_of
 from handoff.agents.shared.events import SKILL_FOLDER, answer, inline_pictures, normalised, skill
-from handoff.agents.shared.jsonl import Record, blocks, mapping, string, text_of
 from handoff.agents.shared.tool_events import OpenCalls, ToolNames, notifications, outcome_of_exit, todos
-from handoff.agents.shared.whole_file import holds, records
+from handoff.agents.whole_file import holds, records
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Goal, Outcome, Plan, Reply, Request, Summary, ToolResult
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named
 from handoff.agents.facts import About, Failure
+from handoff.agents.jsonl import blocks, embedded
 from handoff.agents.qwen.chat import read_ending, read_header, read_timeline
 from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import turns
 from handoff.agents.shared.copies import keep_latest, session_in
-from handoff.agents.shared.jsonl import blocks, embedded
 from handoff.agents.shared.moved import moved_folders, ran_in, setting
 from handoff.agents.table import Facts
 from handoff.home.session_folders import ANY_PROJECT

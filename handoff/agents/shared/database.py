@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from urllib.parse import quote
 
-from handoff.agents.shared.jsonl import UnknownFormat
+from handoff.agents.jsonl import UnknownFormat
 
 # In exclusive mode SQLite keeps the log's index in memory. This file system layer takes no lock for it.
 _WITHOUT_INDEX = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none"

@@ -5,8 +5,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from handoff.agents.shared.jsonl import Record, mapping, string
-from handoff.agents.shared.whole_file import CUT
+from handoff.agents.jsonl import Record, mapping, string
+from handoff.agents.whole_file import CUT
 from handoff.formats.conversation import Event, Folder, Goal, Picture, Plan, Reply, Request, Skill, Summary, ToolCall
 
 SKILL_FOLDER = "Base directory for this skill: "  # begins a line of a skill's text in several clients

@@ -2,8 +2,8 @@
 
 from functools import cached_property, partial
 
+from handoff.agents.jsonl import MAX_WALK, Transcript, record, string
 from handoff.agents.scan import File, Scan
-from handoff.agents.shared.jsonl import MAX_WALK, Transcript, record, string
 
 
 class Forks:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from handoff.agents.shared.jsonl import Record, Transcript, last_first, mapping, records_in
+from handoff.agents.jsonl import Record, Transcript, last_first, mapping, records_in
 from handoff.agents.shared.wording import plain
 from handoff.base.redact import redact
 

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from handoff.agents.facts import Failure
+from handoff.agents.jsonl import Record, Transcript, blocks, string
 from handoff.agents.scan import EndsWell, File, ReadEnding, Scan
 from handoff.agents.shared.copies import keep_latest, last_event, session_in
 from handoff.agents.shared.forks import Forks
-from handoff.agents.shared.jsonl import Record, Transcript, blocks, string
 from handoff.agents.table import Facts
 from handoff.base import system
 from handoff.base.times import moment

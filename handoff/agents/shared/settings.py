@@ -5,7 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from handoff.agents.shared.jsonl import Record, mapping
+from handoff.agents.jsonl import Record, mapping
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 

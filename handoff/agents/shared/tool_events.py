@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from handoff.agents.shared.jsonl import Record, blocks, embedded, string
+from handoff.agents.jsonl import Record, blocks, embedded, string
 from handoff.base.commands import writes_outside
 from handoff.formats.conversation import Outcome, Todos, ToolCall, ToolResult
 

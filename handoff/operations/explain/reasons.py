@@ -6,7 +6,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 from handoff.agents.facts import USERS_RULE, Failure
-from handoff.agents.shared.jsonl import records_in
+from handoff.agents.jsonl import records_in
 from handoff.agents.shared.reset_time import needs_zone, reset_time
 from handoff.agents.shared.wording import Row, provider_rows, rows_in
 from handoff.base.text import inert, publishable

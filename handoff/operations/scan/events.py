@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, cast
 
 from handoff.agents import agent_named
 from handoff.agents.facts import Failure
+from handoff.agents.jsonl import record
 from handoff.agents.scan import File
-from handoff.agents.shared.jsonl import record
 from handoff.agents.shared.wording import users_rows
 from handoff.base.text import headline, scrub
 from handoff.base.times import epoch, stamp, stamp_or_none

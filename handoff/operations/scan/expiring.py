@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from handoff.agents.shared.jsonl import record
+from handoff.agents.jsonl import record
 from handoff.base.times import stamp
 from handoff.home import records, state_db
 from handoff.index.layout import Change, card_path, log_path, marks_path

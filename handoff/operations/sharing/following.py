@@ -2,7 +2,7 @@
 
 import json
 
-from handoff.agents.shared.jsonl import record
+from handoff.agents.jsonl import record
 from handoff.formats.forgotten import Forgotten
 from handoff.formats.orders import Order
 from handoff.formats.vocabulary import CARRY_REFS

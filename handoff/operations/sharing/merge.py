@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from handoff.agents.shared.jsonl import record
+from handoff.agents.jsonl import record
 from handoff.errors import HandoffError
 from handoff.formats.load import load
 from handoff.index.layout import Entry, is_safe, kind_of, writer_of

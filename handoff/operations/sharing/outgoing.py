@@ -10,7 +10,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from handoff.agents.shared.jsonl import record
+from handoff.agents.jsonl import record
 from handoff.errors import HandoffError
 from handoff.index.contents import IndexState, index_at
 from handoff.index.layout import (

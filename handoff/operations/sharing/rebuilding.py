@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from handoff.agents.shared.jsonl import record
+from handoff.agents.jsonl import record
 from handoff.base import deleting, system
 from handoff.base.progress import shown
 from handoff.errors import HandoffError

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import BinaryIO, NamedTuple
 
-from handoff.agents.shared.jsonl import MAX_LINE, Record, UnknownFormat, record, records_in
+from handoff.agents.jsonl import MAX_LINE, Record, UnknownFormat, record, records_in
 
 CUT = "…"  # stands for what a line over `MAX_LINE` has lost
 
