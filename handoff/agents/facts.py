@@ -39,7 +39,7 @@ class Failure(NamedTuple):
         return (self.rule or "").startswith(USERS_RULE)
 
 
-class Call(NamedTuple):
+class ModelCall(NamedTuple):
     """A request to a model: when it was sent if it was answered, or else how it failed."""
 
     provider: str

@@ -14,7 +14,7 @@ from handoff.home.config import Config
 from handoff.index.damage import broken, plain_damage
 from handoff.index.layout import INFO, Entry, kind_of, read_ref, writer_of
 from handoff.rules.clocks import Clock, Received, on_arrival
-from handoff.rules.progress import fold
+from handoff.rules.progress import with_logs
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, LogEntry, Mark, Snapshot
@@ -54,7 +54,7 @@ class IndexState:
                 cards += entry["values"]
             elif kind == "log":
                 logs.setdefault(path.split("/")[1], {})[writer_of(path) or ""] = entry["values"]
-        self.cards = [fold(card, logs.get(card["id"], {})) for card in cards]
+        self.cards = [with_logs(card, logs.get(card["id"], {})) for card in cards]
 
     def of_host(self, host: str) -> list[Snapshot]:
         return [snapshot for snapshot in self.snapshots.values() if snapshot["host"] == host]

@@ -30,7 +30,7 @@ from handoff.rules.digest import published_work
 from handoff.rules.fleet import Fleet
 from handoff.rules.launching import with_goal
 from handoff.rules.listing import Stops, all_sessions
-from handoff.rules.progress import fold, stints_of, taken_in, with_changes
+from handoff.rules.progress import stints_of, taken_in, with_changes, with_logs
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
@@ -120,7 +120,7 @@ def _news(seen: Observation) -> dict[str, list[LogEntry]]:
         for stint in _stints_due(seen, stops, card):
             if entries := chain.entries_for(card, stint, seen.config.now):
                 news.setdefault(log_path(card["id"], host), []).extend(entries)
-                card = fold(card, {host: entries})
+                card = with_logs(card, {host: entries})
     return news
 
 

@@ -31,8 +31,8 @@ def has_claim(card: Card, id: str) -> bool:
     return any(claim["id"] == id for claim in card.get("claims", ()))
 
 
-def fold(card: Card, logs: Mapping[str, list[LogEntry]]) -> Card:
-    """`logs` is by host. The card says how far it already holds each, so folding twice changes nothing."""
+def with_logs(card: Card, logs: Mapping[str, list[LogEntry]]) -> Card:
+    """`logs` is by host. The card says how far it already holds each, so doing it twice changes nothing."""
     new = [(e, host) for host, entries in logs.items() for e in entries if e["seq"] > card["applied"].get(host, 0)]
     # Of two settlements that did not see each other, the more cautious one comes last and stands.
     caution = {"not_done": 0, "unknown": 1, "done": 2}

@@ -122,4 +122,4 @@ class ClaudeCode(Agent):
         return status_line.recorded(places, self.active_folder(places))
 
     def note_status(self, places: Places, payload: Payload) -> list[UsageWindow]:
-        return status_line.record(places, self.active_folder(places), payload)
+        return status_line.save(places, self.active_folder(places), payload)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from handoff.agents.claude_code.failures import classify
 from handoff.agents.claude_code.refusals import is_failed_attempt, may_be_message, with_refusals
-from handoff.agents.facts import Call, Failure, sent_after
+from handoff.agents.facts import Failure, ModelCall, sent_after
 from handoff.agents.jsonl import TAIL, Record, Transcript, last_first, lines_with, mapping, record, string
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.table import Facts
@@ -98,22 +98,22 @@ def _with_sending(entries: Iterator[Record]) -> Iterator[Record]:
         yield entry | {"sent": sent}
 
 
-def _calls(messages: list[Record]) -> Iterator[Call]:
+def _calls(messages: list[Record]) -> Iterator[ModelCall]:
     """An error names no model, so it is put down to the reply before it on the same route."""
     replies: dict[str, Record] = {}
     for entry in messages:
         route, at = entry["route"], moment(entry.get("timestamp"))
         if at and _is_reply(entry):
             reply = replies[route] = mapping(entry.get("message"))
-            yield Call(f"{route}/{_models(reply)}", string(reply.get("model")), min(entry["sent"] or at, at))
+            yield ModelCall(f"{route}/{_models(reply)}", string(reply.get("model")), min(entry["sent"] or at, at))
         elif at and entry.get("isApiErrorMessage") is True:
             yield _refused(classify(entry, at), route, replies.get(route, {}))
 
 
-def _refused(failure: Failure, route: str, before: Record) -> Call:
+def _refused(failure: Failure, route: str, before: Record) -> ModelCall:
     rule = (failure.rule or "").partition(",")[0]
     if rule in _PLAN_RULES:  # only a subscription has these
-        return Call(f"{'*/login' if route in (_NO_ROUTE, _SEVERAL) else route}/claude", "claude", None, failure)
+        return ModelCall(f"{'*/login' if route in (_NO_ROUTE, _SEVERAL) else route}/claude", "claude", None, failure)
     maker = rule.partition("/")[0]
     models = maker if maker in _MAKERS and not before else _models(before)
-    return Call(f"{route}/{models}", string(before.get("model")), None, failure)
+    return ModelCall(f"{route}/{models}", string(before.get("model")), None, failure)

@@ -24,7 +24,7 @@ def recorded(places: Places, folder: str) -> list[UsageWindow]:
     return _windows(_by_folder(places).get(os.path.realpath(folder)) or {})
 
 
-def record(places: Places, folder: str, payload: Payload) -> list[UsageWindow]:
+def save(places: Places, folder: str, payload: Payload) -> list[UsageWindow]:
     known, folder = _by_folder(places), os.path.realpath(folder)
     before = known.get(folder) or {}
     after = dict(before)

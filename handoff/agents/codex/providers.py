@@ -2,7 +2,7 @@
 
 import re
 
-from handoff.agents.facts import Call, Failure, Timeline
+from handoff.agents.facts import Failure, ModelCall, Timeline
 from handoff.agents.jsonl import Transcript, mapping, records_with
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.table import Facts
@@ -40,9 +40,9 @@ def read_switches(transcript: Transcript) -> Switches:
 
 
 def after_switches(switches: Switches, timeline: Timeline) -> Facts:
-    def call(step: Failure | float) -> Call:
+    def call(step: Failure | float) -> ModelCall:
         at = step.at if isinstance(step, Failure) else step
         provider = next(name for since, name in switches if since <= at)
-        return Call(provider, "", None, step) if isinstance(step, Failure) else Call(provider, "", at)
+        return ModelCall(provider, "", None, step) if isinstance(step, Failure) else ModelCall(provider, "", at)
 
     return by_provider(map(call, reversed(timeline)))

@@ -203,8 +203,8 @@ def _masked(path: str, id: str, mask: Mask) -> bytes | None:
         return None
     report = read_document(path)
     opening = {"parts": [{"text": f"temporary directory is: /{mask.PROJECT}"}]}
-    last = mask.record(blocks(report.get("context"))[-1:])
-    return json.dumps({**mask.record({"error": report.get("error")}), "context": [opening, *last]}, indent=1).encode()
+    last = mask.value(blocks(report.get("context"))[-1:])
+    return json.dumps({**mask.value({"error": report.get("error")}), "context": [opening, *last]}, indent=1).encode()
 
 
 _OWN_WORDS = (

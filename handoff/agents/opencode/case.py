@@ -59,8 +59,8 @@ def _cell(column: str, cell: object, mask: Mask) -> object:
     if not isinstance(cell, str):
         return None if isinstance(cell, bytes) else cell
     if record := embedded(cell):
-        return json.dumps(_with_error_bodies(record, mask.record(record), mask))
-    return mask.record({column: cell})[column] if column in ("type", "status") else mask.text(cell)
+        return json.dumps(_with_error_bodies(record, mask.value(record), mask))
+    return mask.value({column: cell})[column] if column in ("type", "status") else mask.text(cell)
 
 
 def _with_error_bodies(original: Record, masked: Record, mask: Mask) -> Record:

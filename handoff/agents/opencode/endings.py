@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from handoff.agents.facts import Call, Failure, note_error
+from handoff.agents.facts import Failure, ModelCall, note_error
 from handoff.agents.jsonl import embedded, mapping, string
 from handoff.agents.opencode.failures import from_stored
 from handoff.agents.opencode.parts import NOT_A_SHELL_COMMAND
@@ -73,7 +73,7 @@ def read_ending(database: Connection, row: Row) -> Facts:
     return facts | by_provider(call for _, call in calls) | {"given_up": list(_given_up(calls))}
 
 
-def _given_up(calls: list[tuple[float, Call]]) -> Iterator[tuple[str, str, float, float]]:
+def _given_up(calls: list[tuple[float, ModelCall]]) -> Iterator[tuple[str, str, float, float]]:
     """The provider, model, start and end of each call that was left unanswered for another provider.
 
     While the client waits for a reset it stores no error, so only the log says whether that was a limit.
@@ -89,7 +89,7 @@ def _given_up(calls: list[tuple[float, Call]]) -> Iterator[tuple[str, str, float
         seen.add(call.provider)
 
 
-def _calls(database: Connection, session: str) -> Iterator[tuple[float, Call]]:
+def _calls(database: Connection, session: str) -> Iterator[tuple[float, ModelCall]]:
     """Last first, each with its start."""
     for provider, model, created, has_failed, is_answered, data in database.execute(_CALLS, [session]):
         failure, at = None, moment(created) or 0
@@ -98,7 +98,7 @@ def _calls(database: Connection, session: str) -> Iterator[tuple[float, Call]]:
             failure = from_stored(
                 mapping(message["error"]), moment(mapping(message.get("time")).get("completed")) or at
             )
-        yield at, Call(provider_id(provider), string(model), at if is_answered and not failure else None, failure)
+        yield at, ModelCall(provider_id(provider), string(model), at if is_answered and not failure else None, failure)
 
 
 def _left_plan_mode(database: Connection, message: str) -> bool:

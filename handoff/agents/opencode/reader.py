@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from handoff.agents.facts import About, Call, Failure, Timeline
+from handoff.agents.facts import About, Failure, ModelCall, Timeline
 from handoff.agents.jsonl import UnknownFormat, string
 from handoff.agents.opencode.databases import paths_of, read_sessions
 from handoff.agents.opencode.failures import from_text, read_log
@@ -56,7 +56,7 @@ def _witnessed(scan: Scan, id: str, facts: Facts) -> Failure | None:
     scan.witness({**facts, "limit" if blocked else "stop": failure} if failure else facts)
     for provider, model, since, until in facts.get("given_up", ()):
         if (left := _waiting(scan, id, since, until)) and left.reason in BLOCKING_REASONS and not left.unsure:
-            scan.witness({"calls": [Call(provider, model, None, left)]})
+            scan.witness({"calls": [ModelCall(provider, model, None, left)]})
     return failure
 
 

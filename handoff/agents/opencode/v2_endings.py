@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from sqlite3 import Connection, Row
 from typing import NamedTuple
 
-from handoff.agents.facts import Call, Failure, note_error
+from handoff.agents.facts import Failure, ModelCall, note_error
 from handoff.agents.jsonl import Record, embedded, mapping, string
 from handoff.agents.opencode.failures import from_v2
 from handoff.agents.shared.calls import by_provider, provider_id
@@ -74,9 +74,9 @@ def read_ending(database: Connection, row: Row) -> Facts:
     return {"last": moment(row["time_updated"]) or 0, **facts, **by_provider(calls)}
 
 
-def _call(step: _Step) -> Call:
+def _call(step: _Step) -> ModelCall:
     provider, model = provider_id(step.model.get("providerID")), string(step.model.get("id"))
-    return Call(provider, model, step.at) if step.answered else Call(provider, model, None, step.failure)
+    return ModelCall(provider, model, step.at) if step.answered else ModelCall(provider, model, None, step.failure)
 
 
 def _of_last(step: _Step) -> Facts:

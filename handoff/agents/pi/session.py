@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from handoff.agents.facts import Call, Failure
+from handoff.agents.facts import Failure, ModelCall
 from handoff.agents.jsonl import Record, Transcript, blocks, last_first, mapping, record, records_with, string
 from handoff.agents.shared import turns, wording
 from handoff.agents.shared.calls import by_provider, provider_id
@@ -71,7 +71,7 @@ def _steps(lines: Iterator[bytes]) -> Iterator[Step | Failed]:
             yield from [Step("replied", at)] if reason == "toolUse" else [Step("ended", at), Step("replied", at)]
 
 
-def _calls(transcript: Transcript) -> Iterator[Call]:
+def _calls(transcript: Transcript) -> Iterator[ModelCall]:
     """Last first: those back to the last reply, and then the others near the end if one of them failed."""
     for call in _calls_in(transcript.backward()):
         yield call
@@ -81,15 +81,15 @@ def _calls(transcript: Transcript) -> Iterator[Call]:
         yield from _calls_in(reversed(tail.split(b"\n")))
 
 
-def _calls_in(lines: Iterator[bytes]) -> Iterator[Call]:
+def _calls_in(lines: Iterator[bytes]) -> Iterator[ModelCall]:
     for entry in last_first(lines):
         message, at = mapping(entry.get("message")), moment(entry.get("timestamp"))
         if at and message.get("role") == "assistant" and (reason := message.get("stopReason")) != "aborted":
             provider, model = provider_id(message.get("provider")), string(message.get("model"))
             if reason == "error":
-                yield Call(provider, model, None, _failure(message, at))
+                yield ModelCall(provider, model, None, _failure(message, at))
             else:
-                yield Call(provider, model, _sent(message) or at)
+                yield ModelCall(provider, model, _sent(message) or at)
 
 
 def _sent(message: Record) -> float | None:

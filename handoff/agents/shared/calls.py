@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from handoff.agents.facts import Call
+from handoff.agents.facts import ModelCall
 from handoff.agents.table import Facts
 from handoff.formats.vocabulary import ANY_PROVIDER, BLOCKING_REASONS
 
@@ -12,10 +12,10 @@ def provider_id(name: object) -> str:
     return name.lower().replace("/", "-")[:40] if name and isinstance(name, str) else ANY_PROVIDER
 
 
-def by_provider(calls: Iterable[Call]) -> Facts:
+def by_provider(calls: Iterable[ModelCall]) -> Facts:
     """`calls` come last first. It keeps each provider's last reply with each model, and its limits since."""
-    replies: dict[tuple[str, str], Call] = {}
-    limits: dict[tuple[str, str, str | None], Call] = {}
+    replies: dict[tuple[str, str], ModelCall] = {}
+    limits: dict[tuple[str, str, str | None], ModelCall] = {}
     last = None
     for call in calls:
         last = last or call.provider

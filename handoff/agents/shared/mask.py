@@ -54,7 +54,7 @@ class Mask:
             first = list(islice((entry for line in transcript.forward() for entry in records_in(line)), _FIRST_RECORDS))
             last = list(islice(last_first(transcript.backward()), self.last))[::-1]
         records = [*(entry for entry in first if entry not in last), *last]
-        return b"".join(_readable(self.record(entry)) for entry in records)
+        return b"".join(_readable(self.value(entry)) for entry in records)
 
     def document(self, path: str) -> bytes | None:
         """None if it is not JSON, as while the client rewrites it. Of a list, the last items are kept."""
@@ -63,10 +63,10 @@ class Mask:
                 value = json.load(file)
         except ValueError:
             return None
-        masked = list(map(self.record, value[-self.last :])) if isinstance(value, list) else self.record(value)
+        masked = list(map(self.value, value[-self.last :])) if isinstance(value, list) else self.value(value)
         return _readable(masked, indent=1)
 
-    def record(self, value: Any) -> Any:
+    def value(self, value: Any) -> Any:
         return self._value(value, "", "error" in json.dumps(value).lower())
 
     def text(self, text: str, may_be_error: bool = False) -> str:

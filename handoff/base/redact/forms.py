@@ -12,7 +12,7 @@ from handoff.base.redact.values import (
     WORD,
     is_generated,
     is_mixed,
-    look,
+    shape_of,
     span_of,
     stands_out,
     value_at,
@@ -217,5 +217,7 @@ def _accepted(source: Source, matches: Iterator[re.Match[str]], least: int) -> I
 
 def _is_secret(value: str, place: Place, least: int) -> bool:
     if least == KEY:
-        return look(value, place) >= ODD and (is_generated(value) or is_mixed(value) or look(value, place) == RANDOM)
-    return look(value, place) >= least and (least == WORD or stands_out(value))
+        return shape_of(value, place) >= ODD and (
+            is_generated(value) or is_mixed(value) or shape_of(value, place) == RANDOM
+        )
+    return shape_of(value, place) >= least and (least == WORD or stands_out(value))

@@ -14,7 +14,7 @@ from handoff.base.redact.values import (
     WORD,
     is_generated,
     is_term,
-    look,
+    shape_of,
     span_of,
     stands_out,
     value_at,
@@ -107,7 +107,7 @@ def _find_after(source: Source, stem: str) -> Iterator[Span]:
 
 def _secret_in(source: Source, found: re.Match[str], stem: str) -> Span | None:
     span = span_of(found)
-    shape = look(value := value_at(source, span), source.place)
+    shape = shape_of(value := value_at(source, span), source.place)
     return span if shape and _is_secret(_Pair(source, found, stem, value), shape) else None
 
 

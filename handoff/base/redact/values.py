@@ -157,7 +157,7 @@ def is_term(value: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def look(value: str, place: Place) -> int:
+def shape_of(value: str, place: Place) -> int:
     if len(value) < 4 or _stands_in(value):
         return NOTHING
     found = _shape(value)

@@ -64,7 +64,7 @@ def place(top: str, plans: dict[str, str], replaceable: Collection[str], taken: 
     for name, text in plans.items():
         content = text.encode(errors="surrogateescape")
         for path in (f"{FOLDER}/{variant}" for variant in _variants(_plain_name(name))):
-            there = disk.look(top, path)
+            there = disk.item_at(top, path)
             if path not in (*taken, *placed) and (not there or there.content in (digest(content), *replaceable)):
                 placed[path] = content
                 break
@@ -73,4 +73,4 @@ def place(top: str, plans: dict[str, str], replaceable: Collection[str], taken: 
 
 def digests(top: str, paths: Iterable[str]) -> dict[str, str]:
     """Of those of these restored plans that are still there."""
-    return {path: item.content for path in sorted(paths) if (item := disk.look(top, path)) and item.kind == "file"}
+    return {path: item.content for path in sorted(paths) if (item := disk.item_at(top, path)) and item.kind == "file"}

@@ -278,13 +278,13 @@ def _items(git: Scratch, edits: Edits, texts: dict[str, bytes], contents: str) -
     os.mkdir(contents)
     if written := edited({}, edits):
         git.with_index_of(written).run("checkout-index", "--all", f"--prefix={contents}/")
-    if texts and not disk.look(git.top, ignore := f"{plans.FOLDER}/.gitignore"):
+    if texts and not disk.item_at(git.top, ignore := f"{plans.FOLDER}/.gitignore"):
         texts = texts | {ignore: b"*\n"}  # so that git sees no difference
     for path, text in texts.items():
         replace_file(os.path.join(contents, path), text)
     wanted: Items = {}
     for path in edits | texts:
-        old, new = disk.look(git.top, path), disk.look(contents, path)
+        old, new = disk.item_at(git.top, path), disk.item_at(contents, path)
         if path in written and not new:
             raise HandoffError("CAPTURE_INVALID", f"git cannot write {path} here.", "Rename it, and carry again.")
         if (new := _keeping_access(old, None if disk.is_folder(new) else new)) != old:
@@ -296,7 +296,7 @@ def _with_folders(git: Scratch, wanted: Items) -> Items:
     """Adds the folders to make, and those to remove once empty. Refuses if anything else would have to go."""
     whole = disk.with_surroundings(git.top, wanted)
     for path, item in whole.items():
-        there = disk.look(git.top, path)
+        there = disk.item_at(git.top, path)
         if wanted.get(path) not in (None, item) or (path not in wanted and there and not disk.is_folder(there)):
             raise _dirty(f"{path} is in the way", "Move it away, or use another clone.")
     emptied = {folder for path, item in wanted.items() if not item for folder in disk.parents(path)}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from handoff.base.text import scrub
 from handoff.base.times import CLOCK_SLACK, epoch
-from handoff.operations.history.blockages import fold, stops_of
+from handoff.operations.history.blockages import episodes_of, stops_of
 from handoff.operations.scan.events import DETAILS, details_of, key, with_details
 
 if TYPE_CHECKING:
@@ -40,5 +40,5 @@ def _aligned(found: list[Event], known: list[Event]) -> Iterator[Event]:
 
 
 def new_blockages(known: list[Event], added: list[Event]) -> int:
-    before, after = (len(list(fold("", "", events, now=0))) for events in (known, known + added))
+    before, after = (len(list(episodes_of("", "", events, now=0))) for events in (known, known + added))
     return max(0, after - before)

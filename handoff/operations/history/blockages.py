@@ -39,7 +39,7 @@ def stops_of(events: list[Event]) -> dict[str, Event]:
     return stops
 
 
-def fold(agent: str, host: str, events: list[Event], now: float) -> Iterator[Episode]:
+def episodes_of(agent: str, host: str, events: list[Event], now: float) -> Iterator[Episode]:
     """The blockages of one session. Meeting the limit again on a retry is the same blockage."""
     endings = (event for event in events if event["type"] in ENDINGS)
     stops: list[Event] = []

@@ -78,7 +78,7 @@ def is_readable(top: str, path: str) -> bool:
     return is_file(top, path) and (os.path.islink(full) or os.access(full, os.R_OK))
 
 
-def look(top: str, path: str) -> Item | None:
+def item_at(top: str, path: str) -> Item | None:
     if not (found := status(top, path)):
         return None
     full, permissions = at(top, path), stat.S_IMODE(found.st_mode)
@@ -116,8 +116,8 @@ def with_surroundings(top: str, wanted: Items) -> Items:
             continue
         for folder in parents(path):
             if not is_folder(whole.get(folder)):
-                whole[folder] = there if is_folder(there := look(top, folder)) else FOLDER
-        if item.kind != "folder" and is_folder(look(top, path)):
+                whole[folder] = there if is_folder(there := item_at(top, folder)) else FOLDER
+        if item.kind != "folder" and is_folder(item_at(top, path)):
             whole |= dict.fromkeys(inside(top, path))
     return whole
 
@@ -149,7 +149,7 @@ def write(top: str, expected: Items, wanted: Items, contents: str) -> None:
 
 
 def _clear(top: str, path: str, expected: Item | None, wanted: Item | None) -> None:
-    full, found = at(top, path), look(top, path)
+    full, found = at(top, path), item_at(top, path)
     if not found or (wanted and is_folder(wanted) == is_folder(found)):
         return
     if found.kind != "folder":
@@ -161,7 +161,7 @@ def _clear(top: str, path: str, expected: Item | None, wanted: Item | None) -> N
 
 
 def _put(top: str, path: str, expected: Item | None, wanted: Item, source: str) -> None:
-    full, found = at(top, path), look(top, path)
+    full, found = at(top, path), item_at(top, path)
     if found == wanted or is_folder(found):
         return
     if os.path.lexists(full) and (not found or found != expected):

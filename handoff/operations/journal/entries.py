@@ -86,7 +86,7 @@ def folder_named(checkout: Checkout, name: str) -> str:
 def prepare(checkout: Checkout, after: Side, contents: str, kind: Kind, captures: Sequence[str] = ()) -> Operation:
     """Makes every copy and changes nothing. `contents` is the folder that holds the new files."""
     folder = folder_named(checkout, new_name(checkout.config))
-    items = {path: disk.look(checkout.top, path) for path in after.items}
+    items = {path: disk.item_at(checkout.top, path) for path in after.items}
     if special := [path for path, item in items.items() if item and item.kind == "special"]:
         raise HandoffError("TREE_DIRTY", f"{special[0]} is in the way, and is no file.", "Move it away.")
     before = Side(items, after.position and position.current(checkout.git, after.position))
@@ -128,7 +128,7 @@ def _copy_files(items: Items, source: str, target: str) -> None:
 def perform(checkout: Checkout, operation: Operation, then: Standing) -> None:
     """Until `then` is saved the operation counts as unfinished, however this process ends."""
     for path, item in operation.before.items.items():
-        if disk.look(checkout.top, path) != item:
+        if disk.item_at(checkout.top, path) != item:
             raise HandoffError("TREE_DIRTY", f"Nothing was written, because {path} changed just now.", "Run it again.")
     checkout.save(operation.previous._replace(operation=operation.name, unfinished=True))
     try:

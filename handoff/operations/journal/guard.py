@@ -42,7 +42,7 @@ def begin(config: Config, run: Run) -> None:
     folder = runs.path_of(config, run, "guard")
     try:
         deleting.remove_tree(folder)
-        items = guarded_files.look(scope := guarded_files.scope_of(config, run.checkout))
+        items = guarded_files.items_in(scope := guarded_files.scope_of(config, run.checkout))
         for name, item in items.items():
             _copy(scope, name, item, os.path.join(folder, "before"))
         _save(folder, {"scope": scope, "items": items})
@@ -83,7 +83,7 @@ def enforce(config: Config, run: Run) -> Findings:
     if "scope" not in saved:
         return findings(config, run)
     scope, before = Scope(*saved["scope"]), {name: Item(*item) for name, item in saved["items"].items()}
-    now, found = guarded_files.look(scope), Findings(saved.get("put_back", {}), {})
+    now, found = guarded_files.items_in(scope), Findings(saved.get("put_back", {}), {})
     for name in [*sorted(now.keys() - before.keys()), *sorted(before)]:  # what was added may stand in the way
         old, new = before.get(name), now.get(name)
         copy = disk.at(*_place_of_copy(os.path.join(folder, "before"), name))
@@ -127,8 +127,8 @@ def _put_back(scope: Scope, name: str, old: Item | None, copies: str) -> None:
         raise OSError(0, "there is no copy")
     wanted: disk.Items = {path: old}
     if old:
-        wanted |= {folder: disk.FOLDER for folder in disk.parents(path) if not disk.look(root, folder)}
-    expected = {each: disk.look(root, each) for each in wanted}
+        wanted |= {folder: disk.FOLDER for folder in disk.parents(path) if not disk.item_at(root, folder)}
+    expected = {each: disk.item_at(root, each) for each in wanted}
     disk.write(root, expected, wanted, _place_of_copy(copies, name)[0])
     for folder in reversed(disk.parents(path)) if not old and not name.startswith(GIT) else ():
         with suppress(OSError):  # it holds something else

@@ -45,7 +45,7 @@ def scope_of(config: Config, top: str) -> Scope:
     own += project.work_trees(top)
     git_folder = os.path.realpath(folders[1] if folders else os.path.join(top, ".git"))
     scope = Scope(top, git_folder, _within(top, _named_by_git(config, top) if folders else []), _within(top, own))
-    links = (disk.at(*scope.place_of(name)) for name, item in look(scope).items() if item.kind == "link")
+    links = (disk.at(*scope.place_of(name)) for name, item in items_in(scope).items() if item.kind == "link")
     return scope._replace(named=[*scope.named, *_within(top, list(links))])
 
 
@@ -64,12 +64,12 @@ def _within(top: str, paths: list[str]) -> list[str]:
     return sorted(name for name in names if not f"{name}/".startswith(GIT))
 
 
-def look(scope: Scope) -> dict[str, disk.Item]:
+def items_in(scope: Scope) -> dict[str, disk.Item]:
     """Returns the guarded files and links by name. One that cannot be read is known by its permissions alone."""
     found = {}
     for name in {*_in_project(scope, "", 0), *_in_git(scope, GIT), *_named(scope)}:
         try:
-            item = disk.look(*scope.place_of(name))
+            item = disk.item_at(*scope.place_of(name))
         except PermissionError:
             item = disk.Item("special")
         if item and item.kind != "folder":

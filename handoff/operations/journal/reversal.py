@@ -42,7 +42,7 @@ class FileReversal:
         """Returns what each path is to become, with the folders that it needs and all that stands in its way."""
         whole = disk.with_surroundings(self._top, self._wanted)
         for path, item in whole.items():
-            there = disk.unless_folder(disk.look(self._top, path))
+            there = disk.unless_folder(disk.item_at(self._top, path))
             if path not in self._wanted and there:
                 self.conflicts.add(path)
             if item and item.kind == "file":
@@ -51,7 +51,7 @@ class FileReversal:
         return whole
 
     def _now(self, path: str) -> Item | None:
-        return self._wanted[path] if path in self._wanted else disk.look(self._top, path)
+        return self._wanted[path] if path in self._wanted else disk.item_at(self._top, path)
 
     def _want(self, path: str, item: Item | None, source: str) -> None:
         self._wanted[path], self._sources[path] = item, source
@@ -77,7 +77,7 @@ class FileReversal:
         name = f"merged-{os.urandom(8).hex()}"
         permissions = before.permissions if now.permissions == after.permissions else now.permissions
         system.replace_file(source := os.path.join(self._scratch, name), content)
-        merged = disk.look(self._scratch, name)
+        merged = disk.item_at(self._scratch, name)
         assert merged
         self._want(path, merged._replace(permissions=permissions), source)
         self.merged.add(path)
@@ -89,5 +89,5 @@ def _same(one: Item | None, other: Item | None) -> bool:
 
 
 def _holds(folder: str, path: str, item: Item) -> bool:
-    copy = disk.look(folder, path)
+    copy = disk.item_at(folder, path)
     return copy is not None and copy.content == item.content

@@ -27,7 +27,7 @@ from handoff.rules.actors import Actor
 from handoff.rules.brief import card_markdown
 from handoff.rules.custody import owns
 from handoff.rules.fleet import Fleet, revoked
-from handoff.rules.progress import fold
+from handoff.rules.progress import with_logs
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, LogEntry
@@ -134,7 +134,7 @@ class Ledger:
         if entry:
             path = log_path(card["id"], self.config.host)
             files[path] = store.appended(index.head or "", path, [entry := scrub(entry)])
-            card = fold(card, {self.config.host: [entry]})
+            card = with_logs(card, {self.config.host: [entry]})
         elif card in fleet.cards:
             self.result = card
             return None
