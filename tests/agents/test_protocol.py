@@ -19,7 +19,7 @@ MAY_NAME_ANY = {
     PACKAGE / "cli/samples.py",
     PACKAGE / "rules/steering.py",
     PACKAGE / "cli" / "demo.py",
-    PACKAGE / "cli" / "examples.py",
+    PACKAGE / "cli" / "help.py",
 }
 NAMES_THE_MODELS_MAKER = {"kimi": ["handoff/agents/claude_code/providers.py"]}
 
