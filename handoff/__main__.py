@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 from handoff.base import system
@@ -21,7 +22,8 @@ def main() -> None:
         from handoff.cli import quick
 
         if (status := quick.run(sys.argv[1:])) is not None:
-            sys.exit(status)
+            sys.stderr.flush()
+            os._exit(status)  # taking a scan's objects apart would cost a twentieth of the run
     from handoff.cli import app
 
     app.main()

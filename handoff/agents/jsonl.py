@@ -129,6 +129,17 @@ class Transcript:
     def tail(self) -> bytes:
         return self.read(max(0, self.size - TAIL), TAIL)
 
+    def last_record_with(self, key: bytes) -> tuple[Record, bytes]:
+        """Returns the last record whose line holds `key`, and all that follows it. It looks only at the very end."""
+        start = max(0, self.size - _BLOCK)
+        end = self.read(start, _BLOCK)
+        place = end.rfind(key)
+        begins = end.rfind(b"\n", 0, place) + 1
+        if place < 0 or (start and not begins):
+            return {}, b""
+        line, _, rest = end[begins:].partition(b"\n")
+        return record(line), rest
+
     def holds(self, key: bytes, within: int | None = None) -> bool:
         """Whether `key` is in the file, or in its first bytes. This only spares parsing a file that lacks it."""
         step = 1 << 20
@@ -196,16 +207,6 @@ class Transcript:
         first_line_unfinished = head.startswith(b"{") and b"\n" not in head and not record(head)
         if head.strip() and not first_line_unfinished:
             raise UnknownFormat("it holds no record of a known type")
-
-
-def whole_lines(tail: bytes, is_whole_file: bool) -> Iterator[bytes]:
-    """Yields the lines at the end of a file, last first, but not one whose start is cut off."""
-    end = len(tail)
-    while (newline := tail.rfind(b"\n", 0, end)) >= 0:
-        yield tail[newline + 1 : end]
-        end = newline
-    if is_whole_file:
-        yield tail[:end]
 
 
 def lines_with(data: bytes, key: bytes) -> Iterator[bytes]:

@@ -36,9 +36,9 @@ QUICKLY_READ = 8 << 20  # bytes of conversations, which take about half a second
 _LATEST_SESSIONS = 20  # these always tell of the account, and so do those of the last day
 _HAS_ENDING = "has its ending"  # among the facts of a session that ended well, once they have been read
 
-Needs = Literal["all", "stops", "blocked"]
+Needs = Literal["all", "stops", "verdicts", "blocked"]
 ReadEnding = Callable[[str], Facts]
-# Gives the folder and the time at which a transcript plainly ends well, with no limit that may still stand. Else None.
+# Gives the folder and the time at which a transcript plainly ends well, and otherwise None.
 EndsWell = Callable[[str], "tuple[str, float] | None"]
 _Result = TypeVar("_Result")
 
@@ -46,14 +46,22 @@ _Result = TypeVar("_Result")
 class Scope(NamedTuple):
     """What a scan is asked for.
 
-    With `needs` of "stops", a long conversation is left to the worker. With "blocked", so are the other stops if there
-    are many new files, and otherwise those that are published already stay as they are. The same goes for blocked
-    stops from before `since`, which are only counted.
+    | `needs`  | Leaves to the worker                                                               |
+    | all      | Nothing                                                                            |
+    | stops    | The `work` of a long conversation                                                  |
+    | verdicts | Also, with many new files, the unfinished stops and the details of old blocked ones |
+    | blocked  | Also, with many new files, what finished sessions say of the account               |
+
+    With few new files, the last two take what they were not asked for from the index, if that has it already.
     """
 
     since: float | None = None  # how far back stops are listed, if that is not as usual
     needs: Needs = "all"
     is_wanted: Callable[[str], bool] | None = None  # sessions that had ended well in other folders are passed over
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.needs in ("verdicts", "blocked")
 
     def lists(self, failure: Failure, now: float) -> bool:
         oldest = now - RECENT if self.since is None else self.since
@@ -118,6 +126,8 @@ class Reader(NamedTuple):
     other_files: Callable[[Scan, str, File], list[str]] | None = None
     own_words: str = ""  # a pattern without groups for the client's words that a scan decides by; a case keeps them
     masked: Callable[[str, str, Mask], bytes | None] | None = None  # for a file that `Mask` alone cannot do
+    # Whether a transcript that ends well may still hold a limit, of another model or provider than its last reply's.
+    may_hold_limit: Callable[[str], bool] | None = None
 
 
 class Scan:
@@ -160,7 +170,7 @@ class Scan:
         """`limited_since` is the time of the oldest limit in the index that a success here could end."""
         try:
             self.reader.scan(self)
-            if not self._scope.is_wanted:
+            if not self._scope.is_wanted and not (self._scope.needs == "blocked" and self.leaves_the_rest()):
                 self._witness_ended_well(limited_since)
         except Exception as error:
             self.failed(self.root, error, self.now)
@@ -203,10 +213,10 @@ class Scan:
             file = File(path, size, time / 1e9, facts, folder, ended_at, add_ending)
             if ended_at:
                 self._ended_well.append(file)
-            elif facts:
-                self.witness(facts)
-            else:
+            elif not facts:
                 continue
+            elif not self._scope.is_wanted:
+                self.witness(facts)
             found.append((name, file))
         return found
 
@@ -234,7 +244,8 @@ class Scan:
         table, modified = self._table, self.now
         try:
             found = os.stat(path)
-            file_stamp = (found.st_size, found.st_mtime_ns) + log_stamp  # noqa: RUF005 (this is the quicker form)
+            file_stamp: Stamp = found.st_size, found.st_mtime_ns
+            file_stamp += log_stamp
             row = table.rows.get(path)
             if not row or row[0] != file_stamp:
                 modified = found.st_mtime
@@ -327,7 +338,12 @@ class Scan:
             self.successes[provider, model] = at
 
     def _witness_ended_well(self, limited_since: float) -> None:
-        """Takes in the latest sessions, and then older ones for as long as one of them could end a limit."""
+        """Takes in those that hold a limit, the latest, and then older ones for as long as one could end a limit."""
+        may_hold_limit = self.reader.may_hold_limit
+        for file in self._ended_well:
+            # Only a plain no spares the whole reading, which also reports a file that cannot be read.
+            if may_hold_limit and self.more(file, "may hold a limit", may_hold_limit) is not False:
+                self.witness(file.facts)
         standing = [limit for limit in self.limits if (limit.resets_at or math.inf) > self.now]
         newest_first = sorted(self._ended_well, key=lambda file: file.ended_at, reverse=True)
         for number, file in enumerate(newest_first):
@@ -351,7 +367,7 @@ class Scan:
         if not is_counted and self.leaves_the_rest():
             return
         is_asked_for = is_counted and self._is_asked_for(session, failure)
-        if not is_asked_for and self._scope.needs == "blocked" and self.is_published(session, file, failure):
+        if not is_asked_for and self._scope.is_narrow and self.is_published(session, file, failure):
             self.as_published.add(session)
         elif about := self.reader.about(self, session, file):
             fork = find_fork(session) if find_fork and (is_asked_for or not self.leaves_the_rest()) else None
@@ -368,7 +384,7 @@ class Scan:
 
     def leaves_the_rest(self) -> bool:
         """Says whether to leave to the worker what was not asked for. If so, the scan is partial from now on."""
-        if self._scope.needs == "blocked" and len(self._table.learned) > MANY_NEW_FILES:
+        if self._scope.is_narrow and len(self._table.learned) > MANY_NEW_FILES:
             self.is_partial = True
         return self.is_partial
 

@@ -78,7 +78,7 @@ def questions(
 def verdicts(config: Config, questions: Sequence[Question]) -> list[Verdict]:
     for question in questions:
         require_usable(config, question.agent)
-    fleet = observe(config, needs="blocked").fleet()  # first, because it may fetch the index that knows a name
+    fleet = observe(config, needs="verdicts").fleet()  # first, because it may fetch the index that knows a name
     return [verdict_on(config, fleet, question) for question in questions]
 
 

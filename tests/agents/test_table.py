@@ -88,11 +88,11 @@ def with_later_sessions(home):
         finished(home, f"later-{number}", -2 * DAY - number, f"first-{number}", model="glm-5")
 
 
-def test_an_old_session_that_ended_well_is_opened_once(home, opened):
+def test_an_old_session_that_ended_well_is_only_glanced_at(home, opened):
     with_later_sessions(home)
     finished(home, minutes=-9 * DAY)
     assert home.verdict("claude-code") == ("GO", "clear")
-    assert opened.count("old.jsonl") == 1
+    assert opened.count("old.jsonl") == 2 < opened.count("later-0.jsonl")
 
 
 @pytest.mark.parametrize("is_elsewhere", [False, True])
@@ -109,7 +109,9 @@ def test_an_old_success_still_ends_a_limit(home, is_elsewhere):
     assert home.verdict("claude-code") == ("GO", "clear")
 
 
-def test_a_limit_in_an_old_session_that_went_on_with_another_provider_stands(home):
+@pytest.mark.parametrize("many", [3, 200])
+def test_a_limit_in_an_old_session_that_went_on_with_another_provider_stands(home, monkeypatch, many):
+    monkeypatch.setattr(scanning, "MANY_NEW_FILES", many)
     with_later_sessions(home)
     records = prompt(), limit(-50 * DAY, resets=DAY), prompt(minutes=1 - 50 * DAY), reply(2 - 50 * DAY, model="glm-5")
     home.claude(*records, modified=2 - 50 * DAY)

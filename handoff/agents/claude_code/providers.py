@@ -15,7 +15,7 @@ from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.table import Facts
 from handoff.base.times import moment
 
-ROUTE = b'"api-request-route"'
+_ROUTE = b'"api-request-route"'
 _LOOK_BACK = 8 << 20  # in a session with several routes
 _NO_ROUTE, _SEVERAL = "*/*", "several/several"
 _BY_MESSAGE_ID = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex", "gen-": "gateway", "chatcmpl-": "gateway"}
@@ -23,10 +23,17 @@ _PLAN_RULES = tuple(f"claude-code/{name}" for name in ("quota-rejected", "limit"
 _MAKERS = ("glm", "kimi", "minimax")  # whose errors are their own, and whose models bear their name
 
 
+def may_hold_limit(path: str) -> bool:
+    """Says whether a session that ended well met an error near its end, or used several routes."""
+    with Transcript(path) as transcript:
+        tail = transcript.tail()
+    return b'"isApiErrorMessage"' in tail or len(set(lines_with(tail, _ROUTE))) > 1
+
+
 def read_providers(transcript: Transcript, reply: Record, has_failed: bool) -> Facts:
     """`reply` is the last one. Most sessions have had one route and no error, and then it says all."""
     tail = transcript.tail()
-    lines = set(lines_with(tail, ROUTE)) or set(lines_with(transcript.read(0, 4096), ROUTE))
+    lines = set(lines_with(tail, _ROUTE)) or set(lines_with(transcript.read(0, 4096), _ROUTE))
     routes = set(filter(None, (_route(record(line)) for line in lines)))
     route = min(routes) if len(routes) == 1 else _NO_ROUTE
     if len(routes) < 2 and not has_failed and b'"isApiErrorMessage"' not in tail:
@@ -68,7 +75,7 @@ def _recent(transcript: Transcript, size: int) -> list[Record]:
 
 
 def _relevant(lines: Iterator[bytes]) -> Iterator[Record]:
-    wanted = (line for line in lines if may_be_message(line) or ROUTE in line or b'"cost-state"' in line)
+    wanted = (line for line in lines if may_be_message(line) or _ROUTE in line or b'"cost-state"' in line)
     return (entry for entry in last_first(wanted) if entry.get("isSidechain") is not True)
 
 

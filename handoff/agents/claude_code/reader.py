@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from handoff.agents import project
 from handoff.agents.claude_code import status_line
 from handoff.agents.claude_code.desktop import read_desktop
+from handoff.agents.claude_code.providers import may_hold_limit
 from handoff.agents.claude_code.transcript import ends_well, read_about, read_ending, read_timeline
 from handoff.agents.facts import About, Failure, Window
 from handoff.agents.jsonl import string
@@ -84,5 +85,12 @@ _OWN_WORDS = (
     r"|</?(?:task-notification|user-memory-input|system-reminder)>"
 )
 READER = Reader(
-    scan, about, _events, projects.todo_list, read_timeline, other_files=projects.task_files, own_words=_OWN_WORDS
+    scan,
+    about,
+    _events,
+    projects.todo_list,
+    read_timeline,
+    other_files=projects.task_files,
+    own_words=_OWN_WORDS,
+    may_hold_limit=may_hold_limit,
 )

@@ -10,7 +10,8 @@ from handoff.agents.jsonl import Record, mapping, string
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
-may_be_message = re.compile(rb'"(?:assistant|user|api_error|local_command)"').search
+MESSAGE_KEYS = b'"assistant"', b'"user"', b'"api_error"', b'"local_command"'
+may_be_message = re.compile(b"|".join(MESSAGE_KEYS)).search
 _COMPACTION = re.compile(
     r"(?s)<local-command-stderr>(?:Error: )?Error during compaction: (?:Error: )?(.*)</local-command-stderr>"
 )

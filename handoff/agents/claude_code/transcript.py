@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from handoff.agents.claude_code.failures import classify
-from handoff.agents.claude_code.providers import ROUTE, read_providers
-from handoff.agents.claude_code.refusals import is_failed_attempt, may_be_message, with_refusals
+from handoff.agents.claude_code.providers import read_providers
+from handoff.agents.claude_code.refusals import MESSAGE_KEYS, is_failed_attempt, may_be_message, with_refusals
 from handoff.agents.claude_code.requests import (
     INTERRUPTED,
     NOT_PROMPTS,
@@ -21,13 +21,11 @@ from handoff.agents.jsonl import (
     Transcript,
     blocks,
     last_first,
-    lines_with,
     mapping,
     record,
     records_with,
     string,
     text_of,
-    whole_lines,
 )
 from handoff.agents.table import Facts
 from handoff.base.text import headline
@@ -44,27 +42,17 @@ _SIGNS_OF_ERRORS = (b'"isApiErrorMessage"', b'"api_error"', b"Error during compa
 
 
 def ends_well(path: str) -> tuple[str, float] | None:
-    """Returns the folder and the time of the last message, if that is a final reply.
-
-    After an error or a change of route, a limit of another model or provider may still stand.
-    """
+    """Returns the folder and the time of the last message, if that is a final reply."""
     with Transcript(path) as transcript:
-        tail = transcript.tail()
-    if b'"isApiErrorMessage"' in tail:
-        return None
-    routes, entry = set(), {}
-    for line in whole_lines(tail, len(tail) == transcript.size):
-        if ROUTE in line:
-            routes.add(line)  # the client repeats all that the session has used
-        elif may_be_message(line):
-            entry = record(line)
-            break
+        entry, rest = transcript.last_record_with(b'"assistant"')
     reply, at = mapping(entry.get("message")), moment(entry.get("timestamp"))
-    is_real = entry.get("type") == "assistant" and reply.get("model") != "<synthetic>"
-    if not at or not is_real or entry.get("isSidechain") is True or _goes_on(reply):
+    if not at or entry.get("type") != "assistant" or entry.get("isSidechain") is True:
         return None
-    if len(routes or set(lines_with(tail, ROUTE))) > 1:
+    if entry.get("isApiErrorMessage") or reply.get("model") == "<synthetic>" or _goes_on(reply):
         return None
+    for key in MESSAGE_KEYS:
+        if key in rest:
+            return None
     return sys.intern(string(entry.get("cwd"))), at
 
 

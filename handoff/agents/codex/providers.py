@@ -15,7 +15,13 @@ _later = re.compile(rb'"model_provider_id": ?"([^"\\]*)"').findall
 Switches = list[tuple[float, str]]  # from when on which provider was used, the last first
 
 
-def has_switched(head: bytes, tail: bytes) -> bool:
+def may_hold_limit(path: str) -> bool:
+    """Says whether a thread that ended well changed its provider near its end."""
+    with Transcript(path) as transcript:
+        return len(read_switches(transcript)) > 1
+
+
+def _has_switched(head: bytes, tail: bytes) -> bool:
     """Says whether a file's end names a provider that its start does not."""
     if b'"model_provider_id"' not in tail:
         return False
@@ -29,7 +35,7 @@ def read_switches(transcript: Transcript) -> Switches:
     head = head if _first(head) else next(transcript.forward())
     named = _first(head)
     first = (0.0, provider_id(named and named[1].decode(errors="replace")))
-    if not has_switched(head, tail):
+    if not _has_switched(head, tail):
         return [first]
     found = []
     for entry in records_with(tail, b'"model_provider_id"'):

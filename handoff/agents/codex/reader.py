@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from handoff.agents.codex.providers import may_hold_limit
 from handoff.agents.codex.rollout import ends_well, has_open_steps, read_about, read_ending, read_timeline, read_windows
 from handoff.agents.codex.unattended import is_loaded
 from handoff.agents.facts import About, Failure, Window
@@ -107,4 +108,4 @@ def _events(scan: Scan, thread: str, file: File) -> "Iterator[Event]":
 _OWN_WORDS = (
     r"^Review was interrupted\. Please re-run /review|^external-import-turn|^<EXTERNAL SESSION IMPORTED>$|^subagent$"
 )
-READER = Reader(scan, about, _events, timeline=read_timeline, own_words=_OWN_WORDS)
+READER = Reader(scan, about, _events, timeline=read_timeline, own_words=_OWN_WORDS, may_hold_limit=may_hold_limit)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from handoff.agents.codex.failures import bucket, classify, given_by, reset_of, window_of, windows
-from handoff.agents.codex.providers import HEAD, after_switches, has_switched, read_switches
+from handoff.agents.codex.providers import HEAD, after_switches, read_switches
 from handoff.agents.facts import About, Failure, Window, sent_after
 from handoff.agents.jsonl import (
     Record,
@@ -20,7 +20,6 @@ from handoff.agents.jsonl import (
     records_with,
     string,
     text_of,
-    whole_lines,
 )
 from handoff.agents.table import Facts
 from handoff.base.redact import without_credentials
@@ -174,17 +173,13 @@ def _is_imported(payload: Record) -> bool:
 
 
 def ends_well(path: str) -> tuple[str, float] | None:
-    """Returns the thread's first folder and the time of its end, if its last record ends a turn with an answer.
-
-    A fork may hold only its parent's records, and after a change of provider an earlier limit may still stand.
-    """
+    """Returns the thread's first folder and the time of its end, if its last record ends a turn with an answer."""
     with Transcript(path) as transcript:
-        head, tail = transcript.read(0, HEAD), transcript.tail()
-    if b'"forked_from_id"' in head or has_switched(head, tail):
-        return None
-    last = record(next(filter(None, whole_lines(tail, len(tail) == transcript.size)), b""))
+        head, (last, rest) = transcript.read(0, HEAD), transcript.last_record_with(b'"payload"')
     end, at = mapping(last.get("payload")), moment(last.get("timestamp"))
-    if event_of(last) != "end" or end.get("error") or not _has_last_words(end) or _is_imported(end) or not at:
+    if rest or event_of(last) != "end" or end.get("error") or not _has_last_words(end) or _is_imported(end) or not at:
+        return None
+    if b'"forked_from_id"' in head:  # it may hold only its parent's records
         return None
     folder = _CWD.search(head)
     return sys.intern(string(record(b"{%s}" % folder[0]).get("cwd")) if folder else ""), at

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.agents.facts import USERS_RULE, Failure
@@ -110,8 +110,14 @@ def classify(
     text = plain(text)
     status = status if isinstance(status, int) else _status_in(text)
     strict = transient or status >= 500
-    rows = (row for row in (*client_rows, *provider_rows()) if not (row.vague and strict))
-    return failure_by(_first_match(rows, text) or _row_for_status(status), text, at, resets_at, zone, status)
+    row = _known_row(text, tuple(client_rows), strict) or _row_for_status(status)
+    return failure_by(row, text, at, resets_at, zone, status)
+
+
+@lru_cache(maxsize=256)  # a client gives the same words in many sessions
+def _known_row(text: str, client_rows: tuple[Row, ...], is_strict: bool) -> Row | None:
+    rows = (row for row in (*client_rows, *provider_rows()) if not (row.vague and is_strict))
+    return _first_match(rows, text)
 
 
 def failure_by(
@@ -158,6 +164,7 @@ def _row_for_status(status: int) -> Row:
     return Row(name, "", _BY_STATUS.get(status, "error"), unsure=status in _REFUSALS, any_period=status in (403, 429))
 
 
+@lru_cache(maxsize=256)
 def plain(text: str) -> str:
     """As the provider wrote it, however many gateways have quoted it in JSON since."""
     text = re.sub(r"\\+u(?!d[89a-f])([0-9a-f]{4})", lambda m: chr(int(m[1], 16)), text[:_MAX_TEXT], flags=re.IGNORECASE)
@@ -176,6 +183,7 @@ def longest_window(failure: Failure) -> str | None:
     return failure.window or ("monthly" if is_week_or_month else None)
 
 
+@lru_cache(maxsize=256)
 def _window_in(text: str) -> str | None:
     """The first window that `text` names. "Weekly/monthly" names none."""
     if re.search(f"(?i){_WEEK_OR_MONTH}", text):

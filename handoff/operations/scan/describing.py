@@ -43,7 +43,7 @@ class Describer:
         # With no table to go by, what was read from the unchanged file before is still right.
         unchanged = before if scan.is_published(stop.id, file, stop.failure) else None
         outline = None
-        if is_recent or (self._scope.since == 0 and self._scope.needs != "blocked"):
+        if is_recent or (self._scope.since == 0 and not self._scope.is_narrow):
             outline = self._outline(scan, stop, is_recent, is_published=bool(unchanged and "work" in unchanged))
         if unchanged and not (outline or stop.about.title) and (scan.is_partial or file.size > QUICKLY_READ):
             session["title"] = unchanged["title"]

@@ -111,7 +111,7 @@ class LocalScan:
         if self.scope.is_wanted:
             return math.inf
         times = [self.config.now - snapshots.KEEP_UNFINISHED]
-        if self.scope.since is not None and self.scope.needs != "blocked":
+        if self.scope.since is not None and not self.scope.is_narrow:
             times.append(self.scope.since)
         if published:
             carried = expiry.carried_sessions(index.marks, published["agent"], published["host"])

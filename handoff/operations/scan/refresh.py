@@ -91,7 +91,7 @@ def record_if_due(seen: Observation, wait: float) -> Observation:
     if seen.due() or any(signs(local, seen.index.cards)) or not is_exported(seen.config, seen.index.head):
         return record(seen, wait=wait).seen
     local.table.save()
-    if local.scope.needs != "blocked" or not os.path.exists(seen.config.path("latest.md")):
+    if not local.scope.is_narrow or not os.path.exists(seen.config.path("latest.md")):
         _write_latest_if_free(seen)
     return seen
 
