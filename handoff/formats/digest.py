@@ -74,8 +74,32 @@ class Digest(TypedDict):
     work_tree: NotRequired[WorkTree]
 
 
+class Entry(TypedDict):
+    """One step of the conversation that a successor gets. `rules/conversation_text.py` has the words for each kind.
+
+    A request is the person's, a reply the agent's. A gap stands where entries were left out, or could not be read.
+    """
+
+    kind: Literal["request", "reply", "call", "picture", "goal", "plan", "todos", "summary", "gap"]
+    agent: str  # in whose session it was
+    at: float  # epoch seconds: its own time, else the last one before it, else 0
+    text: str  # empty for a call; of a picture, the name of its file, if its bytes are here
+    after: NotRequired[str]  # the question that a request answers, or the call that it refuses
+    tool: NotRequired[str]  # every call has this and the next two
+    arguments: NotRequired[dict[str, str]]  # those that say what it did, shortened
+    outcome: NotRequired[str]  # a result's, or "no result"
+    output: NotRequired[str]  # only if the checkout cannot give it again
+    media_type: NotRequired[str]
+    data: NotRequired[str]  # a picture in base64. It never leaves this machine
+    count: NotRequired[int]  # of the entries that a gap stands for
+
+
+Conversation = list[Entry]  # in order
+
+
 class Travelling(TypedDict):
     """A digest as it is shared or carried."""
 
     stop: str
     digest: Digest
+    conversation: NotRequired[Conversation]  # 0.3.0 sent none

@@ -48,6 +48,7 @@ ObjectId = Annotated[str, _matching("[0-9a-f]{40,64}", "the full name of a git o
 Text = Annotated[str, _Rule(minLength=1)]
 WindowName = Annotated[str, _Rule(description=f"the period that the limit is counted over: {', '.join(WINDOWS)}")]
 Count = Annotated[int, _Rule(minimum=0)]
+Budget = Annotated[int, _Rule(minimum=10_000, maximum=1_000_000)]  # characters
 FormatVersion = Annotated[int, _Rule(minimum=1, maximum=FORMAT_VERSION)]
 
 _open, closed = _unknown_fields("allow"), _unknown_fields("forbid")

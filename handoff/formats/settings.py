@@ -4,7 +4,7 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from handoff.formats.model import Text, closed
+from handoff.formats.model import Budget, Text, closed
 
 
 @closed
@@ -54,5 +54,6 @@ class Settings(TypedDict, total=False):
     notify: Text | list[str] | None
     errors: list[ErrorSetting] | None
     share: Literal["clues", "conversation"] | None
+    conversation_budget: Budget | None
     continue_with: Text | list[Text] | None
     unattended: list[Text | UnattendedSetting] | None

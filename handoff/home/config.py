@@ -83,6 +83,10 @@ class Config(Places):
     def shares_conversations(self) -> bool:
         return self.settings.get("share") == "conversation"
 
+    def conversation_budget(self) -> int:
+        """Returns how many characters a successor gets."""
+        return self.settings.get("conversation_budget") or 100_000
+
     def _checked_rules(self) -> list[Rule]:
         """Returns a rule for each entry of `exclude`, or refuses a slip. They look at the disk, so none is cached."""
         if not (entries := self.settings.get("exclude")):

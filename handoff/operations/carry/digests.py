@@ -1,4 +1,4 @@
-"""Finds the digest of a stopped session: read on its own host, or as that host has shared or carried it."""
+"""Finds a stopped session's digest and conversation: read on its own host, or as that host has shared or carried it."""
 
 from __future__ import annotations
 
@@ -12,21 +12,33 @@ from handoff.home import cache
 from handoff.index.layout import digest_path
 from handoff.index.store import Store
 from handoff.operations.carry import storage
-from handoff.operations.scan.conversation import cache_name, digest_of
+from handoff.operations.scan.conversation import cache_name, digest_of, hiding
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.work_tree import work_tree_of
 from handoff.operations.tasks import files
+from handoff.rules.budget import fitted
+from handoff.rules.conversation import for_another_machine
 from handoff.rules.listing import captures_of, stop_name
 
 if TYPE_CHECKING:
-    from handoff.formats.digest import Digest
+    from handoff.formats.digest import Conversation, Digest, Travelling
     from handoff.formats.model import Card, StoppedSession
 
 _FETCH_WAIT = 30
 
 
 def digest_for(seen: Observation, session: StoppedSession, card: Card | None) -> Digest | None:
-    return own_digest(seen, session) or _shared(seen, session) or _carried(seen, session, card)
+    if own := own_digest(seen, session):
+        return own
+    sent = _shared(seen, session) or _carried(seen, session, card)
+    return sent["digest"] if sent else None
+
+
+def conversation_for(seen: Observation, session: StoppedSession, card: Card | None) -> Conversation:
+    """Returns what was shared or carried of it, made as safe as one that is read here."""
+    sent = _shared(seen, session) or _carried(seen, session, card)
+    entries = for_another_machine(sent.get("conversation", []) if sent else [], session["agent"])
+    return fitted(entries, seen.config.conversation_budget(), hiding(seen, session["cwd"]))
 
 
 def own_digest(seen: Observation, session: StoppedSession) -> Digest | None:
@@ -45,7 +57,7 @@ def packed(session: StoppedSession, digest: Digest) -> str:
     return json.dumps({"stop": stop_name(session), "digest": digest}, ensure_ascii=False)
 
 
-def _unpacked(text: str | bytes, session: StoppedSession) -> Digest | None:
+def _unpacked(text: str | bytes, session: StoppedSession) -> Travelling | None:
     """Another machine wrote it, so it may be anything."""
     from pydantic import TypeAdapter
 
@@ -53,11 +65,11 @@ def _unpacked(text: str | bytes, session: StoppedSession) -> Digest | None:
 
     with suppress(ValueError):
         if (found := TypeAdapter(Travelling).validate_json(text))["stop"] == stop_name(session):
-            return found["digest"]
+            return found
     return None
 
 
-def _shared(seen: Observation, session: StoppedSession) -> Digest | None:
+def _shared(seen: Observation, session: StoppedSession) -> Travelling | None:
     if not seen.index.head:
         return None
     with Store(seen.config) as store:
@@ -65,7 +77,7 @@ def _shared(seen: Observation, session: StoppedSession) -> Digest | None:
     return _unpacked(data, session) if data else None
 
 
-def _carried(seen: Observation, session: StoppedSession, card: Card | None) -> Digest | None:
+def _carried(seen: Observation, session: StoppedSession, card: Card | None) -> Travelling | None:
     """From the latest capture that has it. That is fetched once."""
     config, marks = seen.config, captures_of(seen.fleet(), session, card)
     holders = [mark["mark"] for mark in marks if mark["carried"].get("conversation") == stop_name(session)]

@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from handoff.formats.conversation import Event
-    from handoff.formats.digest import Digest
+    from handoff.formats.digest import Conversation, Digest
     from handoff.formats.model import Work
     from handoff.operations.scan.observation import Observation
+    from handoff.rules.budget import Hide
+    from handoff.rules.conversation import Fold
 
     class Outline(TypedDict):
         """What the table keeps of a conversation."""
@@ -43,6 +45,47 @@ def transcript_of(seen: Observation, agent: str, session: str) -> tuple[Scan, Fi
 
 def digest_of(seen: Observation, agent: str, session: str) -> Digest | None:
     """Returns that of any session on this host, unless it is excluded, empty or cannot be read whole."""
+    if not (found := _included(seen, agent, session)):
+        return None
+    scan, file, folder = found
+    digest, _ = _read(seen.config, scan, session, file)
+    if not digest or not (digest["requests"] or digest["recent"] or digest["summary"]):
+        return None
+    return seen.config.without_excluded_names(digest, folder)
+
+
+def own_conversation(seen: Observation, agent: str, session: str) -> Conversation | None:
+    """Returns that of any session on this host, safe to pass on, unless it is excluded, forgotten or unreadable."""
+    from handoff.operations.scan import pictures
+    from handoff.rules.budget import fitted
+    from handoff.rules.conversation import Fold
+
+    config, forgotten = seen.config, seen.local.forgotten
+    found = _included(seen, agent, session)
+    if not found or (forgotten and forgotten.has_session(agent, config.host, session)):
+        return None
+    scan, file, folder = found
+    fold = Fold(agent, config.conversation_budget())
+    if not _read(config, scan, session, file, fold)[0]:
+        return None
+    entries = [pictures.named(config, entry) if entry["kind"] == "picture" else entry for entry in fold.conversation()]
+    return fitted(entries, config.conversation_budget(), hiding(seen, folder))
+
+
+def hiding(seen: Observation, folder: str) -> Hide:
+    """Returns the function that masks forgotten texts, and the names of excluded files as seen from `folder`."""
+    config, forgotten = seen.config, seen.local.forgotten
+
+    def hide(text: str) -> str:
+        if config.exclude_rules:
+            text = config.excluded_names.text(text, folder)
+        return forgotten.long_text(text) if forgotten else text
+
+    return hide
+
+
+def _included(seen: Observation, agent: str, session: str) -> tuple[Scan, File, str] | None:
+    """Returns a session's scan, file and folder, unless it ran in a folder that is excluded."""
     if not (found := transcript_of(seen, agent, session)):
         return None
     scan, file = found
@@ -50,10 +93,7 @@ def digest_of(seen: Observation, agent: str, session: str) -> Digest | None:
     folders = about.folders if about else ()
     if any(map(seen.config.excludes, folders)):
         return None
-    digest, _ = _read(seen.config, scan, session, file)
-    if not digest or not (digest["requests"] or digest["recent"] or digest["summary"]):
-        return None
-    return seen.config.without_excluded_names(digest, folders[0] if folders else "")
+    return scan, file, folders[0] if folders else ""
 
 
 def known_outline(scan: Scan, session: str, file: File) -> Outline | None:
@@ -88,18 +128,21 @@ def with_work(seen: Observation, sessions: list[tuple[str, str]]) -> Observation
 
 
 @shown("Reading the conversation")
-def _read(config: Config, scan: Scan, session: str, file: File) -> tuple[Digest | None, list[str]]:
+def _read(
+    config: Config, scan: Scan, session: str, file: File, also: Fold | None = None
+) -> tuple[Digest | None, list[str]]:
     """Returns the digest and the plan files. They are cached until the transcript or its to-do list changes."""
     from handoff.home import hook_log
     from handoff.rules.digest import fold
 
     name = cache_name(f"{scan.agent}/{session}")
     key = [FORMAT, file.path, file.size, file.modified, scan.other_sources(session, file)]
-    if cached := cache.load(config, name, key):
+    if not also and (cached := cache.load(config, name, key)):
         return cached["digest"], cached["plans"]
     plans: list[str] = []
     try:
-        digest = fold(_noting_plans(conversation_of(scan, session, file), plans))
+        events = _noting_plans(conversation_of(scan, session, file), plans)
+        digest = fold(also.passing(events) if also else events)
     except Exception as error:  # the brief then has what the scan found, and says so
         hook_log.log_traceback(config, scan.agent, "conversation", error)
         return None, []

@@ -1,0 +1,75 @@
+"""Gathers the conversation that a successor gets, from the sessions that have held the work."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from handoff.agents import agent_named
+from handoff.base.times import epoch
+from handoff.operations.carry.digests import conversation_for
+from handoff.operations.scan.conversation import own_conversation
+from handoff.operations.scan.observation import Observation
+from handoff.rules.actors import Actor
+from handoff.rules.budget import fitted
+from handoff.rules.chain import holders
+from handoff.rules.conversation import joined
+from handoff.rules.listing import all_sessions, party
+
+if TYPE_CHECKING:
+    from handoff.formats.digest import Conversation
+    from handoff.formats.model import Card, StoppedSession
+
+_OWN_WORDS = 1000  # characters that are kept free for the lines that handoff puts first
+
+
+def of_work(seen: Observation, card: Card | None, stop: StoppedSession | None, brief: str = "") -> Conversation:
+    """Returns the one conversation of a task, or of a stop that has none. With `brief` it fits the budget."""
+    sessions = _sessions(card) if card else []
+    if stop and not any(party(stop).is_exactly(session) for session in sessions):
+        sessions.insert(0, party(stop))
+    parts = [_of_session(seen, card, session) for session in sessions]
+    if not any(entry["kind"] != "gap" for part in parts for entry in part):
+        return []
+    return fitted(joined(parts), _room(seen, brief))
+
+
+def missed_by(seen: Observation, card: Card, resumed: Actor, note: str = "") -> Conversation:
+    """Returns what the task's other sessions were told and said since `resumed` last worked on it."""
+    others = [session for session in _sessions(card) if not session.is_exactly(resumed)]
+    if not others:
+        return []
+    own = _of_session(seen, card, resumed)
+    since = max((entry["at"] for entry in own if entry["kind"] in ("reply", "call")), default=0)
+    for former in card["former"]:
+        if former["actor"] == str(resumed):  # without hooks it may have gone on after it lost the task
+            since = min(since, epoch(former["lost_at"]))
+    theirs = joined(_of_session(seen, card, session) for session in others)
+    return fitted([entry for entry in theirs if not 0 < entry["at"] <= since], _room(seen, note))
+
+
+def _room(seen: Observation, brief: str) -> int:
+    budget = seen.config.conversation_budget()
+    return max(budget // 2, budget - len(brief) - _OWN_WORDS)
+
+
+def _sessions(card: Card) -> list[Actor]:
+    """Returns those that have held the task: the first, and then the others as they left it."""
+    sessions = [session for session, _ in sorted(holders(card), key=lambda holder: holder[1])]
+    return sorted(sessions, key=lambda session: str(session) != card["origin"]["actor"])
+
+
+def _of_session(seen: Observation, card: Card | None, session: Actor) -> Conversation:
+    """Returns a session's conversation from its transcript, else as its machine sent it, else a gap."""
+    if session.host in (None, seen.config.host):
+        own = own_conversation(seen, session.agent, session.session or "")
+        if own is not None:
+            return own
+    stops: list[StoppedSession] = [*all_sessions(seen.fleet())]
+    if card and "session" in card:
+        stops.append(card["session"])
+    for stop in stops:
+        if party(stop).is_exactly(session) and (sent := conversation_for(seen, stop, card)):
+            return sent
+    if not agent_named(session.agent).folders:
+        return []
+    return [{"kind": "gap", "agent": session.agent, "at": 0, "text": ""}]
