@@ -22,6 +22,7 @@ def continue_work(
     announce: Callable[[Decided], None],
     *,
     agents: Sequence[str] = (),
+    latest: bool = False,
     wait: bool = False,
     headless: bool = False,
     dry_run: bool = False,
@@ -31,7 +32,7 @@ def continue_work(
     """Goes on with stopped work. Returns how the agent ended, or the decision if none was started."""
     from handoff.operations.continuing import attended, deciding
 
-    wishes = deciding.Wishes(agents or None, is_headless=headless)
+    wishes = deciding.Wishes(agents or None, is_headless=headless, is_latest=latest)
     return attended.continue_work(config_of(env, offline, dry_run), ref, wishes, wait, terminal, announce)
 
 

@@ -20,6 +20,9 @@ def continue_work(
         list[str] | None,
         typer.Option("--with", metavar="AGENT", help="Who may take over, as AGENT[@LABEL]. Repeat it for an order."),
     ] = None,
+    latest: Annotated[
+        bool, typer.Option("--latest", help="Take the newest session in this folder, stopped or not.")
+    ] = False,
     wait: Annotated[bool, typer.Option("--wait", help="If no agent is free, wait until one is.")] = False,
     is_headless: Annotated[bool, typer.Option("--headless", help="Run it to the end, with no terminal.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the decision and the command only.")] = False,
@@ -32,6 +35,7 @@ def continue_work(
         ThisTerminal(as_json),
         lambda decided: _announce(decided, as_json),
         agents=agents or (),
+        latest=latest,
         wait=wait,
         headless=is_headless,
         dry_run=dry_run,

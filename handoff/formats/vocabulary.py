@@ -9,6 +9,7 @@ FORMAT_VERSION = 1
 
 BLOCKING_REASONS = ("usage_limit", "billing")
 UNFINISHED_REASONS = ("rate_limit", "overloaded", "auth", "error", "interrupted", "open_tasks", "manual")
+NOT_STOPPED = "not_stopped"  # the reason of a session that was named without having stopped. No snapshot has one
 ANY_PROVIDER = "*"  # stands for a provider, or a part of its name, that the client does not record
 UNRECOGNISED = "unrecognised_error"  # among an account's limits, a refusal that may or may not be one
 WINDOWS = ("five_hour", "daily", "weekly", "monthly")  # the periods that a usage limit or a budget is counted over

@@ -10,6 +10,7 @@ from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.index.layout import Change, digest_path
 from handoff.index.store import Store
+from handoff.operations import unstopped
 from handoff.operations.carry.digests import digest_for, own_digest, packed
 from handoff.operations.intake import catch_up, conversations
 from handoff.operations.scan.conversation import with_work
@@ -80,6 +81,7 @@ def _has_conversation(session: StoppedSession) -> bool:
 
 def with_ref_read(seen: Observation, ref: str) -> Observation:
     """Returns the same scan, in which the session that REF names has its `work`, if that is on this host."""
+    seen = unstopped.with_named(seen, ref)
     try:
         session, _ = resolve(seen.fleet(), ref)
     except HandoffError:  # the caller says so, unless a fetch brings it

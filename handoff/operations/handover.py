@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations import briefs, intake
+from handoff.operations import briefs, intake, unstopped
 from handoff.operations.carry import awaited, restore
 from handoff.operations.carry.sending import carry
 from handoff.operations.carry.wanted import wanted_for
@@ -52,6 +52,8 @@ def take(config: Config, ref: str, actor: Actor, terms: Terms) -> Taken:
 def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[Card, Taken]:
     """A headless run that loses the task by this has ended before any file is written."""
     seen = briefs.with_ref_read(seen, ref)
+    if seen.unstopped and not terms.force:
+        unstopped.require_between_turns(seen, owners.card_for(seen.fleet(), ref), actor)
 
     def claim(restored: Restored | None) -> tuple[Card, Taken]:
         card, taken = owners.take(

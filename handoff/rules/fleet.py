@@ -26,6 +26,7 @@ class Fleet(NamedTuple):
     remote: RemoteState | None
     findings: Callable[[], dict[str, list[Matter]]] = dict  # what was last found of this host's stops, by `stop_name`
     person: Callable[[], str | None] = lambda: None  # the reader. It may have to ask git
+    unstopped: Snapshot | None = None  # holds a session of this host that a REF named, and that has not stopped
 
     def people(self) -> People:
         return People(self.host, self.person(), self.marks, self.snapshots)

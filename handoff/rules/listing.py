@@ -160,6 +160,15 @@ def all_sessions(fleet: Fleet, only: Callable[[Session], bool] | None = None) ->
     return sessions
 
 
+def unstopped_sessions(fleet: Fleet) -> list[ListedSession]:
+    """Returns the session that a REF named although it has not stopped, if there is one."""
+    return all_sessions(fleet._replace(snapshots=[fleet.unstopped])) if fleet.unstopped else []
+
+
+def is_named_unstopped(fleet: Fleet, session: Actor) -> bool:
+    return session in map(party, unstopped_sessions(fleet))
+
+
 def _cards_by_session(cards: list[Card]) -> dict[str, list[Card]]:
     """By the ids of their owners' and former owners' sessions."""
     found: dict[str, list[Card]] = {}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from handoff.base.text import cut, one_line
 from handoff.base.times import epoch
+from handoff.formats.vocabulary import NOT_STOPPED
 from handoff.rules.fleet import describe_remote
 from handoff.rules.listing import shown_account, what_matters
 
@@ -35,6 +36,8 @@ def code(text: str) -> str:
 
 def status(session: Session) -> str:
     """A session's state and reset. Times are absolute, because a file is read long after it is written."""
+    if session["reason"] == NOT_STOPPED:
+        return f"not stopped; last active at {session['stopped_at']}"
     stopped = f"{session['state']} ({code(session['reason'])}) since {session['stopped_at']}"
     if session["resets_at"]:
         return f"{stopped}; {'the limit reset' if session.get('reset_passed') else 'resets'} at {session['resets_at']}"

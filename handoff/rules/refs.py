@@ -12,7 +12,7 @@ from handoff.formats.vocabulary import HOST
 from handoff.rules.actors import Actor
 from handoff.rules.custody import ENDED, involves, owner_of, owns
 from handoff.rules.fleet import Fleet, dismissals
-from handoff.rules.listing import all_sessions, card_of, party, stop_key
+from handoff.rules.listing import all_sessions, card_of, party, stop_key, unstopped_sessions
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark
@@ -92,9 +92,10 @@ def _by_id(fleet: Fleet, ref: str) -> tuple[ListedSession | None, Card | None]:
     """A whole id wins over a prefix."""
     ref, sessions = ref.strip(), all_sessions(fleet)
     cards = [card for card in fleet.cards if card["id"] == ref]
+    unstopped = [session for session in unstopped_sessions(fleet) if party(session) not in map(party, sessions)]
     if not cards:
         try:
-            session = find(sessions, ref)
+            session = find([*sessions, *unstopped], ref)
         except HandoffError as error:
             cards = _by_prefix(fleet, ref)
             if error.code != "REF_NOT_FOUND" or not cards:
@@ -103,9 +104,11 @@ def _by_id(fleet: Fleet, ref: str) -> tuple[ListedSession | None, Card | None]:
             card = card_of(fleet.cards, party(session), session["stopped_at"])
             whole = ref.rpartition("/")[2] == session["id"]
             cards = [] if whole else [c for c in fleet.cards if c["id"].startswith(ref) and c is not card]
-            if not cards:
+            if cards:
+                raise _ambiguous(ref, [session["id"], *(card["id"] for card in cards)])
+            if not card or session not in unstopped:
                 return session, card
-            raise _ambiguous(ref, [session["id"], *(card["id"] for card in cards)])
+            cards = [card]
     if len(cards) > 1:
         raise _ambiguous(ref, [card["id"] for card in cards])
     stops = [s for s in sessions if involves(cards[0], party(s)) and s.get("task") == cards[0]["id"]]

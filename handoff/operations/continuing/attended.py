@@ -11,7 +11,7 @@ from handoff.base.times import ago, epoch
 from handoff.errors import HandoffError
 from handoff.formats.continuing import Decided, Ending, Run, Terminal
 from handoff.home.config import Config
-from handoff.operations import briefs
+from handoff.operations import briefs, unstopped
 from handoff.operations.continuing import alarms, consent, deciding, doubts, endings, finding, jobs, running, starting
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
@@ -43,7 +43,13 @@ def continue_work(
     """Returns how the agent ended, or the decision if none was started. `announce` is called just before a start."""
     for agent in wishes.agents or ():
         deciding.asked(config, agent)
+    if ref is not None and wishes.is_latest:
+        raise HandoffError("BAD_USAGE", "REF and --latest both name a session.", "Give one of them.")
     seen = _look(config, terminal)
+    if wishes.is_latest:
+        ref = unstopped.latest_here(seen)
+        if ref is None:
+            return Decided(doubts.no_session_here(seen))
     if ref is None:
         found = finding.jobs_here(seen)
         if not found:
@@ -105,7 +111,9 @@ def _chosen(found: list[Job], now: float, terminal: Terminal) -> Job:
 
 def _job_named(seen: Observation, ref: str) -> tuple[Observation, Job]:
     seen = briefs.with_ref_read(seen, ref)
-    return seen, jobs.named(seen.config, seen.fleet(), ref)
+    job = jobs.named(seen.config, seen.fleet(), ref)
+    unstopped.require_between_turns(seen, job.card, Actor(HUMAN, None, seen.config.host))
+    return seen, job
 
 
 def _is_confirmed(seen: Observation, plan: Plan, terminal: Terminal) -> bool:
@@ -135,7 +143,10 @@ def _still_waiting(seen: Observation, before: Job) -> tuple[Observation, Job]:
     """Returns the job as it is now. It refuses one that has gone on, or that a person has taken."""
     gone_on = HandoffError("REF_NOT_FOUND", "The session has gone on meanwhile, so nothing was started.")
     try:
-        seen, job = _job_named(seen, before.name)
+        if before.is_unstopped:
+            seen, job = _job_named(seen, f"{before.owner.agent}/{before.owner.host}/{before.owner.session}")
+        else:
+            job = jobs.named(seen.config, seen.fleet(), before.name)
     except HandoffError as error:
         if error.code != "REF_NOT_FOUND":
             raise

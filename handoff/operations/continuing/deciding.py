@@ -40,6 +40,7 @@ class Wishes(NamedTuple):
     passed_over: frozenset[str] = frozenset()  # agents, and sessions as `AGENT:SESSION`
     is_headless: bool = True
     can_ask: bool = False  # whether a person is there to confirm an agent that is new to the project
+    is_latest: bool = False  # whether the job is that of the folder's newest session
 
 
 class Option(NamedTuple):
@@ -81,15 +82,17 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     margin = _MARGIN if wishes.is_unattended else 0
     judged = fleet._replace(now=fleet.now - margin)
     own = list(_fit(seen, job, wishes, resumptions(seen, judged, job, wishes), unfit))
+    left = [option for option in own if _is_to_be_left(seen.config, job, option, wishes)]
+    own = [option for option in own if option not in left]
     free = [option for option in own if option.is_free]
     in_the_way = [option for option in free if option.is_open and not option.wakes]
     if in_the_way and in_the_way[0] is free[0] and _is_meant(seen.config, free[0], wishes):
         return _left_to_its_window(job, free[0])
     if usable := [option for option in free if option not in in_the_way]:
         return resumption(job, usable[0])
-    why = _why_not_resumed(seen, job, own, wishes)
+    why = _why_left(job, left) if left else _why_not_resumed(seen, job, own, wishes)
     own = [option for option in own if option not in in_the_way]
-    installed = list(_fit(seen, job, wishes, _successors(seen, judged, job, wishes, own), unfit))
+    installed = list(_fit(seen, job, wishes, _successors(seen, judged, job, wishes, [*own, *left]), unfit))
     others = [option for option in installed if not option.needs_consent]
     newcomer = _first_to_try([option for option in installed if option.needs_consent])
     first = _first_to_try(others)
@@ -98,6 +101,8 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     if first:
         state = "is free" if first.is_free else f"is {in_words(first.verdict)}"
         return Plan("take_over", job, first, f"{why}, and {_spoken(first)} {state}.")
+    if left and not wishes.agents and not installed:  # there is no other agent to hand it to
+        return _decide(seen, job._replace(is_unstopped=False), wishes, unfit)._replace(job=job)
     how_to_name = _how_to_name(newcomer.agent, wishes) if newcomer else ""
     is_all_named = bool(wishes.agents) and all(asked(seen.config, name).agent in unfit for name in wishes.agents or ())
     if unfit and not installed and (is_all_named or not (own or in_the_way)) and not wishes.is_unattended:
@@ -115,6 +120,20 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     if not own:
         reason = f"{why}. {reason}"
     return plan._replace(reason=reason, advice=how_to_name)
+
+
+def _is_to_be_left(config: Config, job: Job, option: Option, wishes: Wishes) -> bool:
+    """Returns whether the person wants the work elsewhere than in that session, even if its agent is free."""
+    if not wishes.agents:
+        return job.is_unstopped and option.session == job.owner
+    return (job.is_unstopped or wishes.is_latest) and not _is_meant(config, option, wishes)
+
+
+def _why_left(job: Job, left: list[Option]) -> str:
+    if not job.is_unstopped:
+        return "Another agent was named"
+    is_open = any(option.is_open for option in left if option.session == job.owner)
+    return f"{job.owner.agent}'s session has not stopped{' (it is still open, so type no more there)' * is_open}"
 
 
 def _fit(

@@ -9,7 +9,7 @@ from handoff.agents import agent_named
 from handoff.agents.roots import account_variables
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations import agent_names, handover, queries
+from handoff.operations import agent_names, briefs, handover, queries
 from handoff.operations.continuing import deciding, endings, jobs, running, starting
 from handoff.operations.continuing.starting import Start
 from handoff.operations.scan.refresh import observe
@@ -39,6 +39,7 @@ def take_and_launch(
     queries.require_usable(config, question.agent)
     endings.recover(config)
     seen = handover.look_for_carried(config) if terms.apply else observe(config, since=0)
+    seen = briefs.with_ref_read(seen, ref)
     fleet = seen.fleet()
     name = agent_names.look_up(config, question.agent).name
     label = question.account or launch.account_of_work(fleet, ref, name)

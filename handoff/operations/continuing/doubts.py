@@ -61,6 +61,15 @@ def nothing_here(seen: Observation) -> Continuation:
     told += doubts
     if elsewhere := jobs.waiting(config, fleet):
         told.append(f"Other projects have {count(len(elsewhere), 'stop')}; see `handoff list --all-agents`.")
+    return _nothing(fleet, told)
+
+
+def no_session_here(seen: Observation) -> Continuation:
+    fleet = seen.fleet()
+    return _nothing(fleet, ["No agent has a session in this folder.", *_failed_scans(fleet)])
+
+
+def _nothing(fleet: Fleet, told: list[str]) -> Continuation:
     return {
         "action": "none",
         "ref": None,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.times import stamp
 from handoff.errors import HandoffError
+from handoff.formats.vocabulary import NOT_STOPPED
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.operations.scan.presence import Turn
@@ -16,7 +17,7 @@ from handoff.rules import custody
 from handoff.rules.absence import Absences
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, dismissals
-from handoff.rules.listing import all_sessions, is_waiting, party, standing, stop_key, stop_name
+from handoff.rules.listing import all_sessions, is_named_unstopped, is_waiting, party, standing, stop_key, stop_name
 from handoff.rules.people import People
 from handoff.rules.refs import full_name, resolve
 from handoff.rules.snapshots import RECENT, is_recent
@@ -32,6 +33,7 @@ class Job(NamedTuple):
     card: Card  # as stored, or as taking the stop would make it
     stops: list[ListedSession]  # of all its sessions
     runs: list[Run]  # on this machine, the oldest first
+    is_unstopped: bool = False  # whether it was named by its owner's session, and that has not stopped
 
     @property
     def is_task(self) -> bool:
@@ -53,7 +55,9 @@ class Job(NamedTuple):
 
     @property
     def ref(self) -> str:
-        return self.stop["id"] if self.stop else self.card["id"]
+        if self.stop or not self.is_task:
+            return self.owner.session or ""
+        return self.card["id"]
 
     @property
     def title(self) -> str:
@@ -136,7 +140,8 @@ def _is_turn_going_on(run: Run) -> bool:
 
 def _of_stop(config: Config, fleet: Fleet, stop: ListedSession) -> Job:
     card = owners.card_from(fleet, stop)
-    return Job(full_name(stop), card, [stop], runs.of_task(config, card["id"]))
+    stops = [] if stop["reason"] == NOT_STOPPED else [stop]
+    return Job(full_name(stop), card, stops, runs.of_task(config, card["id"]))
 
 
 def _of_task(config: Config, card: Card, sessions: list[ListedSession]) -> Job:
@@ -169,11 +174,17 @@ def of_ref(config: Config, fleet: Fleet, ref: str) -> Job:
 
 
 def named(config: Config, fleet: Fleet, ref: str) -> Job:
-    """Returns any stop or task, unless it has ended or someone is working on it."""
+    """Returns any stop or task, unless it has ended or someone is working on it.
+
+    A session that has not stopped gives up its own task if REF names it, unless it runs with nobody there.
+    """
     job = of_ref(config, fleet, ref)
     if (refused := custody.refusal(job.card, job.owner)) and refused.code == "TASK_ENDED":
         raise refused
-    if run_at_work(config, job) or not (job.owner.is_person or _is_left(Absences(fleet), job)):
+    run = run_at_work(config, job)
+    if is_named_unstopped(fleet, job.owner) and (not run or (run.in_terminal and not run.is_woken)):
+        return job._replace(is_unstopped=True)
+    if run or not (job.owner.is_person or _is_left(Absences(fleet), job)):
         message = f"{job.card['owner']} is working on it."
         raise HandoffError("TASK_OWNED", message, f"`handoff take {job.card['id']}` takes it away from that agent.")
     return job

@@ -92,6 +92,13 @@ class LocalScan:
         entry = self._describer.bare_entry(stop._replace(about=stop.about._replace(title=title)))
         return {**without_launch_prompt(entry, self._cards), "account": self.account_of(scan)}
 
+    def describe(self, scan: Scan, stop: Stop) -> Snapshot:
+        """Returns a snapshot of its own for a session that the scan does not list. It is empty if that is forgotten."""
+        entry = Describer(self.config, Scope(since=0)).entry(scan, stop)
+        entry |= {"account": self.account_of(scan), "next_action": None}
+        snapshot = snapshots.new_snapshot(scan.agent, self.host, self.config.now)
+        return self._without_private(snapshots.with_sessions(snapshot, [without_launch_prompt(entry, self._cards)]))
+
     def _scan_agent(self, name: str, index: IndexState) -> list[tuple[Root, Scan]]:
         config, agent = self.config, agent_named(name)
         published = index.snapshots.get((name, config.host))
@@ -132,13 +139,17 @@ class LocalScan:
             previous = index.snapshots.get((agent, config.host))
             if found or (previous and "scanner" in previous):
                 self.snapshots[agent] = self._snapshot(agent, previous)
-        self.snapshots = {agent: config.without_excluded_names(new) for agent, new in self.snapshots.items()}
-        self.forgotten = forgotten = forgotten_here(config)
-        if forgotten:
-            for agent, snapshot in self.snapshots.items():
-                kept = snapshots.without_forgotten(snapshot, forgotten, config.account(agent))
-                self.snapshots[agent] = snapshots.masked_for_own_host(kept, forgotten)
+        self.forgotten = forgotten_here(config)
+        self.snapshots = {agent: self._without_private(new) for agent, new in self.snapshots.items()}
         self.problems = [problem for scans in self.scans.values() for scan in scans for problem in scan.problems]
+
+    def _without_private(self, snapshot: Snapshot) -> Snapshot:
+        """Returns it without the names that are excluded, and without what was forgotten."""
+        snapshot = self.config.without_excluded_names(snapshot)
+        if not self.forgotten:
+            return snapshot
+        kept = snapshots.without_forgotten(snapshot, self.forgotten, self.config.account(snapshot["agent"]))
+        return snapshots.masked_for_own_host(kept, self.forgotten)
 
     def _snapshot(self, agent: str, previous: Snapshot | None) -> Snapshot:
         config = self.config

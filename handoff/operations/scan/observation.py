@@ -31,6 +31,7 @@ class Observation(NamedTuple):
     local: LocalScan
     problems: tuple[Problem, ...] = ()  # why the scan could not be published
     carrying: str | None = None  # a session that is about to get a capture, and so is published however old
+    unstopped: Snapshot | None = None  # see `Fleet`. It is never published
 
     def fleet(self) -> Fleet:
         """What the pure rules decide on: the index, with the scan laid over this machine's entries."""
@@ -53,6 +54,7 @@ class Observation(NamedTuple):
             remote=freshness.remote_state(config),
             findings=lambda: cache.load(config, FINDINGS) or {},
             person=config.person,
+            unstopped=self.unstopped,
         )
 
     def due(self, only: str | None = None) -> list[Snapshot]:
