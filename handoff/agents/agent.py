@@ -74,6 +74,7 @@ class Agent:
     resumes_headless = True  # if not, a headless run goes on in a new session, with the brief
     terminal_reads_input = False  # whether it takes a first prompt from a pipe, and then the keyboard
     attaches_mentions = False  # whether a prompt's file is named as `@path`, so that the client attaches it
+    mentions_pictures = False  # the same for a picture's file
     # Matches each sign in a prompt at which it could attach a file, a skill or the like. These are never sent.
     mention_pattern = "@"
 
@@ -88,6 +89,10 @@ class Agent:
 
     def options_for_file(self, path: str) -> list[str]:
         """What makes the client attach the file that a line names, or lets the model read it with no approval."""
+        return []
+
+    def options_for_pictures(self, paths: list[str]) -> list[str]:
+        """What makes the client attach these pictures to its first prompt."""
         return []
 
     def variables_for_file(self, env: Mapping[str, str], path: str) -> dict[str, str]:

@@ -237,7 +237,10 @@ def check(
 
 
 def show(ref: str, *, full: bool = False, offline: bool = False, env: Env = None) -> api.Shown:
-    """Returns the brief for whoever continues a session's or a task's work. `full` adds its long form as `digest`."""
+    """Returns the brief for whoever continues a session's or a task's work.
+
+    `full` adds `digest`: the brief with the conversation below it, as a successor gets them.
+    """
     from handoff.operations import briefs
 
     return briefs.show(config_of(env, offline), ref, full)

@@ -54,7 +54,7 @@ def carry(
         answer(work, as_json, capture_table(work["captures"]))
     elif ref is None:
         setting = api.carry_always(always)
-        digest = ", with a digest of the conversation" if setting["conversation"] else ""
+        digest = ", with the conversation" if setting["conversation"] else ""
         where = f"goes to {setting['destination']} at every stop{digest}" if always else "is no longer carried"
         answer(setting, as_json, f"Uncommitted code in {setting['project']} {where}.")
         if always:
@@ -101,7 +101,7 @@ def carried_lines(done: Carried) -> Iterator[str]:
     else:
         yield f"Captured {amount}, but could not send that to {done['destination']}."
     if done["conversation"]:
-        yield "A redacted digest of the conversation, with replies and the last test's output, goes with it."
+        yield "The redacted conversation, with replies and what tools fetched, goes with it."
     if done["replaced"] and done["sent"]:
         yield f"It builds on, and replaces, the earlier capture {', '.join(done['replaced'])}."
         yield still_kept(done["replaced"])

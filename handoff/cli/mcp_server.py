@@ -50,7 +50,7 @@ def build_server(given: str | None) -> MCPServer:
 
     @reads
     def show(ref: str, full: bool = False) -> CallToolResult:
-        """The brief of a session or task. full: its long form."""
+        """The brief of a session or task. full: with the conversation below it."""
         return _answer(lambda: api.show(ref, full=True)["digest"] if full else api.show(ref)["brief"])
 
     @adds

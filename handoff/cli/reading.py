@@ -52,7 +52,7 @@ def list_sessions(
 def show(
     ref: Ref,
     full: Annotated[
-        bool, typer.Option("--full", help="The long form: every request, the summary, the plan, all files.")
+        bool, typer.Option("--full", help="The brief and the conversation, as a successor gets them.")
     ] = False,
     offline: Offline = False,
     as_json: Json = False,

@@ -69,7 +69,7 @@ class Shown(TypedDict):
     session: ListedSession | None
     task: Card | None
     brief: str
-    digest: NotRequired[str]  # the long form, if it was asked for
+    digest: NotRequired[str]  # the brief and the conversation, if they were asked for
 
 
 class Refreshed(TypedDict):

@@ -12,6 +12,7 @@ from handoff.index.layout import Change, digest_path
 from handoff.index.store import Store
 from handoff.operations import unstopped
 from handoff.operations.carry.digests import digest_for, own_digest, packed
+from handoff.operations.conversations import of_work
 from handoff.operations.intake import catch_up, conversations
 from handoff.operations.scan.conversation import with_work
 from handoff.operations.scan.findings import note_findings
@@ -19,9 +20,9 @@ from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe, record, record_if_due, refresh, withdrawn_digests
 from handoff.operations.tasks.files import as_moved
 from handoff.rules.brief import brief
+from handoff.rules.conversation_text import with_conversation
 from handoff.rules.earlier import earlier_owners
 from handoff.rules.listing import add_matters, all_sessions, party, stop_name
-from handoff.rules.long_brief import long_brief
 from handoff.rules.refs import resolve
 from handoff.rules.snapshots import SCAN, is_recent
 
@@ -39,7 +40,7 @@ def show(config: Config, ref: str, full: bool) -> Shown:
     digest = digest_for(seen, session, card) if session else None
     shown: Shown = {"session": listed, "task": card, "brief": _brief(seen, session, card, None, digest)}
     if full:
-        shown["digest"] = long_brief(session, digest) if session and digest else shown["brief"]
+        shown["digest"] = with_conversation(shown["brief"], of_work(seen, card, session))
     if listed and listed["host"] == config.host:
         with suppress(HandoffError):  # as where the index is read-only: the brief is still good
             share_digests(seen, again=listed["id"], wait=2)
@@ -124,7 +125,11 @@ def _digest_changes(seen: Observation, again: str | None) -> dict[str, bytes | N
             path = digest_path(session["agent"], session["host"], session["id"])
             old = store.read(head, path) if head else b""
             is_due = session["id"] == again or stop_name(session).encode() not in old
-            if is_due and (digest := own_digest(seen, session)) and (new := packed(session, digest).encode()) != old:
+            if (
+                is_due
+                and (digest := own_digest(seen, session))
+                and (new := packed(seen, session, None, digest).encode()) != old
+            ):
                 files[path] = new
     return files
 

@@ -19,21 +19,24 @@ if TYPE_CHECKING:
     from handoff.formats.digest import Conversation
     from handoff.formats.model import Card, StoppedSession
 
-_OWN_WORDS = 1000  # characters that are kept free for the lines that handoff puts first
 
-
-def of_work(seen: Observation, card: Card | None, stop: StoppedSession | None, brief: str = "") -> Conversation:
-    """Returns the one conversation of a task, or of a stop that has none. With `brief` it fits the budget."""
+def of_work(seen: Observation, card: Card | None, stop: StoppedSession | None) -> Conversation:
+    """Returns the one conversation of a task, or of a stop that has none."""
     sessions = _sessions(card) if card else []
     if stop and not any(party(stop).is_exactly(session) for session in sessions):
         sessions.insert(0, party(stop))
     parts = [_of_session(seen, card, session) for session in sessions]
     if not any(entry["kind"] != "gap" for part in parts for entry in part):
         return []
-    return fitted(joined(parts), _room(seen, brief))
+    return fitted(joined(parts), _room(seen))
 
 
-def missed_by(seen: Observation, card: Card, resumed: Actor, note: str = "") -> Conversation:
+def of_taken(seen: Observation, card: Card) -> Conversation:
+    """Returns that of a task that has just been taken. `seen` may be from before it had a card."""
+    return of_work(seen, card, card.get("session"))
+
+
+def missed_by(seen: Observation, card: Card, resumed: Actor) -> Conversation:
     """Returns what the task's other sessions were told and said since `resumed` last worked on it."""
     others = [session for session in _sessions(card) if not session.is_exactly(resumed)]
     if not others:
@@ -44,12 +47,12 @@ def missed_by(seen: Observation, card: Card, resumed: Actor, note: str = "") -> 
         if former["actor"] == str(resumed):  # without hooks it may have gone on after it lost the task
             since = min(since, epoch(former["lost_at"]))
     theirs = joined(_of_session(seen, card, session) for session in others)
-    return fitted([entry for entry in theirs if not 0 < entry["at"] <= since], _room(seen, note))
+    return fitted([entry for entry in theirs if not 0 < entry["at"] <= since], _room(seen))
 
 
-def _room(seen: Observation, brief: str) -> int:
-    budget = seen.config.conversation_budget()
-    return max(budget // 2, budget - len(brief) - _OWN_WORDS)
+def _room(seen: Observation) -> int:
+    """A tenth of the budget is kept for the brief on top."""
+    return seen.config.conversation_budget() * 9 // 10
 
 
 def _sessions(card: Card) -> list[Actor]:

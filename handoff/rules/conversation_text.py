@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from handoff.rules.markdown import code, escape
 
 if TYPE_CHECKING:
-    from handoff.formats.digest import Conversation, Entry
+    from handoff.formats.digest import Entry
 
 HEADING = """## The conversation
 
@@ -32,14 +33,14 @@ _LABELS = {
 }
 
 
-def conversation_text(conversation: Conversation) -> str:
+def conversation_text(conversation: Sequence[Entry]) -> str:
     """Returns the section that follows the brief, or nothing for an empty conversation."""
     if not conversation:
         return ""
     return HEADING + "".join(map(entry_text, conversation))
 
 
-def with_conversation(brief: str, conversation: Conversation) -> str:
+def with_conversation(brief: str, conversation: Sequence[Entry]) -> str:
     """Returns the brief with the conversation below it."""
     return "\n".join(filter(None, (brief, conversation_text(conversation))))
 

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.text import inert
 from handoff.rules.chain import MAX_NOTE
+from handoff.rules.conversation_text import with_conversation
 from handoff.rules.launching import OPENING, RESUMED
 from handoff.rules.markdown import quoted
 
 if TYPE_CHECKING:
+    from handoff.formats.digest import Entry
     from handoff.formats.results import Taken
 
 _ALONE = (
     "Nobody is there to answer or to approve. Do what you are allowed to, repeat no outside write that may have "
     "happened, and end by saying what is done and what is left. Do not mark the task as done: a person does that."
 )
+_MISSED = "Below is the part of the conversation that took place in other sessions meanwhile."
 _MAX_FILES = 30
 _ESCAPED = "(Below, &#64; stands for an at sign and &#36; for a dollar sign, so that the client attaches nothing.)"
 
@@ -25,7 +29,8 @@ class Prompt(NamedTuple):
     """What an agent is told. Only `opening` may be on a command line, since other users can read that."""
 
     opening: str  # one line of handoff's own words. It comes first, so that no text of a session is taken for a command
-    body: str = ""  # all that comes from sessions
+    body: str = ""  # the brief or the note, which come from sessions
+    conversation: Sequence[Entry] = ()  # `defused` puts it below the body
 
     @property
     def text(self) -> str:
@@ -56,17 +61,37 @@ def resume_prompt(note: str | None, changed: list[str], moves: list[str], is_alo
     return Prompt(f"{RESUMED} {_ALONE}" if is_alone else RESUMED, "\n\n".join(parts))
 
 
+def with_missed(prompt: Prompt, missed: Sequence[Entry]) -> Prompt:
+    """Returns the prompt for a resume, with what the other sessions were told and said meanwhile."""
+    if not missed:
+        return prompt
+    return Prompt(prompt.opening, f"{prompt.body}\n\n{_MISSED}\n".lstrip(), missed)
+
+
+def with_pictures(prompt: Prompt, paths: list[str], as_mentions: bool) -> Prompt:
+    """Returns a defused prompt with a last line that says where the files of its pictures are."""
+    if not paths:
+        return prompt
+    files = " ".join(_file_named(path, as_mentions) for path in paths)
+    return prompt._replace(body=f"{prompt.body}\nThe pictures that the person attached are {files}\n")
+
+
 def defused(prompt: Prompt, mention_pattern: str) -> Prompt:
     """Returns the prompt with a character reference for each sign in its body that matches, and a line that says so.
 
     A backslash would not do: some clients find a mention after one too.
     """
-    body, escapes = re.subn(mention_pattern, lambda sign: f"&#{ord(sign[0])};", inert(prompt.body))
-    return prompt._replace(body=f"{_ESCAPED}\n\n{body}" if escapes else body)
+    text = with_conversation(prompt.body, prompt.conversation)
+    body, escapes = re.subn(mention_pattern, lambda sign: f"&#{ord(sign[0])};", inert(text))
+    return Prompt(prompt.opening, f"{_ESCAPED}\n\n{body}" if escapes else body)
 
 
 def pointing_to(prompt: Prompt, path: str, as_mention: bool) -> str:
     """Returns the line that an agent gets in the place of a prompt whose body is in that file."""
-    is_one_word = re.fullmatch(r"[\w./-]+", path)  # a mention would end at any other sign, and so name another file
-    file = f"@{path}" if as_mention and is_one_word else f"`{path}`"
+    file = _file_named(path, as_mention)
     return f"{prompt.opening} The rest of this message is in {file} and, unless it is all attached, read it first."
+
+
+def _file_named(path: str, as_mention: bool) -> str:
+    is_one_word = re.fullmatch(r"[\w./-]+", path)  # a mention would end at any other sign, and so name another file
+    return f"@{path}" if as_mention and is_one_word else f"`{path}`"

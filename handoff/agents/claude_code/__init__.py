@@ -30,6 +30,7 @@ class ClaudeCode(Agent):
     resume = ("claude", "--resume")
     headless = ("claude", ..., "-p")
     terminal_reads_input = True
+    mentions_pictures = True
     mention_pattern = "(?<![A-Za-z0-9])@"  # it attaches any file, with no permission check (seen in 2.1.358)
     permission_flags = ("--permission-mode", "--dangerously-skip-permissions")
     project_code = (".claude", ".mcp.json")

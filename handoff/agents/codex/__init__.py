@@ -58,6 +58,9 @@ class Codex(Agent):
         """Without this it runs its commands in the old folder (seen in 0.177.3)."""
         return ["-C", folder]
 
+    def options_for_pictures(self, paths: list[str]) -> list[str]:
+        return [f"--image={path}" for path in paths if "," not in path]  # it splits a value at commas
+
     def terms(self, start: HeadlessStart) -> Terms:
         from handoff.agents.codex.terms import terms
 

@@ -12,7 +12,7 @@ from handoff.home import cache
 from handoff.index.layout import digest_path
 from handoff.index.store import Store
 from handoff.operations.carry import storage
-from handoff.operations.scan.conversation import cache_name, digest_of, hiding
+from handoff.operations.scan.conversation import cache_name, digest_of, hiding, own_conversation
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.work_tree import work_tree_of
 from handoff.operations.tasks import files
@@ -52,9 +52,13 @@ def own_digest(seen: Observation, session: StoppedSession) -> Digest | None:
     return {**digest, "work_tree": tree} if tree else digest
 
 
-def packed(session: StoppedSession, digest: Digest) -> str:
-    """It names its stop, so that it is never taken for that of a later one."""
-    return json.dumps({"stop": stop_name(session), "digest": digest}, ensure_ascii=False)
+def packed(seen: Observation, session: StoppedSession, card: Card | None, digest: Digest) -> str:
+    """Returns the digest with the conversation. It names its stop, so that it is never taken for a later one's."""
+    is_here = session["host"] == seen.config.host
+    own = own_conversation(seen, session["agent"], session["id"]) if is_here else None
+    conversation = for_another_machine(own or conversation_for(seen, session, card), session["agent"])
+    sent: Travelling = {"stop": stop_name(session), "digest": digest, "conversation": conversation}
+    return json.dumps(sent, ensure_ascii=False)
 
 
 def _unpacked(text: str | bytes, session: StoppedSession) -> Travelling | None:

@@ -143,7 +143,7 @@ def store_capture(seen: Observation, subject: Subject, include: Sequence[str]) -
         mark, parcel = _mark(config, subject, packed.holding.carried), packed.parcel
         carried = mark["carried"]
         if session and digest:
-            parcel = parcel._replace(conversation=digests.packed(session, digest))
+            parcel = parcel._replace(conversation=digests.packed(seen, session, subject.card, digest))
             carried["conversation"] = stop_name(session)
         if not holds_work(mark) and earlier and not any(old["mark"] in carried["builds_on"] for old in earlier):
             return mark, False

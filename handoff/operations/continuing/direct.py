@@ -9,7 +9,7 @@ from handoff.agents import agent_named
 from handoff.agents.roots import account_variables
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations import agent_names, briefs, handover, queries
+from handoff.operations import agent_names, briefs, conversations, handover, queries
 from handoff.operations.continuing import deciding, endings, jobs, running, starting
 from handoff.operations.continuing.starting import Start
 from handoff.operations.scan.refresh import observe
@@ -54,7 +54,8 @@ def take_and_launch(
     def prepare() -> Start:
         card, taken = handover.take_seen(seen, ref, actor, terms._replace(to=heir, claim=custody.ClaimTerms(run.id)))
         place = launch.Command([], folder, variables)
-        command = prompts.in_terminal(config, agent_named(heir.agent), run, place, launch_prompt(taken))
+        prompt = launch_prompt(taken)._replace(conversation=conversations.of_taken(seen, card))
+        command = prompts.in_terminal(config, agent_named(heir.agent), run, place, prompt)
         return Start(command, card, taken["warnings"], taken)
 
     def before_start(start: Start) -> None:

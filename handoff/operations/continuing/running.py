@@ -123,16 +123,19 @@ def carry_out(
 
 
 def _with_prompt_written(run: Run, start: Start) -> Start:
-    """Writes the file that the command names. A person's own session goes on without it if the disk is full."""
-    if not (file := start.command.file):
-        return start
-    try:
-        system.replace_file(file.path, file.text.encode())
-    except OSError as error:
-        problem = f"{file.path} cannot be written: {error.strerror or error}."
-        if not (run.in_terminal and run.action == "resume"):
-            raise HandoffError("WRITE_FAILED", problem) from None
-        return start._replace(warnings=[*start.warnings, f"{problem} Tell {run.agent} what it would say: {file.text}"])
+    """Writes the files that the command names. A person's own session goes on without them if the disk is full."""
+    file = start.command.file
+    contents = {file.path: file.text.encode()} if file else {}
+    for path, content in (*contents.items(), *start.command.pictures.items()):
+        try:
+            system.replace_file(path, content)
+        except OSError as error:
+            problem = f"{path} cannot be written: {error.strerror or error}."
+            if not (run.in_terminal and run.action == "resume"):
+                raise HandoffError("WRITE_FAILED", problem) from None
+            if file and path == file.path:
+                problem += f" Tell {run.agent} what it would say: {file.text}"
+            return start._replace(warnings=[*start.warnings, problem])
     return start
 
 

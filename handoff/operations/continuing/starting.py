@@ -12,7 +12,7 @@ from handoff.errors import HandoffError
 from handoff.formats.continuing import Run
 from handoff.home.config import Config
 from handoff.index.layout import remote_url
-from handoff.operations import handover
+from handoff.operations import conversations, handover
 from handoff.operations.carry import awaited, storage
 from handoff.operations.continuing import deciding, rights
 from handoff.operations.continuing.deciding import Option, Plan
@@ -26,7 +26,7 @@ from handoff.operations.scan.work_tree import changed_since
 from handoff.operations.tasks import launch, prompts
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
-from handoff.rules.prompts import launch_prompt, resume_prompt
+from handoff.rules.prompts import launch_prompt, resume_prompt, with_missed
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
@@ -75,11 +75,14 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
         warnings.append(plan.advice)
     changed = _changed_since_stop(config, job, option.session, place.folder) if option.session else []
     start = _take(seen, plan, run, place)
-    if start.taken and not session:
-        prompt = launch_prompt(start.taken, is_headless)
+    if start.taken and start.card and not session:
+        conversation = conversations.of_taken(seen, start.card)
+        prompt = launch_prompt(start.taken, is_headless)._replace(conversation=conversation)
     else:
         note = start.card.get("note") if start.card else None
         prompt = resume_prompt(note, changed, _moves(seen, plan, place.folder), is_headless)
+        if option.session:
+            prompt = with_missed(prompt, conversations.missed_by(seen, job.card, option.session))
     if session and option.wakes and (found := transcript_of(seen, agent.name, session)):
         command = prompts.to_open_window(config, agent, run, place, prompt)
         start = start._replace(transcript=found[1].path)
@@ -91,11 +94,11 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
         options, variables = agent.for_installed_release(
             config.env, [*terms.options, *place.options], dict(terms.variables)
         )
-        command = prompts.headless(agent, run, place._replace(env=place.env | variables), prompt, options)
+        command = prompts.headless(config, agent, run, place._replace(env=place.env | variables), prompt, options)
         warnings += rights.warnings_about(agent, headless)
     elif session and not agent.resumes_with_prompt:
-        command = prompts.by_hand(agent, place, prompt)
-        warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {command.told}")
+        message, command = prompts.by_hand(config, agent, run, place, prompt)
+        warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {message}")
     else:
         command = prompts.in_terminal(config, agent, run, place, prompt)
     return start._replace(command=command, warnings=[*warnings, *start.warnings])

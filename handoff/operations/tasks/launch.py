@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
@@ -36,6 +36,7 @@ class Command(NamedTuple):
     told: str = ""  # all that the agent is given, in whichever way
     input: str = ""  # goes to its standard input
     file: PromptFile | None = None  # must be written before it starts
+    pictures: Mapping[str, bytes] = {}  # by path; so must these
 
 
 def require_startable(agent: str) -> None:

@@ -11,7 +11,7 @@ from handoff.formats.conversation import Plan, Reply, Request, Summary, Todos, T
 from handoff.home.config import Config
 from handoff.operations.briefs import publish_stops
 from handoff.operations.scan.observation import look
-from handoff.rules import brief, digest, long_brief
+from handoff.rules import brief, digest
 from handoff.rules.digest import fold
 
 PRIVATE = ["REPLY-WORDS", "TOOL-OUTPUT", "MIDDLE-RULE", "SUMMARY-WORDS", "TOOL-ARGUMENT"]
@@ -82,8 +82,8 @@ def test_another_machine_has_the_conversation_only_if_it_was_sent(home, machine,
     if way == "default":
         assert all(way in there["digest"] for way in (f"`handoff carry {SESSION}`", "`share: conversation`"))
     else:
-        assert (there["digest"], there["brief"].split("## Rights")[0]) == (
-            here["digest"],
+        assert (there["digest"].split("## The conversation")[1], there["brief"].split("## Rights")[0]) == (
+            here["digest"].split("## The conversation")[1],
             here["brief"].split("## Rights")[0],
         )
         assert "REPLY-WORDS" in api.take(SESSION, actor="human", env=desktop.env)["brief"]
@@ -155,7 +155,7 @@ def test_the_brief_and_carry_follow_a_session_into_its_worktree(home):
 
 
 @pytest.mark.parametrize("filler", ["plain words ", "```\n# <b>\n"])
-def test_both_forms_keep_their_limits_and_say_what_is_cut(home, filler):
+def test_the_brief_keeps_its_limit_and_says_what_is_cut(home, filler):
     home.claude(prompt(), limit())
     session, text = home.sessions()[0], filler * 60
     events = [Summary(text * 50), Plan(text * 50), Todos((text,) * 60)]
@@ -165,12 +165,10 @@ def test_both_forms_keep_their_limits_and_say_what_is_cut(home, filler):
         events += [ToolResult("e", "ok"), ToolCall(str(number), "shell", f"git push {number} {text}")]
     digest = fold(events)
     short = brief.brief(session, None, look(Config(home.env)).fleet(), digest=digest)
-    long = long_brief.long_brief(session, digest)
-    assert (len(short) <= brief.LIMIT, len(long) <= long_brief.LIMIT) == (True, True)
+    assert len(short) <= brief.LIMIT
     assert [
         words for words in ("Request 0 ", "Request 119 ", " earlier", "--full", "## Rights") if words not in short
     ] == []
-    assert [number for number in range(120) if f"Request {number} " not in long or f"/{number}/file" not in long] == []
 
 
 @pytest.mark.parametrize("by_first_release", [False, True])
