@@ -38,14 +38,15 @@ def of_taken(seen: Observation, card: Card) -> Conversation:
 
 def missed_by(seen: Observation, card: Card, resumed: Actor) -> Conversation:
     """Returns what the task's other sessions were told and said since `resumed` last worked on it."""
-    others = [session for session in _sessions(card) if not session.is_exactly(resumed)]
-    if not others:
+    loss = next((former for former in card["former"] if former["actor"] == str(resumed)), None)
+    if not loss and not card.get("note"):  # it has not changed hands, nor been handed back
         return []
+    later = {session for session, last_epoch in holders(card) if not loss or last_epoch > loss["lost_in"]}
+    others = [session for session in _sessions(card) if session in later and not session.is_exactly(resumed)]
     own = _of_session(seen, card, resumed)
     since = max((entry["at"] for entry in own if entry["kind"] in ("reply", "call")), default=0)
-    for former in card["former"]:
-        if former["actor"] == str(resumed):  # without hooks it may have gone on after it lost the task
-            since = min(since, epoch(former["lost_at"]))
+    if loss:  # without hooks it may have gone on after it lost the task
+        since = min(since, epoch(loss["lost_at"]))
     theirs = joined(_of_session(seen, card, session) for session in others)
     return fitted([entry for entry in theirs if not 0 < entry["at"] <= since], _room(seen))
 

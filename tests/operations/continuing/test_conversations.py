@@ -1,0 +1,92 @@
+"""The conversation on its way to a successor: over a chain, back to the first session, and to another machine."""
+
+import base64
+import json
+
+import pytest
+from stand_ins import calls, install, stop_claude
+from support import OTHER, SESSION, claude_record, event, failed, prompt, turn
+
+from handoff import api
+
+PNG = base64.b64encode(b"\x89PNG\r\n\x1a\nthe pixels").decode()
+BELOW = "## The conversation"
+
+
+def says(text, minutes=-50):
+    return claude_record("assistant", minutes, [{"type": "text", "text": text}], {"model": "m"})
+
+
+@pytest.fixture
+def shop(home):
+    folder = home.repository("shop")
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG}}
+    rule = prompt([{"type": "text", "text": "FIRST-RULE, as in payroll.csv"}, image], cwd=str(folder), minutes=-55)
+    stop_claude(home, folder, rule, says("FIRST-FINDING about the walruses"))
+    install(home, "claude")
+    install(home, "codex")
+    return folder
+
+
+def told(home, shop, *options):
+    return json.loads(home.run("continue", "--dry-run", "--json", *options, cwd=shop).stdout)["told"]
+
+
+def conversation(home):
+    return api.show(SESSION, full=True, env=home.env)["digest"].partition(BELOW)[2]
+
+
+def codex_goes_on(home, shop):
+    """Codex takes the work, is told a rule, answers and meets its own limit."""
+    api.take(SESSION, actor=f"codex:{OTHER}", env=home.env)
+    said = event("agent_message", 11, message="SECOND-FINDING")
+    home.codex(*turn("SECOND-RULE", 10), said, failed(minutes=12), id=OTHER, modified=12, meta={"cwd": str(shop)})
+    home.set_time(15)
+
+
+def test_a_successor_gets_what_show_prints_and_the_picture_as_a_file(home, shop):
+    shown = conversation(home)
+    home.program("codex", "#!python -IS\nimport sys\nprint(open(sys.argv[-1].partition('=')[2], 'rb').read())")
+    assert "FIRST-FINDING" in shown and shown in told(home, shop, "--with", "codex")
+    assert "the pixels" in home.run("continue", "--with", "codex", cwd=shop).stdout
+    assert not list(home.handoff.glob("runs/*/*.prompt"))
+
+
+def test_a_chain_is_one_conversation_and_the_first_session_gets_the_rest(home, shop):
+    codex_goes_on(home, shop)
+    whole = conversation(home)
+    words = ["FIRST-RULE", "FIRST-FINDING", "Person, to codex", "SECOND-RULE", "SECOND-FINDING"]
+    assert [whole.count(each) for each in words] == [1] * 5
+    assert sorted(words, key=whole.index) == words
+    home.set_time(121)
+    home.run("continue", cwd=shop)
+    [call] = calls(home)
+    assert [each for each in words if each in call["told"].partition(BELOW)[2]] == words[2:]
+
+
+def test_what_is_excluded_or_forgotten_stays_out(home, shop):
+    home.configure(f"exclude: [{home.write(shop / 'payroll.csv', 'salaries')}]")
+    home.run("forget", "--text", "walruses", "--yes")
+    shown = conversation(home)
+    assert ("FIRST-FINDING about the forgotten-" in shown, "as in [excluded]" in shown) == (True, True)
+
+
+def test_the_budget_can_be_set(home, shop):
+    stop_claude(home, shop, *(says(f"Finding {number}. " * 20) for number in range(100)))
+    assert "Finding 0." in conversation(home)
+    home.configure("conversation_budget: 10000")
+    shown = conversation(home)
+    assert (len(shown) < 10_000, "Finding 0." in shown, "Finding 99." in shown) == (True, False, True)
+
+
+def test_carry_sends_the_whole_chain_and_no_picture(home, shop, machine, bare):
+    home.join(bare)
+    codex_goes_on(home, shop)
+    api.carry(SESSION, env=home.env)
+    home.sync()
+    desktop = machine("desktop")
+    desktop.set_time(15)
+    desktop.join(bare)
+    there = conversation(desktop)
+    assert [there.count(each) for each in ("FIRST-FINDING", "SECOND-FINDING", "picture, which is left out")] == [1] * 3
+    assert PNG not in home.git("cat-file", "--batch-all-objects", "--batch")
