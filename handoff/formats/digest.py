@@ -103,3 +103,4 @@ class Travelling(TypedDict):
     stop: str
     digest: Digest
     conversation: NotRequired[Conversation]  # 0.3.0 sent none
+    others: NotRequired[dict[str, Conversation]]  # those of the task's other sessions, by actor; only in a capture

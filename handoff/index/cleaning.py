@@ -178,8 +178,16 @@ class Cleaner:
         clean = self.forgotten.value({key: header[key] for key in ("plans", "unknown") if key in header})
         if conversation := str(header.get("conversation") or ""):
             masked = self._document("conversation.json", conversation.encode(errors="replace")) or b""
-            clean["conversation"] = "" if self.forgotten.is_named_in(conversation[:400]) else masked.decode()
+            clean["conversation"] = "" if self.forgotten.is_named_in(_sessions_in(conversation)) else masked.decode()
         return data if header | clean == header else json.dumps(header | clean).encode() + b"\n" + pack
+
+
+def _sessions_in(conversation: str) -> str:
+    """Returns the part of a packed conversation that names its stop, and the names of its other sessions."""
+    match parsed(conversation.encode(errors="replace")):
+        case {"others": dict(others)}:
+            return " ".join([conversation[:400], *others])
+    return conversation[:400]
 
 
 def texts_in_capture(data: bytes) -> Iterator[str]:

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from handoff.agents import agent_named
 from handoff.base.times import epoch
 from handoff.operations.carry.digests import conversation_for
-from handoff.operations.scan.conversation import own_conversation
 from handoff.operations.scan.observation import Observation
 from handoff.rules.actors import Actor
 from handoff.rules.budget import fitted
 from handoff.rules.chain import holders
 from handoff.rules.conversation import joined
-from handoff.rules.listing import all_sessions, party
+from handoff.rules.listing import party
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Conversation
@@ -63,17 +62,10 @@ def _sessions(card: Card) -> list[Actor]:
 
 
 def _of_session(seen: Observation, card: Card | None, session: Actor) -> Conversation:
-    """Returns a session's conversation from its transcript, else as its machine sent it, else a gap."""
-    if session.host in (None, seen.config.host):
-        own = own_conversation(seen, session.agent, session.session or "")
-        if own is not None:
-            return own
-    stops: list[StoppedSession] = [*all_sessions(seen.fleet())]
-    if card and "session" in card:
-        stops.append(card["session"])
-    for stop in stops:
-        if party(stop).is_exactly(session) and (sent := conversation_for(seen, stop, card)):
-            return sent
+    """Returns a session's conversation, or a gap if there is one that cannot be had."""
+    found = conversation_for(seen, session, card)
+    if found is not None:
+        return found
     if not agent_named(session.agent).folders:
         return []
     return [{"kind": "gap", "agent": session.agent, "at": 0, "text": ""}]

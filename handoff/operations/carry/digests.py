@@ -16,13 +16,15 @@ from handoff.operations.scan.conversation import cache_name, digest_of, hiding, 
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.work_tree import work_tree_of
 from handoff.operations.tasks import files
+from handoff.rules.actors import Actor
 from handoff.rules.budget import fitted
+from handoff.rules.chain import holders
 from handoff.rules.conversation import for_another_machine
-from handoff.rules.listing import captures_of, stop_name
+from handoff.rules.listing import all_sessions, captures_of, party, stop_name
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Conversation, Digest, Travelling
-    from handoff.formats.model import Card, StoppedSession
+    from handoff.formats.model import Card, Mark, StoppedSession
 
 _FETCH_WAIT = 30
 
@@ -34,11 +36,27 @@ def digest_for(seen: Observation, session: StoppedSession, card: Card | None) ->
     return sent["digest"] if sent else None
 
 
-def conversation_for(seen: Observation, session: StoppedSession, card: Card | None) -> Conversation:
-    """Returns what was shared or carried of it, made as safe as one that is read here."""
-    sent = _shared(seen, session) or _carried(seen, session, card)
-    entries = for_another_machine(sent.get("conversation", []) if sent else [], session["agent"])
-    return fitted(entries, seen.config.conversation_budget(), hiding(seen, session["cwd"]))
+def conversation_for(seen: Observation, session: Actor, card: Card | None) -> Conversation | None:
+    """Returns a session's conversation from its transcript, else the latest that was shared or carried of it."""
+    if session.host in (None, seen.config.host):
+        own = own_conversation(seen, session.agent, session.session or "")
+        if own is not None:
+            return own
+    forgotten = seen.local.forgotten
+    if forgotten and forgotten.is_named_in(str(session)):
+        return None
+    stops: list[StoppedSession] = [stop for stop in all_sessions(seen.fleet()) if party(stop).is_exactly(session)]
+    if card and "session" in card and party(card["session"]).is_exactly(session):
+        stops.append(card["session"])
+    copies = [_shared(seen, stop) or _carried(seen, stop, card) for stop in stops[:1]]
+    found = [copy.get("conversation") for copy in copies if copy]
+    if card and (latest := _in_capture(seen, captures_of(seen.fleet(), None, card))):
+        found.append(latest.get("others", {}).get(str(session)))
+    sent = max(filter(None, found), key=lambda conversation: conversation[-1]["at"], default=None)
+    if not sent:
+        return None
+    folder = card["project"]["folder"] if card else stops[0]["cwd"]
+    return fitted(for_another_machine(sent, session.agent), seen.config.conversation_budget(), hiding(seen, folder))
 
 
 def own_digest(seen: Observation, session: StoppedSession) -> Digest | None:
@@ -53,24 +71,33 @@ def own_digest(seen: Observation, session: StoppedSession) -> Digest | None:
 
 
 def packed(seen: Observation, session: StoppedSession, card: Card | None, digest: Digest) -> str:
-    """Returns the digest with the conversation. It names its stop, so that it is never taken for a later one's."""
-    is_here = session["host"] == seen.config.host
-    own = own_conversation(seen, session["agent"], session["id"]) if is_here else None
-    conversation = for_another_machine(own or conversation_for(seen, session, card), session["agent"])
-    sent: Travelling = {"stop": stop_name(session), "digest": digest, "conversation": conversation}
+    """Returns the digest with the conversation, and with those of the card's other sessions.
+
+    It names its stop, so that it is never taken for that of a later one.
+    """
+    conversations: dict[str, Conversation] = {}
+    others = [holder for holder, _ in holders(card) if not holder.is_exactly(party(session))] if card else []
+    for each in party(session), *others:
+        if conversation := conversation_for(seen, each, card):
+            conversations[str(each)] = for_another_machine(conversation, each.agent)
+    own = conversations.pop(str(party(session)), [])
+    sent: Travelling = {"stop": stop_name(session), "digest": digest, "conversation": own, "others": conversations}
     return json.dumps(sent, ensure_ascii=False)
 
 
-def _unpacked(text: str | bytes, session: StoppedSession) -> Travelling | None:
+def _unpacked(text: str | bytes) -> Travelling | None:
     """Another machine wrote it, so it may be anything."""
     from pydantic import TypeAdapter
 
     from handoff.formats.digest import Travelling
 
     with suppress(ValueError):
-        if (found := TypeAdapter(Travelling).validate_json(text))["stop"] == stop_name(session):
-            return found
+        return TypeAdapter(Travelling).validate_json(text)
     return None
+
+
+def _if_of(session: StoppedSession, sent: Travelling | None) -> Travelling | None:
+    return sent if sent and sent["stop"] == stop_name(session) else None
 
 
 def _shared(seen: Observation, session: StoppedSession) -> Travelling | None:
@@ -78,22 +105,28 @@ def _shared(seen: Observation, session: StoppedSession) -> Travelling | None:
         return None
     with Store(seen.config) as store:
         data = store.read(seen.index.head, digest_path(session["agent"], session["host"], session["id"]))
-    return _unpacked(data, session) if data else None
+    return _if_of(session, _unpacked(data)) if data else None
 
 
 def _carried(seen: Observation, session: StoppedSession, card: Card | None) -> Travelling | None:
-    """From the latest capture that has it. That is fetched once."""
-    config, marks = seen.config, captures_of(seen.fleet(), session, card)
-    holders = [mark["mark"] for mark in marks if mark["carried"].get("conversation") == stop_name(session)]
-    if not holders:
+    marks = captures_of(seen.fleet(), session, card)
+    of_stop = [mark for mark in marks if mark["carried"].get("conversation") == stop_name(session)]
+    return _if_of(session, _in_capture(seen, of_stop))
+
+
+def _in_capture(seen: Observation, marks: list[Mark]) -> Travelling | None:
+    """Returns what the latest of these captures that has a conversation holds. That is fetched once."""
+    config = seen.config
+    ids = [mark["mark"] for mark in marks if mark["carried"].get("conversation")]
+    if not ids:
         return None
-    name = cache_name(holders[-1])
+    name = cache_name(ids[-1])
     if not (text := cache.load(config, name)):
-        if config.offline and holders[-1] not in storage.held(config):
+        if config.offline and ids[-1] not in storage.held(config):
             return None
         try:
-            text = storage.get(config, holders[-1], timeout=_FETCH_WAIT).conversation
+            text = storage.get(config, ids[-1], timeout=_FETCH_WAIT).conversation
         except HandoffError:
             return None
         cache.save(config, name, text)
-    return _unpacked(text, session)
+    return _unpacked(text)

@@ -66,7 +66,7 @@ def test_a_chain_is_one_conversation_and_the_first_session_gets_the_rest(home, s
 
 def test_what_is_excluded_or_forgotten_stays_out(home, shop):
     home.configure(f"exclude: [{home.write(shop / 'payroll.csv', 'salaries')}]")
-    home.run("forget", "--text", "walruses", "--yes")
+    home.run("forget", "--text", "--yes", input="walruses")
     shown = conversation(home)
     assert ("FIRST-FINDING about the forgotten-" in shown, "as in [excluded]" in shown) == (True, True)
 
@@ -90,3 +90,5 @@ def test_carry_sends_the_whole_chain_and_no_picture(home, shop, machine, bare):
     there = conversation(desktop)
     assert [there.count(each) for each in ("FIRST-FINDING", "SECOND-FINDING", "picture, which is left out")] == [1] * 3
     assert PNG not in home.git("cat-file", "--batch-all-objects", "--batch")
+    home.run("forget", OTHER, "--yes")
+    assert "SECOND-FINDING" not in home.git("cat-file", "--batch-all-objects", "--batch")
