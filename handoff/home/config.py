@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from handoff.base.times import HOUR
 from handoff.errors import HandoffError
@@ -31,6 +31,7 @@ class Config(Places):
     def __init__(self, env: Mapping[str, str], offline: bool = False, dry_run: bool = False) -> None:
         super().__init__(env, dry_run)
         self.offline = offline
+        self.readings: dict[str, Any] | None = None  # the transcripts that a job which hands over has read
         self.now = self.clock()
         if not dry_run:
             self.make_home()
@@ -48,6 +49,10 @@ class Config(Places):
 
     def with_offline(self, offline: bool) -> Self:
         return self._with(offline=offline)
+
+    def for_handing_over(self) -> Self:
+        """Returns a copy for a job that will need a conversation, so that it reads a long transcript only once."""
+        return self._with(readings={})
 
     def with_env(self, env: Mapping[str, str]) -> Self:
         """Returns a copy that starts programs with `env`. What was read from the former environment stays."""
@@ -83,9 +88,9 @@ class Config(Places):
     def shares_conversations(self) -> bool:
         return self.settings.get("share") == "conversation"
 
-    def conversation_budget(self) -> int:
-        """Returns how many characters a successor gets."""
-        return self.settings.get("conversation_budget") or 100_000
+    def conversation_room(self) -> int:
+        """Returns how many characters of a conversation a successor gets. A tenth of the budget is for the brief."""
+        return (self.settings.get("conversation_budget") or 100_000) * 9 // 10
 
     def _checked_rules(self) -> list[Rule]:
         """Returns a rule for each entry of `exclude`, or refuses a slip. They look at the disk, so none is cached."""

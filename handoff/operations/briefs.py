@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 
 def show(config: Config, ref: str, full: bool) -> Shown:
+    if full:
+        config = config.for_handing_over()
     seen = catch_up(observe(config, since=0, refine=lambda seen: with_ref_read(seen, ref)))
     listed, card = resolve(fleet := seen.fleet(), ref)
     add_matters(fleet, [listed] if listed else [], fleet.findings())

@@ -12,6 +12,7 @@ from handoff.rules.actors import Actor
 from handoff.rules.budget import fitted
 from handoff.rules.chain import holders
 from handoff.rules.conversation import joined
+from handoff.rules.conversation_text import conversation_text
 from handoff.rules.listing import party
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def of_work(seen: Observation, card: Card | None, stop: StoppedSession | None) -
     parts = [_of_session(seen, card, session) for session in sessions]
     if not any(entry["kind"] != "gap" for part in parts for entry in part):
         return []
-    return fitted(joined(parts), _room(seen))
+    return _within_budget(seen, joined(parts))
 
 
 def of_taken(seen: Observation, card: Card) -> Conversation:
@@ -47,12 +48,13 @@ def missed_by(seen: Observation, card: Card, resumed: Actor) -> Conversation:
     if loss:  # without hooks it may have gone on after it lost the task
         since = min(since, epoch(loss["lost_at"]))
     theirs = joined(_of_session(seen, card, session) for session in others)
-    return fitted([entry for entry in theirs if not 0 < entry["at"] <= since], _room(seen))
+    return _within_budget(seen, [entry for entry in theirs if not 0 < entry["at"] <= since])
 
 
-def _room(seen: Observation) -> int:
-    """A tenth of the budget is kept for the brief on top."""
-    return seen.config.conversation_budget() * 9 // 10
+def _within_budget(seen: Observation, conversation: Conversation) -> Conversation:
+    """Each session's part is safe and fits already, but several together may not."""
+    room = seen.config.conversation_room()
+    return conversation if len(conversation_text(conversation)) <= room else fitted(conversation, room)
 
 
 def _sessions(card: Card) -> list[Actor]:

@@ -56,7 +56,7 @@ def conversation_for(seen: Observation, session: Actor, card: Card | None) -> Co
     if not sent:
         return None
     folder = card["project"]["folder"] if card else stops[0]["cwd"]
-    return fitted(for_another_machine(sent, session.agent), seen.config.conversation_budget(), hiding(seen, folder))
+    return fitted(for_another_machine(sent, session.agent), seen.config.conversation_room(), hiding(seen, folder))
 
 
 def own_digest(seen: Observation, session: StoppedSession) -> Digest | None:

@@ -76,6 +76,7 @@ def continue_work(
 
 def _look(config: Config, terminal: Terminal) -> Observation:
     """Looks with the remote's latest, after ending the runs that were cut short."""
+    config = config.for_handing_over()
     if config.dry_run:
         return look(config, since=0)
     warnings = mend_and_tell(config, "offline" if config.offline else "online")

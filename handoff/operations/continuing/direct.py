@@ -36,6 +36,7 @@ def take_and_launch(
     announce: Callable[[Taken], None],
 ) -> Verdict | Ending:
     """Gives the work to the agent that `question` names, and returns how it ended. On HOLD it returns the verdict."""
+    config = config.for_handing_over()
     queries.require_usable(config, question.agent)
     endings.recover(config)
     seen = handover.look_for_carried(config) if terms.apply else observe(config, since=0)

@@ -75,7 +75,7 @@ def main(places: Places, checkout: str) -> None:
     try:
         config = Config(places.env)
         endings.recover(config)
-        seen = look(config)
+        seen = look(config.for_handing_over())
         step = next((step for step in steps(seen) if step.kind == "start" and step.checkout == checkout), None)
         if step and step.plan:
             plan = _as_retry(config, step.plan)

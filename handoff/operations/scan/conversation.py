@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.agents import project
 from handoff.agents.scan import File, Scan
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from handoff.formats.model import Work
     from handoff.operations.scan.observation import Observation
     from handoff.rules.budget import Hide
-    from handoff.rules.conversation import Fold
 
     class Outline(TypedDict):
         """What the table keeps of a conversation."""
@@ -35,6 +34,14 @@ if TYPE_CHECKING:
 
 DIGESTS = "digests"
 _OUTLINE = "outline"  # among a file's facts
+_LONG = 2 << 20  # bytes of a transcript that is not worth reading twice
+_FORESEEN = 3  # how many long ones a job folds before it knows which it hands over. A scan reads the newest first
+
+
+class _Reading(NamedTuple):
+    digest: Digest | None  # None if the transcript cannot be read
+    plans: list[str]
+    entries: Conversation | None = None  # if they were folded too. They are not redacted, and so never stored
 
 
 def transcript_of(seen: Observation, agent: str, session: str) -> tuple[Scan, File] | None:
@@ -48,7 +55,7 @@ def digest_of(seen: Observation, agent: str, session: str) -> Digest | None:
     if not (found := _included(seen, agent, session)):
         return None
     scan, file, folder = found
-    digest, _ = _read(seen.config, scan, session, file)
+    digest = _reading(seen.config, scan, session, file).digest
     if not digest or not (digest["requests"] or digest["recent"] or digest["summary"]):
         return None
     return seen.config.without_excluded_names(digest, folder)
@@ -58,18 +65,17 @@ def own_conversation(seen: Observation, agent: str, session: str) -> Conversatio
     """Returns that of any session on this host, safe to pass on, unless it is excluded, forgotten or unreadable."""
     from handoff.operations.scan import pictures
     from handoff.rules.budget import fitted
-    from handoff.rules.conversation import Fold
 
     config, forgotten = seen.config, seen.local.forgotten
     found = _included(seen, agent, session)
     if not found or (forgotten and forgotten.has_session(agent, config.host, session)):
         return None
     scan, file, folder = found
-    fold = Fold(agent, config.conversation_budget())
-    if not _read(config, scan, session, file, fold)[0]:
+    entries = _reading(config, scan, session, file, needs_entries=True).entries
+    if entries is None:
         return None
-    entries = [pictures.named(config, entry) if entry["kind"] == "picture" else entry for entry in fold.conversation()]
-    return fitted(entries, config.conversation_budget(), hiding(seen, folder))
+    entries = [pictures.named(config, entry) if entry["kind"] == "picture" else entry for entry in entries]
+    return fitted(entries, config.conversation_room(), hiding(seen, folder))
 
 
 def hiding(seen: Observation, folder: str) -> Hide:
@@ -104,7 +110,7 @@ def known_outline(scan: Scan, session: str, file: File) -> Outline | None:
 def read_outline(config: Config, scan: Scan, session: str, file: File) -> Outline:
     from handoff.rules.digest import published_work
 
-    digest, plans = _read(config, scan, session, file)
+    digest, plans, _ = _reading(config, scan, session, file)
     work = published_work(digest) if digest else None
     first = scan.first_request(session, file, is_exact=True) if digest else ""
     if work and is_launch_prompt(first):  # the task's goal will take its place
@@ -127,28 +133,44 @@ def with_work(seen: Observation, sessions: list[tuple[str, str]]) -> Observation
     return seen._replace(local=seen.local.with_old_work(seen.index))
 
 
+def _reading(config: Config, scan: Scan, session: str, file: File, needs_entries: bool = False) -> _Reading:
+    """The digest and the plan files are cached until the transcript or its to-do list changes."""
+    name = cache_name(f"{scan.agent}/{session}")
+    key = [FORMAT, file.path, file.size, file.modified, scan.other_sources(session, file)]
+    kept: dict[str, _Reading] = {} if config.readings is None else config.readings
+    reading = kept.get(repr([name, key]))
+    if not reading and (cached := cache.load(config, name, key)):
+        reading = _Reading(cached["digest"], cached["plans"])
+    if reading and (reading.entries is not None or not needs_entries):
+        return reading
+    folded = sum(each.entries is not None for each in kept.values())
+    is_foreseen = config.readings is not None and file.size > _LONG and folded < _FORESEEN
+    reading = kept[repr([name, key])] = _read(config, scan, session, file, needs_entries or is_foreseen)
+    if reading.digest:
+        cache.save(config, name, {"digest": reading.digest, "plans": reading.plans}, key)
+    return reading
+
+
 @shown("Reading the conversation")
-def _read(
-    config: Config, scan: Scan, session: str, file: File, also: Fold | None = None
-) -> tuple[Digest | None, list[str]]:
-    """Returns the digest and the plan files. They are cached until the transcript or its to-do list changes."""
+def _read(config: Config, scan: Scan, session: str, file: File, with_entries: bool) -> _Reading:
+    """Reads a transcript once for all the folds."""
     from handoff.home import hook_log
     from handoff.rules.digest import fold
 
-    name = cache_name(f"{scan.agent}/{session}")
-    key = [FORMAT, file.path, file.size, file.modified, scan.other_sources(session, file)]
-    if not also and (cached := cache.load(config, name, key)):
-        return cached["digest"], cached["plans"]
     plans: list[str] = []
+    events = _noting_plans(conversation_of(scan, session, file), plans)
+    entries = None
+    if with_entries:
+        from handoff.rules.conversation import Fold
+
+        entries = Fold(scan.agent, config.conversation_room())
+        events = entries.passing(events)
     try:
-        events = _noting_plans(conversation_of(scan, session, file), plans)
-        digest = fold(also.passing(events) if also else events)
+        digest = fold(events)
     except Exception as error:  # the brief then has what the scan found, and says so
         hook_log.log_traceback(config, scan.agent, "conversation", error)
-        return None, []
-    plans = list(map(publishable, plans))
-    cache.save(config, name, {"digest": digest, "plans": plans}, key)
-    return digest, plans
+        return _Reading(None, [])
+    return _Reading(digest, list(map(publishable, plans)), entries.conversation() if entries else None)
 
 
 def conversation_of(scan: Scan, session: str, file: File) -> Iterator[Event]:
