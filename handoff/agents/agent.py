@@ -64,6 +64,9 @@ class Agent:
         """Required of an agent that has folders."""
         raise NotImplementedError
 
+    denial_pattern = ""  # is found in the output of a refused call if the person, or a rule of theirs, refused it
+    server_pattern = "mcp__(.+?)__"  # matches the name of an MCP tool, with its server's name as the group
+
     # Its commands
 
     launch: tuple[str, ...] = ()  # starts a session; one line of a first prompt is appended

@@ -82,7 +82,6 @@ class About(NamedTuple):
     head: str | None = None
     named: bool = False  # whether a person gave it that title
     resumable: bool = True
-    follows_switches: bool = False  # whether `branch` is its latest, and not the one on which it began
 
 
 def sent_after(error_at: float) -> float:

@@ -3,9 +3,14 @@
 import re
 
 _LONGEST = 8000
+# The word as a command or a script, and not as a build's profile: in an option, as an option's value or as a folder.
+_RELEASE = (
+    r"(?<![a-z=])(?<!--)(?<! -c )(?<!--config )(?<!--configuration )(?<!--profile )(?<!--preset )(?<!build[:_-])"
+    r"(?<!target[/\\])(?<!build[/\\])release(?![a-z/\\]|[_-]build)"
+)
 _OUTSIDE = (
-    r"(?<![a-z])(?:push|publish|deploy|migrate|migration|send|sendmail|upload|release|scp|rsync|ssh|psql|mysql)"
-    r"(?![a-z])"
+    r"(?<![a-z])(?:push|publish|deploy|migrate|migration|send|sendmail|upload|scp|rsync|ssh|psql|mysql)(?![a-z])"
+    rf"|{_RELEASE}"
     r"|\b(?:terraform|tofu|kubectl|helm|pulumi|alembic)\b.{0,80}\b(?:apply|destroy|delete|install|upgrade|up)\b"
     r"|\bcurl\b.{0,300} (?:(?:-x ?|--request[ =])(?:post|put|patch|delete)|-[dt] |--data|--json|--form)"
     r"|\bgh \w+ (?:create|merge|comment|close|edit|review|delete|reopen|ready)|\b(?:s3|gsutil) (?:cp|sync|rm|mv)"

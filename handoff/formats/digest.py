@@ -48,6 +48,19 @@ class WorkTree(TypedDict):
     more_uncommitted: int
     committed: list[str]  # edited by the session, and committed since it began
     unchanged: list[str]  # edited by the session, with no trace of that left
+    by_others: NotRequired[list[str]]  # uncommitted, and edited by another session that worked there meanwhile
+    older: NotRequired[list[str]]  # uncommitted, and last changed before the session began
+    branch: NotRequired[str]
+
+
+class InForce(TypedDict):
+    """What still holds at the end of a conversation. Each list has the latest first."""
+
+    goal: str  # what the client keeps the agent working towards
+    skills: list[str]  # each by its file, or by its name where the client names no file
+    denied: list[str]  # the calls that the person, or a rule of theirs, refused, and that have not run since
+    running: list[str]  # the commands in the background that were not seen to end
+    servers: list[str]  # the MCP servers whose tools it called
 
 
 class Digest(TypedDict):
@@ -55,7 +68,7 @@ class Digest(TypedDict):
 
     requests: list[Asked]  # in order
     requests_left_out: int  # after the first
-    last_words: list[str]  # the last few replies to one request, in order
+    last_words: list[str]  # the replies to one request, in order; of many, the longest and the last
     is_answered: bool  # whether the agent has said anything since the latest request
     recent: list[Moment]  # the end of the conversation, in order
     summary: str
@@ -72,6 +85,7 @@ class Digest(TypedDict):
     folder: str  # where it last worked; empty if its client does not say
     began_at: float  # 0 if its client does not say
     work_tree: NotRequired[WorkTree]
+    in_force: NotRequired[InForce]
 
 
 class Entry(TypedDict):

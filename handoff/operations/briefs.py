@@ -49,8 +49,10 @@ def show(config: Config, ref: str, full: bool) -> Shown:
     return shown
 
 
-def brief_for(seen: Observation, session: StoppedSession | None, card: Card, restored: Restored | None) -> str:
-    return _brief(seen, session, card, restored, digest_for(seen, session, card) if session else None)
+def brief_for(
+    seen: Observation, session: StoppedSession | None, card: Card, restored: Restored | None, is_prompt: bool
+) -> str:
+    return _brief(seen, session, card, restored, digest_for(seen, session, card) if session else None, is_prompt)
 
 
 def _brief(
@@ -59,11 +61,12 @@ def _brief(
     card: Card | None,
     restored: Restored | None,
     digest: Digest | None,
+    is_prompt: bool = False,
 ) -> str:
     is_missing = bool(session and not digest and _has_conversation(session))
     earlier = earlier_owners(card, session, _digests_of_task(seen, card, session, digest)) if card else ""
     session = session and as_moved(seen.config, session)
-    return brief(session, card, seen.fleet(), restored, digest, is_missing, earlier)
+    return brief(session, card, seen.fleet(), restored, digest, is_missing, earlier, is_prompt)
 
 
 def _digests_of_task(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.errors import HandoffError
@@ -64,7 +65,7 @@ def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[
             keep=terms.keep,
             force=terms.force,
             restored=restored,
-            write_brief=briefs.brief_for,
+            write_brief=partial(briefs.brief_for, is_prompt=bool(terms.claim)),
             expected=terms.expected,
             claim=terms.claim,
             present=() if restored else awaited.had_in(seen.config, os.path.abspath(terms.folder)),

@@ -21,6 +21,7 @@ NO_RESULT = "no result"
 _IN_DOUBT = (NO_RESULT, "timed out", "interrupted", "still running")
 _MAX_REQUESTS, _MAX_FILES, _MAX_WRITES, _MAX_DOUBTS, _MAX_TODOS, _MAX_MOMENTS = 500, 1000, 100, 50, 50, 40
 _REQUESTS_ROOM = 50_000  # characters that the requests share
+_MAX_REPLIES, _REPLIES_ROOM = 30, 16_000  # of those to one request
 _OPEN_CALLS = 500  # how many calls later a result may still come, unless the call writes outside
 _LOCAL_DOUBT = 40  # after this many more calls, the agent has dealt with a call that stays in the project
 # Text is redacted with this much beyond each cut, so that a cut cannot leave half a secret unrecognised.
@@ -68,7 +69,7 @@ def fold(events: Iterable[Event]) -> Digest:
     return {
         "requests": talk.requests(),
         "requests_left_out": talk.left_out,
-        "last_words": [_excerpt(reply, 4000) for reply in talk.replies],
+        "last_words": talk.last_words(),
         "is_answered": talk.is_answered,
         "recent": [_moment(each) for each in recent],
         "summary": _excerpt(summary, _LONGEST),
@@ -118,13 +119,18 @@ def fair_share(lengths: Iterable[int], room: int) -> int:
     return ordered[-1] if ordered else 0
 
 
+def drop_shortest(replies: list[str]) -> None:
+    """Removes the shortest reply but for the last two. A finding or a list is longer than a word between two calls."""
+    replies.remove(min(replies[:-2], key=len))
+
+
 class _Talk:
     """The first request and the latest ones, each with the reply before it."""
 
     def __init__(self) -> None:
         self.first: tuple[Request, str] | None = None
         self._later: deque[tuple[Request, str]] = deque(maxlen=_MAX_REQUESTS - 1)
-        self.replies: deque[str] = deque(maxlen=3)
+        self.replies: list[str] = []
         self.left_out = 0
         self.is_answered = False
 
@@ -134,6 +140,8 @@ class _Talk:
             if not self.is_answered:
                 self.replies.clear()
             self.replies.append(said.text)
+            if len(self.replies) > _MAX_REPLIES:
+                drop_shortest(self.replies)
             self.is_answered = True
             return said
         before = self.replies[-1] if self.is_answered else ""
@@ -146,19 +154,26 @@ class _Talk:
         self.is_answered = self.is_answered and bool(said.about)
         return said
 
+    def last_words(self) -> list[str]:
+        share = min(4000, fair_share(map(len, self.replies[:-1]), _REPLIES_ROOM))
+        earlier = [_excerpt(reply, share) for reply in self.replies[:-1]]
+        return earlier + [_excerpt(reply, 4000) for reply in self.replies[-1:]]
+
     def requests(self) -> list[Asked]:
         entries = [self.first, *self._later] if self.first else []
         share = fair_share((len(request.text) for request, _ in entries), _REQUESTS_ROOM)
         typed = [number for number, (request, _) in enumerate(entries) if not request.about]
-        foremost = {*typed[:1], *typed[-1:]}
-        return [
-            {
-                "text": _excerpt(request.text, max(share, 4000) if number in foremost else share),
-                "after": _ending(before, 600) if request.about or number >= len(entries) - 12 else "",
-                "aside": bool(request.about),
-            }
-            for number, (request, before) in enumerate(entries)
-        ]
+        lengths = dict.fromkeys(typed[:1], max(share, 4000)) | dict.fromkeys(typed[-2:], _LONGEST)
+        requests: list[Asked] = []
+        for number, (request, before) in enumerate(entries):
+            after = ""
+            if number in typed[-2:]:
+                after = _ending(before, 3000)
+            elif request.about or number >= len(entries) - 12:
+                after = _ending(before, 600)
+            text = _excerpt(request.text, lengths.get(number, share))
+            requests.append({"text": text, "after": after, "aside": bool(request.about)})
+        return requests
 
 
 class _Calls:
@@ -181,7 +196,8 @@ class _Calls:
         self._count += event.kind != "harmless"
         text = event.text[: 2 * _MARGIN]
         outside = event.kind in ("shell", "other") and writes_outside(_public(event.kind, text))
-        call = _Call(event.id, event.kind, text, event.paths, self._count, outside)
+        paths = event.paths if event.tool else ()  # anyone may have made a change that the client only saw
+        call = _Call(event.id, event.kind, text, paths, self._count, outside)
         self._open.append(call)
         self._by_id.setdefault(call.id, []).append(call)
         if early := next((result for result in self._early if result.id == call.id), None):

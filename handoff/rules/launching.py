@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 from handoff.base.text import headline
 
@@ -11,11 +12,24 @@ if TYPE_CHECKING:
     from handoff.formats.model import Card, Session, Work
 
 OPENING = "Continue the work described below; it is yours now"
-# Version 0.1.0 named no epoch, and asked for a take. In a title the prompt may be cut anywhere, even within the id.
-_NAMES = r"(?:, in epoch (?P<epoch>\d+))?\. (?:It is task `|First run `handoff take )(?P<task>[\w.-]+)(?P<whole>`)?"
+# Version 0.1.0 asked for a take, and those up to 0.3.0 named the epoch. In a title the prompt may be cut anywhere.
+_NAMES = (
+    r"(?:, in epoch (?P<epoch>\d+))?\. (?:It is task `|First run `handoff take )(?P<task>[\w.-]+)(?P<whole>`)?"
+    r"(?: \(start (?P<mark>\w+)\))?"
+)
 RESUMED = "This session was resumed by handoff. Go on with the work from where it stopped."
 _OWN_PROMPTS = OPENING, RESUMED, f'"{OPENING}', f'"{RESUMED}'  # see `_unquoted`
 _ASKING = "handoff has not gone on by itself."
+
+
+def launch_line(task: str, epoch: int) -> str:
+    """Returns the first line of a new session's prompt, by which that session is later tied to its task."""
+    return f"{OPENING}. It is task `{task}` (start {_mark(task, epoch)})."
+
+
+def _mark(task: str, epoch: int) -> str:
+    """Tells one start on a task from another. A dry run arrives at the same."""
+    return f"{crc32(f'{task} {epoch}'.encode()):08x}"
 
 
 def own_question(causes: list[str], question: str = "May it go on?") -> str:
@@ -43,7 +57,9 @@ def _unquoted(text: str) -> str:
 def launched_owner(text: str, card: Card) -> bool:
     """Whether `text` is the prompt that started the task's present owner."""
     named = re.match(OPENING + _NAMES, _unquoted(text))
-    return bool(named and named["task"] == card["id"] and named["epoch"] in (None, str(card["epoch"])))
+    if not named or named["task"] != card["id"]:
+        return False
+    return named["mark"] in (None, _mark(card["id"], card["epoch"])) and named["epoch"] in (None, str(card["epoch"]))
 
 
 def without_launch_prompt(session: Session, cards: list[Card]) -> Session:

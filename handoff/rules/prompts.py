@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base.text import inert
 from handoff.rules.chain import MAX_NOTE
 from handoff.rules.conversation_text import with_conversation
-from handoff.rules.launching import OPENING, RESUMED
+from handoff.rules.launching import RESUMED, launch_line
 from handoff.rules.markdown import quoted
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _ALONE = (
     "Nobody is there to answer or to approve. Do what you are allowed to, repeat no outside write that may have "
-    "happened, and end by saying what is done and what is left. Do not mark the task as done: a person does that."
+    "happened, and end by saying what is done and what is left."
 )
 _MISSED = "Below is the part of the conversation that took place in other sessions meanwhile."
 _MAX_FILES = 30
@@ -39,14 +39,8 @@ class Prompt(NamedTuple):
 
 def launch_prompt(taken: Taken, is_alone: bool = False) -> Prompt:
     """It asks for no command, because the agent may be in a sandbox, or not have handoff on its PATH."""
-    task = taken["task"]
-    ending = _ALONE if is_alone else f"Finish with `handoff task done {task}`."
-    opening = (
-        f"{OPENING}, in epoch {taken['epoch']}. It is task `{task}`, and you need not take it. Where `handoff` can "
-        f"be run, begin with `handoff task verify {task}` and record progress with `handoff task checkpoint {task} "
-        f"STEP`; where it cannot, go on without it. {ending}"
-    )
-    return Prompt(opening, taken["brief"])
+    opening = launch_line(taken["task"], taken["epoch"])
+    return Prompt(f"{opening} {_ALONE}" if is_alone else opening, taken["brief"])
 
 
 def resume_prompt(note: str | None, changed: list[str], moves: list[str], is_alone: bool) -> Prompt:

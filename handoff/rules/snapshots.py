@@ -29,6 +29,7 @@ _NEXT_ACTIONS = {
     "interrupted": "Check whether its last action took effect before you repeat it.",
     "open_tasks": "Go on with the tasks that it left open.",
 }
+_ANY_NEXT_ACTION = "Read the clues to see where it stopped."
 
 
 def new_session(id: str, title: str, cwd: str, reason: str, at: float, resets_at: float | None, now: float) -> Session:
@@ -41,8 +42,14 @@ def new_session(id: str, title: str, cwd: str, reason: str, at: float, resets_at
         "stopped_at": stamp(at),
         "resets_at": None if resets_at is None else stamp(resets_at),
         "reset_passed": None if resets_at is None else int(resets_at) <= now,
-        "next_action": _NEXT_ACTIONS.get(reason, "Read the clues to see where it stopped."),
+        "next_action": _NEXT_ACTIONS.get(reason, _ANY_NEXT_ACTION),
     }
+
+
+def is_reported_step(session: Session) -> bool:
+    """Returns whether its `next_action` is what someone reported, and not handoff's advice on the stop."""
+    advice = (*_NEXT_ACTIONS.values(), _ANY_NEXT_ACTION)
+    return session.get("recorded_by") != SCAN and session.get("next_action") not in advice
 
 
 def new_snapshot(agent: str, host: str, now: float) -> Snapshot:

@@ -144,7 +144,7 @@ def test_opencode_credentials_cannot_be_read_and_a_damaged_database_is_a_problem
         ("gemini/killed", "`sleep 60`: no result"),
         ("gemini/usage-limit", "# Add coupon validation to the checkout endpoint\n"),
         ("opencode/killed", "`sleep 60`: no result"),
-        ("opencode/usage-limit", "Goal: Add coupon validation to the checkout endpoint\n"),
+        ("opencode/usage-limit", "Current request: Add coupon validation to the checkout endpoint\n"),
     ],
 )
 def test_briefs(home, case, words):

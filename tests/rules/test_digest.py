@@ -18,7 +18,7 @@ def ran(command, outcome="ok", output="", id=None):
 
 
 def edited(path, outcome="ok"):
-    return [ToolCall(path, "edit", f"Edit {path}", (path,)), ToolResult(path, outcome)]
+    return [ToolCall(path, "edit", f"Edit {path}", (path,), "Edit"), ToolResult(path, outcome)]
 
 
 def busy(calls):

@@ -26,6 +26,7 @@ class ClaudeCode(Agent):
     aliases = ("claude", "claude-cli")
     folders = ("~/.claude",)
     folder_variable = "CLAUDE_CONFIG_DIR"
+    denial_pattern = r"^The user doesn't want to proceed|^Permission to use (?s:.*) has been denied\.$"
     launch = ("claude",)
     resume = ("claude", "--resume")
     headless = ("claude", ..., "-p")

@@ -52,7 +52,7 @@ def about(scan: Scan, session: str, file: File) -> About:
     if not file.path.endswith(".jsonl"):
         return About(file.facts["title"], [file.facts["cwd"]], resumable=False)
     found = About(*(scan.more(file, "about", partial(read_about, root=scan.root)) or ("", ())))
-    found = found._replace(folders=_worktree_first(list(found.folders)), follows_switches=True)
+    found = found._replace(folders=_worktree_first(list(found.folders)))
     named = string(state.load(os.path.join(file.path[:-6], "custom-title.json")).get("customTitle"))
     if named.strip():
         return found._replace(title=headline(named), named=True)

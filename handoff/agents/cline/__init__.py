@@ -22,6 +22,8 @@ class Cline(Agent):
     folders = ("~/.cline",)
     folder_variable = "CLINE_DIR"
     moving_variables = ("CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR")
+    denial_pattern = "was denied"
+    server_pattern = "(.+?)__"
     launch = ("cline", "-i")
     resume = ("cline", "--id")
     resumes_with_prompt = False  # with `--id` it ignores one

@@ -50,6 +50,7 @@ class CodeBuddy(_Engine):
     aliases = ("codebuddy-code", "codebuddy-cli")
     folders = ("~/.codebuddy",)
     folder_variable = "CODEBUDDY_CONFIG_DIR"
+    denial_pattern = "^(?:The user doesn't want to proceed|User rejected|User denied)"
     launch = ("codebuddy",)
     resume = ("codebuddy", "--resume")
     headless = ("codebuddy", ..., "-p")

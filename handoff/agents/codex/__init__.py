@@ -20,6 +20,7 @@ class Codex(Agent):
     aliases = ("codex-cli", "openai-codex")
     folders = ("~/.codex",)
     folder_variable = "CODEX_HOME"
+    denial_pattern = "rejected by user|^$"  # a call that it records as declined has no output
     launch = ("codex",)
     resume = ("codex", "resume")
     headless = ("codex", "exec", ..., "-")

@@ -29,6 +29,8 @@ class Copilot(Agent):
     aliases = ("copilot-cli", "github-copilot", "github-copilot-cli")
     folders = ("~/.copilot",)
     folder_variable = "COPILOT_HOME"
+    denial_pattern = "(?i)user rejected"
+    server_pattern = "(.+)-"
     launch = ("copilot", "-i")
     resume = ("copilot", "--resume")
     headless = ("copilot", ...)

@@ -22,6 +22,8 @@ class Gemini(Agent):
     without_settings = (_IN_SANDBOX,)
     folder_variable = "GEMINI_CLI_HOME"
     subfolder = ".gemini"
+    denial_pattern = "User denied"
+    server_pattern = "mcp_([^_]+)_"
     launch = ("gemini", "-i")
     resume = ("gemini", "--resume")
     resumes_with_prompt = False  # it would send it before loading the conversation

@@ -22,6 +22,7 @@ class Kimi(Agent):
     aliases = ("kimi-code", "kimi-code-cli")
     folders = ("~/.kimi-code",)
     folder_variable = "KIMI_CODE_HOME"
+    denial_pattern = "the user rejected"
     launch = ("kimi",)
     resume = ("kimi", "--session")
     headless = (sys.executable, "-P", "-m", "handoff.agents.kimi.headless", ...)

@@ -85,6 +85,8 @@ class OpenCode(OpenCodeFamily):
     folders = ("~/.local/share/opencode",)
     subfolder = "opencode"
     moving_variables = ("OPENCODE_DB",)
+    denial_pattern = "The user (?:rejected permission|has specified a rule)"
+    server_pattern = "([^_]+)_"
     launch = ("opencode", "--prompt")
     resume = ("opencode", "-s")
     headless = ("opencode", "run", ...)

@@ -34,6 +34,7 @@ class Qwen(Agent):
     folder_variable = "QWEN_HOME"
     moving_variables = ("QWEN_RUNTIME_DIR",)
     transcript_depth = 4
+    denial_pattern = "User did not allow"
     launch = ("qwen", "-i")
     resume = ("qwen", "--resume")
     headless = ("qwen", ...)

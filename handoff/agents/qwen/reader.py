@@ -72,7 +72,7 @@ def about(scan: Scan, session: str, file: File) -> About:
     if not (header := scan.more(file, "header", read_header)):
         return About("", ())
     title = header["title"]
-    return About(title, [header["cwd"]], branch=header["branch"], named=bool(title), follows_switches=True)
+    return About(title, [header["cwd"]], branch=header["branch"], named=bool(title))
 
 
 def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:

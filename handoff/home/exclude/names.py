@@ -23,7 +23,7 @@ _SHORTEST_CUT = 5
 # The fields that hold a person's or an agent's words, and those that list files.
 _PROSE = """
     title goal latest_request todos todos_done call published check short_check checks output next_action next_step
-    note constraints lookup text after last_words summary plan left_out
+    note constraints lookup text after last_words summary plan left_out skills denied running
 """.split()  # noqa: SIM905
 _FILES = "files", "files_changed", "specs", "inputs", "artifacts", "expects"
 # Each finds what may be a path: between quotes, as a shell splits words, and between words that take no spaces.

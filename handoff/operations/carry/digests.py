@@ -6,6 +6,7 @@ import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from handoff.agents import project
 from handoff.base.times import DAY, epoch
 from handoff.errors import HandoffError
 from handoff.home import cache
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark, StoppedSession
 
 _FETCH_WAIT = 30
+_MAX_OTHERS, _OTHERS_ROOM = 20, 10 << 20  # how many other sessions are looked at, and how many bytes are read of them
 
 
 def digest_for(seen: Observation, session: StoppedSession, card: Card | None) -> Digest | None:
@@ -66,8 +68,26 @@ def own_digest(seen: Observation, session: StoppedSession) -> Digest | None:
         return None
     since = digest["began_at"] or epoch(session["stopped_at"]) - DAY
     folder = files.own_folder(config, files.project_of(session))
-    tree = work_tree_of(config, folder, digest["files"], since) if folder else None
-    return {**digest, "work_tree": tree} if tree else digest
+    if not folder or not (tree := work_tree_of(config, folder, digest["files"], since)):
+        return digest
+    if foreign := set(tree["uncommitted"]) - set(digest["files"]):
+        tree["by_others"] = sorted(foreign.intersection(_edited_by_others(seen, session, since, folder)))
+    return {**digest, "work_tree": tree}
+
+
+def _edited_by_others(seen: Observation, own: StoppedSession, since: float, folder: str) -> list[str]:
+    """Returns the files that the latest other sessions have edited, of those that worked in that checkout since."""
+    top = project.work_tree(folder)
+    scans = (scan for found in seen.local.scans.values() for scan in found)
+    others = [(scan, id, file) for scan in scans for id, file in scan.files.items() if file.modified >= since]
+    others.sort(key=lambda other: other[2].modified, reverse=True)
+    edited, room = [], _OTHERS_ROOM
+    for scan, id, file in others[:_MAX_OTHERS]:
+        about = scan.reader.about(scan, id, file) if id != own["id"] and file.size <= room else None
+        if about and top in map(project.work_tree, about.folders) and (digest := digest_of(seen, scan.agent, id)):
+            edited += digest["files"]
+            room -= file.size
+    return edited
 
 
 def packed(seen: Observation, session: StoppedSession, card: Card | None, digest: Digest) -> str:

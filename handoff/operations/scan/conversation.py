@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.agents import project
+from handoff.agents import agent_named, project
 from handoff.agents.scan import File, Scan
 from handoff.agents.table import FORMAT
 from handoff.base.progress import shown
@@ -156,9 +156,12 @@ def _read(config: Config, scan: Scan, session: str, file: File, with_entries: bo
     """Reads a transcript once for all the folds."""
     from handoff.home import hook_log
     from handoff.rules.digest import fold
+    from handoff.rules.in_force import InForceFold
 
     plans: list[str] = []
-    events = _noting_plans(conversation_of(scan, session, file), plans)
+    agent = agent_named(scan.agent)
+    in_force = InForceFold(agent.denial_pattern, agent.server_pattern)
+    events = in_force.noting(_noting_plans(conversation_of(scan, session, file), plans))
     entries = None
     if with_entries:
         from handoff.rules.conversation import Fold
@@ -167,6 +170,7 @@ def _read(config: Config, scan: Scan, session: str, file: File, with_entries: bo
         events = entries.passing(events)
     try:
         digest = fold(events)
+        digest["in_force"] = in_force.result()
     except Exception as error:  # the brief then has what the scan found, and says so
         hook_log.log_traceback(config, scan.agent, "conversation", error)
         return _Reading(None, [])

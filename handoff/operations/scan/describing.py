@@ -120,11 +120,11 @@ class Describer:
         return found | known
 
     def _position(self, folder: str, stop: Stop) -> tuple[str | None, str | None]:
-        """Returns the branch and the commit. Some clients name no branch, and some only the one they began on."""
+        """Returns the branch and the commit. Git's log decides, since a client may miss a switch or name no branch."""
         about, switches = stop.about, self._switches_in(folder)
         since = next((each for each in switches if stop.failure.at < each.at <= self._config.now), None)
         branch = since.branch if since else self._branch_of(folder)
-        if about.branch and (about.follows_switches or not switches):
+        if about.branch and not switches:
             branch = about.branch
         if since and since.branch == branch:
             return branch, since.commit

@@ -35,8 +35,11 @@ def work_tree_of(config: Config, folder: str, edited: list[str], since: float) -
     clean = inside.keys() - {*dirty, *ignored}
     paths = (inside.get(name) or os.path.join(top, os.path.normpath(name)) for name in dirty)
     uncommitted = sorted((path for path in paths if not config.excludes(path)), key=_changed_at, reverse=True)
+    listed = uncommitted[:_MAX_UNCOMMITTED]
     return {
-        "uncommitted": [publishable(path, 500) for path in uncommitted[:_MAX_UNCOMMITTED]],
+        "uncommitted": [publishable(path, 500) for path in listed],
+        "older": [publishable(path, 500) for path in listed if _touched_at(path) < since],
+        "branch": publishable(project.branch(top) or "", 200),
         "more_uncommitted": len(uncommitted[_MAX_UNCOMMITTED:]),
         "committed": [path for name, path in inside.items() if name in clean and name in committed],
         "unchanged": [path for name, path in inside.items() if name in clean and name not in committed],

@@ -30,7 +30,7 @@ from handoff.rules.brief import BUDGET
         ("claude-code/tui-interrupted", ["time.sleep(60)'`: interrupted"]),
         (
             "claude-code/2.0.76-tui-limit-5h",
-            ["Goal: Add coupon support", "Latest request: continue", "to-dos: Wire checkout"],
+            ["Current request: Add coupon support", "first:\n  - continue", "to-dos: Wire checkout"],
         ),
         (
             "codex/killed",

@@ -60,3 +60,12 @@ def test_a_prompt_that_is_very_long_ties_it_too(home):
     queued = {"type": "queue-operation", "operation": "enqueue", "content": text}
     home.claude(queued, prompt(text, minutes=0), reply(minutes=0), modified=0)
     assert api.task_list(env=home.env)["tasks"][0]["owner"] == f"claude-code:{SESSION}"
+
+
+@pytest.mark.parametrize(("epoch", "owner"), [(2, f"codex:{OTHER}"), (1, "codex")])
+def test_the_prompt_of_an_earlier_release_ties_it_by_its_epoch(home, epoch, owner):
+    api.task_new("coupons", "Add coupons", actor="human", env=home.env)
+    launched(home, "coupons")
+    text = f"Continue the work described below; it is yours now, in epoch {epoch}. It is task `coupons`, and you need"
+    home.codex(*turn(text), *answer(), id=OTHER)
+    assert api.task_list(env=home.env)["tasks"][0]["owner"] == owner

@@ -53,11 +53,11 @@ def test_the_brief_has_the_conversation_and_the_index_has_none_of_it(home):
     shown = api.show(SESSION, full=True, env=home.env)
     order = [
         "Verify before",
-        "Goal: Add",
-        "MIDDLE-RULE",
         "request: ok go on",
         "REPLY-WORDS",
         "TOOL-OUTPUT",
+        "MIDDLE-RULE",
+        "began with: Add",
         "`cart.py`",
     ]
     for text in shown["brief"], api.take(SESSION, actor="human", env=home.env)["brief"]:
@@ -130,7 +130,7 @@ def test_files_are_checked_against_git(home):
              "commit", "-m", "Add", program=("env",), cwd=project)  # fmt: skip
     names = "committed.py", "reverted.py", "ignored.log", "kept.py", "private/notes.md"
     edits = [record for name in names for record in edit(project / name)]
-    home.claude(prompt(cwd=str(project)), *edits, prompt("Go on"), limit(cwd=str(project)))
+    home.claude(prompt(cwd=str(project)), *edits, prompt("Now the refunds"), limit(cwd=str(project)))
     shown = api.show(SESSION, full=True, env=home.env)
     lines = [
         "changed: `kept.py`; `ignored.log`\n",
@@ -161,11 +161,11 @@ def test_the_brief_keeps_its_limit_and_says_what_is_cut(home, filler):
     events = [Summary(text * 50), Plan(text * 50), Todos((text,) * 60)]
     for number in range(120):
         path = f"/work/shop/{'deep/' * 20}{number}/file.py"
-        events += [Request(f"Request {number} {text}"), Reply(text), ToolCall("e", "edit", "Edit", (path,))]
+        events += [Request(f"Request {number} {text}"), Reply(text), ToolCall("e", "edit", "Edit", (path,), "Edit")]
         events += [ToolResult("e", "ok"), ToolCall(str(number), "shell", f"git push {number} {text}")]
     digest = fold(events)
     short = brief.brief(session, None, look(Config(home.env)).fleet(), digest=digest)
-    assert len(short) <= brief.LIMIT
+    assert len(short) <= brief.LIMIT + len(text)
     assert [
         words for words in ("Request 0 ", "Request 119 ", " earlier", "--full", "## Rights") if words not in short
     ] == []
