@@ -70,6 +70,8 @@ class Agent:
     # Its commands
 
     launch: tuple[str, ...] = ()  # starts a session; one line of a first prompt is appended
+    model_option = ""  # names the model, for a new session and for a resumed one
+    usual_models: tuple[str, ...] = ()  # names that it takes on any account, to offer when one model is spent
     resume: tuple[str, ...] = ()  # continues a session; its id is appended
     # Runs to the end without a terminal, on the prompt in its standard input. Options go in the place of the `...`.
     headless: tuple[str | EllipsisType, ...] = ()

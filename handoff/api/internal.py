@@ -23,6 +23,7 @@ def continue_work(
     *,
     agents: Sequence[str] = (),
     latest: bool = False,
+    model: str | None = None,
     wait: bool = False,
     headless: bool = False,
     dry_run: bool = False,
@@ -32,7 +33,7 @@ def continue_work(
     """Goes on with stopped work. Returns how the agent ended, or the decision if none was started."""
     from handoff.operations.continuing import attended, deciding
 
-    wishes = deciding.Wishes(agents or None, is_headless=headless, is_latest=latest)
+    wishes = deciding.Wishes(agents or None, is_headless=headless, is_latest=latest, model=model)
     return attended.continue_work(config_of(env, offline, dry_run), ref, wishes, wait, terminal, announce)
 
 

@@ -23,6 +23,9 @@ def continue_work(
     latest: Annotated[
         bool, typer.Option("--latest", help="Take the newest session in this folder, stopped or not.")
     ] = False,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Go on with this model of the same agent, or of --with.")
+    ] = None,
     wait: Annotated[bool, typer.Option("--wait", help="If no agent is free, wait until one is.")] = False,
     is_headless: Annotated[bool, typer.Option("--headless", help="Run it to the end, with no terminal.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the decision and the command only.")] = False,
@@ -36,6 +39,7 @@ def continue_work(
         lambda decided: _announce(decided, as_json),
         agents=agents or (),
         latest=latest,
+        model=model,
         wait=wait,
         headless=is_headless,
         dry_run=dry_run,

@@ -28,6 +28,8 @@ class ClaudeCode(Agent):
     folder_variable = "CLAUDE_CONFIG_DIR"
     denial_pattern = r"^The user doesn't want to proceed|^Permission to use (?s:.*) has been denied\.$"
     launch = ("claude",)
+    model_option = "--model"
+    usual_models = ("opus", "sonnet")
     resume = ("claude", "--resume")
     headless = ("claude", ..., "-p")
     terminal_reads_input = True

@@ -25,6 +25,7 @@ class Cline(Agent):
     denial_pattern = "was denied"
     server_pattern = "(.+?)__"
     launch = ("cline", "-i")
+    model_option = "--model"
     resume = ("cline", "--id")
     resumes_with_prompt = False  # with `--id` it ignores one
     headless = ("cline", ...)

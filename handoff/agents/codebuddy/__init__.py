@@ -52,6 +52,7 @@ class CodeBuddy(_Engine):
     folder_variable = "CODEBUDDY_CONFIG_DIR"
     denial_pattern = "^(?:The user doesn't want to proceed|User rejected|User denied)"
     launch = ("codebuddy",)
+    model_option = "--model"
     resume = ("codebuddy", "--resume")
     headless = ("codebuddy", ..., "-p")
     permission_flags = ("--permission-mode", "--dangerously-skip-permissions", "-y")

@@ -22,6 +22,7 @@ class Codex(Agent):
     folder_variable = "CODEX_HOME"
     denial_pattern = "rejected by user|^$"  # a call that it records as declined has no output
     launch = ("codex",)
+    model_option = "--model"
     resume = ("codex", "resume")
     headless = ("codex", "exec", ..., "-")
     mention_pattern = r"(?<![A-Za-z0-9])@|\$(?=[\w:-])"  # `$name` attaches a skill

@@ -32,6 +32,7 @@ class Copilot(Agent):
     denial_pattern = "(?i)user rejected"
     server_pattern = "(.+)-"
     launch = ("copilot", "-i")
+    model_option = "--model"
     resume = ("copilot", "--resume")
     headless = ("copilot", ...)
     permission_flags = ("--allow-all", "--yolo", "--allow-all-tools", "--allow-tool", "--assisted-approval")

@@ -25,6 +25,7 @@ class Gemini(Agent):
     denial_pattern = "User denied"
     server_pattern = "mcp_([^_]+)_"
     launch = ("gemini", "-i")
+    model_option = "--model"
     resume = ("gemini", "--resume")
     resumes_with_prompt = False  # it would send it before loading the conversation
     headless = ("gemini", ...)

@@ -9,6 +9,7 @@ class Kilo(OpenCodeFamily):
     subfolder = "kilo"
     moving_variables = ("KILO_DB",)
     launch = ("kilo", "--prompt")
+    model_option = "--model"
     resume = ("kilo", "-s")
     headless = ("kilo", "run", ...)
     markers = ("KILO",)

@@ -24,6 +24,7 @@ class Kimi(Agent):
     folder_variable = "KIMI_CODE_HOME"
     denial_pattern = "the user rejected"
     launch = ("kimi",)
+    model_option = "--model"
     resume = ("kimi", "--session")
     headless = (sys.executable, "-P", "-m", "handoff.agents.kimi.headless", ...)
     resumes_with_prompt = False

@@ -61,6 +61,9 @@ class Connection:
             yield session
             self.call("session/close", sessionId=session)
 
+    def choose_model(self, session: str, model: str) -> None:
+        self.call("session/set_config_option", sessionId=session, configId="model", value=model)
+
     def ask(self, session: str, prompt: str) -> None:
         self.call("session/prompt", sessionId=session, prompt=[{"type": "text", "text": prompt}])
         print()

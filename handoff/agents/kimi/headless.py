@@ -21,7 +21,7 @@ def main() -> None:
     disabled = DISABLED.get(options.only, ())
     with connected() as client, client.opened(options.session, options.mode, disabled) as session:
         if options.model:
-            client.call("session/set_config_option", sessionId=session, configId="model", value=options.model)
+            client.choose_model(session, options.model)
         client.ask(session, prompt)
 
 

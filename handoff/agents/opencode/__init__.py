@@ -88,6 +88,7 @@ class OpenCode(OpenCodeFamily):
     denial_pattern = "The user (?:rejected permission|has specified a rule)"
     server_pattern = "([^_]+)_"
     launch = ("opencode", "--prompt")
+    model_option = "--model"
     resume = ("opencode", "-s")
     headless = ("opencode", "run", ...)
     project_code = (".opencode", "opencode.json", "opencode.jsonc")

@@ -22,6 +22,7 @@ class Pi(Agent):
     moving_variables = ("PI_CODING_AGENT_SESSION_DIR",)
     transcript_depth = 1
     launch = ("pi",)
+    model_option = "--model"
     resume = ("pi", "--session")
     headless = ("pi", ..., "-p")
     permission_flags = ("--tools", "-t", "--no-tools", "-nt")

@@ -36,6 +36,7 @@ class Qwen(Agent):
     transcript_depth = 4
     denial_pattern = "User did not allow"
     launch = ("qwen", "-i")
+    model_option = "--model"
     resume = ("qwen", "--resume")
     headless = ("qwen", ...)
     attaches_mentions = True

@@ -12,7 +12,18 @@ from handoff.errors import HandoffError
 from handoff.formats.continuing import Decided, Ending, Run, Terminal
 from handoff.home.config import Config
 from handoff.operations import briefs, unstopped
-from handoff.operations.continuing import alarms, consent, deciding, doubts, endings, finding, jobs, running, starting
+from handoff.operations.continuing import (
+    alarms,
+    consent,
+    deciding,
+    doubts,
+    endings,
+    finding,
+    jobs,
+    models,
+    running,
+    starting,
+)
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.continuing.starting import Start
@@ -45,6 +56,7 @@ def continue_work(
         deciding.asked(config, agent)
     if ref is not None and wishes.is_latest:
         raise HandoffError("BAD_USAGE", "REF and --latest both name a session.", "Give one of them.")
+    models.require_name(wishes.model)
     seen = _look(config, terminal)
     if wishes.is_latest:
         ref = unstopped.latest_here(seen)
@@ -56,12 +68,18 @@ def continue_work(
             return Decided(doubts.nothing_here(seen))
         ref = _chosen(found, config.now, terminal).name
     seen, job = _job_named(seen, ref)
+    offer = models.offer_for(seen, job, wishes)
+    if offer and offer.other and terminal.can_ask and not config.dry_run and terminal.confirm(offer.question):
+        wishes = wishes._replace(agents=[offer.agent], model=offer.other)
+        offer = None
     plan = deciding.decide(seen, job, wishes._replace(can_ask=terminal.can_ask))
     while plan.option and plan.option.needs_consent and not config.dry_run:
         if _is_confirmed(seen, plan, terminal):
             break
         wishes = wishes._replace(passed_over=wishes.passed_over | {plan.option.agent})
         plan = deciding.decide(seen, job, wishes._replace(can_ask=True))
+    if offer and plan.action != "resume":
+        plan = plan._replace(reason=f"{plan.reason} {offer.advice}")
     if plan.action == "wait" and wait and not config.dry_run:
         seen, plan = _wait(config, plan, wishes, terminal)
     if plan.action == "wait":

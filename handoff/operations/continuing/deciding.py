@@ -41,6 +41,7 @@ class Wishes(NamedTuple):
     is_headless: bool = True
     can_ask: bool = False  # whether a person is there to confirm an agent that is new to the project
     is_latest: bool = False  # whether the job is that of the folder's newest session
+    model: str | None = None
 
 
 class Option(NamedTuple):
@@ -53,6 +54,7 @@ class Option(NamedTuple):
     is_open: bool = False  # whether a process has the session, so that no other may resume it
     wakes: bool = False  # whether that process can be told to go on
     needs_consent: bool = False  # whether it is neither named nor known in this project
+    model: str | None = None  # the one that the person named
 
     @property
     def is_free(self) -> bool:
@@ -70,6 +72,9 @@ class Plan(NamedTuple):
 
 def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
     """Returns the plan. It passes over an agent that cannot run headless in the job's folder, and says why."""
+    if wishes.model and not wishes.agents:  # a model's name means something only to one agent
+        last = next((each for each in reversed(_sessions(job)) if not each.is_person), job.owner)
+        wishes = wishes._replace(agents=[last.agent])
     unfit: dict[str, Obstacle] = {}
     plan = _decide(seen, job, wishes, unfit)
     obstacles = "".join(f" {obstacle}" for obstacle in unfit.values())
@@ -86,7 +91,7 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     own = [option for option in own if option not in left]
     free = [option for option in own if option.is_free]
     in_the_way = [option for option in free if option.is_open and not option.wakes]
-    if in_the_way and in_the_way[0] is free[0] and _is_meant(seen.config, free[0], wishes):
+    if in_the_way and in_the_way[0] is free[0] and is_meant(seen.config, free[0], wishes):
         return _left_to_its_window(job, free[0])
     if usable := [option for option in free if option not in in_the_way]:
         return resumption(job, usable[0])
@@ -126,7 +131,7 @@ def _is_to_be_left(config: Config, job: Job, option: Option, wishes: Wishes) -> 
     """Returns whether the person wants the work elsewhere than in that session, even if its agent is free."""
     if not wishes.agents:
         return job.is_unstopped and option.session == job.owner
-    return (job.is_unstopped or wishes.is_latest) and not _is_meant(config, option, wishes)
+    return bool(job.is_unstopped or wishes.is_latest or wishes.model) and not is_meant(config, option, wishes)
 
 
 def _why_left(job: Job, left: list[Option]) -> str:
@@ -153,12 +158,18 @@ def _fit(
 
 
 def place_of(seen: Observation, job: Job, option: Option) -> launch.Command:
-    """Returns the program, its folder and its account's variables."""
-    if option.session and (command := resuming.resume_command(seen, option.agent, option.session.session or "")):
-        return command
+    """Returns the program, its folder, its account's variables and its model."""
     agent = agent_named(option.agent)
-    variables = account_variables(seen.config, agent, option.label)
-    return launch.Command([agent.launch[0]], folder_of(seen.config, job), variables)
+    command = resuming.resume_command(seen, agent.name, option.session.session or "") if option.session else None
+    if not command:
+        variables = account_variables(seen.config, agent, option.label)
+        command = launch.Command([agent.launch[0]], folder_of(seen.config, job), variables)
+    if not option.model:
+        return command
+    if not agent.model_option:
+        raise HandoffError("BAD_USAGE", f"handoff cannot choose a model for {agent.name}.", "Leave out --model.")
+    model = [agent.model_option, option.model]
+    return command._replace(words=[*command.words, *model], options=[*command.options, *model])
 
 
 def _how_to_name(agent: str, wishes: Wishes) -> str:
@@ -166,17 +177,18 @@ def _how_to_name(agent: str, wishes: Wishes) -> str:
     return f"{agent} has not worked in this project. To give it the conversation, {way}."
 
 
-def _is_meant(config: Config, option: Option, wishes: Wishes) -> bool:
+def is_meant(config: Config, option: Option, wishes: Wishes) -> bool:
     """Returns whether a person is there, and has not asked for another agent than this."""
     named = [asked(config, name) for name in wishes.agents or ()]
     return not wishes.is_unattended and (not named or any(q.agent == option.agent and not q.account for q in named))
 
 
 def _left_to_its_window(job: Job, option: Option) -> Plan:
+    model = f" Choose {option.model} there first." if option.model else ""
     first = "Go" if option.session == job.owner else f"Run `handoff hand-back {job.card['id']}` and go"
     reason = (
-        f"{option.agent} is free, but its session is still open, and two processes must not share one."
-        f" {first} on in that window, or close it and run `handoff continue` again."
+        f"{_spoken(option)} is free, but its session is still open, and two processes must not share one."
+        f" {first} on in that window, or close it and run `handoff continue` again.{model}"
     )
     return Plan("wait", job, None, reason)
 
@@ -185,18 +197,20 @@ def resumption(job: Job, option: Option) -> Plan:
     is_back = option.session != job.owner
     why = f"{job.owner.agent} has left the task, so it goes back" if is_back else "the session is on this machine"
     window = " It is still open, so it goes on in its own window." if option.wakes else ""
-    return Plan("resume", job, option, f"{option.agent} is free, and {why}.{window}")
+    return Plan("resume", job, option, f"{_spoken(option)} is free, and {why}.{window}")
 
 
 def resumptions(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes) -> Iterator[Option]:
     for session in _sessions(job):
         if not _obstacle(seen, fleet, session, wishes):
             stop = job.last_stop_of(session)
-            question = Question(session.agent, stop and stop.get("account"), stop and stop.get("model"))
+            question = Question(
+                session.agent, stop and stop.get("account"), wishes.model or (stop and stop.get("model"))
+            )
             can_wake = bool(agent_named(session.agent).wake_command("", session.session or ""))
-            wakes = can_wake and is_loaded(seen, session)
-            verdict = judge(fleet, question)
-            yield Option(session.agent, session, verdict, is_open=is_open(seen, job, session), wakes=wakes)
+            wakes = can_wake and not wishes.model and is_loaded(seen, session)  # a window keeps its model
+            option = Option(session.agent, session, judge(fleet, question), model=wishes.model)
+            yield option._replace(is_open=is_open(seen, job, session), wakes=wakes)
 
 
 def _sessions(job: Job) -> list[Actor]:
@@ -260,7 +274,7 @@ def _successors(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes, own: 
         if is_resumable or agent.name in wishes.passed_over or revoked(fleet.marks, agent.name):
             continue
         if launch.find_program(config, agent.launch[0]):
-            option = _successor(config, fleet, job, question, is_named=order is not None)
+            option = _successor(config, fleet, job, question._replace(model=wishes.model), is_named=order is not None)
             yield option._replace(needs_consent=order is None and not consent.is_given(seen, job, agent.name))
 
 
@@ -270,12 +284,12 @@ def _successor(config: Config, fleet: Fleet, job: Job, question: Question, is_na
     stops = [stop for stop in stops if fleet.people().is_mine(stop["host"])]
     verdict, label = judge(fleet, question), question.account
     for stop in stops:
-        before = judge(fleet, Question(question.agent, stop.get("account"), stop.get("model")))
+        before = judge(fleet, Question(question.agent, stop.get("account"), question.model or stop.get("model")))
         if stop["host"] == fleet.host and stop.get("account") in fleet.labels(question.agent)[1:]:
             verdict, label = before, stop["account"]
         elif availability(before) == "held" and (stop["host"] == fleet.host or not is_named):
             verdict = before
-    return Option(question.agent, None, verdict, label)
+    return Option(question.agent, None, verdict, label, model=question.model)
 
 
 def asked(config: Config, typed: str) -> Question:
@@ -301,7 +315,8 @@ def _first_to_try(options: list[Option]) -> Option | None:
 
 
 def _spoken(option: Option) -> str:
-    return f"{option.agent}@{option.label}" if option.label else option.agent
+    name = f"{option.agent}@{option.label}" if option.label else option.agent
+    return f"{name} with {option.model}" if option.model else name
 
 
 def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wishes) -> str:
@@ -314,9 +329,9 @@ def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wis
         elif option.is_free:
             causes.append(f"{option.agent}'s session is still open")
         elif until := option.verdict["until"]:
-            causes.append(f"{option.agent} is held for {span(epoch(until) - fleet.now)}")
+            causes.append(f"{_spoken(option)} is held for {span(epoch(until) - fleet.now)}")
         else:
-            causes.append(f"{option.agent} is held")
+            causes.append(f"{_spoken(option)} is held")
     return ", ".join(dict.fromkeys(causes))
 
 

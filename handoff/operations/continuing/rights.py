@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named
@@ -27,11 +28,20 @@ def start_of(seen: Observation, job: Job, agent: Agent, session: Actor | None, p
     known = _permissions(seen, job)
     permission: Permission = "edit" if set(known.values()) == {"edit"} else "read"
     start = successors.start_in(seen.config, agent, place.folder, place.env, permission)
+    if agent.model_option in place.options:
+        start = start._replace(args=_without_model(agent, start.args))
     if session and session.session and (found := transcript_of(seen, agent.name, session.session)):
         start = start._replace(resumed=(session.session, found[1]))
     if start.permission and known == {session: None} and agent.edits_by_its_settings(start):
         return start._replace(permission="edit")
     return start
+
+
+def _without_model(agent: Agent, args: Sequence[str]) -> list[str]:
+    """Returns a folder's `args` without their model, since the one that the person has just named comes first."""
+    flags = agent.model_option, "-m"
+    pairs = zip(["", *args], args, strict=False)
+    return [word for before, word in pairs if before not in flags and word.partition("=")[0] not in flags]
 
 
 def terms_of(seen: Observation, agent: Agent, start: HeadlessStart) -> Terms:

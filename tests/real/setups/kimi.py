@@ -18,6 +18,11 @@ api_key = "dummy"
 provider = "mock"
 model = "m"
 max_context_size = 200000
+
+[models.other]
+provider = "mock"
+model = "other"
+max_context_size = 200000
 """
 
 

@@ -13,7 +13,7 @@ def set_up(home, project, api, name=AGENT, shell="bash"):
     switches = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
     home.env |= {f"{name.upper()}_DISABLE_{part}": "1" for part in switches}
     home.env |= {"npm_config_registry": url, "npm_config_fetch_retries": "0"}
-    models = {"m": {"limit": {"context": 200_000, "output": 8000}}}
+    models = {model: {"limit": {"context": 200_000, "output": 8000}} for model in ("m", "other")}
     provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url, "apiKey": "dummy"}, "models": models}
     home.write(f".config/{name}/{name}.json", json.dumps({"model": "mock/m", "provider": {"mock": provider}}))
 

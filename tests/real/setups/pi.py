@@ -11,7 +11,8 @@ NEEDS = ("node",)
 def set_up(home, project, api):
     home.env["PI_OFFLINE"] = "1"
     url = api.serve(chat.answer)
-    provider = {"baseUrl": url, "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m"}]}
+    models = [{"id": "m"}, {"id": "other"}]
+    provider = {"baseUrl": url, "api": "openai-completions", "apiKey": "dummy", "models": models}
     home.write(".pi/agent/models.json", json.dumps({"providers": {"mock": provider}}))
     home.write(".pi/agent/settings.json", json.dumps({"defaultProvider": "mock", "defaultModel": "m"}))
 

@@ -9,7 +9,7 @@ def answer(api, route, body):
     if not route.endswith("enerateContent"):
         return None
     streamed = "stream" in route
-    step = api.next_step(body) if streamed else REPLY
+    step = api.next_step(body | {"model": route}) if streamed else REPLY
     if isinstance(step, Answer):
         return step
     if step == LIMIT:
