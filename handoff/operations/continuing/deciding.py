@@ -16,6 +16,7 @@ from handoff.home import runs
 from handoff.home.config import Config
 from handoff.home.unattended import names_in
 from handoff.operations import agent_names
+from handoff.operations.carry.digests import conversation_for
 from handoff.operations.continuing import consent, rights
 from handoff.operations.continuing.finding import folder_of
 from handoff.operations.continuing.jobs import Job
@@ -267,15 +268,27 @@ def _successors(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes, own: 
     """Yields the agents that are installed, in the order in which they are tried."""
     config = seen.config
     order = _order(config, wishes)
-    names = _by_last_use(seen) if order is None else order
-    for question in [asked(config, name) for name in names]:
+    named = [asked(config, name) for name in order or ()]
+    questions = [asked(config, name) for name in _by_last_use(seen)] if order is None else named
+    if wishes.agents is None and _has_travelled(seen, job):  # it comes first, as a resume would at home
+        same = [question for question in named if question.agent == job.owner.agent] or [Question(job.owner.agent)]
+        questions = [*same, *(question for question in questions if question.agent != job.owner.agent)]
+    for question in questions:
         agent, label = agent_named(question.agent), question.account
         is_resumable = not label and any(option.agent == agent.name for option in own)
         if is_resumable or agent.name in wishes.passed_over or revoked(fleet.marks, agent.name):
             continue
         if launch.find_program(config, agent.launch[0]):
-            option = _successor(config, fleet, job, question._replace(model=wishes.model), is_named=order is not None)
+            option = _successor(config, fleet, job, question._replace(model=wishes.model), is_named=question in named)
             yield option._replace(needs_consent=order is None and not consent.is_given(seen, job, agent.name))
+
+
+def _has_travelled(seen: Observation, job: Job) -> bool:
+    """Returns whether its session is on another of the person's machines, and has sent its conversation."""
+    owner = job.owner
+    if owner.is_person or not owner.host or owner.host == seen.config.host or not agent_named(owner.agent).launch:
+        return False
+    return seen.fleet().people().is_mine(owner.host) and bool(conversation_for(seen, owner, job.card))
 
 
 def _successor(config: Config, fleet: Fleet, job: Job, question: Question, is_named: bool) -> Option:
