@@ -20,6 +20,8 @@ from handoff.home.records import Record
 
 _Json = dict[str, Any]
 
+# This one is never deleted. Hooks that still run an earlier release would otherwise publish what was forgotten.
+_ORDERS = "forgotten.json"
 # The files whose members are a record's entries, except that one with fields may be a list of them.
 _PLAIN_FILES: dict[str, Record[Any]] = {
     "backfilled.json": records.BACKFILLED,
@@ -27,7 +29,7 @@ _PLAIN_FILES: dict[str, Record[Any]] = {
     "cleanup.json": records.CLEANUP,
     "closed.json": records.CLOSED_STOPS,
     "databases.json": records.DATABASES,
-    "forgotten.json": records.ORDERS,
+    _ORDERS: records.ORDERS,
     "hosts.json": records.HOSTS,
     "installed.json": records.INSTALLED,
     "refusals.json": records.REFUSALS,
@@ -58,7 +60,7 @@ def delete_old_files(places: Places) -> None:
     if not _has_old_files(places):
         return
     paths = [places.path(*parts) for parts in _OUTSIDE_STATE]
-    paths += [places.path("state", name) for name in _FILES]
+    paths += [places.path("state", name) for name in _FILES if name != _ORDERS]
     paths += [places.path("cache", name) for name in _names(places.path("cache")) if name.endswith(_OLD_CACHES)]
     paths += [path for folder in _FOLDERS for _, path in _by_session(places, folder)]
     for path in paths:

@@ -120,7 +120,7 @@ def test_a_conversion_that_is_killed_at_any_step_loses_nothing(home):
             assert state_db.read(places, records.ORDERS) == {"first": ORDER}
             assert state_db.read(places, records.CARRY_ALWAYS)["/shop"]["with_conversation"]
             assert state_db.put(places, records.EXPORTED, "head", "abc")
-        assert not list(home.path.glob(f"home-{step}/**/*.json"))
+        assert [path.name for path in home.path.glob(f"home-{step}/**/*.json")] == ["forgotten.json"]
         if has_begun_deleting:
             break
     assert step > 2

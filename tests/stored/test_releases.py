@@ -90,10 +90,10 @@ def test_a_dry_run_leaves_every_file_as_it_is(home, stored):
 def test_the_first_change_takes_in_every_entry_of_the_old_files(home, stored):
     places = Places(home.env)
     old_files = [home.handoff / "carry.json", *home.handoff.glob("state/*.json")]
-    old_files.remove(home.handoff / "state/roots.json")
+    kept = [path for path in old_files if path.name in ("roots.json", "forgotten.json")]
     before = {name: state_db.read(places, record) for name, record in records.ALL.items()}
     state_db.rewrite(places)
-    assert not any(path.exists() for path in [*old_files, home.handoff / "state/told"])
+    assert [path for path in [*old_files, home.handoff / "state/told"] if path.exists()] == kept
     assert {name: state_db.read(places, record) for name, record in records.ALL.items()} == before
     filled = {"hosts", "waits", "exported", "sync", "carry-always", "sent-captures", "told", "installed"}
     filled |= {"notifying", "notified"}
