@@ -58,6 +58,8 @@ def digest_of(seen: Observation, agent: str, session: str) -> Digest | None:
     digest = _reading(seen.config, scan, session, file).digest
     if not digest or not (digest["requests"] or digest["recent"] or digest["summary"]):
         return None
+    if seen.local.forgotten:
+        digest = seen.local.forgotten.value(digest)
     return seen.config.without_excluded_names(digest, folder)
 
 

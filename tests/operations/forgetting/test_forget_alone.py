@@ -138,3 +138,12 @@ def test_a_task_that_has_expired_can_still_be_forgotten(home):
     assert home.git("ls-tree", "main", "tasks") == "" and "objects" in on_machine(home)
     assert api.forget("billing", env=home.env)["tasks"] == ["billing"]
     assert on_machine(home) == []
+
+
+def test_a_forgotten_text_is_in_no_brief(home):
+    home.claude(prompt(f"Deploy {TEXT} now"), limit())
+    home.listing()
+    api.forget(text=TEXT, env=home.env)
+    shown, taken = api.show(SESSION, full=True, env=home.env), api.take(SESSION, actor="human", env=home.env)
+    for text in shown["brief"], shown["digest"], taken["brief"]:
+        assert "Deploy forgotten-" in text and TEXT.lower() not in text.lower()
