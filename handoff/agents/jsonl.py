@@ -14,7 +14,8 @@ Record = dict[str, Any]
 MAX_LINE = 16 << 20  # a longer line is an attachment or a tool's output, and is passed over
 MAX_WALK = 256 << 20
 WINDOW = 512 << 10
-TAIL = 64 << 10  # how far back a session that goes on is searched for limits of other models and providers
+TAIL = 64 << 10  # it holds the last few requests
+LOOK_BACK = 8 << 20  # how far a session that has gone on is searched for a limit of another model or provider
 _MAX_UNPACKED = 4 << 30
 _BLOCK = 8 << 10
 _MAX_UNCLOSED = 100  # objects in one damaged line; each costs a pass over the rest of it
@@ -126,8 +127,8 @@ class Transcript:
             return read_at(self._descriptor, length, start)
         return self._unpacked[start : start + length]
 
-    def tail(self) -> bytes:
-        return self.read(max(0, self.size - TAIL), TAIL)
+    def tail(self, size: int = TAIL) -> bytes:
+        return self.read(max(0, self.size - size), min(size, self.size))
 
     def last_record_with(self, key: bytes) -> tuple[Record, bytes]:
         """Returns the last record whose line holds `key`, and all that follows it. It looks only at the very end."""

@@ -118,6 +118,14 @@ def test_a_limit_in_an_old_session_that_went_on_with_another_provider_stands(hom
     assert home.verdict("claude-code") == ("HOLD", "usage_limit")
 
 
+def test_a_limit_on_one_model_outlasts_long_turns_with_another(home):
+    home.claude(prompt(), limit(-50, DAY, "seven_day_opus"), LONG, LONG, reply(-40, model="claude-sonnet-5"))
+    spent = failed("You've hit your usage limit for gpt-big. Try again in 3 days.", minutes=-50)
+    home.codex(*turn(), spent, *turn("Go on. " * 20_000, -45), *answer(-40))
+    for agent, model in ("claude-code", "opus"), ("codex", "gpt-big"):
+        assert (home.verdict(agent), home.verdict(agent, model=model)) == (("GO", "clear"), ("HOLD", "usage_limit"))
+
+
 def test_a_restored_stop_finds_its_fork(home):
     stopped = [prompt(minutes=-3 * DAY), limit(-2 * DAY)]
     home.claude(*stopped, LONG, reply(-DAY), id="fork", modified=-DAY)

@@ -3,6 +3,7 @@
 The first two parts come from `api-request-route` records, which older versions do not write.
 """
 
+import math
 import re
 import sys
 from collections.abc import Iterator
@@ -10,13 +11,14 @@ from collections.abc import Iterator
 from handoff.agents.claude_code.failures import classify
 from handoff.agents.claude_code.refusals import is_failed_attempt, may_be_message, with_refusals
 from handoff.agents.facts import Failure, ModelCall, sent_after
-from handoff.agents.jsonl import TAIL, Record, Transcript, last_first, lines_with, mapping, record, string
+from handoff.agents.jsonl import LOOK_BACK, TAIL, Record, Transcript, last_first, lines_with, mapping, record, string
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.table import Facts
 from handoff.base.times import moment
+from handoff.formats.vocabulary import BLOCKING_REASONS
 
 _ROUTE = b'"api-request-route"'
-_LOOK_BACK = 8 << 20  # in a session with several routes
+_ERROR = b'"isApiErrorMessage"'
 _NO_ROUTE, _SEVERAL = "*/*", "several/several"
 _BY_MESSAGE_ID = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex", "gen-": "gateway", "chatcmpl-": "gateway"}
 _PLAN_RULES = tuple(f"claude-code/{name}" for name in ("quota-rejected", "limit", "session-limit", "extra-usage"))
@@ -24,23 +26,35 @@ _MAKERS = ("glm", "kimi", "minimax")  # whose errors are their own, and whose mo
 
 
 def may_hold_limit(path: str) -> bool:
-    """Says whether a session that ended well met an error near its end, or used several routes."""
+    """Says whether a session that ended well has met an error, or used several routes."""
     with Transcript(path) as transcript:
-        tail = transcript.tail()
-    return b'"isApiErrorMessage"' in tail or len(set(lines_with(tail, _ROUTE))) > 1
+        recent = transcript.tail(LOOK_BACK)
+    return _ERROR in recent or len(set(lines_with(recent[-TAIL:], _ROUTE))) > 1
 
 
-def read_providers(transcript: Transcript, reply: Record, has_failed: bool) -> Facts:
+def read_providers(transcript: Transcript, reply: Record, replied: float, has_failed: bool) -> Facts:
     """`reply` is the last one. Most sessions have had one route and no error, and then it says all."""
-    tail = transcript.tail()
+    recent = transcript.tail(LOOK_BACK)
+    tail, reach = recent[-TAIL:], _distance_to_limit(recent, replied)
     lines = set(lines_with(tail, _ROUTE)) or set(lines_with(transcript.read(0, 4096), _ROUTE))
     routes = set(filter(None, (_route(record(line)) for line in lines)))
     route = min(routes) if len(routes) == 1 else _NO_ROUTE
-    if len(routes) < 2 and not has_failed and b'"isApiErrorMessage"' not in tail:
+    if len(routes) < 2 and not has_failed and not reach:
         return {"provider": sys.intern(f"{route}/{_models(reply)}")} if reply else {}
-    entries = _recent(transcript, _LOOK_BACK if len(routes) > 1 else TAIL)
+    entries = _recent(transcript, LOOK_BACK if len(routes) > 1 else reach + TAIL)
     messages = list(with_refusals(reversed(list(_with_sending(_routed(entries[::-1], route))))))
     return by_provider(reversed(list(_calls(messages[::-1]))))
+
+
+def _distance_to_limit(recent: bytes, replied: float) -> int:
+    """Returns how far back the first limit lies that had not been reset by the last reply, or 0 if there is none."""
+    for line in reversed(list(lines_with(recent, _ERROR))):
+        entry = record(line)
+        if entry.get("isApiErrorMessage") is True and (at := moment(entry.get("timestamp"))):
+            failure = classify(entry, at)
+            if failure.reason in BLOCKING_REASONS and (failure.resets_at or math.inf) > replied:
+                return len(recent) - recent.index(line)
+    return 0
 
 
 def _route(entry: Record) -> str | None:

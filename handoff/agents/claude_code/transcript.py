@@ -94,7 +94,7 @@ def read_ending(path: str) -> Facts:
             latest = {} if all(map(_is_interruption, filter(_awaits_reply, since))) else latest
         if not facts and not latest:
             transcript.expect(_KNOWN_TYPES)
-        facts |= read_providers(transcript, answer, "stop" in facts) if facts else {}
+        facts |= read_providers(transcript, answer, facts.get("replied", 0), "stop" in facts) if facts else {}
     if "stop" not in facts and latest:
         facts |= {"stop": Failure("interrupted", _time(latest, path)), "open": not _is_interruption(latest)}
     return facts

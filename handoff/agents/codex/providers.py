@@ -3,7 +3,7 @@
 import re
 
 from handoff.agents.facts import Failure, ModelCall, Timeline
-from handoff.agents.jsonl import Transcript, mapping, records_with
+from handoff.agents.jsonl import LOOK_BACK, Transcript, mapping, records_with
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.table import Facts
 from handoff.base.times import moment
@@ -16,9 +16,13 @@ Switches = list[tuple[float, str]]  # from when on which provider was used, the 
 
 
 def may_hold_limit(path: str) -> bool:
-    """Says whether a thread that ended well changed its provider near its end."""
     with Transcript(path) as transcript:
-        return len(read_switches(transcript)) > 1
+        return outlasts_replies(transcript, read_switches(transcript))
+
+
+def outlasts_replies(transcript: Transcript, switches: Switches) -> bool:
+    """Says whether a limit may stand in spite of a later reply: that of another provider, or of one model alone."""
+    return len(switches) > 1 or b"usage limit for " in transcript.tail(LOOK_BACK)
 
 
 def _has_switched(head: bytes, tail: bytes) -> bool:
@@ -31,7 +35,7 @@ def _has_switched(head: bytes, tail: bytes) -> bool:
 
 def read_switches(transcript: Transcript) -> Switches:
     """Older versions put the instructions first, and the name far into the line."""
-    head, tail = transcript.read(0, HEAD), transcript.tail()
+    head, tail = transcript.read(0, HEAD), transcript.tail(LOOK_BACK)
     head = head if _first(head) else next(transcript.forward())
     named = _first(head)
     first = (0.0, provider_id(named and named[1].decode(errors="replace")))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from handoff.agents.codex.failures import bucket, classify, given_by, reset_of, window_of, windows
-from handoff.agents.codex.providers import HEAD, after_switches, read_switches
+from handoff.agents.codex.providers import HEAD, after_switches, outlasts_replies, read_switches
 from handoff.agents.facts import About, Failure, Window, sent_after
 from handoff.agents.jsonl import (
     Record,
@@ -198,8 +198,9 @@ def read_ending(path: str) -> Facts:
             thread.end_silently()
         meta = _meta(transcript) if b'"forked_from_id"' in transcript.read(0, HEAD) else {}
         switches = read_switches(transcript)
+        needs_timeline = outlasts_replies(transcript, switches)
     facts: Facts = {"last": last or 0, "provider": sys.intern(switches[0][1])}
-    if len(switches) > 1:
+    if needs_timeline:
         facts |= after_switches(switches, read_timeline(path, 0))
     if meta.get("forked_from_id") and not is_subagent(meta):
         facts["fork"] = [string(meta["forked_from_id"]), moment(meta.get("timestamp")) or 0]

@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 
 from handoff.agents.facts import Failure, ModelCall
-from handoff.agents.jsonl import Record, Transcript, blocks, last_first, mapping, record, records_with, string
+from handoff.agents.jsonl import (
+    LOOK_BACK,
+    Record,
+    Transcript,
+    blocks,
+    last_first,
+    mapping,
+    record,
+    records_with,
+    string,
+)
 from handoff.agents.shared import turns, wording
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.shared.turns import Failed, Step
@@ -72,13 +82,14 @@ def _steps(lines: Iterator[bytes]) -> Iterator[Step | Failed]:
 
 
 def _calls(transcript: Transcript) -> Iterator[ModelCall]:
-    """Last first: those back to the last reply, and then the others near the end if one of them failed."""
+    """Last first: those back to the last reply, and then the others since the first recent error."""
     for call in _calls_in(transcript.backward()):
         yield call
         if call.answered:
             break
-    if b'"errorMessage"' in (tail := transcript.tail()):
-        yield from _calls_in(reversed(tail.split(b"\n")))
+    recent = transcript.tail(LOOK_BACK)
+    if (first_error := recent.find(b'"errorMessage"')) >= 0:
+        yield from _calls_in(reversed(recent[recent.rfind(b"\n", 0, first_error) + 1 :].split(b"\n")))
 
 
 def _calls_in(lines: Iterator[bytes]) -> Iterator[ModelCall]:
