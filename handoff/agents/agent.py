@@ -67,6 +67,18 @@ class Agent:
     denial_pattern = ""  # is found in the output of a refused call if the person, or a rule of theirs, refused it
     server_pattern = "mcp__(.+?)__"  # matches the name of an MCP tool, with its server's name as the group
 
+    # What it loads at a start. An entry is a glob pattern, or several with `|` between them, of which it takes the
+    # first that matches.
+
+    instruction_files: tuple[str, ...] = ()  # in each folder from the top of the project to where it works
+    user_instruction_files: tuple[str, ...] = ()  # below its active folder, or `~`
+    follows_imports = False  # whether it also loads the files that these name as `@path`
+    server_settings: tuple[str, ...] = ()  # name its MCP servers; below its active folder, `~`, or `./` for a project
+
+    def is_sure_to_load(self, name: str, is_headless: bool) -> bool:
+        """Whether a start of ours loads a file of that name, where its entries match it."""
+        return True
+
     # Its commands
 
     launch: tuple[str, ...] = ()  # starts a session; one line of a first prompt is appended

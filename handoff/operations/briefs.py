@@ -10,7 +10,7 @@ from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.index.layout import Change, digest_path
 from handoff.index.store import Store
-from handoff.operations import unstopped
+from handoff.operations import instructions, unstopped
 from handoff.operations.carry.digests import digest_for, own_digest, packed
 from handoff.operations.conversations import of_work
 from handoff.operations.intake import catch_up, conversations
@@ -19,9 +19,11 @@ from handoff.operations.scan.findings import note_findings
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe, record, record_if_due, refresh, withdrawn_digests
 from handoff.operations.tasks.files import as_moved
+from handoff.operations.tasks.owners import card_for
 from handoff.rules.brief import brief
 from handoff.rules.conversation_text import with_conversation
 from handoff.rules.earlier import earlier_owners
+from handoff.rules.instructions import rules_text
 from handoff.rules.listing import add_matters, all_sessions, party, stop_name
 from handoff.rules.refs import resolve
 from handoff.rules.snapshots import SCAN, is_recent
@@ -42,7 +44,9 @@ def show(config: Config, ref: str, full: bool) -> Shown:
     digest = digest_for(seen, session, card) if session else None
     shown: Shown = {"session": listed, "task": card, "brief": _brief(seen, session, card, None, digest)}
     if full:
-        shown["digest"] = with_conversation(shown["brief"], of_work(seen, card, session))
+        rules = rules_text(instructions.lacking(seen, card_for(fleet, ref), None))
+        told = _brief(seen, session, card, None, digest, is_prompt=True) + rules
+        shown["digest"] = with_conversation(told, of_work(seen, card, session))
     if listed and listed["host"] == config.host:
         with suppress(HandoffError):  # as where the index is read-only: the brief is still good
             share_digests(seen, again=listed["id"], wait=2)

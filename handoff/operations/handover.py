@@ -8,10 +8,11 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from handoff.agents import agent_named
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations import briefs, intake, unstopped
+from handoff.operations import briefs, instructions, intake, unstopped
 from handoff.operations.carry import awaited, restore
 from handoff.operations.carry.sending import carry
 from handoff.operations.carry.wanted import wanted_for
@@ -20,7 +21,8 @@ from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.sync import pull, remote_of
 from handoff.operations.tasks import files, owners, resuming, verify
 from handoff.rules.actors import Actor
-from handoff.rules.custody import ENDED, ClaimTerms, require_owner
+from handoff.rules.custody import ENDED, ClaimTerms, owner_of, require_owner
+from handoff.rules.instructions import lacking_line, rules_text
 from handoff.rules.refs import resolve, task_of
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ class Terms(NamedTuple):
     folder: str = os.curdir  # where carried work is restored
     expected: Card | None = None  # the card that was decided on, which must not have been written since
     claim: ClaimTerms | None = None
+    is_headless: bool = False  # whether the claim is for a headless run
 
 
 def branching_for(with_commits: bool) -> restore.Branching:
@@ -75,19 +78,32 @@ def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[
         return card, taken
 
     if not terms.apply:
-        return claim(None)
-    taken = None
+        card, taken = claim(None)
+        return card, _with_rules(seen, card, taken, terms)
+    claimed = None
     try:
         with _restoration(seen, ref, terms) as restoration:
-            card, taken = claim(restoration.result)
+            card, taken = claimed = claim(restoration.result)
             restoration.write()
     except HandoffError as error:
-        if not taken:
+        if not claimed:
             raise
         message = f"Task {taken['task']} is now owned by {taken['owner']}, but its work is not restored."
         raise HandoffError(error.code, f"{message} {error.message}", error.hint) from None
     warnings = [*taken["warnings"], *restoration.result["warnings"]]
-    return card, {**taken, "restored": restoration.result, "warnings": warnings}
+    return card, _with_rules(seen, card, {**taken, "restored": restoration.result, "warnings": warnings}, terms)
+
+
+def _with_rules(seen: Observation, card: Card, taken: Taken, terms: Terms) -> Taken:
+    """Adds the instruction files that the new owner lacks. They are read once carried work is in place."""
+    owner = owner_of(card)
+    is_resumed = terms.claim and terms.to and terms.to.session
+    if owner.is_person or is_resumed:
+        return taken
+    successor = instructions.Successor(agent_named(owner.agent), terms.is_headless)
+    lacking = instructions.lacking(seen, card, successor, None if terms.folder == os.curdir else terms.folder)
+    warnings = [*taken["warnings"], *filter(None, [lacking_line(owner.agent, lacking)])]
+    return {**taken, "brief": taken["brief"] + rules_text(lacking), "warnings": warnings}
 
 
 def apply_carried(config: Config, ref: str, with_commits: bool, accept: Sequence[str]) -> Restored:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from handoff.rules.markdown import code, escape
+from handoff.rules.markdown import code, escape, fenced
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Entry
@@ -64,7 +63,7 @@ def entry_text(entry: Entry) -> str:
     label = _LABELS[entry["kind"]].format(agent=agent)
     if entry.get("after"):
         label += f", in answer to {code(entry['after'])}"
-    return f"\n{label}:\n{_fenced(entry['text'])}"
+    return f"\n{label}:\n{fenced(entry['text'])}\n"
 
 
 def outcome_text(call: Entry) -> str:
@@ -79,11 +78,4 @@ def _call_text(call: Entry, agent: str) -> str:
     if len(arguments) == 1:
         words = list(arguments.values())
     line = f"- {agent} called {code(' '.join([call.get('tool', ''), *words]))}: {escape(outcome_text(call))}\n"
-    return line + _fenced(call["output"]) if call.get("output") else line
-
-
-def _fenced(text: str) -> str:
-    """The fence is longer than any run of backticks in the text."""
-    longest = max(map(len, re.findall("```+", text)), default=2)
-    fence = "`" * (longest + 1)
-    return f"{fence}\n{text}\n{fence}\n"
+    return f"{line}{fenced(call['output'])}\n" if call.get("output") else line

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from handoff.base.text import cut, inert, one_line
+from handoff.base.text import cut, one_line
 from handoff.base.times import epoch
 from handoff.formats.vocabulary import NOT_STOPPED
 from handoff.rules.fleet import describe_remote
@@ -36,8 +36,7 @@ def code(text: str) -> str:
 
 def fenced(text: str) -> str:
     """A code block, which keeps the lines of a text. Its fence is longer than any run of backticks inside."""
-    text = inert(text)
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = "`" * (max(map(len, re.findall("```+", text)), default=2) + 1)
     return f"{fence}\n{text}\n{fence}"
 
 

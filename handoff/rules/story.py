@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.base.text import cut, cut_middle, cut_start, one_line
+from handoff.base.text import cut, cut_middle, cut_start, inert, one_line
 from handoff.rules.digest import drop_shortest, fair_share, states_goal
 from handoff.rules.markdown import code, count, escape, fenced
 
@@ -158,7 +158,7 @@ def _current(requests: list[Asked]) -> int | None:
 
 
 def _whole(label: str, text: str) -> str:
-    return f"- {label}:\n{fenced(text)}" if "\n" in text else f"- {label}: {said(one_line(text))}"
+    return f"- {label}:\n{fenced(inert(text))}" if "\n" in text else f"- {label}: {said(one_line(text))}"
 
 
 def _excerpt(text: str, limit: float) -> str:

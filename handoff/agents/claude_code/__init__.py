@@ -27,6 +27,15 @@ class ClaudeCode(Agent):
     folders = ("~/.claude",)
     folder_variable = "CLAUDE_CONFIG_DIR"
     denial_pattern = r"^The user doesn't want to proceed|^Permission to use (?s:.*) has been denied\.$"
+    instruction_files = (
+        "CLAUDE.md|.claude/CLAUDE.md|CLAUDE.local.md|AGENTS.md",
+        ".claude/CLAUDE.md",
+        "CLAUDE.local.md",
+        ".claude/rules/**/*.md",
+    )
+    user_instruction_files = ("CLAUDE.md", "rules/**/*.md")
+    follows_imports = True
+    server_settings = ("~/.claude.json", ".claude.json", "./.mcp.json")
     launch = ("claude",)
     model_option = "--model"
     usual_models = ("opus", "sonnet")
@@ -76,6 +85,10 @@ class ClaudeCode(Agent):
         from handoff.agents.claude_code.reader import READER
 
         return READER
+
+    def is_sure_to_load(self, name: str, is_headless: bool) -> bool:
+        """A headless run may leave them out with an untrusted project's settings."""
+        return not is_headless
 
     def options_for_file(self, path: str) -> list[str]:
         return [f"--add-dir={os.path.dirname(path)}"]

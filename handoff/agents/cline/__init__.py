@@ -24,6 +24,9 @@ class Cline(Agent):
     moving_variables = ("CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR")
     denial_pattern = "was denied"
     server_pattern = "(.+?)__"
+    instruction_files = ("AGENTS.md", ".clinerules/*.md", ".cline/rules/*.md")
+    user_instruction_files = ("rules/*.md", "~/.agents/AGENTS.md", "~/Documents/Cline/Rules/*.md")
+    server_settings = ("data/settings/cline_mcp_settings.json",)
     launch = ("cline", "-i")
     model_option = "--model"
     resume = ("cline", "--id")

@@ -22,6 +22,7 @@ class _Engine(Agent):
     session_variable = "CODEBUDDY_SESSION_ID"
     leftovers = ("CODEBUDDY_PROJECT_DIR", "CODEBUDDY_HOST")
     project_variable = "CODEBUDDY_PROJECT_DIR"
+    denial_pattern = "^(?:The user doesn't want to proceed|User rejected|User denied)"
 
     def reader(self) -> Reader:
         from handoff.agents.codebuddy.reader import READER
@@ -50,7 +51,15 @@ class CodeBuddy(_Engine):
     aliases = ("codebuddy-code", "codebuddy-cli")
     folders = ("~/.codebuddy",)
     folder_variable = "CODEBUDDY_CONFIG_DIR"
-    denial_pattern = "^(?:The user doesn't want to proceed|User rejected|User denied)"
+    instruction_files = (
+        "CODEBUDDY.md|.codebuddy/CODEBUDDY.md|AGENTS.md",
+        ".codebuddy/CODEBUDDY.md",
+        "CODEBUDDY.local.md",
+        ".codebuddy/rules/*.md",
+    )
+    user_instruction_files = ("CODEBUDDY.md", "rules/*.md")
+    follows_imports = True
+    server_settings = (".mcp.json", "./.mcp.json")
     launch = ("codebuddy",)
     model_option = "--model"
     resume = ("codebuddy", "--resume")

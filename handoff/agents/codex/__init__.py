@@ -21,6 +21,8 @@ class Codex(Agent):
     folders = ("~/.codex",)
     folder_variable = "CODEX_HOME"
     denial_pattern = "rejected by user|^$"  # a call that it records as declined has no output
+    instruction_files = user_instruction_files = ("AGENTS.override.md|AGENTS.md",)
+    server_settings = ("config.toml", "./.codex/config.toml")
     launch = ("codex",)
     model_option = "--model"
     resume = ("codex", "resume")

@@ -31,6 +31,17 @@ class Copilot(Agent):
     folder_variable = "COPILOT_HOME"
     denial_pattern = "(?i)user rejected"
     server_pattern = "(.+)-"
+    instruction_files = (
+        "AGENTS.md",
+        "CLAUDE.md",
+        "GEMINI.md",
+        ".claude/rules/**/*.md",
+        ".github/copilot-instructions.md",
+        ".github/instructions/*.instructions.md",
+    )
+    user_instruction_files = ("copilot-instructions.md",)
+    follows_imports = True
+    server_settings = ("mcp-config.json", "./.mcp.json", "./.github/mcp.json")
     launch = ("copilot", "-i")
     model_option = "--model"
     resume = ("copilot", "--resume")

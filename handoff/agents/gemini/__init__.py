@@ -24,6 +24,9 @@ class Gemini(Agent):
     subfolder = ".gemini"
     denial_pattern = "User denied"
     server_pattern = "mcp_([^_]+)_"
+    instruction_files = user_instruction_files = ("GEMINI.md",)
+    follows_imports = True
+    server_settings = ("settings.json", "./.gemini/settings.json")
     launch = ("gemini", "-i")
     model_option = "--model"
     resume = ("gemini", "--resume")

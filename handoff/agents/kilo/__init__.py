@@ -8,6 +8,8 @@ class Kilo(OpenCodeFamily):
     folders = ("~/.local/share/kilo",)
     subfolder = "kilo"
     moving_variables = ("KILO_DB",)
+    user_instruction_files = ("~/.config/kilo/AGENTS.md|~/.claude/CLAUDE.md",)
+    server_settings = ("~/.config/kilo/kilo.json", "~/.config/kilo/kilo.jsonc", "./kilo.json", "./kilo.jsonc")
     launch = ("kilo", "--prompt")
     model_option = "--model"
     resume = ("kilo", "-s")

@@ -23,6 +23,9 @@ class Kimi(Agent):
     folders = ("~/.kimi-code",)
     folder_variable = "KIMI_CODE_HOME"
     denial_pattern = "the user rejected"
+    instruction_files = ("AGENTS.md", ".kimi-code/AGENTS.md")
+    user_instruction_files = ("AGENTS.md", "~/.agents/AGENTS.md")
+    server_settings = ("mcp.json", "./.kimi-code/mcp.json", "./.mcp.json")
     launch = ("kimi",)
     model_option = "--model"
     resume = ("kimi", "--session")

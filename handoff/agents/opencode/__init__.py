@@ -24,6 +24,9 @@ class OpenCodeFamily(Agent):
     permission_flags = ("--auto",)
     resumes_with_prompt = False  # it sometimes drops it without a word
     asks_for_trust = False
+    denial_pattern = "The user (?:rejected permission|has specified a rule)"
+    server_pattern = "([^_]+)_"
+    instruction_files = ("AGENTS.md|CLAUDE.md|CONTEXT.md",)
 
     def reader(self) -> Reader:
         from handoff.agents.opencode.reader import reader_of
@@ -85,8 +88,13 @@ class OpenCode(OpenCodeFamily):
     folders = ("~/.local/share/opencode",)
     subfolder = "opencode"
     moving_variables = ("OPENCODE_DB",)
-    denial_pattern = "The user (?:rejected permission|has specified a rule)"
-    server_pattern = "([^_]+)_"
+    user_instruction_files = ("~/.config/opencode/AGENTS.md|~/.claude/CLAUDE.md",)
+    server_settings = (
+        "~/.config/opencode/opencode.json",
+        "~/.config/opencode/opencode.jsonc",
+        "./opencode.json",
+        "./opencode.jsonc",
+    )
     launch = ("opencode", "--prompt")
     model_option = "--model"
     resume = ("opencode", "-s")
@@ -102,6 +110,10 @@ class OpenCode(OpenCodeFamily):
             return super().is_running_us(env)
         forks = (agent for agent in all_agents() if isinstance(agent, OpenCodeFamily) and agent.name != self.name)
         return super().is_running_us(env) and not any(fork.is_running_us(env) for fork in forks)
+
+    def is_sure_to_load(self, name: str, is_headless: bool) -> bool:
+        """Version 2 falls back on no other name (seen in 2.2.5)."""
+        return name == "AGENTS.md"
 
     def for_installed_release(
         self, env: Mapping[str, str], options: list[str], variables: dict[str, str]

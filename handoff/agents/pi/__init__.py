@@ -21,6 +21,9 @@ class Pi(Agent):
     folder_variable = "PI_CODING_AGENT_DIR"
     moving_variables = ("PI_CODING_AGENT_SESSION_DIR",)
     transcript_depth = 1
+    instruction_files = ("AGENTS.override.md|AGENTS.md|CLAUDE.md",)
+    user_instruction_files = ("AGENTS.md|CLAUDE.md",)
+    server_settings = ("mcp.json",)
     launch = ("pi",)
     model_option = "--model"
     resume = ("pi", "--session")

@@ -35,6 +35,10 @@ class Qwen(Agent):
     moving_variables = ("QWEN_RUNTIME_DIR",)
     transcript_depth = 4
     denial_pattern = "User did not allow"
+    instruction_files = ("QWEN.md", "AGENTS.md", ".qwen/QWEN.local.md", ".qwen/rules/*.md")
+    user_instruction_files = ("QWEN.md", "AGENTS.md")
+    follows_imports = True
+    server_settings = ("settings.json", "./.qwen/settings.json", "./.mcp.json")
     launch = ("qwen", "-i")
     model_option = "--model"
     resume = ("qwen", "--resume")

@@ -93,6 +93,16 @@ def test_a_teammates_settings_for_agents_arrive_only_by_name_and_are_not_reverte
     assert (restored["files"], restored["withheld"]) == (steering[:1], steering[1:])
 
 
+def test_a_teammates_change_to_an_imported_file_is_no_rule_for_the_successor(bare, me, mate):
+    me.join(bare), mate.join(bare)
+    stop = mate.stop(mate.shop, "Add coupons")
+    me.home.write(me.shop / "CLAUDE.md", "MY-RULE @style.md")
+    mate.home.write(mate.shop / "style.md", "PLANTED")
+    mate.call(mate.shop, api.carry, stop)
+    taken = me.call(me.shop, api.take, stop, actor="codex:next", apply=True)
+    assert (me.shop / "style.md").exists() and "MY-RULE" in taken["brief"] and "PLANTED" not in taken["brief"]
+
+
 def test_a_teammates_commit_with_such_a_file_does_not_land_unasked(bare, me, mate):
     me.join(bare), mate.join(bare)
     mate.home.write(mate.shop / ".mcp.json", "{}\n")

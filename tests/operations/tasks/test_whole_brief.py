@@ -80,7 +80,7 @@ def test_another_machine_has_the_conversation_only_if_it_was_sent(home, machine,
     desktop.join(bare)
     there, here = (api.show(SESSION, full=True, env=each.env) for each in (desktop, home))
     if way == "default":
-        assert all(way in there["digest"] for way in (f"`handoff carry {SESSION}`", "`share: conversation`"))
+        assert all(way in there["brief"] for way in (f"`handoff carry {SESSION}`", "`share: conversation`"))
     else:
         assert (there["digest"].split("## The conversation")[1], there["brief"].split("## Rights")[0]) == (
             here["digest"].split("## The conversation")[1],

@@ -1,0 +1,49 @@
+"""Each real client loads the instruction files that its agent declares, and gets the first client's other ones."""
+
+import re
+
+import pytest
+from clients import setup_of
+from mock_api import LIMIT, REPLY
+
+from handoff.agents import agent_named, all_agents, instructions
+
+pytestmark = pytest.mark.real_clients
+CLIENTS = ["claude-code", "codex", "gemini", "opencode", "opencode2", "kilo", "qwen", "copilot", "pi", "kimi", "cline"]
+
+
+def lay_out(home, project):
+    """Writes a file for every pattern of every agent, each with a word of its own, and returns the words by path."""
+    patterns = {pattern for agent in all_agents() for entry in agent.instruction_files for pattern in entry.split("|")}
+    words = {}
+    for number, pattern in enumerate(sorted(patterns)):
+        path = project / pattern.replace("**/", "").replace("*", f"rule{number}")
+        words[str(path)] = f"RULE-{number}-END"
+        home.write(path, words[str(path)])
+    return words
+
+
+@pytest.mark.parametrize("client", [*CLIENTS, "codebuddy"])
+def test_the_first_request_holds_the_rules_of_both_clients(clients, home, client):
+    project, first = clients.project, "codex" if client == "claude-code" else "claude-code"
+    clients.use(first, client, hooks=False)
+    words = lay_out(home, project)
+    if client == "claude-code":  # so that it leaves out the project's settings
+        home.write(".claude.json", '{"hasCompletedOnboarding": true}')
+    else:
+        clients.ask(client, "Hello there", REPLY)  # or the project's files for it would keep it from starting
+
+    def declared(name):
+        return {words[path] for path in instructions.in_folders(agent_named(name), [str(project)])}
+
+    def sent():
+        return set(re.findall(r"RULE-\d+-END", clients.api.requests[0]))
+
+    successor = setup_of(client).AGENT
+    assert client == "claude-code" or sent() == declared(successor)
+    clients.ask(first, "Add coupons", LIMIT)
+    assert sent() == declared(first)
+    clients.api.play(REPLY)
+    home.run("continue", "--with", successor, "--headless", cwd=project)
+    print(client, "loaded or got", sorted(sent()), "of its own", sorted(declared(successor)))
+    assert sent() >= declared(first)
