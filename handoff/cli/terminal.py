@@ -53,6 +53,8 @@ def report_ending(ending: Ending, advice: str) -> None:
     lines = [outcome_of(ending.run), *left_behind(ending.run)]
     if ending.run["log"]:
         lines.append(f"Its log: {ending.run['log']}")
+    if (ending.run["action"], ending.run["outcome"]) == ("take_over", "ended"):
+        lines.append(f"If the work is finished, `handoff task done {ending.run['task']}` closes its task.")
     if ending.can_try_another:
         lines.append(advice)
     note("\n".join(lines))
