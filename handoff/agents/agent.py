@@ -72,6 +72,7 @@ class Agent:
 
     instruction_files: tuple[str, ...] = ()  # in each folder from the top of the project to where it works
     user_instruction_files: tuple[str, ...] = ()  # below its active folder, or `~`
+    loads_above_project = False  # whether it also takes `instruction_files` from the folders above the project
     follows_imports = False  # whether it also loads the files that these name as `@path`
     server_settings: tuple[str, ...] = ()  # name its MCP servers; below its active folder, `~`, or `./` for a project
 

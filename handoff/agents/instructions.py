@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from glob import escape, glob
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,10 +25,14 @@ def in_folders(agent: Agent, folders: Iterable[str]) -> list[str]:
     return [path for folder in folders for path in _matching(agent.instruction_files, folder)]
 
 
-def of_user(agent: Agent, places: Places) -> list[str]:
-    """Returns the files that it loads in every project."""
-    patterns = [entry.replace("~", escape(places.user_home)) for entry in agent.user_instruction_files]
-    return _matching(patterns, agent.active_folder(places)) if patterns else []
+def outside(agent: Agent, places: Places, top: str) -> list[str]:
+    """Returns the files that it loads from outside the project at `top`: the user's, and those in the folders above."""
+    paths = []
+    if agent.user_instruction_files:
+        paths += _matching(agent.user_instruction_files, agent.active_folder(places), places.user_home)
+    if agent.loads_above_project:
+        paths += in_folders(agent, map(str, Path(top).parents))
+    return paths
 
 
 def imports_of(path: str, text: str) -> list[str]:
@@ -52,12 +55,16 @@ def server_names(agent: Agent, places: Places, top: str) -> set[str]:
     return names
 
 
-def _matching(entries: Iterable[str], folder: str) -> list[str]:
+def _matching(entries: Iterable[str], folder: str, home: str = "") -> list[str]:
     paths = []
     for entry in entries:
-        for pattern in entry.split("|"):
-            found = (os.path.join(folder, name) for name in sorted(glob(pattern, root_dir=folder, recursive=True)))
-            if files := [os.path.normpath(path) for path in found if os.path.isfile(path)]:
-                paths += files
-                break
+        found = (_files(home if pattern.startswith("~/") else folder, pattern) for pattern in entry.split("|"))
+        paths += next(filter(None, found), [])
     return list(dict.fromkeys(paths))
+
+
+def _files(folder: str, pattern: str) -> list[str]:
+    try:
+        return sorted(str(path) for path in Path(folder).glob(pattern.removeprefix("~/")) if path.is_file())
+    except OSError:
+        return []

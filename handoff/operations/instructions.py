@@ -63,7 +63,7 @@ def lacking(seen: Observation, card: Card, successor: Successor | None, folder: 
         agent = agent_named(name)
         had |= checkout.with_imports(agent, instructions.in_folders(agent, checkout.worked_in()))
         if host == config.host:
-            own_files += instructions.of_user(agent, config)
+            own_files += instructions.outside(agent, config, checkout.top)
     loaded = _loaded_by(config, successor, checkout, folder) if successor else set()
     passed: list[RuleFile] = []
     withheld: list[str] = []
@@ -91,8 +91,8 @@ def _loaded_by(config: Config, successor: Successor, checkout: _Checkout, folder
     agent = successor.agent
     found = instructions.in_folders(agent, checkout.down_to(folder))
     sure = [path for path in found if agent.is_sure_to_load(os.path.basename(path), successor.is_headless)]
-    # The terms of a headless run leave the user's own files alone.
-    own = [path for path in instructions.of_user(agent, config) if agent.is_sure_to_load(os.path.basename(path), False)]
+    outside = instructions.outside(agent, config, checkout.top)  # the terms of a headless run leave the user's alone
+    own = [path for path in outside if agent.is_sure_to_load(os.path.basename(path), is_headless=False)]
     return set(map(os.path.realpath, [*checkout.with_imports(agent, sure), *own]))
 
 
@@ -122,8 +122,9 @@ class _Checkout:
 
     def worked_in(self) -> list[str]:
         """Returns the folders in which the sessions ran or edited, and those above them."""
-        ends = [self._folder, *self._cwds, *map(os.path.dirname, sorted(self._edited))]
-        return list(dict.fromkeys(folder for end in dict.fromkeys(ends) for folder in self.down_to(end)))
+        ends = dict.fromkeys([self._folder, *self._cwds, *map(os.path.dirname, sorted(self._edited))])
+        inside = (end for end in ends if Path(end).is_relative_to(self.top))
+        return list(dict.fromkeys(folder for end in inside for folder in self.down_to(end)))
 
     def down_to(self, folder: str) -> list[str]:
         end = Path(os.path.realpath(folder))
@@ -207,15 +208,19 @@ def _has_teammates_work(seen: Observation, card: Card, top: str) -> bool:
 def _edited(card: Card, digests: list[Digest], top: str) -> Iterator[str]:
     """Yields the files that the task's sessions are known to have changed, by their paths in this checkout."""
     paths = [path for digest in digests for path in digest["files"]]
-    paths += [path for stint in stints_of(card) for path in stint.get("work", {}).get("files_changed", ())]
+    for stint in stints_of(card):
+        named = stint.get("work", {}).get("files_changed", ())
+        paths += [*named, *(chain.within(stint.get("cwd", ""), path) for path in named)]  # it may have had a clone
     paths += [file["path"] for run in card.get("changes", ()) for file in run["files"]]
     for path in paths:
         here = _in_checkout(card, path, top)
-        yield from (here, os.path.realpath(here))
+        if Path(here).is_relative_to(top):
+            yield from (here, os.path.realpath(here))
 
 
 def _in_checkout(card: Card, path: str, top: str) -> str:
     """Returns the place in `top` of a path in the task's first checkout, which may be on another machine."""
     first = card["project"]
     old_top = first["checkout"]["top"] if "checkout" in first else first["folder"]
-    return os.path.normpath(os.path.join(top, chain.within(old_top, f"{path}/").replace("\\", "/")))
+    name = inert(chain.within(old_top, f"{path}/")).replace("\\", "/")
+    return os.path.normpath(os.path.join(top, name))

@@ -98,13 +98,13 @@ def test_what_a_session_wrote_does_not_become_a_rule(home, shop):
 
 
 def test_the_person_is_told_in_one_line_what_the_successor_lacks(home, shop):
-    own = home.write(".claude/CLAUDE.md", "UNSEEN")
+    own = [str(home.write(path, "UNSEEN")) for path in (".claude/CLAUDE.md", shop.parent / "CLAUDE.local.md")]
     home.write(".claude.json", json.dumps({"mcpServers": {"tracker": {"env": {"KEY": "UNSEEN"}}}}))
     home.write(".codex/config.toml", '[mcp_servers.the-docs]\ncommand = "docs"\n')
     calls = [record for name in ("tracker", "the_docs") for record in (tool_call(f"mcp__{name}__get"), tool_result())]
     result = taken(home, shop, *calls)
     [line] = result["warnings"]
-    assert "(tracker)" in line and str(own) in line and str(own) in result["brief"]
+    assert "(tracker)" in line and all(path in line and path in result["brief"] for path in own)
     assert "UNSEEN" not in str(result)
 
 
@@ -112,3 +112,14 @@ def test_long_files_share_the_room_and_say_that_they_are_cut(home, shop):
     write(home, shop, {"CLAUDE.md": "Keep it plain.\n" * 3000, "CLAUDE.local.md": RULE})
     rules = taken(home, shop)["brief"].partition("## The project's rules")[2]
     assert RULE in rules and "it is cut" in rules and len(rules) < ROOM + 500
+
+
+def test_a_prompt_has_the_rules_and_nothing_that_is_only_for_people(home, shop):
+    write(home, shop, {"CLAUDE.md": RULE})
+    home.program("codex", "#!/bin/sh\n")
+    home.claude(prompt(cwd=str(shop)), tool_call(command="npm publish"), limit(cwd=str(shop)))
+    done = home.run("continue", "--with", "codex", "--json", cwd=shop)
+    told = json.loads(done.stdout)["told"]
+    assert "`handoff task done " in done.stderr
+    assert told.index("npm publish") < told.index("Current request") < told.index(RULE)
+    assert [words for words in ("Rights", "epoch", "`handoff ", SESSION, "Key ") if words in told] == []

@@ -1,12 +1,14 @@
 """Each real client loads the instruction files that its agent declares, and gets the first client's other ones."""
 
 import re
+from pathlib import Path
 
 import pytest
 from clients import setup_of
 from mock_api import LIMIT, REPLY
 
 from handoff.agents import agent_named, all_agents, instructions
+from handoff.home.config import Config
 
 pytestmark = pytest.mark.real_clients
 CLIENTS = ["claude-code", "codex", "gemini", "opencode", "opencode2", "kilo", "qwen", "copilot", "pi", "kimi", "cline"]
@@ -26,7 +28,7 @@ def lay_out(home, project):
 @pytest.mark.parametrize("client", [*CLIENTS, "codebuddy"])
 def test_the_first_request_holds_the_rules_of_both_clients(clients, home, client):
     project, first = clients.project, "codex" if client == "claude-code" else "claude-code"
-    clients.use(first, client, hooks=False)
+    clients.use(first, client, hooks=client == "cline")  # its headless run needs the plugin
     words = lay_out(home, project)
     if client == "claude-code":  # so that it leaves out the project's settings
         home.write(".claude.json", '{"hasCompletedOnboarding": true}')
@@ -45,5 +47,20 @@ def test_the_first_request_holds_the_rules_of_both_clients(clients, home, client
     assert sent() == declared(first)
     clients.api.play(REPLY)
     home.run("continue", "--with", successor, "--headless", cwd=project)
-    print(client, "loaded or got", sorted(sent()), "of its own", sorted(declared(successor)))
     assert sent() >= declared(first)
+
+
+@pytest.mark.parametrize("client", [*CLIENTS, "codebuddy"])
+def test_it_loads_the_files_outside_the_project_that_it_declares(clients, home, client):
+    clients.use(client, hooks=False)
+    agent, places = agent_named(setup_of(client).AGENT), Config(home.env)
+    paths = [home.path / name for name in ("AGENTS.md", "CLAUDE.md", "CODEBUDDY.md", "GEMINI.md", "QWEN.md")]
+    for number, pattern in enumerate("|".join(agent.user_instruction_files).split("|")):
+        name = places.expand(pattern) if pattern.startswith("~") else pattern
+        paths.append(Path(agent.active_folder(places), name.replace("**/", "").replace("*", f"rule{number}")))
+    words = {str(path): f"RULE-{number}-END" for number, path in enumerate(paths)}
+    for path, word in words.items():
+        home.write(path, word)
+    sent = clients.ask(client, "Hello there", REPLY)[0]
+    loaded = {path for path, word in words.items() if word in sent}
+    assert loaded == set(instructions.outside(agent, places, str(clients.project)))

@@ -35,6 +35,7 @@ class ClaudeCode(Agent):
     )
     user_instruction_files = ("CLAUDE.md", "rules/**/*.md")
     follows_imports = True
+    loads_above_project = True
     server_settings = ("~/.claude.json", ".claude.json", "./.mcp.json")
     launch = ("claude",)
     model_option = "--model"
@@ -87,8 +88,8 @@ class ClaudeCode(Agent):
         return READER
 
     def is_sure_to_load(self, name: str, is_headless: bool) -> bool:
-        """A headless run may leave them out with an untrusted project's settings."""
-        return not is_headless
+        """A headless run leaves them out with an untrusted project's settings. `AGENTS.md` is only a last resort."""
+        return not is_headless and name != "AGENTS.md"
 
     def options_for_file(self, path: str) -> list[str]:
         return [f"--add-dir={os.path.dirname(path)}"]

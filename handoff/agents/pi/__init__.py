@@ -23,6 +23,7 @@ class Pi(Agent):
     transcript_depth = 1
     instruction_files = ("AGENTS.override.md|AGENTS.md|CLAUDE.md",)
     user_instruction_files = ("AGENTS.md|CLAUDE.md",)
+    loads_above_project = True
     server_settings = ("mcp.json",)
     launch = ("pi",)
     model_option = "--model"
