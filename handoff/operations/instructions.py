@@ -61,9 +61,12 @@ def lacking(seen: Observation, card: Card, successor: Successor | None, folder: 
     own_files: list[str] = []
     for name, host in dict.fromkeys((session.agent, session.host) for session, _ in chain.holders(card)):
         agent = agent_named(name)
-        had |= checkout.with_imports(agent, instructions.in_folders(agent, checkout.worked_in()))
+        outside = instructions.outside(agent, config, checkout.top)
+        personal = set(map(os.path.realpath, outside))  # they are inside too if the work was in the home folder
+        found = instructions.in_folders(agent, checkout.worked_in())
+        had |= checkout.with_imports(agent, [path for path in found if os.path.realpath(path) not in personal])
         if host == config.host:
-            own_files += instructions.outside(agent, config, checkout.top)
+            own_files += outside
     loaded = _loaded_by(config, successor, checkout, folder) if successor else set()
     passed: list[RuleFile] = []
     withheld: list[str] = []
