@@ -96,6 +96,10 @@ class Agent:
     # Matches each sign in a prompt at which it could attach a file, a skill or the like. These are never sent.
     mention_pattern = "@"
 
+    def takes_model(self, env: Mapping[str, str], in_terminal: bool, resumes: bool) -> bool:
+        """Whether the release on the PATH heeds `model_option` there."""
+        return bool(self.model_option)
+
     def options_to_resume_in(self, folder: str) -> list[str] | None:
         """What resumes a session in another folder than it ran in. None if the client is not known to do that."""
         return None

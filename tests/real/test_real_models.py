@@ -23,6 +23,10 @@ OTHER_MODELS = {
     "cline": "other",
 }
 
+in_terminals = pytest.mark.parametrize(
+    "client", [name for name in OTHER_MODELS if name not in ("codebuddy", "opencode2")]
+)
+
 
 def use(clients, client):
     clients.use(client, hooks=client == "cline")
@@ -46,7 +50,30 @@ def test_a_session_goes_on_headless_with_that_model(clients, home, client):
     assert "Add coupons" in clients.api.requests[0]
 
 
-@pytest.mark.parametrize("client", [client for client in OTHER_MODELS if client != "codebuddy"])
+def test_opencode_2_is_refused_in_a_terminal_which_has_no_such_option(clients, home):
+    use(clients, "opencode2")
+    assert "--model" not in home.run("--help", program=["opencode"]).stdout
+    home.claude(prompt(cwd=str(clients.project)), reply(cwd=str(clients.project)))
+    options = "--latest", "--with", "opencode", "--model", "mock/other", "--json"
+    assert "AGENT_UNFIT" in home.run("continue", *options, cwd=clients.project, status=3).stdout
+
+
+@in_terminals
+def test_a_session_goes_on_in_a_terminal_with_that_model(clients, home, client):
+    use(clients, client)
+    clients.ask(client, "Add coupons", REPLY)
+    clients.open([HANDOFF, "continue", "--latest", "--model", OTHER_MODELS[client]], REPLY)
+    if client == "kimi":
+        clients.shows("Trust this folder?")
+        clients.type("")
+    if client in ("gemini", "kimi", "cline"):  # OpenCode and Kilo get a new session, with the conversation
+        clients.shows("Done.")
+        clients.type("Go on")
+    assert OTHER_MODELS[client].removeprefix("mock/") in model_asked(clients)
+    assert "Add coupons" in clients.told()
+
+
+@in_terminals
 def test_a_new_session_opens_in_a_terminal_with_that_model(clients, home, client):
     use(clients, client)
     if client == "claude-code":

@@ -60,6 +60,10 @@ class OpenCodeFamily(Agent):
 
         return permission_of(session, file)
 
+    def takes_model(self, env: Mapping[str, str], in_terminal: bool, resumes: bool) -> bool:
+        """Its terminal goes back to a resumed session's own model, whatever the option says (seen in Kilo 7.7.9)."""
+        return not (in_terminal and resumes)
+
     def standby(self, scan: Scan, session: str, file: File) -> Standby | None:
         from handoff.agents.opencode.unattended import standby
 
@@ -114,6 +118,12 @@ class OpenCode(OpenCodeFamily):
     def is_sure_to_load(self, name: str, is_headless: bool) -> bool:
         """Version 2 falls back on no other name (seen in 2.2.5)."""
         return name == "AGENTS.md"
+
+    def takes_model(self, env: Mapping[str, str], in_terminal: bool, resumes: bool) -> bool:
+        """In version 2 only `run` has the option (seen in 2.2.5)."""
+        from handoff.agents.opencode.unattended import is_v2
+
+        return super().takes_model(env, in_terminal, resumes) and not (in_terminal and is_v2(env))
 
     def for_installed_release(
         self, env: Mapping[str, str], options: list[str], variables: dict[str, str]

@@ -148,7 +148,10 @@ def _fit(
     """Yields the options that can be started, and enters the others in `unfit`."""
     for option in options:
         agent, obstacle = agent_named(option.agent), None
-        if wishes.is_headless and not option.wakes and (wishes.can_ask or not option.needs_consent):
+        if option.model and not agent.takes_model(seen.config.env, not wishes.is_headless, bool(option.session)):
+            which = "a resumed session" if option.session else "a session"
+            obstacle = Obstacle(f"{agent.name} takes no model for {which} there.", "Choose it in the client itself.")
+        elif wishes.is_headless and not option.wakes and (wishes.can_ask or not option.needs_consent):
             with suppress(HandoffError):  # a project that is not here matters only once an agent is to start
                 start = rights.start_of(seen, job, agent, option.session, place_of(seen, job, option))
                 obstacle = successors.obstacle(seen, agent, start)
@@ -167,8 +170,6 @@ def place_of(seen: Observation, job: Job, option: Option) -> launch.Command:
         command = launch.Command([agent.launch[0]], folder_of(seen.config, job), variables)
     if not option.model:
         return command
-    if not agent.model_option:
-        raise HandoffError("BAD_USAGE", f"handoff cannot choose a model for {agent.name}.", "Leave out --model.")
     model = [agent.model_option, option.model]
     return command._replace(words=[*command.words, *model], options=[*command.options, *model])
 
@@ -338,7 +339,7 @@ def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wis
     with_session = [session for session in _sessions(job) if session.session and not session.is_person]
     for session in with_session or [job.owner]:
         if not (option := options.get(session)):
-            causes.append(_obstacle(seen, fleet, session, wishes) or f"{session.agent} cannot run headless there")
+            causes.append(_obstacle(seen, fleet, session, wishes) or f"{session.agent} cannot be started in that way")
         elif option.is_free:
             causes.append(f"{option.agent}'s session is still open")
         elif until := option.verdict["until"]:

@@ -42,7 +42,9 @@ def require_name(model: str | None) -> None:
 def offer_for(seen: Observation, job: Job, wishes: Wishes) -> Offer | None:
     """Returns None unless the stopped session could be resumed but for its model, and the person named nothing else."""
     spent = job.stop.get("model") if job.stop else None
-    if wishes.model or not job.stop or not spent or not agent_named(job.owner.agent).model_option:
+    if wishes.model or not job.stop or not spent:
+        return None
+    if not agent_named(job.owner.agent).takes_model(seen.config.env, not wishes.is_headless, resumes=True):
         return None
     fleet = seen.fleet()
     own = next((each for each in deciding.resumptions(seen, fleet, job, wishes) if each.session == job.owner), None)
