@@ -298,7 +298,7 @@ def test_the_real_cause_for_not_resuming_is_given(home, shop):
 
 def test_another_branch_is_warned_of(home, shop):
     stop_claude(home, shop, ending=limit(cwd=str(shop), gitBranch="main"))
-    home.git("switch", "-qc", "other", cwd=shop)
+    home.run("GIT_COMMITTER_DATE=2026-12-25T13:00:00Z", "git", "switch", "-qc", "other", program=("env",), cwd=shop)
     home.set_time(121)
     assert any("It stopped on the branch main" in each for each in go(home, shop)["warnings"])
     assert "other is checked out now" in calls(home)[0]["told"]
