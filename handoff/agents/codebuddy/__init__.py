@@ -58,6 +58,7 @@ class CodeBuddy(_Engine):
         ".codebuddy/rules/*.md",
     )
     user_instruction_files = ("CODEBUDDY.md", "rules/*.md")
+    loads_above_project = True
     follows_imports = True
     server_settings = (".mcp.json", "./.mcp.json")
     launch = ("codebuddy",)

@@ -37,6 +37,7 @@ class Qwen(Agent):
     denial_pattern = "User did not allow"
     instruction_files = ("QWEN.md", "AGENTS.md", ".qwen/QWEN.local.md", ".qwen/rules/*.md")
     user_instruction_files = ("QWEN.md", "AGENTS.md")
+    loads_above_project = True
     follows_imports = True
     server_settings = ("settings.json", "./.qwen/settings.json", "./.mcp.json")
     launch = ("qwen", "-i")
