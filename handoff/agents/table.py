@@ -8,7 +8,7 @@ from handoff.home.forgotten import forgotten_here, ids_in_force
 from handoff.home.places import Places
 
 # Raise it whenever a reader would read an unchanged file differently.
-FORMAT = 41
+FORMAT = 43
 _SCALARS = frozenset((str, int, float, bool, type(None)))
 
 Facts = dict[str, Any]

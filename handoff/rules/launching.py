@@ -18,6 +18,7 @@ _NAMES = (
     r"(?: \(start (?P<mark>\w+)\))?"
 )
 RESUMED = "This session was resumed by handoff. Go on with the work from where it stopped."
+IMPORTED = "handoff brought the messages that follow from earlier sessions."
 _OWN_PROMPTS = OPENING, RESUMED, f'"{OPENING}', f'"{RESUMED}'  # see `_unquoted`
 _ASKING = "handoff has not gone on by itself."
 

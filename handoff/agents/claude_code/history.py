@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from handoff.agents.claude_code.requests import is_typed
+from handoff.agents.claude_code.requests import is_own, is_typed
 from handoff.agents.jsonl import Record, mapping, record, string
 from handoff.agents.whole_file import lines
 
@@ -25,11 +25,11 @@ class _Part(NamedTuple):
 
 
 def standing_records(path: str, earlier: str | None) -> Iterator[Record]:
-    """Yields what was not rewound, without subagents' records. `earlier` is another file of the same session."""
+    """Yields the session's own records that were not rewound. `earlier` is another file of the same session."""
     given: set[int] = set()  # a resume can write records again
     for number, entry in enumerate(map(record, _living_lines(_parts(path, earlier)))):
         identity = hash((string(entry.get("uuid")) or number, string(entry.get("timestamp"))))
-        if identity not in given and entry.get("isSidechain") is not True and entry.get("type") != "progress":
+        if identity not in given and is_own(entry) and entry.get("type") != "progress":
             yield entry
         if len(given) >= _REMEMBERED:
             given.clear()

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from handoff.agents.claude_code.failures import classify
 from handoff.agents.claude_code.refusals import is_failed_attempt, may_be_message, with_refusals
+from handoff.agents.claude_code.requests import is_own
 from handoff.agents.facts import Failure, ModelCall, sent_after
 from handoff.agents.jsonl import LOOK_BACK, TAIL, Record, Transcript, last_first, lines_with, mapping, record, string
 from handoff.agents.shared.calls import by_provider, provider_id
@@ -20,6 +21,7 @@ from handoff.formats.vocabulary import BLOCKING_REASONS
 _ROUTE = b'"api-request-route"'
 _ERROR = b'"isApiErrorMessage"'
 _NO_ROUTE, _SEVERAL = "*/*", "several/several"
+_UNRECORDED = "unrecorded/unrecorded"  # stands for the messages that it found in a file, and serves no request
 _BY_MESSAGE_ID = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex", "gen-": "gateway", "chatcmpl-": "gateway"}
 _PLAN_RULES = tuple(f"claude-code/{name}" for name in ("quota-rejected", "limit", "session-limit", "extra-usage"))
 _MAKERS = ("glm", "kimi", "minimax")  # whose errors are their own, and whose models bear their name
@@ -90,7 +92,7 @@ def _recent(transcript: Transcript, size: int) -> list[Record]:
 
 def _relevant(lines: Iterator[bytes]) -> Iterator[Record]:
     wanted = (line for line in lines if may_be_message(line) or _ROUTE in line or b'"cost-state"' in line)
-    return (entry for entry in last_first(wanted) if entry.get("isSidechain") is not True)
+    return filter(is_own, last_first(wanted))
 
 
 def _routed(entries: list[Record], route: str) -> Iterator[Record]:
@@ -102,7 +104,7 @@ def _routed(entries: list[Record], route: str) -> Iterator[Record]:
     for entry in entries:
         if (named := _route(entry)) and named not in known:
             known.add(route := named)
-        elif entry.get("type") == "cost-state" and len(known) > 1:
+        elif entry.get("type") == "cost-state" and len(known - {_UNRECORDED}) > 1:
             route = _SEVERAL
         yield entry | {"route": route}
 

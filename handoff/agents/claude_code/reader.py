@@ -9,6 +9,7 @@ from handoff.agents import project
 from handoff.agents.claude_code import status_line
 from handoff.agents.claude_code.desktop import read_desktop
 from handoff.agents.claude_code.providers import may_hold_limit
+from handoff.agents.claude_code.requests import IMPORTED_ID
 from handoff.agents.claude_code.transcript import ends_well, read_about, read_ending, read_timeline
 from handoff.agents.facts import About, Failure, Window
 from handoff.agents.jsonl import string
@@ -83,6 +84,7 @@ _OWN_WORDS = (
     r"^\[Request interrupted by user(?: for tool use)?\]|^ExitPlanMode$|^Caveat: The |Error during compaction: "
     r"|</?(?:command-(?:name|message|args)|local-command-(?:std(?:out|err)|caveat)|bash-(?:input|stdout|stderr))>"
     r"|</?(?:task-notification|user-memory-input|system-reminder)>"
+    f"|^{IMPORTED_ID}"
 )
 READER = Reader(
     scan,

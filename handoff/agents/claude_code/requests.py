@@ -2,9 +2,10 @@
 
 import re
 
-from handoff.agents.jsonl import Record, mapping, text_of
+from handoff.agents.jsonl import Record, mapping, string, text_of
 
 INTERRUPTED = "[Request interrupted by user"
+IMPORTED_ID = "68616e64-6f66-4f66-"  # "handof" in ASCII, and the version of a random UUID
 SUMMARY = "This session is being continued from a previous conversation"
 # The client writes these as user records, though nobody asked the model anything.
 NOT_PROMPTS = ("<command-", "<local-command-", "<bash-", "<task-notification", "<user-memory-input", "Caveat: The ")
@@ -64,3 +65,8 @@ def command_in(entry: Record) -> str:
 
 def is_typed(entry: Record) -> bool:
     return bool(request_in(entry) or command_in(entry))
+
+
+def is_own(entry: Record) -> bool:
+    """Whether the record is neither a subagent's nor one that handoff imported, whose id the client keeps."""
+    return entry.get("isSidechain") is not True and not string(entry.get("uuid")).startswith(IMPORTED_ID)

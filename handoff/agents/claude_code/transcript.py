@@ -12,6 +12,7 @@ from handoff.agents.claude_code.refusals import MESSAGE_KEYS, is_failed_attempt,
 from handoff.agents.claude_code.requests import (
     INTERRUPTED,
     NOT_PROMPTS,
+    is_own,
     text_in,
     without_injected,
 )
@@ -46,7 +47,7 @@ def ends_well(path: str) -> tuple[str, float] | None:
     with Transcript(path) as transcript:
         entry, rest = transcript.last_record_with(b'"assistant"')
     reply, at = mapping(entry.get("message")), moment(entry.get("timestamp"))
-    if not at or entry.get("type") != "assistant" or entry.get("isSidechain") is True:
+    if not at or entry.get("type") != "assistant" or not is_own(entry):
         return None
     if entry.get("isApiErrorMessage") or reply.get("model") == "<synthetic>" or _goes_on(reply):
         return None
@@ -144,9 +145,8 @@ def _conversation(transcript: Transcript, whole: bool = False) -> Iterator[Recor
 
 
 def _main_records(transcript: Transcript, whole: bool = False) -> Iterator[Record]:
-    """Last first: the messages and errors, less those of subagents."""
-    entries = last_first(filter(may_be_message, transcript.backward(whole)))
-    return (entry for entry in entries if entry.get("isSidechain") is not True)
+    """Last first: the messages and errors, less those of subagents and those that were imported."""
+    return filter(is_own, last_first(filter(may_be_message, transcript.backward(whole))))
 
 
 def _ends_after(transcript: Transcript, message: Record) -> bool:

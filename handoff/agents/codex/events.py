@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from handoff.agents.codex.history import standing_records
-from handoff.agents.codex.rollout import event_of, prompt
+from handoff.agents.codex.rollout import event_of, is_imported, prompt
 from handoff.agents.codex.tools import Tools
 from handoff.agents.jsonl import Record, blocks, mapping, string, text_of
 from handoff.agents.shared.events import normalised, picture
@@ -37,7 +37,7 @@ class _Thread:
                     yield from self._tools.call(payload)
                 case "response_item" if payload.get("type") in ("function_call_output", "custom_tool_call_output"):
                     yield from self._tools.output(payload, at)
-                case "response_item" if payload.get("role") == "user":
+                case "response_item" if payload.get("role") == "user" and not is_imported(payload):
                     yield from self._of_message(payload)
                 case "event_msg":
                     yield from self._of_event(entry, at)

@@ -7,7 +7,15 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from handoff.agents.codex.providers import may_hold_limit
-from handoff.agents.codex.rollout import ends_well, has_open_steps, read_about, read_ending, read_timeline, read_windows
+from handoff.agents.codex.rollout import (
+    IMPORTED_ID,
+    ends_well,
+    has_open_steps,
+    read_about,
+    read_ending,
+    read_timeline,
+    read_windows,
+)
 from handoff.agents.codex.unattended import is_loaded
 from handoff.agents.facts import About, Failure, Window
 from handoff.agents.jsonl import Transcript, record, string
@@ -107,5 +115,6 @@ def _events(scan: Scan, thread: str, file: File) -> "Iterator[Event]":
 
 _OWN_WORDS = (
     r"^Review was interrupted\. Please re-run /review|^external-import-turn|^<EXTERNAL SESSION IMPORTED>$|^subagent$"
+    f"|^{IMPORTED_ID}"
 )
 READER = Reader(scan, about, _events, timeline=read_timeline, own_words=_OWN_WORDS, may_hold_limit=may_hold_limit)

@@ -26,6 +26,7 @@ from handoff.base.redact import without_credentials
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
+IMPORTED_ID = "msg_handoff_"  # begins the id of each message that handoff has injected
 # Rollouts from before 0.32 hold bare `message` items with neither times nor errors, so they show no stop.
 _KNOWN_TYPES = frozenset(("session_meta", "event_msg", "response_item", "turn_context", "message"))
 _MODEL_OUTPUT = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "reasoning")
@@ -70,7 +71,7 @@ def _event(kind: object, payload: Record) -> str | None:
     inner = string(payload.get("type"))
     if kind == "response_item":
         if payload.get("role") == "assistant":
-            return "answer"
+            return None if is_imported(payload) else "answer"
         return "output" if inner in _MODEL_OUTPUT else None
     if kind != "event_msg":
         return None
@@ -161,12 +162,15 @@ def _has_last_words(end: Record) -> bool:
 def _own_records(lines: Iterator[bytes]) -> Iterator[Record]:
     """Last first, back to another client's conversation that was imported. That bears the time of the import."""
     for entry in last_first(filter(_may_be_event, lines)):
-        if _is_imported(mapping(entry.get("payload"))):
+        if is_imported(mapping(entry.get("payload"))):
             return
         yield entry
 
 
-def _is_imported(payload: Record) -> bool:
+def is_imported(payload: Record) -> bool:
+    """Whether it comes from another session, through handoff or through the client's own importer."""
+    if string(payload.get("id")).startswith(IMPORTED_ID):
+        return True
     if string(payload.get("turn_id")).startswith("external-import-turn"):
         return True
     return payload.get("type") == "agent_message" and payload.get("message") == "<EXTERNAL SESSION IMPORTED>"
@@ -177,7 +181,7 @@ def ends_well(path: str) -> tuple[str, float] | None:
     with Transcript(path) as transcript:
         head, (last, rest) = transcript.read(0, HEAD), transcript.last_record_with(b'"payload"')
     end, at = mapping(last.get("payload")), moment(last.get("timestamp"))
-    if rest or event_of(last) != "end" or end.get("error") or not _has_last_words(end) or _is_imported(end) or not at:
+    if rest or event_of(last) != "end" or end.get("error") or not _has_last_words(end) or is_imported(end) or not at:
         return None
     if b'"forked_from_id"' in head:  # it may hold only its parent's records
         return None

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from handoff.agents.copilot.session import is_by_model
-from handoff.agents.jsonl import Record, blocks, mapping, string
+from handoff.agents.copilot.session import imported_ids, is_by_model
+from handoff.agents.jsonl import Record, Transcript, blocks, mapping, string
 from handoff.agents.shared.events import answer, normalised, picture
 from handoff.agents.shared.tool_events import OpenCalls, ToolNames, outcome_of_exit
 from handoff.agents.whole_file import records
@@ -25,7 +25,10 @@ _EXITED = re.compile(r"<shellId: (\S+) completed with exit code (-?\d{1,10})>\Z"
 
 
 def read_events(path: str) -> Iterator[Event]:
-    return normalised(_events(entry for entry in records(path) if "agentId" not in entry))
+    with Transcript(path) as transcript:
+        imported = imported_ids(transcript)
+    own = (entry for entry in records(path) if "agentId" not in entry and string(entry.get("id")) not in imported)
+    return normalised(_events(own))
 
 
 def _events(entries: Iterable[Record]) -> Iterator[Event]:

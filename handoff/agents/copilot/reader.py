@@ -11,6 +11,7 @@ from handoff.agents.copilot.session import read_context, read_ending, read_timel
 from handoff.agents.facts import About, Failure
 from handoff.agents.scan import File, Reader, Scan
 from handoff.agents.shared import turns
+from handoff.rules.launching import IMPORTED
 
 if TYPE_CHECKING:
     from handoff.formats.conversation import Event
@@ -46,4 +47,4 @@ def _events(scan: Scan, session: str, file: File) -> Iterator[Event]:
     return read_events(file.path)
 
 
-READER = Reader(scan, about, _events, folder.todo_list, read_timeline)
+READER = Reader(scan, about, _events, folder.todo_list, read_timeline, own_words=f"^{IMPORTED}")

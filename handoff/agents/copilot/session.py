@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 
 from handoff.agents.facts import Failure, Timeline
 from handoff.agents.jsonl import Record, Transcript, blocks, last_first, mapping, record, records_with, string
@@ -10,6 +11,7 @@ from handoff.agents.shared.wording import by_field, classify, failure_by
 from handoff.agents.table import Facts
 from handoff.base.times import moment
 from handoff.formats.vocabulary import Permission
+from handoff.rules.launching import IMPORTED
 
 _TYPES = frozenset(("session.start", "user.message", "assistant.message"))
 _OF_A_REQUEST = ("authentication", "authorization", "policy", "quota", "rate_limit", "context_limit", "query")
@@ -24,6 +26,21 @@ def is_by_model(data: Record) -> bool:
     """The client writes an assistant's message of its own when it fetches a background command's output."""
     calls = blocks(data.get("toolRequests"))
     return bool(data.get("model") or data.get("content") or not calls or any("type" in call for call in calls))
+
+
+def imported_ids(transcript: Transcript) -> set[str]:
+    """Returns the ids of the messages that handoff has imported, which follow the session's first record.
+
+    The client keeps only their text. So the first is known by handoff's opening, and the rest by having nothing else.
+    """
+    ids: set[str] = set()
+    for entry in map(record, islice(transcript.forward(), 1, None)):
+        data = mapping(entry.get("data"))
+        is_bare = "content" in data and data.keys() <= {"content", "messageId"}
+        if not is_bare or not (ids or string(data["content"]).startswith(IMPORTED)):
+            break
+        ids.add(string(entry.get("id")))
+    return ids
 
 
 def read_ending(path: str) -> Facts:
@@ -49,7 +66,10 @@ def read_timeline(path: str, after: float) -> Timeline:
 
 
 def _steps(transcript: Transcript, path: str, whole: bool = False) -> Iterator[turns.Step | turns.Failed]:
+    imported = imported_ids(transcript)
     for entry in last_first(transcript.backward(whole)):
+        if string(entry.get("id")) in imported:
+            return
         kind, data = entry.get("type"), mapping(entry.get("data"))
         at = moment(entry.get("timestamp")) or os.path.getmtime(path)
         if kind == "session.error" and (data.get("errorType") in _OF_A_REQUEST or "statusCode" in data):

@@ -27,6 +27,7 @@ from handoff.base.text import headline
 from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
+IMPORTED_ID = "handoff-"  # begins the id of each message that handoff has imported
 _NUDGES = ("Please continue.", "System: Please continue.")
 _INJECTED = (
     "Here is the user's editor context",
@@ -44,6 +45,11 @@ def classify(text: str, at: float, stack: str = "") -> Failure:
     if stack.startswith("TerminalQuotaError") and (failure.unsure or failure.reason not in BLOCKING_REASONS):
         return failure_by(by_field("gemini/TerminalQuotaError", "usage_limit")._replace(short_wait="ignore"), text, at)
     return failure
+
+
+def is_own(message: Record) -> bool:
+    """Whether the message is the chat's own, and not one that handoff imported."""
+    return not string(message.get("id")).startswith(IMPORTED_ID)
 
 
 def typed(content: object) -> str:
@@ -80,7 +86,8 @@ def _log(path: str) -> list[Record]:
         document = read_document(path)
         return [document, *blocks(document.get("messages"))]
     with Transcript(path) as transcript:
-        return [entry for line in transcript.ends().split(b"\n") for entry in records_in(line) or [{}]]
+        entries = (entry for line in transcript.ends().split(b"\n") for entry in records_in(line) or [{}])
+        return list(filter(is_own, entries))
 
 
 def _replay(log: list[Record]) -> list[Record]:
@@ -99,7 +106,7 @@ def _replay(log: list[Record]) -> list[Record]:
             messages = {string(message.get("id")): message for message in blocks(line["$set"]["messages"])}
         elif isinstance(line.get("id"), str):
             messages[line["id"]] = line
-    return list(messages.values())
+    return list(filter(is_own, messages.values()))
 
 
 def read_ending(path: str) -> Facts:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from handoff.agents.gemini.chat import request
+from handoff.agents.gemini.chat import is_own, request
 from handoff.agents.gemini.history import standing_messages, summary
 from handoff.agents.jsonl import WINDOW, Record, blocks, embedded, mapping, string, text_of
 from handoff.agents.shared.events import answer, inline_pictures, normalised, skill
@@ -43,7 +43,7 @@ def read_events(path: str, session: str, folder: str) -> Iterator[Event]:
 
 def _events(path: str, session: str, folder: str) -> Iterator[Event]:
     yield Folder(folder)
-    for message in standing_messages(path, session):
+    for message in filter(is_own, standing_messages(path, session)):
         at = moment(message.get("timestamp")) or 0
         if text := summary(message):
             yield Summary(text)

@@ -209,7 +209,7 @@ def _masked(path: str, id: str, mask: Mask) -> bytes | None:
 
 _OWN_WORDS = (
     r"^Request cancelled|^(?:Terminal|Retryable)QuotaError|^(?:exit_plan_mode|write_todos)$"
-    r"|</?(?:session|hook)_context>"
+    f"|</?(?:session|hook)_context>|^{chat.IMPORTED_ID}"
 )
 READER = Reader(
     scan,

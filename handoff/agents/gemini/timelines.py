@@ -64,7 +64,7 @@ def _messages(path: str, session: str) -> Iterator[tuple[float, Record]]:
     for name in [*earlier_chats(path, session), path]:
         is_document = name.endswith(".json")
         log = blocks(read_document(name).get("messages")) if is_document else (record(text) for _, text in lines(name))
-        for message in log:
+        for message in filter(chat.is_own, log):
             if (id := string(message.get("id"))) not in seen and (at := moment(message.get("timestamp"))):
                 seen.add(id)
                 yield at, message

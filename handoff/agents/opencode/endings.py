@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from handoff.agents.facts import Failure, ModelCall, note_error
 from handoff.agents.jsonl import embedded, mapping, string
 from handoff.agents.opencode.failures import from_stored
-from handoff.agents.opencode.parts import NOT_A_SHELL_COMMAND
+from handoff.agents.opencode.parts import NOT_A_SHELL_COMMAND, NOT_IMPORTED
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.table import Facts
 from handoff.base.times import moment
@@ -25,14 +25,14 @@ SESSIONS = """
     FROM session"""
 _MESSAGES = f"""
     SELECT id, time_created, data FROM message WHERE session_id = ? AND {NOT_A_SHELL_COMMAND}
-    ORDER BY time_created DESC, id DESC LIMIT 50"""
+    AND {NOT_IMPORTED} ORDER BY time_created DESC, id DESC LIMIT 50"""
 _CALLS = f"""
     SELECT json_extract(data, '$.providerID'), json_extract(data, '$.modelID'), time_created,
         json_type(data, '$.error') = 'object',
         json_extract(data, '$.finish') IS NOT NULL OR EXISTS (SELECT 1 FROM part WHERE message_id = message.id), data
     FROM message
     WHERE session_id = ? AND json_valid(data) AND json_extract(data, '$.role') = 'assistant' AND {NOT_A_SHELL_COMMAND}
-    ORDER BY time_created DESC, id DESC LIMIT 50"""
+    AND {NOT_IMPORTED} ORDER BY time_created DESC, id DESC LIMIT 50"""
 _OPEN_TODOS = "SELECT content FROM todo WHERE session_id = ? AND status IN ('pending', 'in_progress') ORDER BY position"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 
 from handoff.agents.jsonl import MAX_LINE, Record, embedded, mapping, string
-from handoff.agents.opencode.parts import TABLES, request
+from handoff.agents.opencode.parts import NOT_IMPORTED, TABLES, request
 from handoff.agents.opencode.tools import TOOLS, effects, seen_changes
 from handoff.agents.shared.database import read_only
 from handoff.agents.shared.events import SKILL_FOLDER, normalised, picture, skill
@@ -12,7 +12,7 @@ from handoff.agents.shared.tool_events import outcome_of_exit
 from handoff.base.times import moment
 from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request, Summary, ToolResult
 
-_MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+_MESSAGES = f"SELECT id, data FROM message WHERE session_id = ? AND {NOT_IMPORTED} ORDER BY time_created, id"
 _PARTS = f"SELECT id, data FROM part WHERE message_id = ? AND length(CAST(data AS BLOB)) <= {MAX_LINE} ORDER BY id"
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 

@@ -8,6 +8,11 @@ from handoff.agents.jsonl import Record, string
 TABLES = ("session", "message", "part", "todo", "session_v2", "session_message", "sqlite_master")
 EDITORS = ("write", "edit", "multiedit", "patch", "apply_patch")
 
+# The messages that handoff imports name this agent. A fork gives them new ids, and keeps that.
+IMPORTED_AGENT = "handoff-import"
+NOT_IMPORTED = f"""CASE WHEN json_valid(data)
+    THEN coalesce(json_extract(data, '$.metadata.agent'), json_extract(data, '$.agent'))
+    END IS NOT '{IMPORTED_AGENT}'"""
 
 # A shell command that the person ran is stored as a request with this text, and an answer that no model gave.
 NOT_A_SHELL_COMMAND = """NOT EXISTS (

@@ -150,7 +150,7 @@ def _masked(path: str, session: str, mask: Mask) -> bytes | None:
 
 
 _OWN_WORDS = "^plan_exit$|^The following tool was executed by the user$|^MessageAbortedError$|^ProviderAuthError$"
-_OWN_WORDS += "|^interrupted$"
+_OWN_WORDS += "|^interrupted$|^handoff-import$"
 
 
 def reader_of(agent: Agent) -> Reader:

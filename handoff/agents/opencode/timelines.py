@@ -12,7 +12,7 @@ from handoff.agents.facts import Failure, Timeline
 from handoff.agents.jsonl import embedded, mapping
 from handoff.agents.opencode import v2_endings
 from handoff.agents.opencode.failures import from_stored, from_text, read_log
-from handoff.agents.opencode.parts import NOT_A_SHELL_COMMAND, TABLES
+from handoff.agents.opencode.parts import NOT_A_SHELL_COMMAND, NOT_IMPORTED, TABLES
 from handoff.agents.scan import File, Scan
 from handoff.agents.shared.database import read_only
 from handoff.agents.shared.wording import LONG_WAIT
@@ -21,7 +21,7 @@ from handoff.formats.vocabulary import BLOCKING_REASONS
 
 _MESSAGES = f"""
     SELECT time_created, data, (SELECT min(time_created) FROM part WHERE message_id = message.id)
-    FROM message WHERE session_id = ? AND {NOT_A_SHELL_COMMAND} ORDER BY time_created, id"""
+    FROM message WHERE session_id = ? AND {NOT_A_SHELL_COMMAND} AND {NOT_IMPORTED} ORDER BY time_created, id"""
 
 Logged = list[tuple[float, str]]  # the times and texts of failed requests
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from handoff.agents.facts import Failure, ModelCall, note_error
 from handoff.agents.jsonl import Record, embedded, mapping, string
 from handoff.agents.opencode.failures import from_v2
+from handoff.agents.opencode.parts import NOT_IMPORTED
 from handoff.agents.shared.calls import by_provider, provider_id
 from handoff.agents.table import Facts
 from handoff.base.times import moment
@@ -17,9 +18,9 @@ SESSIONS = """
         (SELECT id || ' ' || time_updated FROM session_message WHERE session_id = session_v2.id
          ORDER BY seq DESC LIMIT 1) AS latest
     FROM session_v2"""
-_STEPS = """
+_STEPS = f"""
     SELECT type, time_updated, data FROM session_message
-    WHERE session_id = ? AND type IN ('user', 'assistant', 'compaction', 'idle') ORDER BY seq {}"""
+    WHERE session_id = ? AND type IN ('user', 'assistant', 'compaction', 'idle') AND {NOT_IMPORTED} ORDER BY seq {{}}"""
 
 
 class _Step(NamedTuple):

@@ -6,7 +6,7 @@ from itertools import chain
 from sqlite3 import Connection
 
 from handoff.agents.jsonl import MAX_LINE, Record, blocks, embedded, mapping, string, text_of
-from handoff.agents.opencode.parts import TABLES, unquoted
+from handoff.agents.opencode.parts import NOT_IMPORTED, TABLES, unquoted
 from handoff.agents.opencode.tools import TOOLS, effects, seen_changes
 from handoff.agents.shared.database import read_only
 from handoff.agents.shared.events import normalised, picture, skill
@@ -16,7 +16,7 @@ from handoff.formats.conversation import Event, Folder, Outcome, Reply, Request,
 
 _MESSAGES = f"""
     SELECT id, type, data FROM session_message
-    WHERE session_id = ? AND seq < ? AND length(CAST(data AS BLOB)) <= {MAX_LINE} ORDER BY seq """
+    WHERE session_id = ? AND seq < ? AND length(CAST(data AS BLOB)) <= {MAX_LINE} AND {NOT_IMPORTED} ORDER BY seq """
 _OUTCOMES: dict[str, Outcome] = {
     "aborted": "interrupted",
     "tool.interrupted": "interrupted",
