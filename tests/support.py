@@ -25,6 +25,7 @@ HANDOFF = str(Path(sysconfig.get_path("scripts"), "handoff.exe" if WINDOWS else 
 NOW = datetime(2026, 12, 25, 12, tzinfo=UTC)
 SESSION = "11111111-1111-4111-8111-111111111111"
 OTHER = "22222222-2222-4222-8222-222222222222"
+_NO_VERSION = {False: '[ "$1" != --version ] || exit', True: 'import sys\nif "--version" in sys.argv: sys.exit()'}
 
 
 def at(minutes):
@@ -97,6 +98,9 @@ class Home:
 
     def program(self, name, script):
         """Puts a stand-in on the PATH, unless `name` has a folder. Its first line is `#!/bin/sh` or `#!python`."""
+        if name == "codex" and "--version" not in script:  # it is asked before each start, and is then not to act
+            first, _, rest = script.partition("\n")
+            script = "\n".join([first, _NO_VERSION["python" in first], rest])
         path = self.path / (name if "/" in name else f"bin/{name}")
         path.unlink(missing_ok=True)  # it may be a link to the real one
         return make_program(self.write(path, script))

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from types import EllipsisType
 
+    from handoff.agents.importing import Importer
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
@@ -124,6 +125,10 @@ class Agent:
     def headless_command(self, session: str | None, options: Sequence[str]) -> list[str]:
         inserted = [*options, *((*self.resume[1:], session) if session else ())]
         return [word for part in self.headless for word in ([part] if isinstance(part, str) else inserted)]
+
+    def importer(self) -> Importer | None:
+        """Its way to take another session's conversation as history. Its reader must leave those messages out."""
+        return None
 
     def wake_command(self, line: str, session: str) -> list[str]:
         """Gives a line to a session that is open in another process, and exits. Empty if the client cannot."""

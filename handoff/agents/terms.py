@@ -37,10 +37,7 @@ class HeadlessStart(NamedTuple):
         return any(word.partition("=")[0] in names for word in self.args)
 
     def project_folders(self) -> list[Path]:
-        """Returns the folder and those above it, as far as the top of its work tree."""
-        folder = Path(os.path.realpath(self.folder))
-        top = project.work_tree(str(folder)) or folder
-        return [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
+        return project_folders(self.folder)
 
     def links_out(self) -> list[str]:
         """Returns the links in the project that lead out of it or to a guarded path, as absolute patterns.
@@ -77,6 +74,13 @@ class Obstacle(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.cause} {self.cure}"
+
+
+def project_folders(path: str) -> list[Path]:
+    """Returns the folder and those above it, as far as the top of its work tree."""
+    folder = Path(os.path.realpath(path))
+    top = project.work_tree(str(folder)) or folder
+    return [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
 
 
 def guarded_paths() -> list[str]:

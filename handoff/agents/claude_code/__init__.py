@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from handoff.agents.importing import Importer
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
@@ -90,6 +91,11 @@ class ClaudeCode(Agent):
     def is_sure_to_load(self, name: str, is_headless: bool) -> bool:
         """A headless run leaves them out with an untrusted project's settings. `AGENTS.md` is only a last resort."""
         return not is_headless and name != "AGENTS.md"
+
+    def importer(self) -> Importer:
+        from handoff.agents.claude_code.importing import IMPORTER
+
+        return IMPORTER
 
     def options_for_file(self, path: str) -> list[str]:
         return [f"--add-dir={os.path.dirname(path)}"]

@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from handoff.agents.importing import Importer
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
@@ -57,6 +58,11 @@ class Codex(Agent):
         from handoff.agents.codex.reader import READER
 
         return READER
+
+    def importer(self) -> Importer:
+        from handoff.agents.codex.importing import IMPORTER
+
+        return IMPORTER
 
     def options_to_resume_in(self, folder: str) -> list[str]:
         """Without this it runs its commands in the old folder (seen in 0.177.3)."""

@@ -50,11 +50,16 @@ def _config(start: HeadlessStart, root: Path) -> Record:
     layers = [root / f"{name}.config.toml" for flag, name in pairwise(words) if flag in ("-p", "--profile")]
     config = merged(*map(read_settings, [Path("/etc/codex/config.toml"), root / "config.toml", *layers]))
     folders = start.project_folders()
-    own = {os.path.normcase(path) for path in (*folders, project.main_work_tree(start.folder) or folders[0])}
-    entries = [entry for path, entry in mapping(config.get("projects")).items() if _resolved(path) in own]
-    if any(mapping(entry).get("trust_level") == "trusted" for entry in entries):
+    if trusts(config, folders):
         return merged(config, *(read_settings(folder / ".codex/config.toml") for folder in reversed(folders)))
     return config
+
+
+def trusts(config: Record, folders: list[Path]) -> bool:
+    """Whether the settings trust a project, given as a folder and those above it in its work tree."""
+    own = {os.path.normcase(path) for path in (*folders, project.main_work_tree(str(folders[0])) or folders[0])}
+    entries = [entry for path, entry in mapping(config.get("projects")).items() if _resolved(path) in own]
+    return any(mapping(entry).get("trust_level") == "trusted" for entry in entries)
 
 
 def _resolved(path: str) -> str:

@@ -9,6 +9,7 @@ from handoff.agents.payload import as_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from handoff.agents.importing import Importer
     from handoff.agents.installation import Installation
     from handoff.agents.scan import File, Reader, Scan
     from handoff.agents.terms import HeadlessStart, Terms
@@ -61,6 +62,11 @@ class Copilot(Agent):
         from handoff.agents.copilot.folder import is_alive
 
         return bool(is_alive(scan, file))
+
+    def importer(self) -> Importer:
+        from handoff.agents.copilot.importing import IMPORTER
+
+        return IMPORTER
 
     def options_for_file(self, path: str) -> list[str]:
         return [f"--add-dir={os.path.dirname(path)}"]

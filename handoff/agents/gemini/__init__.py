@@ -8,6 +8,7 @@ from handoff.agents.agent import Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from handoff.agents.importing import Importer
     from handoff.agents.installation import Installation
     from handoff.agents.scan import Reader
     from handoff.agents.terms import HeadlessStart, Obstacle, Terms
@@ -49,6 +50,11 @@ class Gemini(Agent):
         if folder == places.expand(_IN_SANDBOX):
             return {"GEMINI_SANDBOX": "sandbox-exec"}
         return super().variables_for(places, folder)
+
+    def importer(self) -> Importer:
+        from handoff.agents.gemini.importing import IMPORTER
+
+        return IMPORTER
 
     def options_for_file(self, path: str) -> list[str]:
         return [f"--include-directories={os.path.dirname(path)}"]

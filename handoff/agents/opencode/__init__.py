@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from handoff.agents.importing import Importer
     from handoff.agents.installation import Installation
     from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader, Scan
@@ -124,6 +125,11 @@ class OpenCode(OpenCodeFamily):
         from handoff.agents.opencode.unattended import is_v2
 
         return super().takes_model(env, in_terminal, resumes) and not (in_terminal and is_v2(env))
+
+    def importer(self) -> Importer:
+        from handoff.agents.opencode.importing import IMPORTER
+
+        return IMPORTER
 
     def for_installed_release(
         self, env: Mapping[str, str], options: list[str], variables: dict[str, str]

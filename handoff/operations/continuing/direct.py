@@ -10,7 +10,7 @@ from handoff.agents.roots import account_variables
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations import agent_names, briefs, conversations, handover, queries
-from handoff.operations.continuing import deciding, endings, jobs, running, starting
+from handoff.operations.continuing import deciding, endings, importing, jobs, running, starting
 from handoff.operations.continuing.starting import Start
 from handoff.operations.scan.refresh import observe
 from handoff.operations.tasks import launch, prompts
@@ -57,7 +57,7 @@ def take_and_launch(
         place = launch.Command([], folder, variables)
         prompt = launch_prompt(taken)._replace(conversation=conversations.of_taken(seen, card))
         command = prompts.in_terminal(config, agent_named(heir.agent), run, place, prompt)
-        return Start(command, card, taken["warnings"], taken)
+        return Start(command, card, taken["warnings"], taken, history=importing.planned(config, run, place, prompt))
 
     def before_start(start: Start) -> None:
         assert start.taken

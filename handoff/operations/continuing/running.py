@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
+from handoff.agents.importing import ImportFailed
 from handoff.base import system
 from handoff.base.text import scrub
 from handoff.base.times import span
@@ -20,7 +21,7 @@ from handoff.errors import HandoffError
 from handoff.home import runs, unattended, wakeup
 from handoff.home.config import Config
 from handoff.index.layout import remote_url
-from handoff.operations.continuing import clients, deciding, endings
+from handoff.operations.continuing import clients, deciding, endings, importing
 from handoff.operations.continuing.clients import Client
 from handoff.operations.continuing.starting import Start
 from handoff.operations.journal import guard, recording
@@ -109,6 +110,7 @@ def carry_out(
                 run, start = _recorded(config, run, start, approved, watched)
                 if not run.in_terminal:
                     guard.begin(config, run)
+                run, start = _with_history(config, run, start)
                 announce(start)
                 sys.stdout.flush()
                 signals.aborts = False
@@ -157,6 +159,19 @@ def _recorded(config: Config, run: Run, start: Start, approved: str, watched: Ex
     else:
         run = runs.save(config, run._replace(warnings=[*start.warnings, *gaps]))
     return run, start._replace(warnings=[*start.warnings, *gaps, *notes])
+
+
+def _with_history(config: Config, run: Run, start: Start) -> tuple[Run, Start]:
+    """Makes the planned import. That runs the client, so it comes after the checkout is recorded and guarded."""
+    if not start.history:
+        return run, start
+    try:
+        return run, start._replace(command=importing.carry_out(config, run, start.history, start.command))
+    except ImportFailed as error:
+        warning = f"{run.agent} did not import the conversation, so it gets it as text: {error}."
+    if not run.in_terminal:
+        run = run._replace(warnings=[*run.warnings, warning])
+    return run, start._replace(warnings=[*start.warnings, warning])
 
 
 def _never_started(run: Run, error: BaseException) -> Run:

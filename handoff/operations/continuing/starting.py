@@ -14,7 +14,7 @@ from handoff.home.config import Config
 from handoff.index.layout import remote_url
 from handoff.operations import conversations, handover
 from handoff.operations.carry import awaited, storage
-from handoff.operations.continuing import deciding, rights
+from handoff.operations.continuing import deciding, importing, rights
 from handoff.operations.continuing.deciding import Option, Plan
 from handoff.operations.continuing.finding import other_branch
 from handoff.operations.continuing.jobs import Job
@@ -37,6 +37,10 @@ _STANDBY: dict[Standby, str] = {
     "waiting": "{agent} is still open and set to go on by itself. Close it, so that two do not work at once.",
     "in_use": "Someone has typed in {agent}'s session since it stopped.",
 }
+_IMPORT = (
+    "The conversation would be imported into {agent} as history, which a dry run does not do."
+    " The command shown is the one for an import that fails."
+)
 _OFFLINE = (
     "The claim is made on this machine only, so another may go on with the same work. The next sync sends it."
     " If another machine has claimed the work by then, that one keeps it, and handoff tells you here."
@@ -50,6 +54,7 @@ class Start(NamedTuple):
     taken: Taken | None = None
     is_offline: bool = False  # whether the remote has yet to accept the claim
     transcript: str | None = None  # of the open session that the command wakes
+    history: importing.Planned | None = None  # if that succeeds, it gives another command
 
 
 def place_of(seen: Observation, plan: Plan) -> launch.Command:
@@ -94,13 +99,18 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
         options, variables = agent.for_installed_release(
             config.env, [*terms.options, *place.options], dict(terms.variables)
         )
-        command = prompts.headless(config, agent, run, place._replace(env=place.env | variables), prompt, options)
+        place = place._replace(env=place.env | variables)
+        command = prompts.headless(config, agent, run, place, prompt, options)
+        start = start._replace(history=importing.planned(config, run, place, prompt, options))
         warnings += rights.warnings_about(agent, headless)
     elif session and not agent.resumes_with_prompt:
         message, command = prompts.by_hand(config, agent, run, place, prompt)
         warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {message}")
     else:
         command = prompts.in_terminal(config, agent, run, place, prompt)
+        start = start._replace(history=importing.planned(config, run, place, prompt))
+    if start.history and config.dry_run:
+        warnings.append(_IMPORT.format(agent=agent.name))
     return start._replace(command=command, warnings=[*warnings, *start.warnings])
 
 

@@ -68,12 +68,8 @@ def prepare(config: Config, fleet: Fleet, ref: str, agent: str) -> str:
 
 
 def start(config: Config, command: Command, **options: Any) -> subprocess.Popen[bytes]:
-    """`options` are those of `Popen`. Some clients take their folder from PWD."""
-    program = require_ready(config, command)
-    inherited = {name: value for name, value in without_markers(config.env).items() if name != RUN_VARIABLE}
-    env = inherited | {"PWD": command.folder} | command.env
-    for name in _back_to_usual(config, command.env):
-        del env[name]
+    """`options` are those of `Popen`."""
+    program, env = require_ready(config, command), environment(config, command)
     line = programs.command([program, *command.words[1:]], env)
     if command.input:
         options["stdin"] = subprocess.PIPE
@@ -81,6 +77,15 @@ def start(config: Config, command: Command, **options: Any) -> subprocess.Popen[
     if command.input:
         threading.Thread(target=_feed, args=(process.stdin, command.input), daemon=True).start()
     return process
+
+
+def environment(config: Config, command: Command) -> dict[str, str]:
+    """Returns all the variables that a command gets. Some clients take their folder from PWD."""
+    inherited = {name: value for name, value in without_markers(config.env).items() if name != RUN_VARIABLE}
+    env = inherited | {"PWD": command.folder} | command.env
+    for name in _back_to_usual(config, command.env):
+        del env[name]
+    return env
 
 
 def _feed(pipe: IO[bytes], text: str) -> None:

@@ -13,7 +13,8 @@ PROMPT = "<the prompt>"
 _SCRIPT = """#!python -IS
 import json, os, re, stat, sys, time
 if sys.argv[1:] == ["--version"]:
-    sys.exit(print("1.0.0"))
+    sys.exit(print({version!r}))
+{first}
 call = {{"name": {name!r}, "args": sys.argv[1:], "cwd": os.getcwd(), "env": dict(os.environ), "pid": os.getpid()}}
 call |= {{"parent": os.name == "posix" and os.getppid(), "began": time.time()}}
 call["input"] = sys.stdin.buffer.read().decode() if stat.S_ISFIFO(os.fstat(0).st_mode) else ""
@@ -37,15 +38,18 @@ sys.exit({status})
 """
 
 
-def install(home, name, writes=None, status=0, stays=0, is_known=True):
-    """`writes` has what it appends to each file, as text or records. PROMPT there stands for its prompt."""
+def install(home, name, writes=None, status=0, stays=0, is_known=True, version="1.0.0", first=""):
+    """`writes` has what it appends to each file, as text or records. PROMPT there stands for its prompt.
+
+    `first` is code that it runs before it counts as started.
+    """
     if is_known and name != "claude":
         confirm(home, name)
     texts = {
         str(path): content if isinstance(content, str) else "".join(json.dumps(record) + "\n" for record in content)
         for path, content in (writes or {}).items()
     }
-    values = {"log": str(home.path / "calls"), "marker": PROMPT}
+    values = {"log": str(home.path / "calls"), "marker": PROMPT, "version": version, "first": first}
     home.program(name, _SCRIPT.format(name=name, writes=texts, status=status, stays=stays, **values))
 
 
