@@ -23,7 +23,7 @@ _NAMES = """
     change claim ended_by
 """.split()  # noqa: SIM905
 _PHRASES = """
-    account model requested_model provider model_successes provider_successes applied stop conversation scanner
+    account model requested_model provider model_successes provider_successes applied stop scanner
     doubt outcome
 """.split()  # noqa: SIM905
 _TIME_FIELD = re.compile(r"at|through|\w+_at")
@@ -129,6 +129,8 @@ class Forgotten:
 def _is_name(field: str, value: object) -> bool:
     if field in _NAMES:
         return isinstance(value, str) and " " not in value
+    if field == "conversation":  # in a mark it names a stop, and beside a digest it holds what was said
+        return isinstance(value, str)
     return field in _PHRASES or (isinstance(value, str) and bool(_TIME_FIELD.fullmatch(field)) and value[:4].isdigit())
 
 
