@@ -17,9 +17,9 @@ CUT_SHORT = ("gemini", "qwen", "cline")  # they attach the start of a long file,
 # handoff, with the text of the file `more` at the end of its brief, which is otherwise kept short and in quotes.
 LONGER = """
 import os, runpy
-from handoff.rules import launching
-usual, more = launching.launch_prompt, open(os.path.expanduser("~/more")).read()
-launching.launch_prompt = lambda taken, *rest: usual({**taken, "brief": taken["brief"] + more}, *rest)
+from handoff.rules import prompts
+usual, more = prompts.launch_prompt, open(os.path.expanduser("~/more")).read()
+prompts.launch_prompt = lambda taken, *rest: usual({**taken, "brief": taken["brief"] + more}, *rest)
 runpy.run_module("handoff", run_name="__main__")
 """
 BAIT = """
