@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.text import inert
@@ -22,6 +22,7 @@ _ALONE = (
 )
 _MISSED = "Below is the part of the conversation that took place in other sessions meanwhile."
 _MAX_FILES = 30
+_PART_SIZE, _PART_LINES, _LINE = 24_000, 950, 1900  # within what each client attaches of one file
 _ESCAPED = "(Below, &#64; stands for an at sign and &#36; for a dollar sign, so that the client attaches nothing.)"
 
 
@@ -80,9 +81,31 @@ def defused(prompt: Prompt, mention_pattern: str) -> Prompt:
     return Prompt(prompt.opening, f"{_ESCAPED}\n\n{body}" if escapes else body)
 
 
-def pointing_to(prompt: Prompt, path: str, as_mention: bool) -> str:
-    """Returns the line that an agent gets in the place of a prompt whose body is in that file."""
-    file = _file_named(path, as_mention)
+def in_parts(text: str) -> list[str]:
+    """Splits a text so that each part is attached whole. A line that the client would cut is broken."""
+    parts: list[list[str]] = [[]]
+    size = 0
+    for line in _short_lines(text):
+        if size + len(line.encode()) > _PART_SIZE or len(parts[-1]) == _PART_LINES:
+            parts.append([])
+            size = 0
+        parts[-1].append(line)
+        size += len(line.encode())
+    return ["".join(lines) for lines in parts]
+
+
+def _short_lines(text: str) -> Iterator[str]:
+    for line in text.splitlines(keepends=True):
+        while len(line) > _LINE:
+            end = line.rfind(" ", 0, _LINE) + 1 or _LINE
+            yield f"{line[:end]}\n"
+            line = line[end:]
+        yield line
+
+
+def pointing_to(prompt: Prompt, paths: list[str], as_mention: bool) -> str:
+    """Returns the line that an agent gets in the place of a prompt whose body is in those files."""
+    file = " ".join(_file_named(path, as_mention) for path in paths)
     return f"{prompt.opening} The rest of this message is in {file} and, unless it is all attached, read it first."
 
 

@@ -13,7 +13,6 @@ from mock_api import LIMIT, REPLY, Tool
 
 pytestmark = pytest.mark.real_clients
 CLIENTS = ["claude-code", "codex", "gemini", "opencode", "opencode2", "kilo", "qwen", "copilot", "pi", "kimi", "cline"]
-CUT_SHORT = ("gemini", "qwen", "cline")  # they attach the start of a long file, and tell the model to read on
 # handoff, with the text of the file `more` at the end of its brief, which is otherwise kept short and in quotes.
 LONGER = """
 import os, runpy
@@ -94,7 +93,7 @@ def test_in_a_terminal_it_arrives_with_no_approval_and_does_nothing(clients, hom
         clients.type("")
     wait_until(lambda: any("THE-MIDDLE" in request for request in clients.api.requests), 90)
     clients.shows("Done.")
-    check(clients, client, is_whole=client not in (*READING, *CUT_SHORT))
+    check(clients, client, is_whole=client not in READING)
     for path in [*Path("/proc").glob("[0-9]*/cmdline"), *Path("/proc").glob("[0-9]*/environ")]:
         with suppress(OSError):  # it has exited
             assert b"Add coupons" not in path.read_bytes()

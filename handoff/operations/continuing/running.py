@@ -128,7 +128,7 @@ def _with_prompt_written(run: Run, start: Start) -> Start:
     """Writes the files that the command names. A person's own session goes on without them if the disk is full."""
     file = start.command.file
     contents = {file.path: file.text.encode()} if file else {}
-    for path, content in (*contents.items(), *start.command.pictures.items()):
+    for path, content in (*contents.items(), *start.command.parts.items(), *start.command.pictures.items()):
         try:
             system.replace_file(path, content)
         except OSError as error:

@@ -36,7 +36,8 @@ class Command(NamedTuple):
     told: str = ""  # all that the agent is given, in whichever way
     input: str = ""  # goes to its standard input
     file: PromptFile | None = None  # must be written before it starts
-    pictures: Mapping[str, bytes] = {}  # by path; so must these
+    parts: Mapping[str, bytes] = {}  # by path, that file's text in pieces that the client attaches whole
+    pictures: Mapping[str, bytes] = {}  # by path
 
 
 def require_startable(agent: str) -> None:

@@ -16,7 +16,7 @@ from handoff.base import system
 from handoff.home import runs
 from handoff.home.places import Places
 from handoff.operations.tasks.launch import Command, PromptFile
-from handoff.rules.prompts import Prompt, defused, pointing_to, with_pictures
+from handoff.rules.prompts import Prompt, defused, in_parts, pointing_to, with_pictures
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
@@ -82,5 +82,9 @@ def _through_file(places: Places, agent: Agent, run: Run, place: Command, prompt
         return prompt.opening, place._replace(told=prompt.opening)
     prompt, place = _as_text(places, agent, run, place, prompt)
     file = PromptFile(runs.prompt_file(places, run), prompt.body)
-    line = pointing_to(prompt, file.path, agent.attaches_mentions)
+    parts = in_parts(file.text) if agent.attaches_mentions else []
+    if len(parts) > 1:
+        stem = file.path.removesuffix(".md")
+        place = place._replace(parts={f"{stem}-{number}.md": part.encode() for number, part in enumerate(parts, 1)})
+    line = pointing_to(prompt, [*place.parts] or [file.path], agent.attaches_mentions)
     return line, place._replace(told=Prompt(line, file.text).text, file=file)

@@ -12,7 +12,7 @@ from handoff.agents import agent_named, all_agents
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.operations.tasks import launch
-from handoff.rules.prompts import Prompt, defused
+from handoff.rules.prompts import Prompt, defused, in_parts
 
 
 @pytest.fixture
@@ -90,3 +90,11 @@ def test_no_mention_is_left_for_a_client_to_expand(name):
 def test_codex_is_given_no_name_of_a_skill():
     body = defused(Prompt("Go on.", "Run $deploy for me@example.com"), agent_named("codex").mention_pattern).body
     assert body.endswith("Run &#36;deploy for me@example.com")
+
+
+def test_a_long_text_is_split_into_parts_that_a_client_attaches_whole():
+    text = "short\n" * 3000 + "词语 " * 20_000 + "x" * 5000
+    parts = in_parts(text)
+    assert "".join(parts).replace("\n", "") == text.replace("\n", "")
+    assert all(len(part.encode()) < 25_000 and part.count("\n") < 1000 for part in parts)
+    assert max(len(line) for part in parts for line in part.splitlines()) < 2000
