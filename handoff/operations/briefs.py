@@ -12,17 +12,18 @@ from handoff.index.layout import Change, digest_path
 from handoff.index.store import Store
 from handoff.operations import instructions, unstopped
 from handoff.operations.carry.digests import digest_for, own_digest, packed
-from handoff.operations.conversations import of_work
+from handoff.operations.conversations import of_task
 from handoff.operations.intake import catch_up, conversations
 from handoff.operations.scan.conversation import with_work
 from handoff.operations.scan.findings import note_findings
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import observe, record, record_if_due, refresh, withdrawn_digests
 from handoff.operations.tasks.files import as_moved
-from handoff.operations.tasks.owners import card_for
+from handoff.operations.tasks.owners import card_from
 from handoff.rules.brief import brief
 from handoff.rules.conversation_text import with_conversation
 from handoff.rules.earlier import earlier_owners
+from handoff.rules.fleet import Fleet
 from handoff.rules.instructions import rules_text
 from handoff.rules.listing import add_matters, all_sessions, party, stop_name
 from handoff.rules.refs import resolve
@@ -31,7 +32,7 @@ from handoff.rules.snapshots import SCAN, is_recent
 if TYPE_CHECKING:
     from handoff.formats.digest import Digest
     from handoff.formats.model import Card, StoppedSession
-    from handoff.formats.results import Refreshed, Restored, Shown
+    from handoff.formats.results import ListedSession, Refreshed, Restored, Shown
 
 
 def show(config: Config, ref: str, full: bool) -> Shown:
@@ -44,13 +45,23 @@ def show(config: Config, ref: str, full: bool) -> Shown:
     digest = digest_for(seen, session, card) if session else None
     shown: Shown = {"session": listed, "task": card, "brief": _brief(seen, session, card, None, digest)}
     if full:
-        rules = rules_text(instructions.lacking(seen, card_for(fleet, ref), None))
-        told = _brief(seen, session, card, None, digest, is_prompt=True) + rules
-        shown["digest"] = with_conversation(told, of_work(seen, card, session))
+        shown["digest"] = _for_successor(seen, fleet, listed, card)
     if listed and listed["host"] == config.host:
         with suppress(HandoffError):  # as where the index is read-only: the brief is still good
             share_digests(seen, again=listed["id"], wait=2)
     return shown
+
+
+def _for_successor(seen: Observation, fleet: Fleet, listed: ListedSession | None, card: Card | None) -> str:
+    """Returns the brief, the rules and the conversation. A task is handed over from its latest stop."""
+    if card:
+        listed = resolve(fleet, card["id"])[0]
+    else:
+        assert listed
+        card = card_from(fleet, listed)
+    on_top = brief_for(seen, listed or card.get("session"), card, None, is_prompt=True)
+    rules = rules_text(instructions.lacking(seen, card, None))
+    return with_conversation(on_top + rules, of_task(seen, card))
 
 
 def brief_for(
@@ -68,7 +79,7 @@ def _brief(
     is_prompt: bool = False,
 ) -> str:
     is_missing = bool(session and not digest and _has_conversation(session))
-    earlier = earlier_owners(card, session, _digests_of_task(seen, card, session, digest)) if card else ""
+    earlier = earlier_owners(card, session, _digests_of_task(seen, card, session, digest), is_prompt) if card else ""
     session = session and as_moved(seen.config, session)
     return brief(session, card, seen.fleet(), restored, digest, is_missing, earlier, is_prompt)
 

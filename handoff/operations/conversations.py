@@ -13,27 +13,18 @@ from handoff.rules.budget import fitted
 from handoff.rules.chain import holders
 from handoff.rules.conversation import joined
 from handoff.rules.conversation_text import conversation_text
-from handoff.rules.listing import party
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Conversation
-    from handoff.formats.model import Card, StoppedSession
+    from handoff.formats.model import Card
 
 
-def of_work(seen: Observation, card: Card | None, stop: StoppedSession | None) -> Conversation:
-    """Returns the one conversation of a task, or of a stop that has none."""
-    sessions = _sessions(card) if card else []
-    if stop and not any(party(stop).is_exactly(session) for session in sessions):
-        sessions.insert(0, party(stop))
-    parts = [_of_session(seen, card, session) for session in sessions]
+def of_task(seen: Observation, card: Card) -> Conversation:
+    """Returns the one conversation of all of a task's sessions. The card need not be in the index."""
+    parts = [_of_session(seen, card, session) for session in _sessions(card)]
     if not any(entry["kind"] != "gap" for part in parts for entry in part):
         return []
     return _within_budget(seen, joined(parts))
-
-
-def of_taken(seen: Observation, card: Card) -> Conversation:
-    """Returns that of a task that has just been taken. `seen` may be from before it had a card."""
-    return of_work(seen, card, card.get("session"))
 
 
 def missed_by(seen: Observation, card: Card, resumed: Actor) -> Conversation:
@@ -63,7 +54,7 @@ def _sessions(card: Card) -> list[Actor]:
     return sorted(sessions, key=lambda session: str(session) != card["origin"]["actor"])
 
 
-def _of_session(seen: Observation, card: Card | None, session: Actor) -> Conversation:
+def _of_session(seen: Observation, card: Card, session: Actor) -> Conversation:
     """Returns a session's conversation, or a gap if there is one that cannot be had."""
     found = conversation_for(seen, session, card)
     if found is not None:

@@ -193,7 +193,7 @@ def _in_force_lines(subject: _Subject, size: _Size) -> Iterator[str]:
 
 def _before_lines(subject: _Subject, size: _Size) -> Iterator[str]:
     session, card, digest = subject.session, subject.card, subject.digest
-    if digest:
+    if digest and not subject.is_prompt:  # a successor has the requests in the conversation
         yield from story.earlier_lines(digest, size.scale)
     if subject.earlier:
         yield subject.earlier

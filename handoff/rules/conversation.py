@@ -28,7 +28,7 @@ from handoff.rules.digest import NO_RESULT
 from handoff.rules.launching import is_own_prompt
 
 if TYPE_CHECKING:
-    from handoff.formats.digest import Conversation, Entry
+    from handoff.formats.digest import Conversation, Digest, Entry
 
     Kind = Literal["request", "reply", "call", "picture", "goal", "plan", "todos", "summary"]
 
@@ -210,6 +210,24 @@ def for_another_machine(conversation: Conversation, agent: str) -> Conversation:
         elif entry["kind"] != "picture":
             plain["text"], plain["after"] = entry["text"], entry.get("after", "")
         entries.append(plain)
+    return entries
+
+
+def from_digest(digest: Digest, agent: str) -> Conversation:
+    """Returns what a digest has of a conversation, for one that 0.3.0 shared or carried alone."""
+    entries: Conversation = [{"kind": "gap", "agent": agent, "at": 0, "text": ""}]
+
+    def add(kind: Kind, text: str) -> None:
+        if text:
+            entries.append({"kind": kind, "agent": agent, "at": digest["began_at"], "text": text})
+
+    add("summary", digest["summary"])
+    add("plan", digest["plan"])
+    for asked in digest["requests"]:
+        add("reply", asked["after"])
+        add("request", asked["text"])
+    for reply in digest["last_words"] if digest["is_answered"] else ():
+        add("reply", reply)
     return entries
 
 

@@ -53,7 +53,7 @@ def entry_text(entry: Entry) -> str:
         case "gap" if entry.get("count"):
             return f"- … {entry['count']} left out\n"
         case "gap":
-            return f"- … What was said in a session of {agent} is left out: it cannot be read on this machine.\n"
+            return f"- … Some or all of a session of {agent} is left out: it cannot be read on this machine.\n"
         case "picture" if entry["text"]:
             return f"- The person attached the picture {code(entry['text'])}.\n"
         case "picture":

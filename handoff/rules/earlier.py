@@ -18,8 +18,13 @@ _ROOM = 2400  # characters that the sessions share in a brief
 _MAX_SESSIONS = 4
 
 
-def earlier_owners(card: Card, shown: StoppedSession | None, digests: Mapping[str, Digest]) -> str:
-    """`shown` is the session that the brief describes. `digests` has, by actor, the conversations that are at hand."""
+def earlier_owners(
+    card: Card, shown: StoppedSession | None, digests: Mapping[str, Digest], is_prompt: bool = False
+) -> str:
+    """`shown` is the session that the brief describes. `digests` has, by actor, the conversations that are at hand.
+
+    A prompt has those below its brief, so their requests are then not repeated here.
+    """
     by_actor: dict[str, list[Stint]] = {}
     for stint in stints_of(card):
         if not _is_described(stint, shown, digests):
@@ -28,7 +33,11 @@ def earlier_owners(card: Card, shown: StoppedSession | None, digests: Mapping[st
     if (left_out := len(sessions) - _MAX_SESSIONS) > 0:
         sessions = [*sessions[: _MAX_SESSIONS - 1], sessions[-1]]  # the first has the original instructions
     room = _ROOM // max(2, len(sessions))
-    lines = [line for stints in sessions for line in _lines(card, stints, digests.get(stints[0]["actor"]), room)]
+    lines: list[str] = []
+    for stints in sessions:
+        digest = digests.get(stints[0]["actor"])
+        requests = [] if digest and is_prompt else _requests(card, stints, digest, room // 4)
+        lines += _lines(card, stints, requests, room)
     if left_out > 0:
         lines.append(f"- … and {left_out} more sessions; --json has them all.")
     return "".join(f"{line}\n" for line in lines)
@@ -40,7 +49,7 @@ def _is_described(stint: Stint, shown: StoppedSession | None, digests: Mapping[s
     return stint["actor"] in digests or stint["stopped_at"] == shown["stopped_at"]
 
 
-def _lines(card: Card, stints: list[Stint], digest: Digest | None, room: int) -> Iterator[str]:
+def _lines(card: Card, stints: list[Stint], requests: list[str], room: int) -> Iterator[str]:
     last = stints[-1]
     if "work" not in last:
         yield f"- {escape(not_known(last))}"
@@ -51,7 +60,7 @@ def _lines(card: Card, stints: list[Stint], digest: Digest | None, room: int) ->
     runs = [run for run in card.get("changes", ()) if run["actor"] == last["actor"]]
     facts = [
         *_listed("Taken back", map(escape, undone_among(runs)), room // 4),
-        *_listed("Was told, newest first", map(escape, _requests(card, read, digest, room // 4)), room // 2),
+        *_listed("Was told, newest first", map(escape, requests), room // 2),
         *_listed("Files changed", map(code, files_in(read, runs)), room // 3),
         *_listed("Left open", map(escape, work.get("todos", ())), room // 8),
         *_listed("In doubt", (code(cut(call["call"], 160)) for call in local), room // 8),

@@ -20,7 +20,7 @@ from handoff.operations.tasks import files
 from handoff.rules.actors import Actor
 from handoff.rules.budget import fitted
 from handoff.rules.chain import holders
-from handoff.rules.conversation import for_another_machine
+from handoff.rules.conversation import for_another_machine, from_digest
 from handoff.rules.listing import all_sessions, captures_of, party, stop_name
 
 if TYPE_CHECKING:
@@ -51,7 +51,9 @@ def conversation_for(seen: Observation, session: Actor, card: Card | None) -> Co
     if card and "session" in card and party(card["session"]).is_exactly(session):
         stops.append(card["session"])
     copies = [_shared(seen, stop) or _carried(seen, stop, card) for stop in stops[:1]]
-    found = [copy.get("conversation") for copy in copies if copy]
+    found: list[Conversation | None] = [
+        copy.get("conversation") or from_digest(copy["digest"], session.agent) for copy in copies if copy
+    ]
     if card and (latest := _in_capture(seen, captures_of(seen.fleet(), None, card))):
         found.append(latest.get("others", {}).get(str(session)))
     sent = max(filter(None, found), key=lambda conversation: conversation[-1]["at"], default=None)

@@ -55,7 +55,7 @@ def take_and_launch(
     def prepare() -> Start:
         card, taken = handover.take_seen(seen, ref, actor, terms._replace(to=heir, claim=custody.ClaimTerms(run.id)))
         place = launch.Command([], folder, variables)
-        prompt = launch_prompt(taken)._replace(conversation=conversations.of_taken(seen, card))
+        prompt = launch_prompt(taken)._replace(conversation=conversations.of_task(seen, card))
         command = prompts.in_terminal(config, agent_named(heir.agent), run, place, prompt)
         return Start(command, card, taken["warnings"], taken, history=importing.planned(config, run, place, prompt))
 

@@ -81,7 +81,7 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     changed = _changed_since_stop(config, job, option.session, place.folder) if option.session else []
     start = _take(seen, plan, run, place)
     if start.taken and start.card and not session:
-        conversation = conversations.of_taken(seen, start.card)
+        conversation = conversations.of_task(seen, start.card)
         prompt = launch_prompt(start.taken, is_headless)._replace(conversation=conversation)
     else:
         note = start.card.get("note") if start.card else None

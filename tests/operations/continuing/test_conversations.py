@@ -8,6 +8,8 @@ from stand_ins import calls, install, stop_claude
 from support import OTHER, SESSION, claude_record, event, failed, prompt, turn
 
 from handoff import api
+from handoff.operations import briefs
+from handoff.rules.listing import stop_name
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\nthe pixels").decode()
 BELOW = "## The conversation"
@@ -45,7 +47,7 @@ def codex_goes_on(home, shop):
 
 
 def test_a_successor_gets_what_show_prints_and_the_picture_as_a_file(home, shop):
-    shown = conversation(home)
+    shown = api.show(SESSION, full=True, env=home.env)["digest"]
     home.program("codex", "#!python -IS\nimport sys\nprint(open(sys.argv[-1].partition('=')[2], 'rb').read())")
     assert "FIRST-FINDING" in shown and shown in told(home, shop, "--with", "codex")
     assert "the pixels" in home.run("continue", "--with", "codex", cwd=shop).stdout
@@ -58,6 +60,10 @@ def test_a_chain_is_one_conversation_and_the_first_session_gets_the_rest(home, s
     words = ["FIRST-RULE", "FIRST-FINDING", "Person, to codex", "SECOND-RULE", "SECOND-FINDING"]
     assert [whole.count(each) for each in words] == [1] * 5
     assert sorted(words, key=whole.index) == words
+    install(home, "pi")
+    for_a_third = told(home, shop, "--with", "pi")
+    assert api.show(SESSION, full=True, env=home.env)["digest"] in for_a_third
+    assert for_a_third.count("FIRST-RULE") == 1
     home.set_time(121)
     home.run("continue", cwd=shop)
     [call] = calls(home)
@@ -77,6 +83,21 @@ def test_the_budget_can_be_set(home, shop):
     home.configure("conversation_budget: 10000")
     shown = conversation(home)
     assert (len(shown) < 10_000, "Finding 0." in shown, "Finding 99." in shown) == (True, False, True)
+
+
+def test_a_digest_that_was_shared_alone_gives_its_requests(home, shop, machine, bare, monkeypatch):
+    def as_released(seen, session, card, digest):
+        return json.dumps({"stop": stop_name(session), "digest": digest})
+
+    monkeypatch.setattr(briefs, "packed", as_released)
+    home.configure("share: conversation")
+    home.join(bare)
+    api.refresh(env=home.env)
+    home.sync()
+    desktop = machine("desktop")
+    desktop.join(bare)
+    there = conversation(desktop)
+    assert all(words in there for words in ("is left out", "Add coupons", "FIRST-RULE", "FIRST-FINDING"))
 
 
 def test_carry_sends_the_whole_chain_and_no_picture(home, shop, machine, bare):
