@@ -36,7 +36,7 @@ def with_named(seen: Observation, ref: str) -> Observation:
         seen.config.require_included(*about.folders)
     if not known_outline(scan, session.session, file):
         read_outline(seen.config, scan, session.session, file)
-    last_step = Failure(NOT_STOPPED, min(_active_at(file), seen.config.now))
+    last_step = Failure(NOT_STOPPED, min(_active_at(file) or file.modified, seen.config.now))
     return seen._replace(unstopped=seen.local.describe(scan, Stop(session.session, last_step, about, file.path)))
 
 
@@ -63,7 +63,7 @@ def latest_here(seen: Observation) -> str | None:
     here = os.getcwd()
     seen.config.require_included(here)
     scans = [scan for own in seen.local.scans.values() for scan in own]
-    sessions = [(scan, id, file) for scan in scans for id, file in scan.files.items()]
+    sessions = [(scan, id, file) for scan in scans for id, file in scan.files.items() if _active_at(file)]
     for scan, id, file in sorted(sessions, key=lambda each: _active_at(each[2]), reverse=True):
         if file.folder and not files.is_same_checkout(file.folder, here):
             continue
@@ -86,9 +86,9 @@ def require_between_turns(seen: Observation, card: Card, taker: Actor) -> None:
 
 
 def _active_at(file: File) -> float:
-    """Returns the time of its last step. Clients also write to a session that is only opened or renamed."""
+    """Returns the time of its last step, or 0. Clients also write to a session that is only opened or renamed."""
     stopped_at = Failure(*file.known["stop"]).at if "stop" in file.known else 0
-    return max(file.last_reply, stopped_at) or file.modified
+    return max(file.last_reply, stopped_at)
 
 
 def _full_name(session: Actor) -> str:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from stand_ins import PROMPT, calls, codex_session, install, started
-from support import OTHER, SESSION, answer, prompt, refusal, reply, tool_call, turn
+from support import OTHER, SESSION, answer, event, prompt, refusal, reply, tool_call, turn
 
 from handoff import api
 
@@ -76,6 +76,11 @@ def test_in_mid_turn_only_force_or_the_session_itself_passes_it_on(home, shop, a
     assert refusal(api.take, SESSION, actor="human", env=home.env) == "TASK_OWNED"
     assert started(home) == api.task_list(env=home.env)["tasks"] == []
     assert api.take(SESSION, actor=actor, to="codex", force=force, env=home.env)["owner"] == "codex"
+
+
+def test_a_newer_session_in_which_nothing_was_said_is_not_the_latest(home, shop):
+    home.codex(event("thread_name_updated", -1), id=OTHER, modified=0, meta={"cwd": str(shop)})
+    assert go(home, shop, "--latest", "--dry-run")["ref"] == SESSION
 
 
 def test_an_excluded_folder_is_refused(home, shop):
