@@ -195,6 +195,8 @@ def _decided(seen: Observation, plan: Plan, start: Start | None) -> Decided:
     command = start.command
     continuation.update({"command": command.words, "cwd": command.folder, "env": command.env, "told": command.told})
     continuation["warnings"] += start.warnings
+    if start.history and continuation["agent"] == plan.job.owner.agent:
+        continuation["reason"] += " It goes on in a copy of the conversation, slimmed and redacted."
     restored = start.taken.get("restored") if start.taken else None
     return Decided(continuation, plan.job.title, starting.option_of(plan).needs_consent, restored)
 
@@ -212,7 +214,7 @@ def _carry_out(
         announce(_decided(seen, plan, start))
 
     with nullcontext() if run.in_terminal else running.checkout_held(config, run.checkout):
-        ended = running.carry_out(config, run, prepare, before_start, terminal.agent_output)
+        ended = running.carry_out(config, run, prepare, before_start, terminal.agent_output, warn=terminal.warn)
     return endings.reported(config, ended)
 
 

@@ -63,7 +63,8 @@ def take_and_launch(
         assert start.taken
         announce({**start.taken, "warnings": start.warnings})
 
-    return endings.reported(config, running.carry_out(config, run, prepare, before_start, terminal.agent_output))
+    ended = running.carry_out(config, run, prepare, before_start, terminal.agent_output, warn=terminal.warn)
+    return endings.reported(config, ended)
 
 
 def resume_and_run(config: Config, ref: str, terminal: Terminal, announce: Callable[[Resumable], None]) -> Ending:

@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
@@ -25,10 +25,11 @@ from handoff.operations.continuing import clients, deciding, endings, importing
 from handoff.operations.continuing.clients import Client
 from handoff.operations.continuing.starting import Start
 from handoff.operations.journal import guard, recording
-from handoff.operations.scan.observation import Observation
-from handoff.operations.scan.presence import working_in
+from handoff.operations.scan.observation import Observation, look
+from handoff.operations.scan.presence import signs, working_in
 from handoff.operations.scan.refresh import observe
 from handoff.rules.actors import Actor
+from handoff.rules.custody import owner_of
 from handoff.rules.fleet import revoked
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ _NAP = 0.2
 _LOOK_EVERY = 3
 _PUBLISH_EVERY = 60
 _HANGUP = getattr(signal, "SIGHUP", None)
+_SIGNALLED = 128  # a program that a signal ends exits with more than this
 _UNRECORDED = "RECORD_INCOMPLETE"
 
 
@@ -88,6 +90,7 @@ def carry_out(
     announce: Callable[[Start], None] = lambda start: None,
     stdout: TextIO | None = None,
     approved: str = "",
+    warn: Callable[[Sequence[str]], None] = lambda warnings: None,
 ) -> Run:
     """Returns the run once it has ended. For a headless one the caller holds the checkout's lock.
 
@@ -110,6 +113,7 @@ def carry_out(
                 run, start = _recorded(config, run, start, approved, watched)
                 if not run.in_terminal:
                     guard.begin(config, run)
+                as_text = start
                 run, start = _with_history(config, run, start)
                 announce(start)
                 sys.stdout.flush()
@@ -121,6 +125,13 @@ def carry_out(
                 endings.end(config, _never_started(run, error))
                 raise
             run = _look_after(config, run, client, signals)
+            if start.history and not signals.received and _has_refused(config, run):
+                warning = (
+                    f"{run.agent} did not start on the imported history, so it gets it as text: {run.detail}."
+                )
+                warn([warning])
+                run = run._replace(state="starting", detail="", warnings=[*run.warnings, warning])
+                run = _started_again(config, run, as_text, stdout, signals)
         return endings.end(config, run)
 
 
@@ -171,7 +182,30 @@ def _with_history(config: Config, run: Run, start: Start) -> tuple[Run, Start]:
         warning = f"{run.agent} did not import the conversation, so it gets it as text: {error}."
     if not run.in_terminal:
         run = run._replace(warnings=[*run.warnings, warning])
-    return run, start._replace(warnings=[*start.warnings, warning])
+    return run, start._replace(warnings=[*start.warnings, warning], history=None)
+
+
+def _has_refused(config: Config, run: Run) -> bool:
+    """Returns whether the client failed before any reply or limit, so that a second start can repeat nothing."""
+    if run.state != "failed" or not 0 < (run.status or 0) < _SIGNALLED or runs.cancellation(config, run):
+        return False
+    try:
+        seen = look(config.later())
+    except HandoffError:
+        return False
+    card = endings.card_of_run(seen, run)
+    if not card or not runs.holds(run, card) or owner_of(card).session:
+        return False
+    is_unread = any(scan.blind_until >= run.began for scan in seen.local.scans.get(run.agent, ()))
+    return not is_unread and not any(signs(seen.local, [card]))
+
+
+def _started_again(config: Config, run: Run, start: Start, stdout: TextIO | None, signals: Signals) -> Run:
+    try:
+        client = clients.start(config, runs.save_if_possible(config, run), start, stdout)
+    except (HandoffError, OSError) as error:
+        return run._replace(state="failed", detail=str(error))
+    return _look_after(config, run, client, signals)
 
 
 def _never_started(run: Run, error: BaseException) -> Run:

@@ -3,8 +3,10 @@
 import json
 
 import pytest
-from stand_ins import install, stop_claude
-from support import OTHER, SESSION, answer, turn
+from stand_ins import PROMPT, calls, install, stop_claude
+from support import OTHER, SESSION, answer, prompt, reply, turn
+
+THIRD = "33333333-3333-4333-8333-333333333333"
 
 
 @pytest.fixture
@@ -38,3 +40,27 @@ def test_on_the_other_machine_it_comes_first_once_it_is_free_and_has_the_convers
     home.run("carry", SESSION, cwd=shop)
     desktop.sync()
     assert [chosen(0), chosen(121), chosen(121, "--with", "codex")] == ["codex", "claude-code", "codex"]
+
+
+@pytest.fixture
+def work(home, shop):
+    home.claude(prompt(), reply(), id=THIRD, root="work")
+    home.configure("agents: {claude-code: {roots: [{path: ~/work, account: work}]}}")
+    return "--with", "claude-code@work"
+
+
+@pytest.mark.parametrize("options", [[], ["--headless"]])
+def test_a_client_that_refuses_the_copy_is_started_again_with_the_text(home, shop, work, options):
+    install(home, "claude", version="2.1.358", first='if "--fork-session" in sys.argv: sys.exit("Not your account")')
+    done = home.run("continue", *work, *options, cwd=shop)
+    assert "a copy of the conversation" in done.stdout and "so it gets it as text" in done.stderr
+    [call] = calls(home)
+    assert "## The conversation" in call["told"] and call["env"]["CLAUDE_CONFIG_DIR"] == str(home.path / "work")
+
+
+def test_a_client_that_fails_after_a_reply_is_not_started_again(home, shop, work):
+    session = {home.path / f"work/projects/shop/{OTHER}.jsonl": [prompt(PROMPT, 0, cwd=str(shop)), reply(0)]}
+    install(home, "claude", session, status=1, version="2.1.358")
+    go(home, shop, *work, status=3)
+    [call] = calls(home)
+    assert "--fork-session" in call["args"]
