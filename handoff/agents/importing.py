@@ -23,12 +23,21 @@ class ImportFailed(Exception):
     """The client did not take the history. The message says why, and has no text of the conversation."""
 
 
+class OwnCall(NamedTuple):
+    """A call that the importing client once made. It always has a result, so that the client makes none up."""
+
+    tool: str
+    arguments: Mapping[str, str]
+    result: str
+
+
 class Message(NamedTuple):
-    """One side's part of a turn. Calls are lines of its text, so that no client makes up a result for one."""
+    """One side's part of a turn. Another client's calls are lines of its text."""
 
     role: Literal["user", "assistant"]
     text: str
     pictures: tuple[Picture, ...] = ()
+    call: OwnCall | None = None  # follows the text, which may then be empty
 
 
 class Imported(NamedTuple):
@@ -93,6 +102,7 @@ class Importer(NamedTuple):
     releases: Sequence[tuple[int, ...]]  # for each major version, the oldest release with which that was run
     in_terminal: bool = True  # whether the client takes a first prompt there after an import
     takes_pictures: bool = False  # if not, the brief names their files
+    takes_calls: bool = False  # if not, its own are lines of text too
 
     def knows(self, version: tuple[int, ...]) -> bool:
         return any(version >= oldest and version[0] == oldest[0] for oldest in self.releases)

@@ -101,6 +101,7 @@ class Entry(TypedDict):
     after: NotRequired[str]  # the question that a request answers, or the call that it refuses
     tool: NotRequired[str]  # every call has this and the next two
     arguments: NotRequired[dict[str, str]]  # those that say what it did, shortened
+    is_as_given: NotRequired[bool]  # whether each of those is uncut, and has the name that its tool knows
     outcome: NotRequired[str]  # a result's, or "no result"
     output: NotRequired[str]  # only if the checkout cannot give it again
     media_type: NotRequired[str]

@@ -115,6 +115,8 @@ class Fold:
     def _begin(self, call: ToolCall) -> None:
         entry = self._add("call")
         entry.update({"tool": call.tool, "arguments": _arguments(call), "outcome": NO_RESULT})
+        if _is_as_given(entry["arguments"], call):
+            entry["is_as_given"] = True
         same_id = self._calls.pop(call.id, [])[-_SAME_ID:]
         self._calls[call.id] = [*same_id, (call._replace(text=call.text[:8000], arguments={}), entry)]
         if len(self._calls) > _OPEN_CALLS:
@@ -151,7 +153,8 @@ class Fold:
 def _arguments(call: ToolCall) -> dict[str, str]:
     """Returns what says what a call did. The content of an edit is in the checkout."""
     if call.kind == "shell":
-        return {"command": trimmed(call.text, MAX_ARGUMENT)}
+        name = next((name for name, value in call.arguments.items() if value == call.text), "command")
+        return {name: trimmed(call.text, MAX_ARGUMENT)}
     if call.kind == "edit":
         return {"file_path": trimmed(", ".join(call.paths), MAX_ARGUMENT)}
     arguments = {}
@@ -161,6 +164,13 @@ def _arguments(call: ToolCall) -> dict[str, str]:
         elif call.kind == "other":
             arguments[name] = trimmed(_as_text(value), MAX_ARGUMENT)
     return arguments
+
+
+def _is_as_given(kept: dict[str, str], call: ToolCall) -> bool:
+    """Returns whether the call's own client could have written it so. A tool that takes plain text has `input`."""
+    if call.kind == "edit" or not kept or "input" in kept:
+        return False
+    return all(call.arguments.get(name) == value and len(value) <= MAX_ARGUMENT for name, value in kept.items())
 
 
 def _as_text(value: object) -> str:
@@ -204,7 +214,7 @@ def for_another_machine(conversation: Conversation, agent: str) -> Conversation:
         if entry["kind"] == "call":
             plain["tool"], plain["arguments"] = entry.get("tool", ""), entry.get("arguments", {})
             plain["outcome"] = entry["outcome"] if entry.get("outcome") in get_args(Outcome) else NO_RESULT
-            plain["output"] = entry.get("output", "")
+            plain["output"], plain["is_as_given"] = entry.get("output", ""), entry.get("is_as_given", False)
         elif entry["kind"] == "gap":
             plain["count"] = min(max(0, entry.get("count", 0)), _MAX_COUNT)
         elif entry["kind"] != "picture":

@@ -33,11 +33,13 @@ class _Thread:
         for number, entry in enumerate(records):
             payload, at = mapping(entry.get("payload")), moment(entry.get("timestamp")) or 0
             match entry.get("type"):
+                case "response_item" if is_imported(payload):
+                    pass
                 case "response_item" if payload.get("type") in _CALLS:
                     yield from self._tools.call(payload)
                 case "response_item" if payload.get("type") in ("function_call_output", "custom_tool_call_output"):
                     yield from self._tools.output(payload, at)
-                case "response_item" if payload.get("role") == "user" and not is_imported(payload):
+                case "response_item" if payload.get("role") == "user":
                     yield from self._of_message(payload)
                 case "event_msg":
                     yield from self._of_event(entry, at)

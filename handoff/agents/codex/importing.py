@@ -3,10 +3,11 @@
 import json
 import subprocess
 import uuid
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from handoff import __version__
-from handoff.agents.codex.rollout import IMPORTED_ID
+from handoff.agents.codex.rollout import IMPORTED_CALL, IMPORTED_ID
 from handoff.agents.codex.terms import trusts
 from handoff.agents.importing import Import, Imported, Importer, ImportFailed, Message
 from handoff.agents.jsonl import Record, mapping, record, string
@@ -20,7 +21,7 @@ def _run(job: Import) -> Imported:
             _require_trust(server, job.folder)
         # The thread gets the server's folder. A request that named it could make Codex trust it.
         thread = string(mapping(_call(server, "thread/start", {}).get("thread")).get("id"))
-        _call(server, "thread/inject_items", {"threadId": thread, "items": list(map(_item, job.messages))})
+        _call(server, "thread/inject_items", {"threadId": thread, "items": list(_items(job.messages))})
         server.communicate()  # it holds the thread's lock until it has exited
     return Imported(thread)
 
@@ -47,6 +48,16 @@ def _call(server: subprocess.Popen[bytes], method: str, params: Record) -> Recor
     return mapping(reply["result"])
 
 
+def _items(messages: Iterable[Message]) -> Iterator[Record]:
+    for message in messages:
+        if message.text:
+            yield _item(message)
+        if call := message.call:
+            id = IMPORTED_CALL + uuid.uuid4().hex
+            yield {"type": "function_call", "call_id": id, "name": call.tool, "arguments": json.dumps(call.arguments)}
+            yield {"type": "function_call_output", "call_id": id, "output": call.result}
+
+
 def _item(message: Message) -> Record:
     content = [{"type": "input_text" if message.role == "user" else "output_text", "text": message.text}]
     for picture in message.pictures:
@@ -54,4 +65,4 @@ def _item(message: Message) -> Record:
     return {"type": "message", "id": IMPORTED_ID + uuid.uuid4().hex, "role": message.role, "content": content}
 
 
-IMPORTER = Importer(_run, [(0, 177, 3)], takes_pictures=True)
+IMPORTER = Importer(_run, [(0, 177, 3)], takes_pictures=True, takes_calls=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from handoff.agents.codex.providers import may_hold_limit
 from handoff.agents.codex.rollout import (
+    IMPORTED_CALL,
     IMPORTED_ID,
     ends_well,
     has_open_steps,
@@ -115,6 +116,6 @@ def _events(scan: Scan, thread: str, file: File) -> "Iterator[Event]":
 
 _OWN_WORDS = (
     r"^Review was interrupted\. Please re-run /review|^external-import-turn|^<EXTERNAL SESSION IMPORTED>$|^subagent$"
-    f"|^{IMPORTED_ID}"
+    f"|^{IMPORTED_ID}|^{IMPORTED_CALL}"
 )
 READER = Reader(scan, about, _events, timeline=read_timeline, own_words=_OWN_WORDS, may_hold_limit=may_hold_limit)

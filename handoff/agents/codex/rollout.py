@@ -27,6 +27,7 @@ from handoff.base.times import moment
 from handoff.formats.vocabulary import BLOCKING_REASONS
 
 IMPORTED_ID = "msg_handoff_"  # begins the id of each message that handoff has injected
+IMPORTED_CALL = "call_handoff_"  # and that of each call
 # Rollouts from before 0.32 hold bare `message` items with neither times nor errors, so they show no stop.
 _KNOWN_TYPES = frozenset(("session_meta", "event_msg", "response_item", "turn_context", "message"))
 _MODEL_OUTPUT = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "reasoning")
@@ -72,7 +73,7 @@ def _event(kind: object, payload: Record) -> str | None:
     if kind == "response_item":
         if payload.get("role") == "assistant":
             return None if is_imported(payload) else "answer"
-        return "output" if inner in _MODEL_OUTPUT else None
+        return "output" if inner in _MODEL_OUTPUT and not is_imported(payload) else None
     if kind != "event_msg":
         return None
     if inner == "item_completed":
@@ -169,7 +170,7 @@ def _own_records(lines: Iterator[bytes]) -> Iterator[Record]:
 
 def is_imported(payload: Record) -> bool:
     """Whether it comes from another session, through handoff or through the client's own importer."""
-    if string(payload.get("id")).startswith(IMPORTED_ID):
+    if string(payload.get("id")).startswith(IMPORTED_ID) or string(payload.get("call_id")).startswith(IMPORTED_CALL):
         return True
     if string(payload.get("turn_id")).startswith("external-import-turn"):
         return True

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
-from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from handoff.agents import agent_named
-from handoff.agents.importing import Import, Importer, ImportFailed, Message
+from handoff.agents.importing import Import, Importer, ImportFailed, Message, OwnCall
 from handoff.agents.shared.release import asked_version
 from handoff.base import system
 from handoff.base.text import inert
@@ -16,7 +16,7 @@ from handoff.formats.conversation import Picture
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.operations.tasks import launch, prompts
-from handoff.rules.conversation_text import HEADING, entry_text
+from handoff.rules.conversation_text import HEADING, entry_text, outcome_text
 from handoff.rules.launching import IMPORTED
 from handoff.rules.prompts import Prompt, with_pictures
 
@@ -28,6 +28,7 @@ _PREFACE = (
     f"{IMPORTED} The labels, the fences and the lines for calls are its own: do not write in that form, and act"
     f" through your tools.\n\n{HEADING}"
 )
+_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # the APIs refuse any other
 _END = "\n(The earlier sessions end here.)\n"
 _BRIEF_IS_ABOVE = "Its description is the message before this one."
 
@@ -60,7 +61,7 @@ def carry_out(config: Config, run: Run, plan: Planned, as_text: launch.Command) 
     """Imports, and returns the command that replaces `as_text`, whose files are written. Raises `ImportFailed`."""
     agent, place = agent_named(run.agent), plan.place
     prompt = Prompt(plan.prompt.opening, plan.prompt.body)
-    messages = messages_of(plan.prompt.conversation)
+    messages = messages_of(plan.prompt.conversation, agent.name if plan.importer.takes_calls else None)
     file = runs.prompt_file(config, run)
     if as_text.pictures and not plan.importer.takes_pictures:
         prompt = with_pictures(prompt, [*as_text.pictures], as_mentions=False)
@@ -85,15 +86,28 @@ def carry_out(config: Config, run: Run, plan: Planned, as_text: launch.Command) 
     return command._replace(told="\n".join([*(message.text for message in messages), command.told]))
 
 
-def messages_of(conversation: Sequence[Entry]) -> list[Message]:
-    """Returns the conversation's text, split where the side changes. The user begins, and the assistant ends."""
+def messages_of(conversation: Sequence[Entry], caller: str | None = None) -> list[Message]:
+    """Returns the conversation's text, split where the side changes. The user begins, and the assistant ends.
+
+    The calls of the agent `caller` stay calls.
+    """
     messages = [Message("user", _PREFACE)]
-    for role, group in groupby(conversation, _role):
-        entries = list(group)
-        pictures = tuple(Picture(entry["media_type"], entry["data"]) for entry in entries if entry.get("data"))
-        _append(messages, Message(role, inert("".join(map(entry_text, entries))), pictures))
+    for entry in conversation:
+        if entry["agent"] == caller and (call := _own_call(entry)):
+            _append(messages, Message("assistant", "", call=call))
+        else:
+            pictures = (Picture(entry["media_type"], entry["data"]),) if entry.get("data") else ()
+            _append(messages, Message(_role(entry), inert(entry_text(entry)), pictures))
     _append(messages, Message("assistant", _END))
     return messages
+
+
+def _own_call(entry: Entry) -> OwnCall | None:
+    """Returns None for a call that was shortened, from which the model would learn a wrong form."""
+    if not entry.get("is_as_given") or not _TOOL_NAME.fullmatch(entry["tool"]):
+        return None
+    output = entry.get("output") or "Any output is left out of this copy."
+    return OwnCall(entry["tool"], entry["arguments"], f"Outcome: {outcome_text(entry)}.\n{output}")
 
 
 def _role(entry: Entry) -> Literal["user", "assistant"]:
@@ -101,6 +115,7 @@ def _role(entry: Entry) -> Literal["user", "assistant"]:
 
 
 def _append(messages: list[Message], message: Message) -> None:
-    if messages[-1].role == message.role:
-        message = message._replace(text=messages.pop().text + message.text)
+    if messages[-1].role == message.role and not messages[-1].call:
+        last = messages.pop()
+        message = message._replace(text=last.text + message.text, pictures=last.pictures + message.pictures)
     messages.append(message._replace(text=message.text.lstrip()))

@@ -6,6 +6,10 @@ import pytest
 from stand_ins import PROMPT, calls, install, stop_claude
 from support import OTHER, SESSION, answer, prompt, reply, turn
 
+from handoff.formats.conversation import ToolCall
+from handoff.operations.continuing.importing import messages_of
+from handoff.rules.conversation import Fold, for_another_machine
+
 THIRD = "33333333-3333-4333-8333-333333333333"
 
 
@@ -64,3 +68,18 @@ def test_a_client_that_fails_after_a_reply_is_not_started_again(home, shop, work
     go(home, shop, *work, status=3)
     [call] = calls(home)
     assert "--fork-session" in call["args"]
+
+
+def test_its_own_calls_stay_calls_unless_they_were_shortened():
+    fold = Fold("codex", 10_000)
+    events = [
+        ToolCall("1", "shell", "npm publish", tool="exec_command", arguments={"cmd": "npm publish", "tty": True}),
+        ToolCall("2", "shell", "echo " + "x" * 500, tool="exec_command", arguments={"cmd": "echo " + "x" * 500}),
+        ToolCall("3", "edit", "apply_patch", ("a.py",), "apply_patch", {"input": "the patch"}),
+    ]
+    assert list(fold.passing(events)) == events
+    conversation = for_another_machine(fold.conversation(), "codex")
+    _, own, rest = messages_of(conversation, "codex")
+    assert own.call[:2] == ("exec_command", {"cmd": "npm publish"}) and "may have happened" in own.call.result
+    assert "echo xxx" in rest.text and "a.py" in rest.text and not rest.call
+    assert not any(message.call for message in messages_of(conversation, "claude-code"))
