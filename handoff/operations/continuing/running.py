@@ -126,9 +126,7 @@ def carry_out(
                 raise
             run = _look_after(config, run, client, signals)
             if start.history and not signals.received and _has_refused(config, run):
-                warning = (
-                    f"{run.agent} did not start on the imported history, so it gets it as text: {run.detail}."
-                )
+                warning = f"{run.agent} did not start on the imported history, so it gets it as text: {run.detail}."
                 warn([warning])
                 run = run._replace(state="starting", detail="", warnings=[*run.warnings, warning])
                 run = _started_again(config, run, as_text, stdout, signals)
