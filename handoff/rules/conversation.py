@@ -113,6 +113,8 @@ class Fold:
             self._pictures.popleft().update({"text": "", "data": ""})
 
     def _begin(self, call: ToolCall) -> None:
+        if call.kind == "other" and "cmd" in call.arguments and not call.text.startswith(call.tool):
+            call = call._replace(kind="shell", text=str(call.arguments["cmd"]))  # a command whose exit is not known
         entry = self._add("call")
         entry.update({"tool": call.tool, "arguments": _arguments(call), "outcome": NO_RESULT})
         if _is_as_given(entry["arguments"], call):
@@ -161,7 +163,7 @@ def _arguments(call: ToolCall) -> dict[str, str]:
     for name, value in islice(call.arguments.items(), _MAX_ARGUMENTS):
         if isinstance(value, str):
             arguments[name] = trimmed(value, MAX_ARGUMENT)
-        elif call.kind == "other":
+        elif _is_fetched(call):
             arguments[name] = trimmed(_as_text(value), MAX_ARGUMENT)
     return arguments
 

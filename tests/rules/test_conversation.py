@@ -40,6 +40,9 @@ def test_it_has_every_message_and_only_the_results_that_the_checkout_cannot_give
             *call("3", "harmless", "WebFetch", "the page's text", url="https://example.com"),
             *call("4", "shell", "Bash", "an old failure", "failed", command="pytest a"),
             *call("5", "shell", "Bash", "the last failure", "failed", command="pytest b"),
+            ToolCall("7", "other", "exec cat cart.py", (), "exec_command", {"cmd": "cat cart.py"}),
+            ToolResult("7", "ok", "the file's text"),
+            *call("8", "harmless", "fetch_web_content", "", requests=[{"url": "https://example.org"}]),
             Request("Postgres", about="Which database?"),
             Reply(f"I found \x1b[31m{TOKEN} there."),
             *(Goal("green tests"), Plan("A plan"), Summary("A summary"), Todos(("docs",), ("code",))),
@@ -47,7 +50,14 @@ def test_it_has_every_message_and_only_the_results_that_the_checkout_cannot_give
         ]
     )
     kept = ["````\nFix it.\n\n```\n# not a heading\n```\n````", "`Read cart.py`: ok", "issue=SHOP-12", "ticket's text"]
-    kept += ["page's text", "the last failure", "`Which database?`", "I found [redacted] there.", "green tests"]
+    kept += [
+        "example.org",
+        "page's text",
+        "the last failure",
+        "`Which database?`",
+        "I found [redacted] there.",
+        "green tests",
+    ]
     kept += ["A plan", "A summary", "[x] code\n[ ] docs", "`Bash npm publish`: no result, so it may have happened"]
     assert [words for words in kept if words not in text] == []
     assert [words for words in ("older brief", "file's text", "old failure", "hunter2") if words in text] == []

@@ -2,6 +2,7 @@
 
 import html
 import json
+from types import SimpleNamespace
 
 import pytest
 from stand_ins import calls, install, stop_claude
@@ -12,6 +13,7 @@ from handoff.agents import agent_named, all_agents
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.operations.tasks import launch
+from handoff.operations.tasks.prompts import by_hand
 from handoff.rules.prompts import Prompt, defused, in_parts
 
 
@@ -90,6 +92,13 @@ def test_no_mention_is_left_for_a_client_to_expand(name):
 def test_codex_is_given_no_name_of_a_skill():
     body = defused(Prompt("Go on.", "Run $deploy for me@example.com"), agent_named("codex").mention_pattern).body
     assert body.endswith("Run &#36;deploy for me@example.com")
+
+
+def test_a_conversation_that_the_person_would_have_to_pass_on_is_in_a_file(home):
+    said = [{"kind": "reply", "agent": "codex", "at": 0, "text": "I priced the walruses"}]
+    run, place = SimpleNamespace(task="t", number=1), launch.Command(["gemini"], "", {})
+    line, command = by_hand(Config(home.env), agent_named("gemini"), run, place, Prompt("Go on.", "A note", said))
+    assert ("walruses" in line, command.file.path in line, "walruses" in command.file.text) == (False, True, True)
 
 
 def test_a_long_text_is_split_into_parts_that_a_client_attaches_whole():
