@@ -39,6 +39,8 @@ def explain(config: Config, ref: str, case: str | None = None) -> Explanation:
     explanation = _as_listed(fleet, name, entry)
     if local and local.about and any(map(config.excludes, local.about.folders)):
         explanation["rule"] = "its folder is under `exclude` in config.yaml"
+    elif local and seen.local.forgotten and seen.local.forgotten.has_session(name.agent, name.host, name.id):
+        explanation["rule"] = "it was forgotten with `handoff forget`"
     elif local:
         _add_evidence(explanation, config, local, is_a_stop=bool(entry))
     if case is not None:

@@ -147,3 +147,10 @@ def test_a_forgotten_text_is_in_no_brief(home):
     shown, taken = api.show(SESSION, full=True, env=home.env), api.take(SESSION, actor="human", env=home.env)
     for text in shown["brief"], shown["digest"], taken["brief"]:
         assert "Deploy forgotten-" in text and TEXT.lower() not in text.lower()
+
+
+def test_explain_says_that_a_session_was_forgotten(home, stop):
+    home.listing()
+    api.forget(SESSION, env=home.env)
+    explained = api.explain(SESSION, env=home.env)
+    assert (explained["rule"], explained["notes"]) == ("it was forgotten with `handoff forget`", [])
