@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import OTHER, SESSION, failed, limit, prompt, reply, turn
 from systems import posix_only
 
-from handoff.agents.jsonl import Transcript
+from handoff.agents.jsonl import LOOK_BACK, Transcript
 from handoff.agents.scan import Scan, Scope
 from handoff.agents.table import Table
 from handoff.home.places import Places
@@ -33,7 +33,7 @@ def test_the_middle_of_a_transcript_is_never_read(home, monkeypatch):
         Transcript, "read", lambda self, start, length: lengths.append(length) or read(self, start, length)
     )
     assert [s["title"] for s in home.sessions()] == ["Add coupons"]
-    assert 0 < sum(lengths) < 3_000_000
+    assert 0 < sum(lengths) < LOOK_BACK + 3_000_000
     lengths.clear()
     assert len(home.sessions()) == 1
     assert lengths == []
