@@ -51,7 +51,7 @@ def test_headless_the_history_is_imported_and_the_brief_is_the_first_prompt(home
     [call], [(_, asked), (role, done)] = calls(home), injected(home)
     assert RULE in asked and role == "assistant" and "npm publish`: no result, so it may have happened" in done
     assert call["args"][-3:] == ["resume", "new-thread", "-"] and "--sandbox" in call["args"]
-    assert "Add coupons" in call["input"] and RULE not in call["input"]
+    assert "## Verify before repeating" in call["input"] and RULE not in call["input"]
 
 
 def test_in_a_terminal_the_brief_is_imported_too_and_is_in_no_argument(home, shop):
@@ -59,7 +59,7 @@ def test_in_a_terminal_the_brief_is_imported_too_and_is_in_no_argument(home, sho
     home.run("continue", "--with", "codex", cwd=shop)
     [call], (role, brief) = calls(home), injected(home)[-1]
     assert call["args"][:2] == ["resume", "new-thread"] and "coupons" not in str(call["args"])
-    assert role == "user" and "Add coupons" in brief and RULE not in brief
+    assert role == "user" and "## Verify before repeating" in brief and RULE not in brief
     assert not list(home.handoff.glob("runs/*/*.prompt"))
 
 
