@@ -57,7 +57,7 @@ class Import(NamedTuple):
     env: Mapping[str, str]  # all that the session will have
     version: tuple[int, ...]  # the client's
     in_terminal: bool
-    options: Sequence[str] = ()  # those of a headless run
+    options: Sequence[str] = ()  # those with which the session will be started
 
     def write(self, name: str, records: Iterable[Record]) -> str:
         """Writes a private file with a line of JSON for each record, and returns its path."""

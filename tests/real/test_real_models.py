@@ -1,6 +1,7 @@
 """`continue --model` with each real client, in a resumed session and in a new one. Run with tests/real/run."""
 
 import json
+import re
 
 import pytest
 from clients import setup_of, wait_until
@@ -88,3 +89,18 @@ def test_a_new_session_opens_in_a_terminal_with_that_model(clients, home, client
     finally:
         if not clients.api.requests:
             print(clients.tmux("capture-pane", "-p"))
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini", "copilot", "opencode", "opencode2"])
+def test_imported_history_goes_only_to_that_model(clients, home, client):
+    use(clients, client)
+    home.claude(prompt(cwd=str(clients.project)), reply(cwd=str(clients.project)))
+    model = "gpt-5.5" if client == "codex" else OTHER_MODELS[client]  # it compacts only between models that it knows
+    if client == "codex":
+        config = home.path / ".codex/config.toml"
+        config.write_text(re.sub(r"(?m)^model = .*", "", config.read_text()))
+    clients.api.play(REPLY)
+    options = "--latest", "--with", setup_of(client).AGENT, "--model", model, "--headless"
+    home.run("continue", *options, cwd=clients.project, program=[HANDOFF])
+    assert model.removeprefix("mock/") in model_asked(clients)
+    assert "handoff brought" in clients.api.requests[0]

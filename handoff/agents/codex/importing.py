@@ -13,6 +13,8 @@ from handoff.agents.importing import Import, Imported, Importer, ImportFailed, M
 from handoff.agents.jsonl import Record, mapping, record, string
 from handoff.agents.terms import project_folders
 
+_OTHER_MODELS = frozenset(("-p", "--profile", "--oss", "--local-provider"))  # these choose a model too
+
 
 def _run(job: Import) -> Imported:
     with job.process("codex", "app-server", *_overrides(job)) as server:
@@ -33,9 +35,17 @@ def _require_trust(server: subprocess.Popen[bytes], folder: str) -> None:
 
 
 def _overrides(job: Import) -> list[str]:
-    """Returns the run's settings for the server, which would otherwise start the MCP servers that they switch off."""
-    values = [value for flag, value in pairwise(job.options) if flag in ("-c", "--config")]
-    return [word for value in values for word in ("-c", value)]
+    """Returns the run's settings and its model as options of the server.
+
+    It would otherwise start the MCP servers that they switch off. A thread that begins with another model than the
+    run's is first sent to that one, to be compacted (seen in 0.177.4).
+    """
+    words = [part for word in job.options for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    if not _OTHER_MODELS.isdisjoint(words):
+        raise ImportFailed("its app server takes no profile and no local provider")
+    settings = [value for flag, value in pairwise(words) if flag in ("-c", "--config")]
+    settings += [f"model={json.dumps(value)}" for flag, value in pairwise(words) if flag in ("-m", "--model")]
+    return [word for setting in settings for word in ("-c", setting)]
 
 
 def _call(server: subprocess.Popen[bytes], method: str, params: Record) -> Record:

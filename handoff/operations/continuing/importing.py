@@ -72,7 +72,8 @@ def carry_out(config: Config, run: Run, plan: Planned, as_text: launch.Command) 
         prompt = Prompt(f"{prompt.opening} {_BRIEF_IS_ABOVE}")
     env = launch.environment(config, place)
     private = os.path.dirname(file)
-    job = Import(messages, config.clock(), place.folder, private, env, plan.version, run.in_terminal, plan.options)
+    options = plan.place.options if run.in_terminal else plan.options
+    job = Import(messages, config.clock(), place.folder, private, env, plan.version, run.in_terminal, options)
     try:
         imported = plan.importer.run(job)
     except OSError as error:

@@ -18,6 +18,7 @@ RULE = "Person, to claude-code:\n```\nNever round a price"
 # An app server that notes the requests, and accepts all but those in REFUSED.
 SERVER = """
 if sys.argv[1] == "app-server":
+    print(*sys.argv[2:], file=open(os.path.expanduser("~/server-options"), "w"))
     for request in map(json.loads, sys.stdin):
         print(json.dumps(request), file=open(os.path.expanduser("~/requests"), "a"))
         result = {"thread": {"id": "new-thread"}, "config": {"projects": {os.getcwd(): {"trust_level": TRUST}}}}
@@ -109,3 +110,10 @@ def test_the_sides_take_turns_and_the_assistant_ends(kinds):
     for entry in entries:
         [holder] = [message for message in messages if entry["text"] in message.text]
         assert (holder.role == "user") == (entry["kind"] == "request")
+
+
+@pytest.mark.parametrize("options", [[], ["--headless"]])
+def test_the_imported_thread_begins_with_the_model_that_was_named(home, shop, options):
+    install_codex(home)
+    home.run("continue", "--with", "codex", "--model", "gpt-small", *options, cwd=shop)
+    assert '-c model="gpt-small"' in (home.path / "server-options").read_text()
