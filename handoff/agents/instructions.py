@@ -25,13 +25,18 @@ def in_folders(agent: Agent, folders: Iterable[str]) -> list[str]:
     return [path for folder in folders for path in _matching(agent.instruction_files, folder)]
 
 
-def outside(agent: Agent, places: Places, top: str) -> list[str]:
-    """Returns the files that it loads from outside the project at `top`: the user's, and those in the folders above."""
+def outside(agent: Agent, places: Places, top: str, own_folder: str | None = None) -> list[str]:
+    """Returns the files that it loads from outside the project at `top`: the user's, and those in the folders above.
+
+    `own_folder` is that of its account, if that is not the active one.
+    """
     paths = []
     if agent.user_instruction_files:
-        paths += _matching(agent.user_instruction_files, agent.active_folder(places), places.user_home)
+        paths += _matching(agent.user_instruction_files, own_folder or agent.active_folder(places), places.user_home)
     if agent.loads_above_project:
-        paths += in_folders(agent, map(str, Path(top).parents))
+        above = in_folders(agent, map(str, Path(top).parents))
+        usual = places.expand(agent.folders[0])  # another account does not load from there
+        paths += [path for path in above if not Path(path).is_relative_to(usual)]
     return paths
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -43,6 +43,7 @@ class Terms(NamedTuple):
     expected: Card | None = None  # the card that was decided on, which must not have been written since
     claim: ClaimTerms | None = None
     is_headless: bool = False  # whether the claim is for a headless run
+    variables: Mapping[str, str] = {}  # those that choose the account of the agent that will be started
 
 
 def branching_for(with_commits: bool) -> restore.Branching:
@@ -100,7 +101,7 @@ def _with_rules(seen: Observation, card: Card, taken: Taken, terms: Terms) -> Ta
     is_resumed = terms.claim and terms.to and terms.to.session
     if owner.is_person or is_resumed:
         return taken
-    successor = instructions.Successor(agent_named(owner.agent), terms.is_headless)
+    successor = instructions.Successor(agent_named(owner.agent), terms.is_headless, terms.variables)
     lacking = instructions.lacking(seen, card, successor, None if terms.folder == os.curdir else terms.folder)
     warnings = [*taken["warnings"], *filter(None, [lacking_line(owner.agent, lacking)])]
     return {**taken, "brief": taken["brief"] + rules_text(lacking), "warnings": warnings}

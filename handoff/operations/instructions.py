@@ -7,7 +7,7 @@ person's instructions, so it goes along only where no session and no teammate's 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,6 +24,7 @@ from handoff.operations import intake
 from handoff.operations.carry.digests import digest_for
 from handoff.operations.carry.filtering import is_denied
 from handoff.operations.journal.checkout import standing_of
+from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.sharing.team import Audience
 from handoff.operations.tasks.files import locate
@@ -46,6 +47,7 @@ _PROSE = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst")
 class Successor(NamedTuple):
     agent: Agent
     is_headless: bool
+    variables: Mapping[str, str]  # those that choose its account
 
 
 def lacking(seen: Observation, card: Card, successor: Successor | None, folder: str | None = None) -> Lacking:
@@ -59,15 +61,21 @@ def lacking(seen: Observation, card: Card, successor: Successor | None, folder: 
     checkout = _Checkout(seen, card, digests, folder)
     had: dict[str, RuleFile | None] = {}
     own_files: list[str] = []
-    for name, host in dict.fromkeys((session.agent, session.host) for session, _ in chain.holders(card)):
-        agent = agent_named(name)
-        outside = instructions.outside(agent, config, checkout.top)
+    for session, _ in chain.holders(card):
+        agent = agent_named(session.agent)
+        transcript = transcript_of(seen, session.agent, session.session or "")
+        outside = instructions.outside(agent, config, checkout.top, transcript[0].root if transcript else None)
         personal = set(map(os.path.realpath, outside))  # they are inside too if the work was in the home folder
         found = instructions.in_folders(agent, checkout.worked_in())
         had |= checkout.with_imports(agent, [path for path in found if os.path.realpath(path) not in personal])
-        if host == config.host:
+        if session.host == config.host:
             own_files += outside
-    loaded = _loaded_by(config, successor, checkout, folder) if successor else set()
+    loaded: set[str] = set()
+    servers: list[str] = []
+    if successor:
+        in_account = config.with_env({**config.env, **successor.variables})
+        loaded = _loaded_by(in_account, successor, checkout, folder)
+        servers = _lacking_servers(in_account, successor.agent, digests, checkout.top)
     passed: list[RuleFile] = []
     withheld: list[str] = []
     texts = {file.text for path, file in had.items() if file and os.path.realpath(path) in loaded} | {""}
@@ -78,7 +86,6 @@ def lacking(seen: Observation, card: Card, successor: Successor | None, folder: 
             passed.append(file._replace(text=checkout.safe(file.text)))
             texts.add(file.text)
     own_files = [path for path in own_files if os.path.realpath(path) not in loaded and not config.excludes(path)]
-    servers = _lacking_servers(config, successor.agent, digests, checkout.top) if successor else []
     return Lacking(passed, list(map(publishable, dict.fromkeys(own_files))), withheld, servers)
 
 

@@ -53,7 +53,8 @@ def take_and_launch(
     run = starting.new_run(config, jobs.of_ref(config, fleet, ref), heir, folder)
 
     def prepare() -> Start:
-        card, taken = handover.take_seen(seen, ref, actor, terms._replace(to=heir, claim=custody.ClaimTerms(run.id)))
+        for_run = terms._replace(to=heir, claim=custody.ClaimTerms(run.id), variables=variables)
+        card, taken = handover.take_seen(seen, ref, actor, for_run)
         place = launch.Command([], folder, variables)
         prompt = launch_prompt(taken)._replace(conversation=conversations.of_task(seen, card))
         command = prompts.in_terminal(config, agent_named(heir.agent), run, place, prompt)

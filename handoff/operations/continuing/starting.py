@@ -121,7 +121,7 @@ def _take(seen: Observation, plan: Plan, run: Run, place: launch.Command) -> Sta
     apply = restores and not config.dry_run
     heir = option.session or Actor(option.agent, None, None)
     terms = handover.Terms(heir, apply=apply, branching="own" if run.streak else "own or spare", folder=folder)
-    terms = terms._replace(is_headless=not run.in_terminal)
+    terms = terms._replace(is_headless=not run.in_terminal, variables=place.env)
     if option.session and run.in_terminal and job.is_only_a_stop and not restores:
         start = claim_to_resume(seen, job, run, place, terms)
     else:

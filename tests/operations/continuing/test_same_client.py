@@ -83,3 +83,13 @@ def test_its_own_calls_stay_calls_unless_they_were_shortened():
     assert own.call[:2] == ("exec_command", {"cmd": "npm publish"}) and "may have happened" in own.call.result
     assert "echo xxx" in rest.text and "a.py" in rest.text and not rest.call
     assert not any(message.call for message in messages_of(conversation, "claude-code"))
+
+
+def test_a_second_account_is_pointed_to_the_instruction_file_of_the_first(home, shop):
+    install(home, "claude")
+    home.write(".claude/CLAUDE.md", "Answer in Dutch.")
+    (home.path / "work/projects").mkdir(parents=True)
+    home.configure("agents: {claude-code: {roots: [{path: ~/work, account: work}]}}")
+    decided = go(home, shop, "--with", "claude-code@work", "--dry-run")
+    assert ".claude/CLAUDE.md" in decided["told"] and "Dutch" not in decided["told"]
+    assert any("lacks your instruction files" in warning for warning in decided["warnings"])
