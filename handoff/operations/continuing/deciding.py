@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from handoff.agents import agent_named, all_agents
 from handoff.agents.roots import account_variables
 from handoff.agents.terms import Obstacle
+from handoff.base.system import command_line
 from handoff.base.times import MINUTE, epoch, span, stamp
 from handoff.errors import HandoffError
 from handoff.home import runs
@@ -109,7 +110,7 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
         return Plan("take_over", job, first, f"{why}, and {_spoken(first)} {state}.")
     if left and not wishes.agents and not installed:  # there is no other agent to hand it to
         return _decide(seen, job._replace(is_unstopped=False), wishes, unfit)._replace(job=job)
-    how_to_name = _how_to_name(newcomer.agent, wishes) if newcomer else ""
+    how_to_name = _how_to_name(newcomer.agent, job, wishes) if newcomer else ""
     is_all_named = bool(wishes.agents) and all(asked(seen.config, name).agent in unfit for name in wishes.agents or ())
     if unfit and not installed and (is_all_named or not (own or in_the_way)) and not wishes.is_unattended:
         causes, cures = (" ".join(sentences) for sentences in zip(*unfit.values(), strict=True))
@@ -174,8 +175,10 @@ def place_of(seen: Observation, job: Job, option: Option) -> launch.Command:
     return command._replace(words=[*command.words, *model], options=[*command.options, *model])
 
 
-def _how_to_name(agent: str, wishes: Wishes) -> str:
-    way = "name it under `with` in `unattended`" if wishes.is_unattended else f"run `handoff continue --with {agent}`"
+def _how_to_name(agent: str, job: Job, wishes: Wishes) -> str:
+    ref = [job.ref] if job.is_unstopped else []  # a bare `continue` finds only stops
+    command = command_line(["handoff", "continue", *ref, "--with", agent])
+    way = "name it under `with` in `unattended`" if wishes.is_unattended else f"run `{command}`"
     return f"{agent} has not worked in this project. To give it the conversation, {way}."
 
 

@@ -99,3 +99,9 @@ def test_a_forgotten_session_is_not_found(home, shop):
 def test_latest_needs_a_session_in_this_folder_and_no_ref(home, shop):
     assert go(home, home.repository("blog"), "--latest")["action"] == "none"
     assert go(home, shop, SESSION, "--latest", status=2)["error"]["code"] == "BAD_USAGE"
+
+
+def test_the_advice_on_a_new_agent_names_the_session(home, shop):
+    install(home, "codex", is_known=False)
+    refused = home.run("continue", "--latest", "--headless", cwd=shop, status=3)
+    assert f"handoff continue {SESSION} --with codex" in refused.stderr
