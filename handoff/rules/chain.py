@@ -75,7 +75,7 @@ def unread(card: Card) -> list[Stint]:
 
 def not_known(stint: Stint) -> str:
     place = f" on {stint['host']}" if stint["host"] else ""
-    return f"What {stint['actor']}{place} did is not known: its conversation was not read. Look at the files."
+    return f"What {stint['actor']}{place} did is not known, beyond any words of it that follow. Look at the files."
 
 
 def undone_among(runs: list[RunChanges]) -> list[str]:
