@@ -127,7 +127,8 @@ def _on_task(config: Config, index: IndexState, card: Card, session: Actor, payl
     if not (refused := custody.refusal(card, session)):
         returned = ""
         if is_news and card.get("note") and state_db.put(config, records.TOLD, id, news):
-            returned = _note_on(card)
+            has_note = is_own_prompt(str(payload.get("prompt")))  # a resume by handoff brings the note itself
+            returned = "" if has_note else _note_on(card)
         return " ".join(filter(None, (returned, _carried_work(config, index, card, payload))))
     text = f"handoff: {refused.code}: {refused.message} {refused.hint}"
     if automatic:

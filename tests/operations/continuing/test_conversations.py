@@ -5,10 +5,11 @@ import json
 
 import pytest
 from stand_ins import calls, install, stop_claude
-from support import OTHER, SESSION, claude_record, event, failed, prompt, turn
+from support import HANDOFF, OTHER, SESSION, claude_record, event, failed, prompt, turn
 
 from handoff import api
 from handoff.operations import briefs
+from handoff.rules.launching import RESUMED
 from handoff.rules.listing import stop_name
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\nthe pixels").decode()
@@ -113,3 +114,11 @@ def test_carry_sends_the_whole_chain_and_no_picture(home, shop, machine, bare):
     assert PNG not in home.git("cat-file", "--batch-all-objects", "--batch")
     home.run("forget", OTHER, "--yes")
     assert "SECOND-FINDING" not in home.git("cat-file", "--batch-all-objects", "--batch")
+
+
+def test_the_prompt_hook_does_not_repeat_the_note_of_a_resume(home, shop):
+    codex_goes_on(home, shop)
+    api.hand_back(SESSION, actor="human", env=home.env)
+    for text in RESUMED, "go on":
+        payload = json.dumps({"session_id": SESSION, "prompt": text, "cwd": str(shop)})
+        assert "SECOND-RULE" not in home.run("hook", "claude-code", "prompt", input=payload, program=[HANDOFF]).stdout
