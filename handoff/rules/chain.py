@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_NOTE = 3000
 _MAX_FACT = 700
+_REQUESTS_IN_NOTE = re.compile(r' Was told: ".*?["…]\.(?= (?:Steps done|Artifacts|Files changed|Open to-dos): |$)')
 
 
 def entries_for(card: Card, stint: Stint, now: float) -> list[LogEntry]:
@@ -165,3 +167,8 @@ def hand_back_note(card: Card, to: str, captures: list[Mark], typed: str | None)
     had_it = f"{', then '.join([*borrowers, card['owner']])} had it."
     parts = [headline(typed or "", 400), had_it, *dict.fromkeys(gaps), *(told or ["It recorded no progress."])]
     return headline(" ".join(parts), MAX_NOTE)
+
+
+def without_requests(note: str) -> str:
+    """Returns a hand-back note for a session that is also given the conversation, which has them whole."""
+    return _REQUESTS_IN_NOTE.sub("", note, count=1)

@@ -24,7 +24,7 @@ from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.presence import forget_end
 from handoff.operations.scan.work_tree import changed_since
 from handoff.operations.tasks import launch, prompts
-from handoff.rules import custody
+from handoff.rules import chain, custody
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.prompts import launch_prompt, resume_prompt, with_missed
 
@@ -85,9 +85,10 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
         prompt = launch_prompt(start.taken, is_headless)._replace(conversation=conversation)
     else:
         note = start.card.get("note") if start.card else None
-        prompt = resume_prompt(note, changed, _moves(seen, plan, place.folder), is_headless)
-        if option.session:
-            prompt = with_missed(prompt, conversations.missed_by(seen, job.card, option.session))
+        missed = conversations.missed_by(seen, job.card, option.session) if option.session else []
+        if note and missed and not any(entry["kind"] == "gap" for entry in missed):
+            note = chain.without_requests(note)
+        prompt = with_missed(resume_prompt(note, changed, _moves(seen, plan, place.folder), is_headless), missed)
     if session and option.wakes and (found := transcript_of(seen, agent.name, session)):
         command = prompts.to_open_window(config, agent, run, place, prompt)
         start = start._replace(transcript=found[1].path)

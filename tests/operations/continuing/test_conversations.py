@@ -69,6 +69,7 @@ def test_a_chain_is_one_conversation_and_the_first_session_gets_the_rest(home, s
     home.run("continue", cwd=shop)
     [call] = calls(home)
     assert [each for each in words if each in call["told"].partition(BELOW)[2]] == words[2:]
+    assert "had it" in call["told"] and call["told"].count("SECOND-RULE") == 1
 
 
 def test_what_is_excluded_or_forgotten_stays_out(home, shop):
