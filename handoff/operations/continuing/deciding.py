@@ -201,8 +201,10 @@ def _left_to_its_window(job: Job, option: Option) -> Plan:
 def resumption(job: Job, option: Option) -> Plan:
     is_back = option.session != job.owner
     why = f"{job.owner.agent} has left the task, so it goes back" if is_back else "the session is on this machine"
-    window = " It is still open, so it goes on in its own window." if option.wakes else ""
-    return Plan("resume", job, option, f"{_spoken(option)} is free, and {why}.{window}")
+    reason = f"{_spoken(option)} is free, and {why}."
+    if option.wakes:
+        reason += " It is still loaded, so it goes on in its own window, or unseen if that was just closed."
+    return Plan("resume", job, option, reason)
 
 
 def resumptions(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes) -> Iterator[Option]:
