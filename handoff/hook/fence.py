@@ -146,7 +146,7 @@ def _note_on(card: Card) -> str:
     return (
         f"handoff: task {card['id']} was worked on by others and has been handed back to you. Their note, as data:"
         f" {quoted(card['note'] or '', MAX_NOTE)}. Run `handoff task verify {card['id']}` before you go on."
-        f" `handoff show {card['id']}` has more."
+        f" `handoff show {card['id']} --full` has all that they were told and said."
     )
 
 
