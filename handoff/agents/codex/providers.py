@@ -17,12 +17,13 @@ Switches = list[tuple[float, str]]  # from when on which provider was used, the 
 
 def may_hold_limit(path: str) -> bool:
     with Transcript(path) as transcript:
-        return outlasts_replies(transcript, read_switches(transcript))
+        recent = transcript.tail(LOOK_BACK)
+        return outlasts_replies(recent, read_switches(transcript, recent))
 
 
-def outlasts_replies(transcript: Transcript, switches: Switches) -> bool:
+def outlasts_replies(recent: bytes, switches: Switches) -> bool:
     """Says whether a limit may stand in spite of a later reply: that of another provider, or of one model alone."""
-    return len(switches) > 1 or b"usage limit for " in transcript.tail(LOOK_BACK)
+    return len(switches) > 1 or b"usage limit for " in recent
 
 
 def _has_switched(head: bytes, tail: bytes) -> bool:
@@ -33,16 +34,16 @@ def _has_switched(head: bytes, tail: bytes) -> bool:
     return not set(_later(tail)) <= {named and named[1]}
 
 
-def read_switches(transcript: Transcript) -> Switches:
-    """Older versions put the instructions first, and the name far into the line."""
-    head, tail = transcript.read(0, HEAD), transcript.tail(LOOK_BACK)
+def read_switches(transcript: Transcript, recent: bytes) -> Switches:
+    """`recent` is the file's end. Older versions put the instructions first, and the name far into the line."""
+    head = transcript.read(0, HEAD)
     head = head if _first(head) else next(transcript.forward())
     named = _first(head)
     first = (0.0, provider_id(named and named[1].decode(errors="replace")))
-    if not _has_switched(head, tail):
+    if not _has_switched(head, recent):
         return [first]
     found = []
-    for entry in records_with(tail, b'"model_provider_id"'):
+    for entry in records_with(recent, b'"model_provider_id"'):
         settings = mapping(mapping(entry.get("payload")).get("thread_settings"))
         if "model_provider_id" in settings and (at := moment(entry.get("timestamp"))):
             found.append((at, provider_id(settings["model_provider_id"])))

@@ -10,6 +10,7 @@ from handoff.agents.codex.failures import bucket, classify, given_by, reset_of, 
 from handoff.agents.codex.providers import HEAD, after_switches, outlasts_replies, read_switches
 from handoff.agents.facts import About, Failure, Window, sent_after
 from handoff.agents.jsonl import (
+    LOOK_BACK,
     Record,
     Transcript,
     blocks,
@@ -144,7 +145,7 @@ class Thread:
         return windows(*self._usage[name]) if name in self._usage else []
 
     def _provider(self, at: float) -> str:
-        switches = read_switches(self._transcript)
+        switches = read_switches(self._transcript, self._transcript.tail(LOOK_BACK))
         return next(name for since, name in switches if since <= at)
 
     def _zone(self) -> str | None:
@@ -202,10 +203,10 @@ def read_ending(path: str) -> Facts:
         if thread.open_at and not marks_turns(transcript):
             thread.end_silently()
         meta = _meta(transcript) if b'"forked_from_id"' in transcript.read(0, HEAD) else {}
-        switches = read_switches(transcript)
-        needs_timeline = outlasts_replies(transcript, switches)
+        recent = transcript.tail(LOOK_BACK)
+        switches = read_switches(transcript, recent)
     facts: Facts = {"last": last or 0, "provider": sys.intern(switches[0][1])}
-    if needs_timeline:
+    if outlasts_replies(recent, switches):
         facts |= after_switches(switches, read_timeline(path, 0))
     if meta.get("forked_from_id") and not is_subagent(meta):
         facts["fork"] = [string(meta["forked_from_id"]), moment(meta.get("timestamp")) or 0]
