@@ -61,12 +61,13 @@ def lacking(seen: Observation, card: Card, successor: Successor | None, folder: 
     checkout = _Checkout(seen, card, digests, folder)
     had: dict[str, RuleFile | None] = {}
     own_files: list[str] = []
+    worked_in = checkout.worked_in()
     for session, _ in chain.holders(card):
         agent = agent_named(session.agent)
         transcript = transcript_of(seen, session.agent, session.session or "")
         outside = instructions.outside(agent, config, checkout.top, transcript[0].root if transcript else None)
         personal = set(map(os.path.realpath, outside))  # they are inside too if the work was in the home folder
-        found = instructions.in_folders(agent, checkout.worked_in())
+        found = instructions.in_folders(agent, worked_in)
         had |= checkout.with_imports(agent, [path for path in found if os.path.realpath(path) not in personal])
         if session.host == config.host:
             own_files += outside
