@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from handoff.base.redact import MASK, names_secret, redact
 from handoff.base.text import cut, inert
 from handoff.rules.conversation_text import HEADING, entry_text
-from handoff.rules.digest import fair_share
+from handoff.rules.digest import MARGIN, fair_share
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Conversation, Entry
@@ -18,8 +18,6 @@ Hide = Callable[[str], str]  # masks what the user has excluded or forgotten
 MAX_OUTPUT, MAX_ARGUMENT = 12_000, 400
 _MAX_QUESTION, _MAX_NAME = 2000, 100
 _SHORTEST = 500  # to which the person's messages are cut before one is left out
-# Text is redacted with this much beyond each cut, so that a cut cannot leave half a secret unrecognised.
-_MARGIN = 4096
 _CUT = "… [cut for room] …"
 _NO_OUTPUT = "… [left out for room]"
 _PRIVATE_OUTPUT = "… [left out, since the call names something that is excluded or forgotten]"
@@ -60,7 +58,7 @@ def selected(conversation: Conversation, room: int) -> Conversation:
 
 def trimmed(text: str, limit: int) -> str:
     """Returns as much of a text as `fitted` needs to cut it safely to `limit`, or to less."""
-    end = limit + 2 * _MARGIN
+    end = limit + 2 * MARGIN
     return text if len(text) <= 2 * end else text[:end] + text[-end:]
 
 
@@ -189,17 +187,17 @@ def _masked(text: str, hide: Hide) -> str:
 
 
 def _start(text: str, limit: int, hide: Hide) -> str:
-    if len(text) <= limit + _MARGIN:
+    if len(text) <= limit + MARGIN:
         return cut(_masked(text, hide), limit)
-    return _masked(text[: limit + _MARGIN], hide)[:-_MARGIN][: limit - 1] + "…"
+    return _masked(text[: limit + MARGIN], hide)[:-MARGIN][: limit - 1] + "…"
 
 
 def _both_ends(text: str, limit: int, hide: Hide) -> str:
     """The margins go after the masking, however much that has shortened the text."""
     end = max(1, (limit - len(_CUT)) // 3)
-    if len(text) > limit + 2 * _MARGIN:
-        first = _masked(text[: 2 * end + _MARGIN], hide)[:-_MARGIN]
-        last = _masked(text[-end - _MARGIN :], hide)[_MARGIN:]
+    if len(text) > limit + 2 * MARGIN:
+        first = _masked(text[: 2 * end + MARGIN], hide)[:-MARGIN]
+        last = _masked(text[-end - MARGIN :], hide)[MARGIN:]
     else:
         first = last = _masked(text, hide)
         if len(first) <= limit or len(text) <= limit:

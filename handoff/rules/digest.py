@@ -25,7 +25,7 @@ _MAX_REPLIES, _REPLIES_ROOM = 30, 16_000  # of those to one request
 _OPEN_CALLS = 500  # how many calls later a result may still come, unless the call writes outside
 _LOCAL_DOUBT = 40  # after this many more calls, the agent has dealt with a call that stays in the project
 # Text is redacted with this much beyond each cut, so that a cut cannot leave half a secret unrecognised.
-_MARGIN = 4096
+MARGIN = 4096
 _LONGEST = 24_000
 
 
@@ -135,7 +135,7 @@ class _Talk:
         self.is_answered = False
 
     def add(self, said: Request | Reply) -> Request | Reply:
-        said = said._replace(text=cut_middle(said.text.strip(), _LONGEST + 3 * _MARGIN))
+        said = said._replace(text=cut_middle(said.text.strip(), _LONGEST + 3 * MARGIN))
         if isinstance(said, Reply):
             if not self.is_answered:
                 self.replies.clear()
@@ -145,7 +145,7 @@ class _Talk:
             self.is_answered = True
             return said
         before = self.replies[-1] if self.is_answered else ""
-        entry = said, (said.about or before)[-2 * _MARGIN :]
+        entry = said, (said.about or before)[-2 * MARGIN :]
         if self.first:
             self.left_out += len(self._later) == self._later.maxlen
             self._later.append(entry)
@@ -194,7 +194,7 @@ class _Calls:
 
     def begin(self, event: ToolCall) -> _Call:
         self._count += event.kind != "harmless"
-        text = event.text[: 2 * _MARGIN]
+        text = event.text[: 2 * MARGIN]
         outside = event.kind in ("shell", "other") and writes_outside(_public(event.kind, text))
         paths = event.paths if event.tool else ()  # anyone may have made a change that the client only saw
         call = _Call(event.id, event.kind, text, paths, self._count, outside)
@@ -211,12 +211,12 @@ class _Calls:
         """Some clients use an id again. Its result then belongs to the first of those calls that has none."""
         if named := self._by_id.get(result.id):
             call = next((call for call in named if call.outcome == NO_RESULT), named[-1])
-            call.outcome, call.output = result.outcome, result.output[-2 * _MARGIN :] if call.kind == "shell" else ""
+            call.outcome, call.output = result.outcome, result.output[-2 * MARGIN :] if call.kind == "shell" else ""
         elif late := next((call for call in self.doubts.values() if call.id == result.id), None):
             late.outcome = result.outcome
             self._note(late)
         else:
-            self._early.append(result._replace(output=result.output[-2 * _MARGIN :]))
+            self._early.append(result._replace(output=result.output[-2 * MARGIN :]))
 
     def close(self) -> None:
         while self._open:
@@ -274,11 +274,11 @@ def _safe(text: str) -> str:
 
 
 def _excerpt(text: str, limit: int) -> str:
-    return cut_middle(_safe(cut_middle(text, limit + 3 * _MARGIN)), limit)
+    return cut_middle(_safe(cut_middle(text, limit + 3 * MARGIN)), limit)
 
 
 def _ending(text: str, limit: int) -> str:
-    return cut_start(_safe(text[-limit - _MARGIN :]), limit)
+    return cut_start(_safe(text[-limit - MARGIN :]), limit)
 
 
 def _todos(todos: tuple[str, ...]) -> list[str]:
