@@ -56,4 +56,5 @@ class Settings(TypedDict, total=False):
     share: Literal["clues", "conversation"] | None
     conversation_budget: Budget | None
     continue_with: Text | list[Text] | None
+    offer: bool | None
     unattended: list[Text | UnattendedSetting] | None
