@@ -31,6 +31,11 @@ def agent_named(name: str) -> Agent:
     return agent
 
 
+def title_of(actor: str) -> str:
+    """Returns the name that people know an agent by, given `AGENT` or `AGENT:SESSION`."""
+    return agent_named(actor.partition(":")[0]).title
+
+
 def signs_of(name: str) -> list[str]:
     """The folders and variables of which one exists wherever the agent is in use."""
     return REGISTRY[name].split()[1:]

@@ -36,10 +36,12 @@ class Agent:
     subclass imports its reader and its installation inside the methods that return them.
     """
 
+    title = ""  # its name in text for people; without one, its `name` is shown
     aliases: tuple[str, ...] = ()  # what else people call it; case and separators do not count
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.title = self.title or name
 
     # Its files
 

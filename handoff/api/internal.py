@@ -122,6 +122,13 @@ def own_host(*, env: Env = None) -> str:
     return host_of(Places(environment(env), dry_run=True))
 
 
+def agent_title(actor: str) -> str:
+    """Returns the name that people know an agent by, given `AGENT` or `AGENT:SESSION`."""
+    from handoff.agents import title_of
+
+    return title_of(actor)
+
+
 def is_run_by_agent(*, env: Env = None) -> bool:
     from handoff.agents.detection import detect
 

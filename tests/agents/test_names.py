@@ -4,6 +4,7 @@ import pytest
 from support import OTHER, SESSION, answer, limit, prompt, refusal, session, snapshot, turn
 
 from handoff import api
+from handoff.agents import REGISTRY, title_of
 from handoff.agents.spelling import nearest, registered_name
 
 
@@ -109,3 +110,9 @@ def test_a_name_that_the_index_knows_means_itself(home, name):
 
 def test_an_agent_with_a_name_of_its_own_may_act_before_it_has_published(home):
     assert api.task_new("draft", "Draft", actor="coder", env=home.env)["owner"] == "coder"
+
+
+def test_the_name_that_people_read_can_be_typed_back():
+    assert title_of("claude-code:1234") == "Claude Code"
+    assert title_of("my-own") == "my-own"
+    assert [registered_name(title_of(name)) for name in REGISTRY] == list(REGISTRY)

@@ -24,6 +24,7 @@ _GOES_ON = "Continue the task you were working on when the"
 
 
 class ClaudeCode(Agent):
+    title = "Claude Code"
     aliases = ("claude", "claude-cli")
     folders = ("~/.claude",)
     folder_variable = "CLAUDE_CONFIG_DIR"

@@ -18,6 +18,7 @@ _PLUGIN = os.path.join("plugins", "handoff.js")
 
 
 class Cline(Agent):
+    title = "Cline"
     aliases = ("cline-cli",)
     folders = ("~/.cline",)
     folder_variable = "CLINE_DIR"

@@ -48,6 +48,7 @@ class _Engine(Agent):
 
 
 class CodeBuddy(_Engine):
+    title = "CodeBuddy"
     aliases = ("codebuddy-code", "codebuddy-cli")
     folders = ("~/.codebuddy",)
     folder_variable = "CODEBUDDY_CONFIG_DIR"
@@ -97,6 +98,7 @@ class CodeBuddy(_Engine):
 
 
 class WorkBuddy(_Engine):
+    title = "WorkBuddy"
     aliases = ("workbuddy-ai",)
     folders = ("~/.workbuddy", "~/.workbuddy-ai")
     empty_answer = "{}"  # it takes a hook with no output for one that failed

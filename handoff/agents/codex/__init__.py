@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 class Codex(Agent):
+    title = "Codex"
     aliases = ("codex-cli", "openai-codex")
     folders = ("~/.codex",)
     folder_variable = "CODEX_HOME"

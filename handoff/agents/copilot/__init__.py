@@ -27,6 +27,7 @@ _EVENTS = {
 
 
 class Copilot(Agent):
+    title = "Copilot CLI"
     aliases = ("copilot-cli", "github-copilot", "github-copilot-cli")
     folders = ("~/.copilot",)
     folder_variable = "COPILOT_HOME"

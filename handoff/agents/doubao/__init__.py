@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 
 class Doubao(Agent):
+    title = "Doubao"
     aliases = ("豆包",)
 
     def installation(self) -> Installation:

@@ -18,6 +18,7 @@ _IN_SANDBOX = "~/.cache/.gemini"  # where `gemini --sandbox` keeps its chats on 
 
 
 class Gemini(Agent):
+    title = "Gemini CLI"
     aliases = ("gemini-cli",)
     folders = ("~/.gemini", _IN_SANDBOX)
     without_settings = (_IN_SANDBOX,)

@@ -4,6 +4,7 @@ from handoff.agents.opencode import OpenCode, OpenCodeFamily
 
 
 class Kilo(OpenCodeFamily):
+    title = "Kilo Code"
     aliases = ("kilocode", "kilo-cli")
     folders = ("~/.local/share/kilo",)
     subfolder = "kilo"

@@ -19,6 +19,7 @@ MARKER = "HANDOFF_IN_KIMI"  # it sets no variable for its tools, so only a sessi
 
 
 class Kimi(Agent):
+    title = "Kimi Code"
     aliases = ("kimi-code", "kimi-code-cli")
     folders = ("~/.kimi-code",)
     folder_variable = "KIMI_CODE_HOME"

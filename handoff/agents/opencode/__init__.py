@@ -89,6 +89,7 @@ class OpenCodeFamily(Agent):
 
 
 class OpenCode(OpenCodeFamily):
+    title = "OpenCode"
     aliases = ("opencode-ai",)
     folders = ("~/.local/share/opencode",)
     subfolder = "opencode"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 class Pi(Agent):
+    title = "Pi"
     aliases = ("pi-coding-agent", "pi-agent")
     folders = ("~/.pi/agent",)
     folder_variable = "PI_CODING_AGENT_DIR"

@@ -29,6 +29,7 @@ _EXCLUDED = (
 
 
 class Qwen(Agent):
+    title = "Qwen Code"
     aliases = ("qwen-code", "qwen-cli")
     folders = ("~/.qwen",)
     folder_variable = "QWEN_HOME"
