@@ -24,6 +24,7 @@ from handoff.home.places import Places
 
 if TYPE_CHECKING:
     from handoff import api
+    from handoff.formats.continuing import Status
     from handoff.formats.explanation import Explanation
     from handoff.formats.forgetting import Forgetting
     from handoff.formats.leaving import Retirement, Uninstalled
@@ -70,7 +71,7 @@ else:
     def __getattr__(name: str) -> object:
         """Returns the type of a result."""
         if name in __all__:
-            for module in "results", "verdicts", "leaving", "reviewing", "forgetting", "explanation":
+            for module in "results", "verdicts", "leaving", "reviewing", "forgetting", "explanation", "continuing":
                 if found := getattr(import_module(f"handoff.formats.{module}"), name, None):
                     return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -109,6 +110,7 @@ __all__ = [
     "Retirement",
     "Revoked",
     "Shown",
+    "Status",
     "Synced",
     "Taken",
     "Tasks",
@@ -148,6 +150,7 @@ __all__ = [
     "revoke",
     "show",
     "skill",
+    "status",
     "stop",
     "sync",
     "take",
@@ -193,6 +196,13 @@ def texts(paths: Sequence[Path]) -> list[str]:
 
 
 _Progress = Callable[[Sequence[Any]], AbstractContextManager[Iterable[Any]]]
+
+
+def status(*, offline: bool = False, env: Env = None) -> api.Status:
+    """Returns what `handoff` alone says: what waits in the current project, who is free, and the next command."""
+    from handoff.operations.continuing.status import status
+
+    return status(config_of(env, offline))
 
 
 def list_sessions(

@@ -117,6 +117,13 @@ def backfill(progress: Progress, *, offline: bool = False, env: Env = None) -> B
     return read(config_of(env, offline), progress)
 
 
+def decline_setup(*, env: Env = None) -> None:
+    """Remembers that the person does not want to be offered the set-up."""
+    from handoff.operations.install.first_use import decline
+
+    decline(config_of(env))
+
+
 def own_host(*, env: Env = None) -> str:
     """Returns this machine's name in the index, and writes nothing."""
     return host_of(Places(environment(env), dry_run=True))

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from itertools import takewhile
 from typing import Annotated
@@ -13,8 +14,8 @@ from handoff import __version__
 from handoff.base.system import command_line
 from handoff.cli.commands import COMMANDS
 from handoff.cli.help import Group, TopGroup, examples
-from handoff.cli.options import StrictCommand
-from handoff.cli.output import fail
+from handoff.cli.options import StrictCommand, refuse_unused
+from handoff.cli.output import Json, Offline, fail
 from handoff.cli.printing import drop_output, use_utf8
 from handoff.errors import HandoffError
 
@@ -25,31 +26,46 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _print_whole_help(context: typer.Context, asked: bool) -> None:
+    if asked and isinstance(context.command, TopGroup):
+        print(context.command.whole_help(context))
+        raise typer.Exit
+
+
 def _top(
+    context: typer.Context,
+    offline: Offline = False,
+    as_json: Json = False,
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
+    whole_help: Annotated[
+        bool, typer.Option("--help-all", help="List every command.", callback=_print_whole_help, is_eager=True)
+    ] = False,
 ) -> None:
-    """Find AI coding sessions that a usage limit stopped, and hand their work over.
+    """With no command: say what is stopped in this project, who is free, and what to run next."""
+    if context.invoked_subcommand:
+        refuse_unused(context, "before a command", "--offline", "--json")
+        return
+    from handoff.cli.status import show_status
 
-    Start with `handoff list --all-agents`, or `handoff demo` if nothing is blocked today.
-    """
+    show_status(offline, as_json)
 
 
-def build_app(only: str | None = None) -> typer.Typer:
-    """Returns the app with all commands, or with `only` one, which spares typer preparing the others."""
+def build_app(only: Sequence[str] | None = None) -> typer.Typer:
+    """Returns the app with all commands, or with `only` some, which spares typer preparing the others."""
     app = typer.Typer(
         name="handoff",
         cls=TopGroup,
         callback=_top,
         epilog="`handoff COMMAND --help` shows a command's options and examples.",
-        no_args_is_help=True,
+        invoke_without_command=True,
         add_completion=only is None,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in [only] if only else COMMANDS:
+    for name in COMMANDS if only is None else only:
         module, _, attribute = COMMANDS[name].partition(".")
         command = getattr(import_module(f"handoff.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
@@ -61,6 +77,15 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
+def _needed_commands(arguments: list[str]) -> list[str] | None:
+    """Returns None for all of them, as shell completion needs, which comes with no arguments."""
+    if arguments and arguments[0] in COMMANDS:
+        return arguments[:1]
+    if set(arguments) <= {"--json", "--offline", "--help", "-h"} and "_HANDOFF_COMPLETE" not in os.environ:
+        return []
+    return None
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     as_json = "--json" in takewhile(lambda word: word != "--", arguments)
@@ -68,7 +93,7 @@ def main() -> None:
     try:
         with contextlib.ExitStack() as leaving:
             leaving.callback(sys.stdout.flush)
-            app = build_app(arguments[0] if arguments and arguments[0] in COMMANDS else None)
+            app = build_app(_needed_commands(arguments))
             app(prog_name="handoff", windows_expand_args=False)  # or a goal's `*`, `~` and `$PATH` would be replaced
     except BrokenPipeError:
         sys.exit(drop_output())

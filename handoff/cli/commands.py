@@ -1,4 +1,4 @@
-"""Every command, under the heading that `handoff --help` gives it."""
+"""Every command, under the heading that `handoff --help-all` gives it."""
 
 # By heading, each command with the module and function behind it. The everyday ones come first.
 GROUPS = {

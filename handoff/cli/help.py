@@ -1,4 +1,4 @@
-"""Lays out `--help`: the commands under their headings, and each command's examples."""
+"""Lays out the help: one screen of everyday commands, all commands under their headings, and their examples."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,6 +6,29 @@ from typing import Any
 from typer.core import TyperGroup
 
 from handoff.cli.commands import GROUPS
+
+FIRST_SCREEN = """\
+Usage: handoff [COMMAND] [OPTIONS]
+
+When a usage limit stops an AI coding agent, hand its work over to another.
+`handoff` alone says what is stopped here, who is free, and what to run next.
+
+Everyday commands:
+  hooks install      Set up, once. Each new session then hears what is stopped.
+  continue           Go on with this project's stop: resume it, or hand it over.
+  diff               Show what the agent changed after a hand-over.
+  undo               Take those changes back.
+  hand-back          Give the work back to the agent that began it.
+  dismiss            Drop a stop that you no longer need.
+  list --all-agents  List the stops of every agent, on all your machines.
+  show               Say what a stopped agent was doing.
+  check              Say whether an agent is free.
+  history            Show past limits, and what became of the work.
+  doctor             Find out what is wrong with the set-up.
+  demo               Try it on sample sessions.
+
+Name a stop by its id, or by words of its title: handoff show coupons
+`handoff COMMAND --help` has examples, and `handoff --help-all` has the rest."""
 
 EXAMPLES = {
     "list": ["handoff list --all-agents", "handoff list --unfinished --since 3d"],
@@ -66,7 +89,13 @@ class Group(TyperGroup):
 
 
 class TopGroup(Group):
-    """Puts the commands under their headings, and before the options."""
+    """Has the first screen as its help. Its whole help puts all commands under their headings, before the options."""
+
+    def get_help(self, ctx: Any) -> str:
+        return FIRST_SCREEN
+
+    def whole_help(self, ctx: Any) -> str:
+        return super().get_help(ctx)
 
     def headings(self) -> dict[str, Iterable[str]]:
         return dict(GROUPS)

@@ -45,6 +45,35 @@ class Continuation(TypedDict):
     told: str  # all that the agent is given: the brief, or the note for a resume
 
 
+class WaitingWork(TypedDict):
+    """A stop that nobody has taken, or work that its agent has left."""
+
+    ref: str
+    title: str
+    agent: str
+    host: str | None
+    since: str
+    is_stopped: bool  # whether a limit ended the agent's turn
+
+
+class Availability(TypedDict):
+    agent: str
+    state: Literal["free", "untried", "held"]
+    until: str | None
+
+
+class Status(TypedDict):
+    """What waits in the current project, who could go on with it, and how."""
+
+    generated_at: str
+    waiting: list[WaitingWork]  # in the order in which `continue` offers them
+    agents: list[Availability]  # those that are installed here
+    next: list[str]  # the command to run; empty if there is nothing to do
+    reason: str
+    needs_setup: list[str]  # the agents that are here, if no hooks have been installed on this machine
+    warnings: list[str]
+
+
 class Decided(NamedTuple):
     """How the work goes on, or why it does not."""
 

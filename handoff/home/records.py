@@ -169,5 +169,7 @@ NOTIFIED = Record("notified", float, is_forgettable=True)
 
 # By a settings file that has our hooks, how its empty parts and its status line were written before.
 INSTALLED = Record("installed", dict[str, str | None])
+# Under "set-up", true once the person has said no to installing the hooks.
+DECLINED = Record("declined", bool)
 # Under "watch", what the service was installed to run.
 SERVICE = Record("service", ServiceJob)

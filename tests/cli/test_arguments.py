@@ -12,7 +12,7 @@ from handoff.errors import HandoffError
 
 def run(line):
     words = shlex.split(line)
-    return build_app(words[0])(words, standalone_mode=False)
+    return build_app(words[:1])(words, standalone_mode=False)
 
 
 @pytest.mark.parametrize(

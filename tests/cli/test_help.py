@@ -16,21 +16,29 @@ def help_of(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     top = get_command(build_app())
 
-    def read(*words):
-        top.main([*words, "--help"], prog_name="handoff", standalone_mode=False)
+    def read(*words, option="--help"):
+        top.main([*words, option], prog_name="handoff", standalone_mode=False)
         return capsys.readouterr().out
 
     return read
 
 
+def test_the_first_screen_has_real_commands_and_leads_to_the_rest(help_of):
+    text = help_of()
+    assert len(text.splitlines()) < 24 and "--help-all" in text
+    shown = re.findall(r"^  (\S.*?)  ", text, re.MULTILINE)
+    assert {"hooks install", "continue", "list --all-agents", "history"} <= set(shown)
+    assert {words.split()[0] for words in shown} <= set(COMMANDS)
+
+
 def test_every_command_is_under_its_heading(help_of):
-    sections = {part.partition(":")[0]: part for part in help_of().split("\n\n")}
+    sections = {part.partition(":")[0]: part for part in help_of(option="--help-all").split("\n\n")}
     for heading, commands in GROUPS.items():
         assert re.findall(r"^  (\S+)", sections[heading], re.MULTILINE) == list(commands)
 
 
 def test_no_line_is_cut_short_or_too_wide(help_of):
-    for text in help_of(), *map(help_of, COMMANDS):
+    for text in help_of(), help_of(option="--help-all"), *map(help_of, COMMANDS):
         assert [line for line in text.splitlines() if len(line) > 80 or re.search(r"[a-z,]\.\.\.$", line)] == []
 
 

@@ -1,0 +1,67 @@
+"""`handoff` alone says what is stopped, who is free and what to run, and offers the set-up."""
+
+import os
+import subprocess
+
+import pytest
+from support import HANDOFF, OTHER, answer, at, failed, limit, prompt, turn, usage
+from systems import posix_only
+
+from handoff import api
+
+
+@pytest.fixture
+def shop(home, monkeypatch):
+    folder = home.repository("shop")
+    monkeypatch.chdir(folder)
+    for name in "claude", "codex":
+        home.program(name, "#!/bin/sh\n")
+    home.claude(prompt(cwd=str(folder)), limit(cwd=str(folder)))
+    home.codex(*turn("Older work"), *answer(), id=OTHER, meta={"cwd": str(folder)})
+    return folder
+
+
+def test_it_names_the_stop_who_is_free_and_one_command(home, shop):
+    done = home.run(cwd=shop)
+    assert done.stdout.splitlines()[:4] == [
+        "“Add coupons” (11111111): Claude Code stopped 30 min ago.",
+        "Free: Codex. Held: Claude Code for 2 h.",
+        "",
+        "Next: handoff continue",
+    ]
+    assert "`handoff hooks install` adds its hooks to Claude Code, Codex." in done.stderr
+    assert api.task_list(env=home.env)["tasks"] == [] and not (home.path / ".claude/settings.json").exists()
+
+
+def test_with_nobody_free_the_next_command_waits(home, shop):
+    home.codex(*turn("Elsewhere"), usage(100), failed(), id=OTHER)
+    status = api.status(env=home.env)
+    assert ([work["title"] for work in status["waiting"]], status["next"][1:]) == (
+        ["Add coupons"],
+        ["continue", "--wait"],
+    )
+    assert {(agent["state"], agent["until"]) for agent in status["agents"]} == {("held", at(120))}
+
+
+def test_the_set_up_is_next_where_nothing_waits_and_only_until_it_is_done(home, shop):
+    status = home.json()
+    assert (status["waiting"], status["next"]) == ([], ["handoff", "hooks", "install"])
+    assert "Other projects have 1 stop" in status["reason"]
+    api.install_hooks(["codex"], env=home.env)
+    assert api.status(env=home.env)["needs_setup"] == []
+
+
+def test_its_options_are_refused_before_a_command(home):
+    assert home.json("list")["sessions"] == []
+    assert "--offline has no effect before a command" in home.run("--offline", "list", status=2).stderr
+
+
+@posix_only("It needs a pseudo-terminal.")
+@pytest.mark.parametrize("key", ["n", pytest.param("y", marks=pytest.mark.thorough)])
+def test_a_terminal_is_asked_once_about_the_set_up(home, shop, key):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, f"{key}\n".encode())
+    streams = {"stdin": terminal, "stderr": terminal, "stdout": subprocess.DEVNULL}
+    subprocess.run([HANDOFF], env=home.env, check=True, timeout=120, **streams)
+    assert (home.path / ".claude/settings.json").exists() == (key == "y")
+    assert api.status(env=home.env)["needs_setup"] == []
