@@ -45,7 +45,6 @@ class Server:
 @contextmanager
 def tmux(home, folder):
     """`folder` lies in the home itself, from where the socket's path is short enough."""
-    (home.path / "bin" / "tmux").symlink_to(TMUX)
     server = Server(home, folder)
     try:
         yield server
