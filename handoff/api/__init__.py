@@ -872,10 +872,10 @@ def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) ->
     """Returns the open tasks, or with `ended` all of them, the most recently active first."""
     from handoff.operations.intake import catch_up
     from handoff.operations.scan.refresh import observe
-    from handoff.rules.custody import is_open_task
+    from handoff.rules.listing import open_tasks
 
     fleet = catch_up(observe(config_of(env, offline))).fleet()
-    cards = [card for card in fleet.cards if ended or is_open_task(card)]
+    cards = fleet.cards if ended else open_tasks(fleet)
     return {
         "generated_at": stamp(fleet.now),
         "tasks": sorted(cards, key=lambda card: card["active_at"], reverse=True),

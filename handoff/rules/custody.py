@@ -187,8 +187,27 @@ def resumed_from(card: Card) -> str:
 
 def is_only_resumed(card: Card) -> bool:
     """Whether the card is no more than the claim of a resume. A step, an effect or a question makes it a task."""
-    has_own_effect = any("call" not in effect for effect in card["effects"])
-    return card.get("only_resumed", False) and not (card["steps"] or has_own_effect or card.get("question"))
+    return card.get("only_resumed", False) and not (_is_planned(card) or card.get("question"))
+
+
+def _is_planned(card: Card) -> bool:
+    """Returns whether someone has recorded a step or an effect, as against a doubt that handoff read."""
+    return bool(card["steps"]) or any("call" not in effect for effect in card["effects"])
+
+
+def in_doubt(card: Card) -> list[str]:
+    """Returns the names of the outside writes that may have happened."""
+    return [effect["name"] for effect in card["effects"] if effect["status"] == "unknown"]
+
+
+def returned_at(card: Card) -> str | None:
+    """Returns when the task came back to its first session, if it is there and has nothing to settle."""
+    first = card.get("session")
+    if not first or card["epoch"] == 1 or card["status"] not in ("running", "handed_back"):
+        return None
+    if card["owner"] != f"{first['agent']}:{first['id']}" or _is_planned(card) or is_awaiting(card) or in_doubt(card):
+        return None
+    return max((former["lost_at"] for former in card["former"]), default=first["stopped_at"])
 
 
 def is_open_task(card: Card) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, cast
 
@@ -9,7 +10,7 @@ from handoff.base.text import scrub
 from handoff.base.times import DAY, stamp
 from handoff.formats.vocabulary import FORMAT_VERSION
 from handoff.rules.actors import Actor
-from handoff.rules.custody import ENDED, involves, owns
+from handoff.rules.custody import ENDED, involves, is_open_task, owner_of, owns, returned_at
 from handoff.rules.fleet import Fleet, dismissals
 from handoff.rules.launching import without_launch_prompt
 from handoff.rules.progress import stints_of
@@ -194,10 +195,44 @@ def _short_refs(ids: list[str]) -> dict[str, str]:
     return refs
 
 
+class Clearing:
+    """Tells which tasks need nobody any more, although they have not ended. Their cards still fence former owners."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._snapshots = {(snapshot["agent"], snapshot["host"]): snapshot for snapshot in fleet.snapshots}
+        self._stop_times = functools.cache(self._read_stop_times)
+
+    def is_ordinary_again(self, card: Card) -> bool:
+        """Returns whether the task is back with its first session, and that has gone on since."""
+        returned, owner = returned_at(card), owner_of(card)
+        if not returned or (owner.agent, owner.host) not in self._snapshots:
+            return False
+        stopped_at = self._owner_stopped_at(card)
+        return stopped_at is None or stopped_at > returned
+
+    def _owner_stopped_at(self, card: Card) -> str | None:
+        return self._stop_times().get(owner_of(card))
+
+    def _read_stop_times(self) -> dict[Actor, str]:
+        return {
+            Actor(agent, session["id"], host): session["stopped_at"]
+            for (agent, host), snapshot in self._snapshots.items()
+            for session in snapshot["sessions"]
+        }
+
+
+def open_tasks(fleet: Fleet) -> list[Card]:
+    """Returns the tasks that somebody is working on, or has yet to go on with."""
+    clearing = Clearing(fleet)
+    return [card for card in fleet.cards if is_open_task(card) and not clearing.is_ordinary_again(card)]
+
+
 def standing(fleet: Fleet, sessions: list[ListedSession]) -> list[ListedSession]:
-    """Those that nobody has dismissed, and whose task has not ended."""
+    """Returns the stops that nobody has dismissed, and whose task, if they have one, still needs somebody."""
     dismissed, ended = dismissals(fleet.marks), {card["id"] for card in fleet.cards if card["status"] in ENDED}
-    return [s for s in sessions if stop_key(s) not in dismissed and s.get("task") not in ended]
+    still_open = {card["id"] for card in open_tasks(fleet)}
+    found = [s for s in sessions if stop_key(s) not in dismissed and s.get("task") not in ended]
+    return [session for session in found if not is_taken(session) or session["task"] in still_open]
 
 
 def project_of(session: ListedSession) -> str:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from handoff.base.text import headline
 from handoff.base.times import epoch, span
-from handoff.rules.custody import is_awaiting, is_open_task, owner_of
+from handoff.rules.custody import in_doubt, is_awaiting, owner_of
 from handoff.rules.fleet import Fleet
 from handoff.rules.gate import Question, judge
-from handoff.rules.listing import build_listing, is_taken
+from handoff.rules.listing import build_listing, is_taken, open_tasks
 from handoff.rules.runs import notice_of
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ def build_board(fleet: Fleet, runs: list[BoardRun]) -> Board:
     listing = build_listing(fleet)
     cards = [
         card
-        for card in sorted(fleet.cards, key=lambda card: card["active_at"], reverse=True)
-        if is_open_task(card) and not (card["status"] == "kept" and owner_of(card).is_person)
+        for card in sorted(open_tasks(fleet), key=lambda card: card["active_at"], reverse=True)
+        if not (card["status"] == "kept" and owner_of(card).is_person)
     ]
 
     def group(*statuses: str) -> list[BoardCard]:
@@ -56,7 +56,7 @@ def _summary(card: Card) -> BoardCard:
         "project_host": card["project"]["host"],
         "steps_done": sum("done_at" in step for step in card["steps"]),
         "steps": len(card["steps"]),
-        "unknown_effects": [effect["name"] for effect in card["effects"] if effect["status"] == "unknown"],
+        "unknown_effects": in_doubt(card),
         "question": card["question"] if is_awaiting(card) else None,
         "active_at": card["active_at"],
         "owner_ended": card.get("owner_ended", False),

@@ -17,7 +17,7 @@ from handoff.operations.tasks import files
 from handoff.rules import captures, custody
 from handoff.rules.absence import Absences
 from handoff.rules.fleet import Fleet
-from handoff.rules.listing import all_sessions, holds_work, is_waiting, standing, waiting_captures
+from handoff.rules.listing import all_sessions, holds_work, is_waiting, open_tasks, standing, waiting_captures
 from handoff.rules.markdown import count
 
 if TYPE_CHECKING:
@@ -99,8 +99,8 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
     yield from _finished_elsewhere(config, fleet)
     yield from _carried_without_stop(config, fleet)
     absences = Absences(fleet)
-    for card in fleet.cards:
-        if custody.is_open_task(card) and card["id"] not in left and files.is_current(config, card["project"]):
+    for card in open_tasks(fleet):
+        if card["id"] not in left and files.is_current(config, card["project"]):
             yield _who_has(fleet, card, absences.is_left(card))
     stops = [stop for stop in standing(fleet, all_sessions(fleet)) if stop["state"] != "blocked"]
     stops = [stop for stop in stops if is_waiting(stop) and people.is_mine(stop["host"])]

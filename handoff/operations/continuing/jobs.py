@@ -17,7 +17,16 @@ from handoff.rules import custody
 from handoff.rules.absence import Absences
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, dismissals
-from handoff.rules.listing import all_sessions, is_named_unstopped, is_waiting, party, standing, stop_key, stop_name
+from handoff.rules.listing import (
+    Clearing,
+    all_sessions,
+    is_named_unstopped,
+    is_waiting,
+    party,
+    standing,
+    stop_key,
+    stop_name,
+)
 from handoff.rules.people import People
 from handoff.rules.refs import full_name, resolve
 from handoff.rules.snapshots import RECENT, is_recent
@@ -96,6 +105,7 @@ def left(config: Config, fleet: Fleet) -> Iterator[Job]:
     for stop in standing(fleet, sessions):
         if "task" not in stop and stop["state"] == "blocked" and is_waiting(stop):
             yield _of_stop(config, fleet, stop)
+    clearing = Clearing(fleet)
     stops: dict[str, list[ListedSession]] = {}
     for stop in sessions:
         stops.setdefault(stop.get("task", ""), []).append(stop)
@@ -104,17 +114,17 @@ def left(config: Config, fleet: Fleet) -> Iterator[Job]:
             continue
         job = _of_task(config, card, stops.get(card["id"], []))
         is_over = job.stop and (stop_key(job.stop) in dismissed or job.stop.get("continued_in"))
-        if not is_over and not _has_gone_on(job) and _is_left(absences, job):
+        if not is_over and not _has_gone_on(clearing, job) and _is_left(absences, job):
             yield job
 
 
-def _has_gone_on(job: Job) -> bool:
-    """Returns whether a session that was only resumed has had its turn to the end, which leaves nothing to offer."""
-    if not custody.is_only_resumed(job.card):
+def _has_gone_on(clearing: Clearing, job: Job) -> bool:
+    """Returns whether the first session has the work and has had its turn to the end, which leaves nothing to offer."""
+    if not custody.is_only_resumed(job.card) and not clearing.is_ordinary_again(job.card):
         return False
     if job.stop:
         return job.stop["reason"] == "open_tasks"
-    return not (job.runs and job.runs[-1].is_in_mid_turn)
+    return not any(run.is_in_mid_turn and runs.holds(run, job.card) for run in job.runs[-1:])
 
 
 def is_offered(job: Job, now: float) -> bool:

@@ -47,7 +47,7 @@ def test_it_is_planned_in_one_agent_and_built_in_another_with_no_stop_anywhere(h
 
     assert go(home, shop, "--latest")["command"][:3] == ["claude", "--resume", SESSION]
     assert "coupons.py" in calls(home)[1]["told"]
-    [card] = api.task_list(env=home.env)["tasks"]
+    [card] = api.task_list(ended=True, env=home.env)["tasks"]
     home.run("undo", card["id"], cwd=shop)
     assert not (shop / "coupons.py").exists()
 
