@@ -225,6 +225,10 @@ class Agent:
             return as_json(**{"continue": False}, stopReason=text, decision="block", reason=text)
         return None
 
+    def beside_refusal(self, event: str, text: str) -> str:
+        """Returns what a hook prints on its standard output when it refuses with exit status 2."""
+        return ""
+
     def reports_failure(self, payload: Payload) -> bool:
         """Whether the request or turn that just ended has failed."""
         return False

@@ -57,9 +57,12 @@ def main(arguments: list[str]) -> None:
 
 def _refuse(agent: Agent, event: str, text: str) -> int:
     """Stops the prompt, the call or the turn in the client's own way, and returns the exit status."""
-    answer = agent.refusal(event, text)
-    os.write(1 if answer else 2, f"{answer or text}\n".encode(errors="replace"))
-    return 0 if answer else 2
+    if answer := agent.refusal(event, text):
+        os.write(1, f"{answer}\n".encode(errors="replace"))
+        return 0
+    os.write(1, agent.beside_refusal(event, text).encode())
+    os.write(2, f"{text}\n".encode(errors="replace"))
+    return 2
 
 
 def _has_lost_its_home(places: Places) -> bool:

@@ -20,7 +20,9 @@ def task(home):
 
 
 def refused(home, payload):
-    return fire(home, "claude-code", "UserPromptSubmit", payload, status=2).stderr
+    done = fire(home, "claude-code", "UserPromptSubmit", payload, status=2)
+    assert json.loads(done.stdout) == {"decision": "block", "reason": done.stderr.strip()}
+    return done.stderr
 
 
 def passes(home, payload):

@@ -6,6 +6,7 @@ import os
 
 from handoff.agents.agent import Agent, UsageWindow
 from handoff.agents.claude_code import status_line
+from handoff.agents.payload import as_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -134,6 +135,10 @@ class ClaudeCode(Agent):
     def options_to_resume_in(self, folder: str) -> list[str]:
         """It finds a session by its id from any folder, and works in the current one (seen in 2.1.358)."""
         return []
+
+    def beside_refusal(self, event: str, text: str) -> str:
+        """Without this it shows the hook's whole command line before the reason (seen in 2.1.358)."""
+        return as_json(decision="block", reason=text) if event == "prompt" else ""
 
     def announces_continuation(self, payload: Payload) -> bool:
         return payload.get("notification_type") == "quota_auto_resume_fired"
