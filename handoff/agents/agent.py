@@ -91,6 +91,7 @@ class Agent:
     resume: tuple[str, ...] = ()  # continues a session; its id is appended
     # Runs to the end without a terminal, on the prompt in its standard input. Options go in the place of the `...`.
     headless: tuple[str | EllipsisType, ...] = ()
+    headless_reads_input = True  # if not, its command gets one line that names the prompt's file
     resumes_with_prompt = True  # in a terminal; if not, the person is asked to pass the prompt on
     resumes_headless = True  # if not, a headless run goes on in a new session, with the brief
     terminal_reads_input = False  # whether it takes a first prompt from a pipe, and then the keyboard
@@ -124,7 +125,7 @@ class Agent:
         """The same, for a client that has no such option."""
         return {}
 
-    def headless_command(self, session: str | None, options: Sequence[str]) -> list[str]:
+    def headless_command(self, session: str | None, options: Sequence[str], line: str = "") -> list[str]:
         inserted = [*options, *((*self.resume[1:], session) if session else ())]
         return [word for part in self.headless for word in ([part] if isinstance(part, str) else inserted)]
 
@@ -148,6 +149,7 @@ class Agent:
 
     # Its runs with nobody there
 
+    is_confined = True  # whether `terms` holds it to a permission; if not, only the user's command sets its rights
     permission_flags: tuple[str, ...] = ()  # options by which a user sets the permissions, so that we set none
     project_code: tuple[str, ...] = ()  # the paths in a project from which it takes hooks, plugins or MCP servers
     asks_for_trust = True  # whether it has a person trust a folder before it loads those

@@ -17,6 +17,8 @@ class RootSetting(TypedDict):
 class AgentSettings(TypedDict, total=False):
     account: Text
     roots: list[Text | RootSetting] | None
+    command: Text | list[str | int | float]
+    headless: Text | list[str | int | float]
 
 
 # A folder in which `watch` goes on by itself. One of its keys is a word of Python's, so this is no class.

@@ -12,6 +12,7 @@ _TYPOS = (
     (r"\s*[–—－•]", "It starts with a sign that is not a plain dash.", "Start each entry with '- '."),
     (r"\s*-[~/\"']", "The dash has no space after it.", "Start each entry with '- '."),
     (r"\s*(?:- +|exclude: *\[ *)\*", "YAML reads a leading * as an alias.", "Put the entry in quotes."),
+    (r".*(?:[,\[]|^ *-) *\{prompt\}", "YAML reads a bare {prompt} as a table.", 'Put it in quotes: "{prompt}".'),
     (r"exclude: *['\"]?[~/*]", "`exclude` must be a list.", "Put each path on a line of its own, after '- '."),
 )
 

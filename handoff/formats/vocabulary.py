@@ -21,6 +21,7 @@ Permission = Literal["read", "edit"]
 Standby = Literal["waiting", "in_use"]
 
 # Agent and host names become paths, and ids appear in commands, so none may hold a separator or start with a dash.
+PROMPT_WORD = "{prompt}"  # in a command of `config.yaml`, it stands for the line that names the brief's file
 SLUG = r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9])?"
 HOST = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,62}[A-Za-z0-9])?"
 SESSION_ID = r"[A-Za-z0-9][A-Za-z0-9._:-]{0,127}"

@@ -77,6 +77,10 @@ class Config(Places):
         own = (self.settings.get("agents") or {}).get(agent, {}).get("account")
         return own or self.person() or self.host
 
+    def own_agents(self) -> list[str]:
+        """Returns the names of the programs that config.yaml makes successors."""
+        return [name for name, entry in (self.settings.get("agents") or {}).items() if "command" in entry]
+
     def person(self) -> str | None:
         """Returns who uses this machine: the `account` in config.yaml, else git's email."""
         return self.settings.get("account") or self._email

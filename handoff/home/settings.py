@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from handoff.base.system import split_command
@@ -13,13 +14,16 @@ from handoff.formats.forgotten import strings_in
 from handoff.formats.load import load
 from handoff.formats.parse import decoded, read_input
 from handoff.formats.typos import cure_for_partial_path, indented_exclude, typo_in
+from handoff.formats.vocabulary import PROMPT_WORD, SLUG
 from handoff.home import unattended
 
 if TYPE_CHECKING:
-    from handoff.formats.settings import ErrorSetting, Settings
+    from handoff.formats.settings import AgentSettings, ErrorSetting, Settings
 
 # An entry of a list, or an `exclude` before a path, in the middle of a text
 _SWALLOWED = r"""(?i)(?:(?:^|\s)-\s|(?:^|\s)exclude\W{0,4}?\s*)\s*["']?(?:~[/\\]|/\w|\*[/.]|[a-z]:[/\\])"""
+_FULL_PATH = r"[/\\]|~(?:[/\\]|$)|[A-Za-z]:[/\\]"
+_EXAMPLE = f'Write it like this: command: [my-agent, "{PROMPT_WORD}"]'
 
 
 def read_settings(path: str) -> Settings:
@@ -37,18 +41,52 @@ def read_settings(path: str) -> Settings:
     folders = [("exclude", folder) for folder in settings.get("exclude") or ()]
     folders += [("projects", folder) for folder in settings.get("projects") or ()]
     for name, agent in (settings.get("agents") or {}).items():
+        _check_commands(name, agent, f"{path}: agents.{name}")
         roots = agent.get("roots") or ()
         for root in roots:
             _clean_label(root)
         folders += [(f"agents.{name}.roots", root if isinstance(root, str) else root["path"]) for root in roots]
     folders += [("unattended", each.folder) for each in _unattended(settings, path)]
     for field, folder in folders:
-        if not re.match(r"[/\\*]|~(?:[/\\]|$)|[A-Za-z]:[/\\]", folder):
+        if not (folder.startswith("*") or re.match(_FULL_PATH, folder)):
             message = f"{path}: {field}: {folder!r} is not a full path."
             raise HandoffError("CONFIG_INVALID", message, cure_for_partial_path(folder))
     for number, row in enumerate(settings.get("errors") or (), 1):
         _check_error_row(row, f"{path}: errors, row {number}")
     return settings
+
+
+def _check_commands(name: str, agent: AgentSettings, where: str) -> None:
+    """Checks the commands that make a program a successor, and turns each into a list of words."""
+    if "command" not in agent:
+        if "headless" in agent:
+            raise HandoffError("CONFIG_INVALID", f"{where}: it has `headless`, but no `command`.", _EXAMPLE)
+        return
+    if not re.fullmatch(SLUG, name) or name in ("human", "git"):
+        hint = "Use lower-case letters, digits and dashes, as in my-agent."
+        raise HandoffError("CONFIG_INVALID", f"{where}: that cannot name an agent.", hint)
+    agent["command"] = [*_words_of(agent["command"], f"{where}.command")]
+    if PROMPT_WORD not in str(agent["command"]):
+        raise HandoffError("CONFIG_INVALID", f"{where}.command: it has no {PROMPT_WORD}.", _EXAMPLE)
+    if "headless" in agent:
+        agent["headless"] = [*_words_of(agent["headless"], f"{where}.headless")]
+
+
+def _words_of(command: str | Sequence[object], where: str) -> list[str]:
+    try:
+        words = split_command(command) if isinstance(command, str) else [str(word) for word in command]
+    except ValueError as error:
+        raise HandoffError("CONFIG_INVALID", f"{where}: {error}.", _EXAMPLE) from None
+    if not words or not words[0] or PROMPT_WORD in words[0] or "\0" in "".join(words):
+        raise HandoffError("CONFIG_INVALID", f"{where}: it names no program.", _EXAMPLE)
+    if re.search(r"[/\\]", words[0]) and not re.match(_FULL_PATH, words[0]):
+        message = f"{where}: {words[0]!r} is not a full path, so each project could put its own program there."
+        raise HandoffError("CONFIG_INVALID", message, "Write the program's name, or a path that starts with / or ~/.")
+    holders = [word for word in words if PROMPT_WORD in word]
+    if len(holders) > 1 or any(not re.fullmatch(rf"(-[\w-]+=)?{re.escape(PROMPT_WORD)}", word) for word in holders):
+        message = f"{where}: {PROMPT_WORD} must be there once, as a word of its own or as --option={PROMPT_WORD}."
+        raise HandoffError("CONFIG_INVALID", message, _EXAMPLE)
+    return words
 
 
 def _check_error_row(row: ErrorSetting, where: str) -> None:

@@ -28,7 +28,7 @@ def look_up(config: Config, typed: str) -> AgentName:
     """Any slug passes, because an agent that has not published yet may have it."""
     if name := _exact(config, typed):
         return AgentName(name)
-    meant = nearest(typed, _in_index(config))
+    meant = nearest(typed, _known(config))
     if meant and not re.fullmatch(SLUG, typed):
         raise HandoffError("BAD_USAGE", f"{typed[:80]!r} cannot name an agent.", suggestion(meant))
     require_agent_name(typed)
@@ -64,13 +64,13 @@ def misspelt(typed: str, meant: str) -> HandoffError:
 def _exact(config: Config, typed: str) -> str | None:
     if typed in REGISTRY or typed == HUMAN:
         return typed
-    if typed.lower() in _in_index(config):
+    if typed.lower() in _known(config):
         return typed.lower()
     return registered_name(typed)
 
 
-def _in_index(config: Config) -> set[str]:
-    """The agents that have published, have owned a task, or are named by a mark."""
+def _known(config: Config) -> set[str]:
+    """The agents that have published, have owned a task, are named by a mark, or have a command in config.yaml."""
     index = read_index(config)
     owners = [card["owner"] for card in index.cards] + [
         each["actor"] for card in index.cards for each in card["former"]
@@ -79,4 +79,5 @@ def _in_index(config: Config) -> set[str]:
         *(agent for agent, _ in index.snapshots),
         *(owner.partition(":")[0] for owner in owners),
         *(mark["agent"] for mark in index.marks if "agent" in mark),
+        *config.own_agents(),
     } - {HUMAN}

@@ -13,7 +13,7 @@ from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.scan.refresh import observe
 from handoff.rules.fleet import Fleet
-from handoff.rules.gate import Question, judge, question_about
+from handoff.rules.gate import UNTRIED, Question, judge, question_about
 from handoff.rules.listing import build_listing
 from handoff.rules.projects import project_name
 
@@ -94,6 +94,9 @@ def verdict_on(config: Config, fleet: Fleet, question: Question) -> Verdict:
 
     agent = look_up(config, question.agent)
     verdict = judge(fleet, question._replace(agent=agent.name))
+    if agent.name in config.own_agents() and verdict["reason"] == "no_evidence":
+        verdict["message"] = "handoff can start it, but cannot see its limits."
+        verdict["notes"] = [note for note in verdict["notes"] if note != UNTRIED]
     if agent.meant:
         verdict["message"] += f" {agent.hint}"
     return verdict

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from handoff.formats.verdicts import AccountVerdict, FirstFree, Verdict
 
 UNKNOWN_REASONS = ("no_evidence", "stale", "scan_failed", UNRECOGNISED)
+UNTRIED = "It is untried: `handoff continue` starts it only if no agent is free."
 _REFUSALS = ("auth", UNRECOGNISED)  # among an account's limits, those that no time ends
 _EVIDENCE = ("last_success_at", "limits", "usage", "scan_failed")
 LAPSE = DAY  # of a usage limit with no known reset, unless its window is longer
@@ -88,7 +89,7 @@ def judge(fleet: Fleet, question: Question) -> Verdict:
         "notes": [*found.notes, *filter(None, [describe_remote(fleet.remote, fleet.now)])],
     }
     if availability(verdict) == "untried":
-        verdict["notes"].append("It is untried: `handoff continue` starts it only if no agent is free.")
+        verdict["notes"].append(UNTRIED)
     if len(labels := fleet.labels(question.agent)) > 1:
         verdict["accounts"] = [_account_verdict(fleet, question._replace(account=label)) for label in labels]
     return verdict

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from handoff.agents import agent_named, all_agents
+from handoff.agents import agent_named
+from handoff.agents.configured import agent_for, startable
 from handoff.agents.roots import account_variables
 from handoff.agents.terms import Obstacle
 from handoff.base.system import command_line
@@ -148,7 +149,7 @@ def _fit(
 ) -> Iterator[Option]:
     """Yields the options that can be started, and enters the others in `unfit`."""
     for option in options:
-        agent, obstacle = agent_named(option.agent), None
+        agent, obstacle = agent_for(seen.config, option.agent), None
         if option.model and not agent.takes_model(seen.config.env, not wishes.is_headless, bool(option.session)):
             which = "a resumed session" if option.session else "a session"
             obstacle = Obstacle(f"{agent.name} takes no model for {which} there.", "Choose it in the client itself.")
@@ -164,7 +165,7 @@ def _fit(
 
 def place_of(seen: Observation, job: Job, option: Option) -> launch.Command:
     """Returns the program, its folder, its account's variables and its model."""
-    agent = agent_named(option.agent)
+    agent = agent_for(seen.config, option.agent)
     command = resuming.resume_command(seen, agent.name, option.session.session or "") if option.session else None
     if not command:
         variables = account_variables(seen.config, agent, option.label)
@@ -280,7 +281,7 @@ def _successors(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes, own: 
         same = [question for question in named if question.agent == job.owner.agent] or [Question(job.owner.agent)]
         questions = [*same, *(question for question in questions if question.agent != job.owner.agent)]
     for question in questions:
-        agent, label = agent_named(question.agent), question.account
+        agent, label = agent_for(config, question.agent), question.account
         is_resumable = not label and any(option.agent == agent.name for option in own)
         if is_resumable or agent.name in wishes.passed_over or revoked(fleet.marks, agent.name):
             continue
@@ -315,7 +316,7 @@ def asked(config: Config, typed: str) -> Question:
     """Refuses an agent that cannot be started, and an account that has no folder here."""
     question = question_about(typed)
     name = agent_names.look_up(config, question.agent).name
-    launch.require_startable(name)
+    launch.require_startable(config, name)
     account_variables(config, agent_named(name), question.account)
     return question._replace(agent=name)
 
@@ -324,13 +325,17 @@ def _by_last_use(seen: Observation) -> list[str]:
     def last_use(name: str) -> float:
         return max((file.last_reply for file in seen.local.files(name).values()), default=0)
 
-    return sorted((agent.name for agent in all_agents() if agent.launch), key=last_use, reverse=True)
+    return sorted((agent.name for agent in startable(seen.config)), key=last_use, reverse=True)
 
 
 def _first_to_try(options: list[Option]) -> Option | None:
-    """Returns the first option that is free, else the first of which nothing is known."""
+    """Returns the first option that is free, else the first of which nothing is known.
+
+    An agent that is not scanned can never be seen to be free, so it keeps its place in the order.
+    """
     worth_trying = [option for option in options if availability(option.verdict) != "held"]
-    return min(worth_trying, key=lambda option: not option.is_free, default=None)
+    likely = [option for option in worth_trying if option.is_free or not agent_named(option.agent).folders]
+    return next(iter(likely or worth_trying), None)
 
 
 def _spoken(option: Option) -> str:
@@ -366,7 +371,7 @@ def _wait(job: Job, held: list[Option], now: float, margin: float, nobody: str) 
 def _nobody(config: Config, why: str, wishes: Wishes) -> HandoffError:
     order = _order(config, wishes)
     if order is None:
-        order = [agent.name for agent in all_agents() if agent.launch]
+        order = [agent.name for agent in startable(config)]
     tried = ", ".join(order) or "none"
     message = f"{why}, and no other agent is on the PATH and allowed. Tried: {tried}."
     return HandoffError("PROGRAM_NOT_FOUND", message, "Install one, or read the brief with `handoff take`.")

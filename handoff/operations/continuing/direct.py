@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from handoff.agents import agent_named
+from handoff.agents.configured import agent_for
 from handoff.agents.roots import account_variables
 from handoff.errors import HandoffError
 from handoff.home.config import Config
@@ -16,7 +16,7 @@ from handoff.operations.scan.refresh import observe
 from handoff.operations.tasks import launch, prompts
 from handoff.rules import custody
 from handoff.rules.actors import Actor
-from handoff.rules.gate import Question
+from handoff.rules.gate import Question, availability
 from handoff.rules.prompts import launch_prompt
 from handoff.rules.refs import session_to_resume
 
@@ -44,9 +44,10 @@ def take_and_launch(
     fleet = seen.fleet()
     name = agent_names.look_up(config, question.agent).name
     label = question.account or launch.account_of_work(fleet, ref, name)
-    variables = account_variables(config, agent_named(name), label)
+    variables = account_variables(config, agent_for(config, name), label)
     verdict = queries.verdict_on(config, fleet, question._replace(account=label))
-    if verdict["verdict"] != "GO":
+    is_beyond_knowing = name in config.own_agents() and availability(verdict) == "untried"
+    if verdict["verdict"] != "GO" and not is_beyond_knowing:
         return verdict
     heir = Actor(verdict["agent"], None, None)
     folder = launch.prepare(config, fleet, ref, heir.agent)
@@ -57,7 +58,7 @@ def take_and_launch(
         card, taken = handover.take_seen(seen, ref, actor, for_run)
         place = launch.Command([], folder, variables)
         prompt = launch_prompt(taken)._replace(conversation=conversations.of_task(seen, card))
-        command = prompts.in_terminal(config, agent_named(heir.agent), run, place, prompt)
+        command = prompts.in_terminal(config, agent_for(config, heir.agent), run, place, prompt)
         return Start(command, card, taken["warnings"], taken, history=importing.planned(config, run, place, prompt))
 
     def before_start(start: Start) -> None:

@@ -230,7 +230,8 @@ def _release(seen: Observation, run: Run) -> None:
     card, person = card_of_run(seen, run), Actor(HUMAN, None, seen.config.host)
     if not card or not runs.holds(run, card):
         return
-    if run.state != "ended" and run.action == "take_over" and card["owner_host"] is None and not run.alarm:
+    has_begun = card["owner_host"] is not None or _may_have_worked_unseen(run)
+    if run.state != "ended" and run.action == "take_over" and not has_begun and not run.alarm:
         with suppress(HandoffError):  # with the remote away it stays that agent's, and is noted as left
             if not runs.holds(run, owners.undo_unused_take(seen, run.before, person)):
                 return
@@ -241,6 +242,12 @@ def _release(seen: Observation, run: Run) -> None:
             owners.hand_back(seen.at_head(), run.task, person, None)
         elif custody.is_only_resumed(card) and not seen.config.offline:
             owners.close_spent_claims(seen.at_head())
+
+
+def _may_have_worked_unseen(run: Run) -> bool:
+    """An agent that is not scanned shows no reply, so only the checkout can tell that it did nothing."""
+    is_untouched = run.state == "not_started" or (run.are_files_known and not run.files)
+    return not agent_named(run.agent).folders and not is_untouched
 
 
 def recover(config: Config) -> None:

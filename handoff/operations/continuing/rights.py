@@ -58,8 +58,8 @@ def warnings_about(agent: Agent, start: HeadlessStart) -> list[str]:
     if start.permission == "read":
         cause = "the stopped session is not known to have had that right"
         warnings.append(f"{agent.name} may not edit files, because {cause}.")
-    if start.permission and agent.caveat:
-        warnings.append(agent.caveat)
+    if caveat := successors.caveat_of(agent, start):
+        warnings.append(caveat)
     return warnings
 
 

@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.agents import agent_named, project
+from handoff.agents.configured import agent_for
 from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
 from handoff.formats.continuing import Run
@@ -71,7 +72,7 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     """Claims the job, restores its carried work, and returns the command. A dry run only does the last."""
     config, job, option = seen.config, plan.job, option_of(plan)
     place = place_of(seen, plan)
-    agent = agent_named(option.agent)
+    agent = agent_for(config, option.agent)
     session = option.session.session if option.session else None
     is_headless = not run.in_terminal
     launch.require_ready(config, place)

@@ -128,7 +128,8 @@ def _of_last_round(config: Config) -> Iterator[Check]:
 
 def _not_found_by(config: Config, job: Job) -> list[str]:
     """Its Python, if that is gone, and the agents' programs that only this shell finds."""
-    names = dict.fromkeys(program for agent in all_agents() for program in agent.launch[:1])
+    own = [str(entry["headless"][0]) for entry in (config.settings.get("agents") or {}).values() if "headless" in entry]
+    names = dict.fromkeys([*(program for agent in all_agents() for program in agent.launch[:1]), *own])
     here = (name for name in names if programs.find(name, config.env))
     return [program for program in (job.python, *here) if not programs.find(program, job.env)]
 

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from handoff.agents import agent_named, all_agents
+from handoff.agents import REGISTRY
 from handoff.agents.agent import Agent
+from handoff.agents.configured import agent_for
 from handoff.agents.roots import account_variables
 from handoff.agents.terms import HeadlessStart, Obstacle
 from handoff.base import programs
@@ -33,7 +34,9 @@ def start_in(
     typed = named.args.items() if named else ()
     args = next((args for name, args in typed if agent_names.look_up(config, name).name == agent.name), [])
     start = HeadlessStart(Places({**config.env, **variables}), folder, permission, args)
-    return start._replace(permission=None) if start.has_flag(*agent.permission_flags) else start
+    if start.has_flag(*agent.permission_flags) or not agent.is_confined:
+        return start._replace(permission=None)
+    return start
 
 
 def obstacle(seen: Observation, agent: Agent, start: HeadlessStart) -> Obstacle | None:
@@ -66,7 +69,9 @@ def _was_used_in(seen: Observation, agent: Agent, start: HeadlessStart) -> bool:
 
 
 def checks(seen: Observation) -> Iterator[Check]:
-    """Yields, for `doctor`, a line for each agent that could take over in each folder under `unattended`."""
+    """Yields, for `doctor`, a line for each program in config.yaml, and for each agent in each `unattended` folder."""
+    for name in seen.config.own_agents():
+        yield {**_program_check(seen.config, name), "subject": name}
     for folder, agent, variables, is_named in _successors(seen.config):
         start = start_in(seen.config, agent, folder, variables, "edit")
         if found := obstacle(seen, agent, start):
@@ -78,6 +83,17 @@ def checks(seen: Observation) -> Iterator[Check]:
         else:
             flags = "" if start.permission else ", with the rights that its `args` give"
             yield _check("ok", f"{agent.name} can take over in {folder}{flags}.")
+
+
+def _program_check(config: Config, name: str) -> Check:
+    """A missing program is only a note, since a config may serve several machines."""
+    try:
+        program = agent_for(config, name).launch[0]
+    except HandoffError as error:
+        return _check("fault", error.message, error.hint)
+    if found := programs.find(program, config.env):
+        return _check("ok", f"config.yaml starts it as {found}. Its own stops are not seen.")
+    return _check("note", f"Its program `{program}` is not on the PATH.", "Install it, or write its full path.")
 
 
 def _check(status: Literal["ok", "note", "fault"], message: str, fix: str | None = None) -> Check:
@@ -92,17 +108,23 @@ def caveats(config: Config) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
+def caveat_of(agent: Agent, start: HeadlessStart) -> str:
+    """Returns the agent's caveat, unless the user's flags have replaced the terms that it is about."""
+    return agent.caveat if start.permission or not agent.is_confined else ""
+
+
 def _caveat(agent: Agent, start: HeadlessStart) -> str:
-    return f"In {start.folder}, {agent.caveat}" if agent.caveat and start.permission else ""
+    caveat = caveat_of(agent, start)
+    return f"In {start.folder}, {caveat}" if caveat else ""
 
 
 def _successors(config: Config) -> Iterator[tuple[str, Agent, dict[str, str], bool]]:
     """Yields each folder with each installed agent, the variables of its account, and whether it was named."""
     for entry in unattended.named_folders(config):
         named = unattended.names_in(config.settings.get("continue_with")) if entry.agents is None else entry.agents
-        for typed in [agent.name for agent in all_agents()] if named is None else named:
+        for typed in [*REGISTRY, *config.own_agents()] if named is None else named:
             name, _, label = typed.partition("@")
             with suppress(HandoffError):  # a name that is mistyped is refused where the work would start
-                agent = agent_named(agent_names.look_up(config, name).name)
+                agent = agent_for(config, agent_names.look_up(config, name).name)
                 if agent.launch and programs.find(agent.launch[0], config.env) and os.path.isdir(entry.folder):
                     yield entry.folder, agent, account_variables(config, agent, label or None), named is not None

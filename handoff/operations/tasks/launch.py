@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
-from handoff.agents import REGISTRY, agent_named, all_agents
+from handoff.agents import REGISTRY, all_agents
+from handoff.agents.configured import agent_for, startable
 from handoff.agents.detection import without_markers
 from handoff.agents.spelling import nearest, suggestion
 from handoff.base import programs
@@ -40,10 +41,10 @@ class Command(NamedTuple):
     pictures: Mapping[str, bytes] = {}  # by path
 
 
-def require_startable(agent: str) -> None:
-    if agent not in (known := [each.name for each in all_agents() if each.launch]):
-        meant = None if agent in REGISTRY else nearest(agent)
-        hint = f"{suggestion(meant)} It can start: {', '.join(known)}.".strip()
+def require_startable(config: Config, agent: str) -> None:
+    if agent not in (known := [each.name for each in startable(config)]):
+        meant = None if agent in REGISTRY else nearest(agent, known)
+        hint = f"{suggestion(meant)} It can start: {', '.join(known)}. config.yaml can name more.".strip()
         raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", hint)
 
 
@@ -59,8 +60,8 @@ def account_of_work(fleet: Fleet, ref: str, agent: str) -> str | None:
 
 def prepare(config: Config, fleet: Fleet, ref: str, agent: str) -> str:
     """Returns the folder to start in. It runs before the task is taken, so that a refusal changes nothing."""
-    require_startable(agent)
-    require_program(config, agent_named(agent).launch[0])
+    require_startable(config, agent)
+    require_program(config, agent_for(config, agent).launch[0])
     session, card = resolve(fleet, ref)
     if card:
         return files.locate(config, card["project"])

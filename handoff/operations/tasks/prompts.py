@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
 def headless(places: Places, agent: Agent, run: Run, place: Command, prompt: Prompt, options: Sequence[str]) -> Command:
     """Returns the command that runs the agent to its end. `place` has its folder and its variables."""
+    if not agent.headless_reads_input:
+        line, command = _through_file(places, agent, run, place, prompt)
+        return command._replace(words=agent.headless_command(run.session, options, line))
     prompt, place = _as_text(places, agent, run, place, prompt)
     words = agent.headless_command(run.session, [*agent.options_for_pictures([*place.pictures]), *options])
     return place._replace(words=words, told=prompt.text, input=prompt.text)
