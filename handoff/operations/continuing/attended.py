@@ -57,7 +57,7 @@ def continue_work(
     if ref is not None and wishes.is_latest:
         raise HandoffError("BAD_USAGE", "REF and --latest both name a session.", "Give one of them.")
     models.require_name(wishes.model)
-    seen = _look(config, terminal)
+    seen = look_anew(config, terminal)
     if wishes.is_latest:
         ref = unstopped.latest_here(seen)
         if ref is None:
@@ -92,7 +92,7 @@ def continue_work(
     return _carry_out(seen, plan, run, terminal, announce)
 
 
-def _look(config: Config, terminal: Terminal) -> Observation:
+def look_anew(config: Config, terminal: Terminal) -> Observation:
     """Looks with the remote's latest, after ending the runs that were cut short."""
     config = config.for_handing_over()
     if config.dry_run:
@@ -152,7 +152,7 @@ def _wait(config: Config, plan: Plan, wishes: Wishes, terminal: Terminal) -> tup
     while True:
         until_free = epoch(plan.at) - config.clock() if plan.at else None
         terminal.wait(max(1, min(_LOOK_EVERY, until_free or _LOOK_EVERY)), until_free)
-        seen, job = _still_waiting(_look(config.later(), terminal), plan.job)
+        seen, job = _still_waiting(look_anew(config.later(), terminal), plan.job)
         plan = deciding.decide(seen, job, wishes)
         if plan.action != "wait":
             return seen, plan

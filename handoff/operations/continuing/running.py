@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -52,6 +53,9 @@ class Signals:
 
     @contextmanager
     def heeded(self) -> Iterator[None]:
+        if threading.current_thread() is not threading.main_thread():  # no other may set a handler
+            yield
+            return
         numbers = filter(None, (signal.SIGINT, signal.SIGTERM, _HANGUP))
         before = {n: signal.signal(n, self._receive) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
         try:
@@ -91,12 +95,14 @@ def carry_out(
     stdout: TextIO | None = None,
     approved: str = "",
     warn: Callable[[Sequence[str]], None] = lambda warnings: None,
+    signals: Signals | None = None,
 ) -> Run:
     """Returns the run once it has ended. For a headless one the caller holds the checkout's lock.
 
     `prepare` claims the work and restores what was carried. `approved` is the question that a person has agreed to.
+    A caller that goes on afterwards passes `signals`, to learn of one that came as the run ended.
     """
-    signals = Signals()
+    signals = signals or Signals()
     with signals.heeded(), ExitStack() as held:
         try:
             held.enter_context(runs.begun(config, run))

@@ -27,7 +27,7 @@ from handoff.operations.scan.work_tree import changed_since
 from handoff.operations.tasks import launch, prompts
 from handoff.rules import chain, custody
 from handoff.rules.actors import HUMAN, Actor
-from handoff.rules.prompts import launch_prompt, resume_prompt, with_missed
+from handoff.rules.prompts import Prompt, launch_prompt, resume_prompt, with_missed
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
@@ -96,15 +96,9 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
         if is_headless:
             warnings.append(f"{agent.name} goes on in its open window, with the rights that it has there.")
     elif is_headless:  # only now, because carried work may have brought settings into the project
-        headless = rights.start_of(seen, job, agent, option.session, place)
-        terms = rights.terms_of(seen, agent, headless)
-        options, variables = agent.for_installed_release(
-            config.env, [*terms.options, *place.options], dict(terms.variables)
-        )
-        place = place._replace(env=place.env | variables)
-        command = prompts.headless(config, agent, run, place, prompt, options)
-        start = start._replace(history=importing.planned(config, run, place, prompt, options))
-        warnings += rights.warnings_about(agent, headless)
+        confined = as_headless(seen, plan, run, prompt)
+        command, start = confined.command, start._replace(history=confined.history)
+        warnings += confined.warnings
     elif session and not agent.resumes_with_prompt:
         message, command = prompts.by_hand(config, agent, run, place, prompt)
         warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {message}")
@@ -114,6 +108,21 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     if start.history and config.dry_run:
         warnings.append(_IMPORT.format(agent=agent.name))
     return start._replace(command=command, warnings=[*warnings, *start.warnings])
+
+
+def as_headless(seen: Observation, plan: Plan, run: Run, prompt: Prompt) -> Start:
+    """Returns the start, without its card, that holds the plan's agent to its rights and gives it the prompt."""
+    config, option, place = seen.config, option_of(plan), place_of(seen, plan)
+    agent = agent_named(option.agent)
+    headless = rights.start_of(seen, plan.job, agent, option.session, place)
+    terms = rights.terms_of(seen, agent, headless)
+    options, variables = agent.for_installed_release(
+        config.env, [*terms.options, *place.options], dict(terms.variables)
+    )
+    place = place._replace(env=place.env | variables)
+    command = prompts.headless(config, agent, run, place, prompt, options)
+    history = importing.planned(config, run, place, prompt, options)
+    return Start(command, None, rights.warnings_about(agent, headless), history=history)
 
 
 def _take(seen: Observation, plan: Plan, run: Run, place: launch.Command) -> Start:
