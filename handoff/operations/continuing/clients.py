@@ -74,7 +74,8 @@ class Headless:
         run_log.create(log)
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with ExitStack() as adopting:
-            adopting.enter_context(leftovers.adopting())
+            if system.is_own_process():  # a program that calls the API has children of its own
+                adopting.enter_context(leftovers.adopting())
             agent = launch.start(config, marked, **streams, **system.OWN_GROUP)
             self._run, self._adopting = run, adopting.pop_all()
         assert agent.stdout
@@ -93,7 +94,7 @@ class Headless:
         system.kill_group(self._pid)
         self.has_ended(_TIME_TO_SAVE)
         with self._adopting:
-            end_leftovers(self._run, is_own=True)
+            end_leftovers(self._run, is_own=system.is_own_process())
         self._logger.join(1)  # handoff's worker may keep the pipe open
         if not self._logger.is_alive():
             self._output.close()

@@ -69,6 +69,7 @@ def _start_runner(config: Config, checkout: str) -> None:
 
 def main(places: Places, checkout: str) -> None:
     """Carries out the checkout's step. It decides again under the lock, since another may have been quicker."""
+    system.own_process()
     os.chdir(os.path.abspath(os.sep))
     if system.adopt_lock(runs.lock_of(places, checkout)) is None:
         return
