@@ -24,7 +24,7 @@ from handoff.home.places import Places
 
 if TYPE_CHECKING:
     from handoff import api
-    from handoff.formats.continuing import Status
+    from handoff.formats.continuing import JobResult, Status
     from handoff.formats.explanation import Explanation
     from handoff.formats.forgetting import Forgetting
     from handoff.formats.leaving import Retirement, Uninstalled
@@ -99,6 +99,7 @@ __all__ = [
     "HooksChanged",
     "HooksStatus",
     "Initialised",
+    "JobResult",
     "ListedSession",
     "Listing",
     "Published",
@@ -148,6 +149,7 @@ __all__ = [
     "retire",
     "retire_self",
     "revoke",
+    "run",
     "show",
     "skill",
     "status",
@@ -728,6 +730,16 @@ def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env
 
     config, who = acting(actor, env)
     return owners.revoke(config, agent_names.actor_named(config, agent), who, undo)
+
+
+def run(
+    prompt: str, *, agents: Sequence[str] = (), wait: bool = False, offline: bool = False, env: Env = None
+) -> api.JobResult:
+    """Runs one new job headless in the current folder, and hands it over at each limit. `agents` are `--with`."""
+    from handoff.operations.continuing import scripted
+    from handoff.operations.continuing.silence import NoTerminal
+
+    return scripted.run_job(config_of(env, offline), prompt, agents, wait, NoTerminal())
 
 
 def resume(ref: str, *, env: Env = None) -> api.Resumable:

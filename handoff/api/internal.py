@@ -10,7 +10,7 @@ from handoff.home.identity import host_of
 from handoff.home.places import Places
 
 if TYPE_CHECKING:
-    from handoff.formats.continuing import Decided, Ending, Terminal
+    from handoff.formats.continuing import Decided, Ending, JobResult, Terminal
     from handoff.formats.results import History, Notice, Resumable, Taken
     from handoff.formats.verdicts import Verdict
     from handoff.operations.history.backfill import Backfilled, Progress
@@ -35,6 +35,15 @@ def continue_work(
 
     wishes = deciding.Wishes(agents or None, is_headless=headless, is_latest=latest, model=model)
     return attended.continue_work(config_of(env, offline, dry_run), ref, wishes, wait, terminal, announce)
+
+
+def run_job(
+    prompt: str, terminal: Terminal, *, agents: Sequence[str], wait: bool, offline: bool, env: Env = None
+) -> JobResult:
+    """Does what `api.run` does, and says each step."""
+    from handoff.operations.continuing import scripted
+
+    return scripted.run_job(config_of(env, offline), prompt, agents, wait, terminal)
 
 
 def take_and_launch(

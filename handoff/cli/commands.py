@@ -13,6 +13,7 @@ GROUPS = {
     },
     "Continue the work": {
         "continue": "continuing.continue_work",
+        "run": "running.run",
         "diff": "reviewing.diff",
         "undo": "reviewing.undo",
         "take": "owners.take",

@@ -113,6 +113,24 @@ class Ending(NamedTuple):
     can_try_another: bool  # whether the agent failed, and nothing keeps another from starting
 
 
+JobOutcome = Literal["ended", "held", "failed", "cancelled"]
+
+
+class JobRun(TypedDict):
+    agent: str
+    outcome: str  # as on the board
+
+
+class JobResult(TypedDict):
+    """How a job of `run --prompt` has ended."""
+
+    task: str | None  # None if no agent was free to begin
+    outcome: JobOutcome
+    runs: list[JobRun]
+    files_changed: list[str]
+    last_words: str
+
+
 class Run(NamedTuple):
     """One start of an agent on a task. It is private to this machine.
 
@@ -124,7 +142,7 @@ class Run(NamedTuple):
     number: int
     title: str
     agent: str
-    action: str
+    action: str  # `resume`, `take_over`, or `start` for the first run of a new job
     folder: str
     checkout: str  # the top of the work tree that holds it
     stops: list[str]  # the task's stops that it answers, by `stop_name`

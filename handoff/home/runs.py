@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 RUN_VARIABLE = "HANDOFF_RUN"  # is set for a headless agent, and so for its hooks and tools
 ID_VARIABLE = "HANDOFF_RUN_ID"  # the same, by which its processes are found
 ENDED = ("state", "run-ended")  # is touched when a run ends, which wakes `watch`
+_RESERVED = "job.lock"
 _KEPT = 30 * DAY
 _SHOWN = 7 * DAY
 _TIME_TO_END = 15
@@ -77,6 +78,23 @@ def begun(places: Places, run: Run) -> Iterator[None]:
 
 
 @contextmanager
+def reserved(places: Places, task: str) -> Iterator[None]:
+    """Holds the lock that says that this process will also start the task's next agent."""
+    os.makedirs(places.path("runs", task), 0o700, exist_ok=True)
+    with system.Lock(places.path("runs", task, _RESERVED), wait=2):
+        yield
+
+
+def is_reserved(places: Places, task: str) -> bool:
+    return bool(system.is_locked(places.path("runs", task, _RESERVED)))
+
+
+def began_with_prompt(of_one_task: list[Run]) -> bool:
+    """Returns whether they are the runs of a job that `run --prompt` started on this machine."""
+    return any(run.action == "start" for run in of_one_task)
+
+
+@contextmanager
 def adopted(places: Places, run: Run) -> Iterator[Run | None]:
     """Yields the run as it is now stored, under its lock. None if another process looks after it."""
     lock = system.try_lock(path_of(places, run, "lock"))
@@ -113,6 +131,9 @@ def remove(places: Places, run: Run) -> None:
         _remove_folder(places, run, ending)
     with suppress(OSError):  # Windows refuses while another process looks at it
         os.unlink(path_of(places, run, "lock"))
+    if run.action == "start" and not is_reserved(places, run.task):
+        with suppress(OSError):
+            os.unlink(places.path("runs", run.task, _RESERVED))
     for ending in "log", "cancel", "json":
         with suppress(FileNotFoundError):
             os.unlink(path_of(places, run, ending))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base.text import inert
 from handoff.rules.chain import MAX_NOTE
 from handoff.rules.conversation_text import with_conversation
-from handoff.rules.launching import RESUMED, launch_line
+from handoff.rules.launching import RESUMED, is_launch_prompt, launch_line
 from handoff.rules.markdown import quoted
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ _ALONE = (
     "Nobody is there to answer or to approve. Do what you are allowed to, repeat no outside write that may have "
     "happened, and end by saying what is done and what is left."
 )
+_REQUEST_FOLLOWS = "The person's request follows."
 _MISSED = "Below is the part of the conversation that took place in other sessions meanwhile."
 _MAX_FILES = 30
 _PART_SIZE, _PART_LINES, _LINE = 24_000, 950, 1900  # within what each client attaches of one file
@@ -42,6 +43,23 @@ def launch_prompt(taken: Taken, is_alone: bool = False) -> Prompt:
     """It asks for no command, because the agent may be in a sandbox, or not have handoff on its PATH."""
     opening = launch_line(taken["task"], taken["epoch"])
     return Prompt(f"{opening} {_ALONE}" if is_alone else opening, taken["brief"])
+
+
+def first_prompt(task: str, request: str) -> Prompt:
+    """Returns the prompt for a new job. Its body is the person's own request."""
+    return Prompt(f"{launch_line(task, 1)} {_ALONE} {_REQUEST_FOLLOWS}", request)
+
+
+def request_in(text: str) -> str:
+    """Returns the person's request if `text` is a `first_prompt` as an agent got it, and otherwise `text`."""
+    if not is_launch_prompt(text):
+        return text
+    opening, _, request = text.partition("\n\n")
+    if not opening.endswith(_REQUEST_FOLLOWS):
+        return text
+    if request.startswith(_ESCAPED):
+        return request.removeprefix(_ESCAPED).lstrip().replace("&#64;", "@").replace("&#36;", "$")
+    return request
 
 
 def resume_prompt(note: str | None, changed: list[str], moves: list[str], is_alone: bool) -> Prompt:

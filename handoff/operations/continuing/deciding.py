@@ -119,13 +119,13 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     if not own and not others and not in_the_way and not wishes.is_unattended:
         if newcomer:
             raise HandoffError("AGENT_UNCONFIRMED", f"{why}. Nothing was started.", how_to_name)
-        raise _nobody(seen.config, why, wishes)
+        raise _nobody(seen.config, job, why, wishes)
     nobody = "No agent of this project" if len(others) < len(installed) else "No agent"
     plan = _wait(job, [*own, *others], fleet.now, margin, nobody)
     if in_the_way and not plan.at:
         return _left_to_its_window(job, in_the_way[0])
     reason = f"{plan.reason} {how_to_name}".strip()
-    if not own:
+    if not own and not job.is_new:
         reason = f"{why}. {reason}"
     return plan._replace(reason=reason, advice=how_to_name)
 
@@ -177,6 +177,8 @@ def place_of(seen: Observation, job: Job, option: Option) -> launch.Command:
 
 
 def _how_to_name(agent: str, job: Job, wishes: Wishes) -> str:
+    if job.is_new:
+        return f"{agent} has not worked in this project. To give it the job, add `--with {agent}`."
     ref = [job.ref] if job.is_unstopped else []  # a bare `continue` finds only stops
     command = command_line(["handoff", "continue", *ref, "--with", agent])
     way = "name it under `with` in `unattended`" if wishes.is_unattended else f"run `{command}`"
@@ -344,6 +346,8 @@ def _spoken(option: Option) -> str:
 
 
 def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wishes) -> str:
+    if job.is_new:
+        return "The job is new"
     fleet, causes = seen.fleet(), []
     options = {option.session: option for option in own}
     with_session = [session for session in _sessions(job) if session.session and not session.is_person]
@@ -368,10 +372,14 @@ def _wait(job: Job, held: list[Option], now: float, margin: float, nobody: str) 
     return Plan("wait", job, first, f"{nobody} is free. The first is {_spoken(first)}, in {span(at - now)}.", stamp(at))
 
 
-def _nobody(config: Config, why: str, wishes: Wishes) -> HandoffError:
+def _nobody(config: Config, job: Job, why: str, wishes: Wishes) -> HandoffError:
     order = _order(config, wishes)
     if order is None:
         order = [agent.name for agent in startable(config)]
     tried = ", ".join(order) or "none"
+    if job.is_new:
+        return HandoffError(
+            "PROGRAM_NOT_FOUND", f"No agent is on the PATH and allowed. Tried: {tried}.", "Install one."
+        )
     message = f"{why}, and no other agent is on the PATH and allowed. Tried: {tried}."
     return HandoffError("PROGRAM_NOT_FOUND", message, "Install one, or read the brief with `handoff take`.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from handoff.base.text import headline
 from handoff.base.times import ago, epoch
+from handoff.home import runs
 from handoff.home.config import Config
 from handoff.operations.carry import awaited
 from handoff.operations.continuing import jobs
@@ -89,7 +90,9 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
     left = {job.card["id"]: job for job in jobs.left(config, fleet) if files.is_current(config, job.card["project"])}
     people = fleet.people()
     for job in sorted(left.values(), key=lambda job: job.left_at, reverse=True):
-        if run := jobs.run_at_work(config, job):
+        if runs.is_reserved(config, job.card["id"]):
+            yield f"`handoff run` is going on with “{headline(job.title, 60)}”."
+        elif run := jobs.run_at_work(config, job):
             yield f"{run.agent} is working on {run.task}; see `handoff board`."
         elif teammate := jobs.teammate_of(people, job):
             yield f"“{headline(job.title, 60)}” is {headline(teammate)}'s: `handoff continue {job.name}` takes it up."

@@ -242,6 +242,8 @@ def _release(seen: Observation, run: Run) -> None:
             owners.hand_back(seen.at_head(), run.task, person, None)
         elif custody.is_only_resumed(card) and not seen.config.offline:
             owners.close_spent_claims(seen.at_head())
+        elif runs.holds(run, card) and runs.began_with_prompt(runs.of_task(seen.config, run.task)):
+            owners.close_job(seen.at_head(), run)
 
 
 def _may_have_worked_unseen(run: Run) -> bool:

@@ -43,6 +43,7 @@ class Job(NamedTuple):
     stops: list[ListedSession]  # of all its sessions
     runs: list[Run]  # on this machine, the oldest first
     is_unstopped: bool = False  # whether it was named by its owner's session, and that has not stopped
+    is_new: bool = False  # whether `run` is about to give it to its first agent
 
     @property
     def is_task(self) -> bool:
@@ -164,6 +165,8 @@ def run_at_work(config: Config, job: Job) -> Run | None:
 
     One in a terminal that has met a new limit has not, though it is still open.
     """
+    if job.runs and runs.is_reserved(config, job.card["id"]):
+        return job.runs[-1]
     for run in job.runs:
         if runs.is_at_work(config, run) and not (config.dry_run and runs.is_orphan(config, run)):
             if not run.in_terminal or run.is_woken:
@@ -191,6 +194,8 @@ def named(config: Config, fleet: Fleet, ref: str) -> Job:
     job = of_ref(config, fleet, ref)
     if (refused := custody.refusal(job.card, job.owner)) and refused.code == "TASK_ENDED":
         raise refused
+    if runs.is_reserved(config, job.card["id"]):
+        raise HandoffError("TASK_OWNED", "`handoff run` is going on with it.", "End that command first.")
     run = run_at_work(config, job)
     if is_named_unstopped(fleet, job.owner) and (not run or (run.in_terminal and not run.is_woken)):
         return job._replace(is_unstopped=True)

@@ -9,6 +9,7 @@ from handoff.agents import agent_named
 from handoff.agents.agent import Agent
 from handoff.agents.terms import HeadlessStart, Terms
 from handoff.errors import HandoffError
+from handoff.home import runs
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.install import successors
 from handoff.operations.scan.conversation import transcript_of
@@ -73,7 +74,10 @@ def _permissions(seen: Observation, job: Job) -> dict[Actor, Permission | None]:
     if job.owner.session and not is_ours:
         sessions.append(job.owner)
     here = [session for session in sessions if session.host == seen.config.host]
-    return {session: _permission_of(seen, session) for session in here or sessions}
+    known = {session: _permission_of(seen, session) for session in here or sessions}
+    if job.is_new or runs.began_with_prompt(job.runs):  # only this machine's own record can say so
+        known[sessions[0]] = "edit"
+    return known
 
 
 def _permission_of(seen: Observation, session: Actor) -> Permission | None:

@@ -137,7 +137,7 @@ def _resumable(seen: Observation, job: Job) -> list[Option]:
 def _is_busy(config: Config, checkout: str) -> bool:
     """Returns whether a headless run is there, behind which the job waits."""
     headless = (run for run in runs.every(config) if run.checkout == checkout and not run.in_terminal)
-    return any(runs.is_at_work(config, run) for run in headless)
+    return any(runs.is_at_work(config, run) or runs.is_reserved(config, run.task) for run in headless)
 
 
 def _gaps(config: Config, job: Job, checkout: str) -> list[str]:

@@ -56,7 +56,7 @@ def _is_the_users_own(start: HeadlessStart, path: Path) -> bool:
 
 def _was_used_in(seen: Observation, agent: Agent, start: HeadlessStart) -> bool:
     """A session that handoff began with nobody there does not count."""
-    ours = {run.session for run in runs.every(seen.config) if run.action == "take_over" and not run.in_terminal}
+    ours = {run.session for run in runs.every(seen.config) if run.action != "resume" and not run.in_terminal}
     top = str(start.project_folders()[-1])
     for scan in seen.local.scans.get(agent.name, ()):
         for id, file in scan.files.items():

@@ -181,12 +181,15 @@ def _read(config: Config, scan: Scan, session: str, file: File, with_entries: bo
 
 def conversation_of(scan: Scan, session: str, file: File) -> Iterator[Event]:
     """Yields a session's events, and last the to-do list that its client keeps beside them."""
-    from handoff.formats.conversation import Todos
+    from handoff.formats.conversation import Request, Todos
+    from handoff.rules.prompts import request_in
 
     todos = Todos(())
     for event in scan.reader.events(scan, session, file):
         if isinstance(event, Todos):
             todos = event
+        elif isinstance(event, Request):
+            event = event._replace(text=request_in(event.text))
         yield event
     if kept := scan.todo_list(session, file):
         still_open, done = kept

@@ -145,6 +145,29 @@ def note_end(seen: Observation, run: Run) -> Card:
     return Ledger(seen, Actor(HUMAN, None, seen.config.host)).note(decide, ask_remote=False)
 
 
+def close_job(seen: Observation, run: Run) -> None:
+    """Ends a job of `run --prompt` whose headless agent has ended by itself. A write in doubt refuses that.
+
+    A job whose first agent left no session is stopped, since nothing else has its whole prompt.
+    """
+    person = Actor(HUMAN, None, seen.config.host)
+    has_ended = run.state == "ended" and not run.in_terminal
+    if not has_ended and (run.action != "start" or run.session or run.alarm):
+        return
+
+    def decide(fleet: Fleet) -> Decision:
+        card = task_of(fleet, run.task)
+        if not runs.holds(run, card):
+            return Decision(card, "it has gone on")
+        if has_ended:
+            return Decision(
+                custody.finish(intake.with_stops(seen, fleet, card), person, fleet.now), "its job has ended"
+            )
+        return Decision(custody.stop(card, person, fleet.now, owner_stopped=True), "its first agent left no session")
+
+    Ledger(seen, person).claim(decide)
+
+
 def _last_reply(seen: Observation, session: Actor) -> float:
     file = seen.local.file_of(session.agent, session.session) if session.session else None
     return file.facts.get("replied", 0) if file else 0

@@ -1,0 +1,47 @@
+"""`run`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from handoff.api import internal
+from handoff.cli.output import Json, Offline
+from handoff.cli.printing import note, print_json, say
+from handoff.cli.terminal import ThisTerminal
+from handoff.errors import HandoffError
+
+_STATUS = {"ended": 0, "held": 1, "failed": 3, "cancelled": 3}
+
+
+def run(
+    agent: Annotated[str | None, typer.Argument(metavar="AGENT", hidden=True)] = None,
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="-- ARGS", hidden=True)] = None,
+    prompt: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The job, to run with nobody there. `-` reads standard input.")
+    ] = None,
+    agents: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="AGENT", help="Who may do the job, as AGENT[@LABEL]. Repeat it for an order."),
+    ] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="If no agent is free, wait for the first reset.")] = False,
+    offline: Offline = False,
+    as_json: Json = False,
+) -> None:
+    """Run one new job to its end, and hand it over at each limit. If no agent is free, exit 1."""
+    if prompt is None or agent or arguments:
+        raise HandoffError("BAD_USAGE", "Give the job as one --prompt.", "Name its agents with --with.")
+    _run_job(prompt, agents or [], wait, offline, as_json)
+
+
+def _run_job(prompt: str, agents: list[str], wait: bool, offline: bool, as_json: bool) -> None:
+    if prompt == "-":
+        prompt = sys.stdin.buffer.read().decode(errors="replace")
+    result = internal.run_job(prompt, ThisTerminal(as_json), agents=agents, wait=wait, offline=offline)
+    if as_json:
+        print_json(result)
+    elif result["last_words"]:
+        say(result["last_words"])
+    if result["outcome"] == "held" and result["task"]:
+        note(f"`handoff continue {result['task']} --headless --wait` goes on with it.")
+    raise typer.Exit(_STATUS[result["outcome"]])
