@@ -11,6 +11,7 @@ from handoff.home.places import Places
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Decided, Ending, JobResult, Terminal
+    from handoff.formats.model import Card
     from handoff.formats.results import History, Notice, Resumable, Taken
     from handoff.formats.verdicts import Verdict
     from handoff.operations.history.backfill import Backfilled, Progress
@@ -76,6 +77,17 @@ def resume_and_run(ref: str, terminal: Terminal, announce: Callable[[Resumable],
     from handoff.operations.continuing import direct
 
     return direct.resume_and_run(config_of(env), ref, terminal, announce)
+
+
+def finish_left(card: Card, *, env: Env = None) -> Card:
+    """Calls the task of an `Ending` done, unless an agent has gone on with it since."""
+    from handoff.operations.carry.after_scan import carry_after_scan
+    from handoff.operations.continuing import endings
+
+    config = config_of(env)
+    done = endings.finish(config, card)
+    carry_after_scan(config, None)
+    return done
 
 
 def watch(

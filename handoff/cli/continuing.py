@@ -46,7 +46,7 @@ def continue_work(
         offline=offline,
     )
     if isinstance(result, Ending):
-        report_ending(result, "`handoff continue --with AGENT` tries another.")
+        report_ending(result, "`handoff continue --with AGENT` tries another.", as_json)
         return
     found = result.continuation
     if found["action"] == "none":

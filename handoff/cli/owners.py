@@ -64,7 +64,7 @@ def take(
         with_commits=with_commits,
     )
     if isinstance(result, Ending):
-        _report(result)
+        _report(result, as_json)
     else:
         _show_hold(result, as_json)
         raise typer.Exit(1)
@@ -89,8 +89,8 @@ def _show_hold(verdict: Verdict, as_json: bool) -> None:
         note("To try it all the same, add --if-unknown go.")
 
 
-def _report(ending: Ending) -> None:
-    report_ending(ending, f"`handoff show {ending.run['task']}` says who has the task now.")
+def _report(ending: Ending, as_json: bool) -> None:
+    report_ending(ending, f"`handoff show {ending.run['task']}` says who has the task now.", as_json)
 
 
 def hand_back(
@@ -136,7 +136,8 @@ def resume(
 ) -> None:
     """Print the command that continues a session in its own client. It works only on the session's own host."""
     if run:
-        _report(internal.resume_and_run(ref, ThisTerminal(as_json), lambda found: _show_command(found, as_json)))
+        ending = internal.resume_and_run(ref, ThisTerminal(as_json), lambda found: _show_command(found, as_json))
+        _report(ending, as_json)
     else:
         _show_command(api.resume(ref), as_json)
 

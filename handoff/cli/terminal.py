@@ -6,12 +6,17 @@ from typing import TextIO
 
 import typer
 
+from handoff.api import internal
 from handoff.base.naps import naps
-from handoff.base.system import is_terminal
+from handoff.base.system import command_line, is_terminal
 from handoff.base.text import one_line
+from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.output import warn
 from handoff.cli.printing import note
+from handoff.errors import HandoffError
 from handoff.formats.continuing import Ending
+from handoff.formats.model import Card
+from handoff.rules.custody import in_doubt, is_awaiting
 from handoff.rules.runs import left_behind, outcome_of
 
 
@@ -48,15 +53,56 @@ class ThisTerminal:
                 print(f"{left // 3600}:{left // 60 % 60:02}:{left % 60:02} ", end="\r", file=sys.stderr, flush=True)
 
 
-def report_ending(ending: Ending, advice: str) -> None:
+def report_ending(ending: Ending, advice: str, as_json: bool = False) -> None:
     """Says how an agent ended, and exits 3 unless that was well. `advice` says how to try another."""
-    lines = [outcome_of(ending.run), *left_behind(ending.run)]
-    if ending.run["log"]:
-        lines.append(f"Its log: {ending.run['log']}")
-    if (ending.run["action"], ending.run["outcome"]) == ("take_over", "ended"):
-        lines.append(f"If the work is finished, `handoff task done {ending.run['task']}` closes its task.")
+    run = ending.run
+    lines = [outcome_of(run, internal.agent_title(run["agent"])), *left_behind(run)]
+    if run["log"]:
+        lines.append(f"Its log: {run['log']}")
     if ending.can_try_another:
         lines.append(advice)
     note("\n".join(lines))
     if ending.has_failed:
         raise typer.Exit(3)
+    if ending.card and run["outcome"] == "ended":
+        _close_if_finished(ending.card, can_ask=run["in_terminal"] and ThisTerminal(as_json).can_ask)
+
+
+def _close_if_finished(card: Card, can_ask: bool) -> None:
+    doubts = in_doubt(card)
+    if card["status"] == "done":
+        note(f"{internal.agent_title(card['ended_by'])} has said that the work is finished.")
+    elif doubts:
+        settle = command_line(["handoff", "task", "effect", card["id"], doubts[0]])
+        note(one_line(f"The work stays open, because this may have happened: {', '.join(doubts)}."))
+        note(one_line(f"Look whether it did, then run `{settle} --done` or `--not-done`."))
+    elif is_awaiting(card):
+        note(one_line(f"The work stays open, because it waits for your answer: {card['question']['text']}"))
+    elif not can_ask:
+        note(f"If the work is finished, `handoff task done {card['id']}` closes it.")
+    elif _says_yes("Is the work finished?"):
+        _close(card)
+    else:
+        note("It stays open, and `handoff continue` goes on with it.")
+
+
+def _says_yes(question: str) -> bool:
+    """Asks once. Anything but a yes is a no, and so are Ctrl-C and a closed input."""
+    try:
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        typed = sys.stdin.readline()
+    except (KeyboardInterrupt, OSError, UnicodeError):
+        typed = ""
+    if not typed:
+        note("")
+    return typed.strip().lower() in ("y", "yes")
+
+
+def _close(card: Card) -> None:
+    try:
+        done = internal.finish_left(card)
+    except HandoffError as error:
+        note(one_line(f"It was not closed. {error.message} {error.hint}"))
+        return
+    note("It is closed.")
+    note_dropped_work(done)

@@ -111,6 +111,7 @@ class Ending(NamedTuple):
     run: BoardRun
     has_failed: bool  # whether the command has
     can_try_another: bool  # whether the agent failed, and nothing keeps another from starting
+    card: Card | None = None  # its task, if that is done, or the agent has left it and it is more than one session
 
 
 JobOutcome = Literal["ended", "held", "failed", "cancelled"]

@@ -22,9 +22,10 @@ OUTCOMES = {
 _MAX_FILES = 8
 
 
-def outcome_of(run: BoardRun) -> str:
+def outcome_of(run: BoardRun, agent: str | None = None) -> str:
+    """Returns the sentence that says how it ended. `agent` is the name that people know its agent by."""
     cause = f": {run['detail'].rstrip('.')}" if run["detail"] else ""
-    return f"{run['agent']} {OUTCOMES[run['outcome']]} on “{headline(run['title'], 60)}”{cause}."
+    return f"{agent or run['agent']} {OUTCOMES[run['outcome']]} on “{headline(run['title'], 60)}”{cause}."
 
 
 def left_behind(run: BoardRun) -> list[str]:

@@ -108,7 +108,21 @@ def reported(config: Config, run: Run) -> Ending:
         has_failed = bool(run.status)
     else:
         has_failed = run.state != "ended"
-    return Ending(shown, has_failed, can_try_another=run.state == "failed" and not run.alarm)
+    can_try_another = run.state == "failed" and not run.alarm
+    return Ending(shown, has_failed, can_try_another, card=_card_to_report(config, run))
+
+
+def _card_to_report(config: Config, run: Run) -> Card | None:
+    """Returns the run's task, unless someone else has it, or the run only went on with the first session."""
+    card = next((card for card in read_index(config).cards if card["id"] == run.task), None)
+    if not card or not runs.holds(run, card) or card["status"] == "stopped":
+        return None
+    return None if custody.is_only_resumed(card) or custody.returned_at(card) else card
+
+
+def finish(config: Config, left: Card) -> Card:
+    """Calls a task done for the person. It is refused if an agent has gone on since the task was as in `left`."""
+    return owners.finish(observe(config), left["id"], Actor(HUMAN, None, config.host), unchanged_since=left)
 
 
 def _tell_other_machines(config: Config) -> None:

@@ -256,16 +256,27 @@ def stop(seen: Observation, ref: str, actor: Actor) -> Card:
     return Ledger(seen, actor).claim(decide)
 
 
-def finish(seen: Observation, ref: str | None, actor: Actor) -> Card:
+def finish(seen: Observation, ref: str | None, actor: Actor, unchanged_since: Card | None = None) -> Card:
     def decide(fleet: Fleet) -> Decision:
-        card = intake.with_stops(seen, fleet, task_of(fleet, ref, actor))
-        headless = (run for run in runs.of_task(seen.config, card["id"]) if not run.in_terminal)
-        is_headless = not actor.is_person and any(runs.is_at_work(seen.config, run) for run in headless)
-        if seen.config.env.get(runs.RUN_VARIABLE) or is_headless:
-            raise HandoffError("PERSON_REQUIRED", "Only a person may call a headless run's work done.", "Just end.")
-        return Decision(custody.finish(card, actor, fleet.now), "done")
+        card = task_of(fleet, ref, actor)
+        if unchanged_since and _has_gone_on(card, unchanged_since):
+            raise HandoffError("TASK_OWNED", "The work has gone on meanwhile.")
+        return Decision(_finished(seen, fleet, card, actor), "done")
 
     return Ledger(intake.catch_up(seen), actor).claim(decide)
+
+
+def _has_gone_on(card: Card, before: Card) -> bool:
+    return (card["epoch"], card["active_at"]) != (before["epoch"], before["active_at"])
+
+
+def _finished(seen: Observation, fleet: Fleet, card: Card, actor: Actor) -> Card:
+    """Returns the card as done, or raises why it cannot be. It writes nothing."""
+    headless = (run for run in runs.of_task(seen.config, card["id"]) if not run.in_terminal)
+    is_headless = not actor.is_person and any(runs.is_at_work(seen.config, run) for run in headless)
+    if seen.config.env.get(runs.RUN_VARIABLE) or is_headless:
+        raise HandoffError("PERSON_REQUIRED", "Only a person may call a headless run's work done.", "Just end.")
+    return custody.finish(intake.with_stops(seen, fleet, card), actor, fleet.now)
 
 
 def ask(config: Config, ref: str, actor: Actor, question: str) -> Card:

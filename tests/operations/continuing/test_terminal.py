@@ -2,20 +2,23 @@
 
 import os
 import select
+import signal
 import subprocess
 from contextlib import contextmanager
 
 import pytest
-from stand_ins import calls, install, stop_claude, until
-from support import HANDOFF, OTHER, SESSION
+from stand_ins import PROMPT, calls, codex_session, install, stop_claude, until
+from support import HANDOFF, OTHER, SESSION, answer, failed, tool_call, turn
 from systems import posix_only
+
+from handoff import api
 
 pytestmark = posix_only("it needs a pseudo-terminal")
 
 
 class Screen:
-    def __init__(self, keyboard):
-        self.keyboard, self.shown = keyboard, b""
+    def __init__(self, keyboard, process):
+        self.keyboard, self.process, self.shown = keyboard, process, b""
 
     def shows(self, text):
         while select.select([self.keyboard], [], [], 0)[0]:
@@ -33,7 +36,7 @@ def terminal(home, folder, *arguments):
     env = home.env | {"TERM": "xterm", "COLUMNS": "100", "LINES": "30"}
     with subprocess.Popen([HANDOFF, *arguments], env=env, cwd=folder, stdin=end, stdout=end, stderr=end) as process:
         try:
-            yield Screen(keyboard)
+            yield Screen(keyboard, process)
         finally:
             process.kill()
     os.close(keyboard), os.close(end)
@@ -76,7 +79,62 @@ def test_one_key_confirms_an_agent_for_a_project_and_a_no_offers_the_next(home, 
     with terminal(home, shop, "continue") as screen:
         screen.answer("Give codex the conversations", "n\n")
         screen.answer("Give gemini the conversation", "\n")
-        until(lambda: screen.shows("gemini ended"))
+        until(lambda: screen.shows("Gemini CLI ended"))
     stop_claude(home, shop, id=OTHER)
     home.run("continue", OTHER, cwd=shop)
     assert [call["name"] for call in calls(home)] == ["gemini", "gemini"]
+
+
+def successor(home, shop, *records):
+    install(home, "codex", {shop / "coupons.py": "RATE = 1\n"} | codex_session(home, shop, *turn(PROMPT, 0), *records))
+    home.set_time(3)
+
+
+def status(home):
+    [card] = api.task_list(ended=True, env=home.env)["tasks"]
+    return card["status"]
+
+
+def test_a_yes_after_the_successor_closes_the_work(home, shop):
+    successor(home, shop, *answer(1))
+    with terminal(home, shop, "continue") as screen:
+        screen.answer("Is the work finished?", "y\n")
+        assert screen.process.wait() == 0 and screen.shows("Changed: coupons.py")
+    assert (status(home), home.sessions()) == ("done", [])
+
+
+@pytest.mark.parametrize(
+    "keys", [None, pytest.param("\n", marks=pytest.mark.thorough), pytest.param("\x04", marks=pytest.mark.thorough)]
+)
+def test_ctrl_c_enter_and_a_closed_input_leave_the_work_open(home, shop, keys):
+    successor(home, shop, *answer(1))
+    with terminal(home, shop, "continue") as screen:
+        screen.answer("Is the work finished?", keys or "")
+        if not keys:
+            screen.process.send_signal(signal.SIGINT)
+        assert screen.process.wait() == 0 and screen.shows("It stays open")
+    assert status(home) == "taken_over"
+
+
+@pytest.mark.thorough
+def test_a_late_yes_does_not_close_work_that_has_gone_on(home, shop):
+    successor(home, shop, *answer(1))
+    with terminal(home, shop, "continue") as screen:
+        until(lambda: screen.shows("Is the work finished?"))
+        api.take(SESSION, actor="gemini:third", env=home.env)
+        screen.answer("Is the work finished?", "y\n")
+        assert screen.process.wait() == 0 and screen.shows("It was not closed")
+    assert status(home) == "taken_over"
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("cause", ["hit its own limit", "may have happened"])
+def test_nothing_is_asked_after_a_limit_or_with_a_write_in_doubt(home, shop, cause):
+    if "limit" in cause:
+        successor(home, shop, failed(minutes=2))
+    else:
+        stop_claude(home, shop, tool_call(command="git push", cwd=str(shop)))
+        successor(home, shop, *answer(1))
+    with terminal(home, shop, "continue") as screen:
+        assert screen.process.wait(60) == 0
+        assert screen.shows(cause) and not screen.shows("finished?")
