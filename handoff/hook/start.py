@@ -21,11 +21,12 @@ from handoff.operations.scan.local import LocalScan
 from handoff.operations.scan.observation import Observation, has_fetched
 from handoff.rules.actors import Actor
 from handoff.rules.briefing import MAX_LENGTH, Place, briefing, place
-from handoff.rules.custody import owns
+from handoff.rules.custody import is_open_task, owner_of, owns, present_claim
 from handoff.rules.fleet import Fleet, describe_remote
 from handoff.rules.listing import build_listing, card_of, is_waiting, party
 
 if TYPE_CHECKING:
+    from handoff.formats.model import Card
     from handoff.formats.results import ListedSession
 
 
@@ -79,5 +80,25 @@ def _text(config: Config, fleet: Fleet, folder: str, here: Place, session: Actor
     if own and owns(own, session) and (missing := awaited.not_applied(config, fleet.marks, None, own, folder)):
         notice = f"handoff: {awaited.notice(missing, own['id'])}\n"
     waiting = [stop for stop in build_listing(fleet)["sessions"] if is_waiting(stop) and stop["id"] != session.session]
+    if waiting and _was_started_by_handoff(config, fleet, own, session, folder):
+        return notice.strip()  # it has its work, and the other stops are not its to offer
     warning, room = describe_remote(fleet.remote, fleet.now), MAX_LENGTH - len(notice)
     return (notice + briefing(waiting, here, fleet.now, warning, lacks_work, room)).strip()
+
+
+def _was_started_by_handoff(config: Config, fleet: Fleet, own: Card | None, session: Actor, folder: str) -> bool:
+    """Goes by the records, since a client's hooks may have another window's environment.
+
+    A new session is not tied to its task yet, so it is known by its agent and its folder.
+    """
+    if own and is_open_task(own) and owns(own, session) and present_claim(own):
+        return True
+    from handoff.home import runs
+
+    tied = {card["id"] for card in fleet.cards if owner_of(card).session}
+    for run in runs.every(config):
+        if run.agent == session.agent and runs.is_at_work(config, run):
+            is_here = os.path.realpath(run.folder) == os.path.realpath(folder)
+            if run.session == session.session or (is_here and not run.session and run.task not in tied):
+                return True
+    return False
