@@ -24,7 +24,7 @@ from handoff.home.places import Places
 
 if TYPE_CHECKING:
     from handoff import api
-    from handoff.formats.continuing import JobResult, Status
+    from handoff.formats.continuing import AllContinued, JobResult, Status
     from handoff.formats.explanation import Explanation
     from handoff.formats.forgetting import Forgetting
     from handoff.formats.leaving import Retirement, Uninstalled
@@ -78,6 +78,7 @@ else:
 
 
 __all__ = [
+    "AllContinued",
     "Board",
     "BoardCard",
     "Card",
@@ -128,6 +129,7 @@ __all__ = [
     "carry_always",
     "check",
     "check_first",
+    "continue_all",
     "diff",
     "dismiss",
     "dismiss_many",
@@ -730,6 +732,23 @@ def revoke(agent: str, *, undo: bool = False, actor: str | None = None, env: Env
 
     config, who = acting(actor, env)
     return owners.revoke(config, agent_names.actor_named(config, agent), who, undo)
+
+
+def continue_all(
+    *,
+    agents: Sequence[str] = (),
+    model: str | None = None,
+    wait: bool = False,
+    dry_run: bool = False,
+    offline: bool = False,
+    env: Env = None,
+) -> api.AllContinued:
+    """Goes on headless with every stop of the current project, and returns what became of each."""
+    from handoff.operations.continuing import deciding, several
+    from handoff.operations.continuing.silence import NoTerminal
+
+    wishes = deciding.Wishes(agents or None, model=model)
+    return several.continue_all(config_of(env, offline, dry_run), wishes, wait, NoTerminal())
 
 
 def run(

@@ -10,7 +10,7 @@ from handoff.home.identity import host_of
 from handoff.home.places import Places
 
 if TYPE_CHECKING:
-    from handoff.formats.continuing import Decided, Ending, JobResult, Terminal
+    from handoff.formats.continuing import AllContinued, Decided, Ending, JobResult, Terminal
     from handoff.formats.model import Card
     from handoff.formats.results import History, Notice, Resumable, Taken
     from handoff.formats.verdicts import Verdict
@@ -25,6 +25,7 @@ def continue_work(
     agents: Sequence[str] = (),
     latest: bool = False,
     model: str | None = None,
+    left_at: str | None = None,
     wait: bool = False,
     headless: bool = False,
     dry_run: bool = False,
@@ -35,7 +36,26 @@ def continue_work(
     from handoff.operations.continuing import attended, deciding
 
     wishes = deciding.Wishes(agents or None, is_headless=headless, is_latest=latest, model=model)
+    wishes = wishes._replace(left_at=left_at)
     return attended.continue_work(config_of(env, offline, dry_run), ref, wishes, wait, terminal, announce)
+
+
+def continue_all(
+    terminal: Terminal,
+    *,
+    agents: Sequence[str],
+    model: str | None,
+    wait: bool,
+    headless: bool,
+    dry_run: bool,
+    offline: bool,
+    env: Env = None,
+) -> AllContinued:
+    """Does what `api.continue_all` does, but unless `headless` in tmux panes or in this terminal."""
+    from handoff.operations.continuing import deciding, several
+
+    wishes = deciding.Wishes(agents or None, is_headless=headless, model=model)
+    return several.continue_all(config_of(env, offline, dry_run), wishes, wait, terminal)
 
 
 def run_job(

@@ -11,7 +11,20 @@ from handoff.cli.carrying import restored_lines
 from handoff.cli.output import Json, Offline, OptionalRef, answer, warn
 from handoff.cli.printing import note
 from handoff.cli.terminal import ThisTerminal, report_ending
-from handoff.formats.continuing import Decided, Ending
+from handoff.errors import HandoffError
+from handoff.formats.continuing import AllContinued, Decided, Ending
+
+# What became of a stop under --all, in words and as an exit status.
+_OUTCOMES = {
+    "planned": ("would go on", 0),
+    "opened": ("goes on in this checkout's pane", 0),
+    "ended": ("has gone on", 0),
+    "skipped": ("was passed over", 0),
+    "held": ("waits", 1),
+    "limit": ("has stopped again", 3),
+    "failed": ("has failed", 3),
+    "cancelled": ("was cancelled", 3),
+}
 
 
 def continue_work(
@@ -20,6 +33,10 @@ def continue_work(
         list[str] | None,
         typer.Option("--with", metavar="AGENT", help="Who may take over, as AGENT[@LABEL]. Repeat it for an order."),
     ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Every stop of this project: in tmux panes, in turn here, or --headless.")
+    ] = False,
+    left_at: Annotated[str | None, typer.Option("--if-left-at", hidden=True)] = None,
     latest: Annotated[
         bool, typer.Option("--latest", help="Take the newest session in this folder, stopped or not.")
     ] = False,
@@ -33,12 +50,27 @@ def continue_work(
     as_json: Json = False,
 ) -> None:
     """Go on with this project's newest stop: resume it, or start a free agent on it. If none is free, exit 1."""
+    if every:
+        if ref is not None or latest:
+            raise HandoffError("BAD_USAGE", "--all takes every stop, so none can be named.", "Leave one out.")
+        continued = internal.continue_all(
+            ThisTerminal(as_json),
+            agents=agents or (),
+            model=model,
+            wait=wait,
+            headless=is_headless,
+            dry_run=dry_run,
+            offline=offline,
+        )
+        _report_all(continued, as_json)
+        return
     result = internal.continue_work(
         ref,
         ThisTerminal(as_json),
         lambda decided: _announce(decided, as_json),
         agents=agents or (),
         latest=latest,
+        left_at=left_at,
         model=model,
         wait=wait,
         headless=is_headless,
@@ -60,6 +92,18 @@ def continue_work(
     warn(found["warnings"])
     if found["action"] == "wait":
         raise typer.Exit(1)
+
+
+def _report_all(continued: AllContinued, as_json: bool) -> None:
+    """Lists the stops by checkout, and exits as the worst of them would have."""
+    by_checkout: dict[str, list[str]] = {}
+    for stop in continued["stops"]:
+        words, _ = _OUTCOMES[stop["outcome"]]
+        line = one_line(f"“{headline(stop['title'], 60)}” {words}. {stop['reason']}")
+        by_checkout.setdefault(one_line(stop["checkout"] or "No checkout"), []).append(f"  {line}")
+    text = "\n".join(line for checkout, lines in by_checkout.items() for line in (checkout, *lines))
+    answer(continued, as_json, text or continued["reason"])
+    raise typer.Exit(max((_OUTCOMES[stop["outcome"]][1] for stop in continued["stops"]), default=0))
 
 
 def _announce(decided: Decided, as_json: bool) -> None:

@@ -132,6 +132,27 @@ class JobResult(TypedDict):
     last_words: str
 
 
+StopOutcome = Literal["planned", "opened", "ended", "skipped", "held", "limit", "failed", "cancelled"]
+
+
+class StopContinued(TypedDict):
+    ref: str
+    title: str
+    checkout: str | None  # None if nothing can go on with it here
+    agent: str | None
+    outcome: StopOutcome
+    reason: str
+    files_changed: list[str]
+    last_words: str
+
+
+class AllContinued(TypedDict):
+    """What `continue --all` has done with each stop."""
+
+    stops: list[StopContinued]
+    reason: str  # why there is none
+
+
 class Run(NamedTuple):
     """One start of an agent on a task. It is private to this machine.
 

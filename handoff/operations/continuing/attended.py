@@ -58,6 +58,8 @@ def continue_work(
         raise HandoffError("BAD_USAGE", "REF and --latest both name a session.", "Give one of them.")
     models.require_name(wishes.model)
     seen = look_anew(config, terminal)
+    if ref and wishes.left_at and not jobs.still_waits(seen.config, seen.fleet(), ref, wishes.left_at):
+        return Decided(doubts.gone_on(seen))
     if wishes.is_latest:
         ref = unstopped.latest_here(seen)
         if ref is None:

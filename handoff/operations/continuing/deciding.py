@@ -45,6 +45,7 @@ class Wishes(NamedTuple):
     can_ask: bool = False  # whether a person is there to confirm an agent that is new to the project
     is_latest: bool = False  # whether the job is that of the folder's newest session
     model: str | None = None
+    left_at: str | None = None  # if given, the job goes on only if it still waits as it was left then
 
 
 class Option(NamedTuple):

@@ -70,6 +70,10 @@ def no_session_here(seen: Observation) -> Continuation:
     return _nothing(fleet, ["No agent has a session in this folder.", *_failed_scans(fleet)])
 
 
+def gone_on(seen: Observation) -> Continuation:
+    return _nothing(seen.fleet(), ["It has gone on meanwhile, or was dismissed, so nothing was started."])
+
+
 def _nothing(fleet: Fleet, told: list[str]) -> Continuation:
     return {
         "action": "none",

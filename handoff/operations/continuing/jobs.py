@@ -94,6 +94,12 @@ def waiting(config: Config, fleet: Fleet) -> list[Job]:
     return sorted(found, key=lambda job: job.left_at, reverse=True)
 
 
+def still_waits(config: Config, fleet: Fleet, name: str, left_at: str) -> bool:
+    """Returns whether nobody has gone on with the job of that name, or dismissed it, since it was left then."""
+    same = (job for job in waiting(config, fleet) if name in (job.name, *map(full_name, job.stops)))
+    return any(job.left_at == left_at for job in same)
+
+
 def teammate_of(people: People, job: Job) -> str | None:
     """Returns whose work it is, unless it began or was last on one of the reader's machines."""
     hosts = [*filter(None, [job.owner.host]), job.card["project"]["host"]]

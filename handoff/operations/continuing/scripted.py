@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from handoff.agents import title_of
 from handoff.base.text import headline, publishable
 from handoff.base.times import MINUTE, epoch
 from handoff.errors import HandoffError
@@ -100,7 +101,7 @@ class _Script:
             if plan.action != "wait":
                 repeats = _limits_in_a_row(job, starting.option_of(plan).agent)
                 if repeats >= _GIVE_UP_AFTER:
-                    terminal.say(f"{job.owner.agent} has met a limit at once, {repeats} times in a row.")
+                    terminal.say(f"{title_of(job.owner.agent)} has met a limit at once, {repeats} times in a row.")
                     return "held"
                 if repeats < _PAUSE_AFTER or has_paused:
                     return seen, plan
@@ -140,12 +141,12 @@ class _Script:
         def announce(start: Start) -> None:
             title = headline(run.title, 60)
             verbs = {"start": f"Giving “{title}” to", "take_over": "Handing over to", "resume": "Going on with"}
-            terminal.say(f"{verbs[run.action]} {run.agent}.")
+            terminal.say(f"{verbs[run.action]} {title_of(run.agent)}.")
             terminal.warn(start.warnings)
 
         ended = running.carry_out(config, run, prepare, announce, warn=terminal.warn, signals=self.signals)
         shown = runs.shown(config, ended._replace(warnings=()))
-        terminal.say(" ".join([outcome_of(shown), files_of(shown), *shown["notes"]]))
+        terminal.say(" ".join([outcome_of(shown, title_of(shown["agent"])), files_of(shown), *shown["notes"]]))
         if ended.state not in ("ended", "limit") and shown["log"]:
             terminal.say(f"Its log: {shown['log']}")
         return ended
