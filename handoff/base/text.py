@@ -61,6 +61,11 @@ def headline(text: str, limit: int = MAX_TITLE) -> str:
     return publishable(one_line(text[: 4 * MAX_TEXT]), limit)
 
 
+def title_with_id(title: str, id: str) -> str:
+    """Returns how text for people names a piece of work."""
+    return f"“{headline(title, 60)}” ({id})"
+
+
 def scrub(value: Any) -> Any:
     """A JSON value with every string in it publishable."""
     if isinstance(value, str):

@@ -36,6 +36,10 @@ def stamp(at: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
 
 
+def local_time(at: float) -> str:
+    return f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}"
+
+
 def stamp_or_none(at: float | None) -> str | None:
     return None if at is None else stamp(at)
 

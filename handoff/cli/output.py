@@ -10,14 +10,14 @@ import typer
 from handoff.api import internal
 from handoff.base.system import is_terminal
 from handoff.base.text import inert, one_line, publishable
-from handoff.cli.printing import note, print_json, say
+from handoff.cli.printing import note, print_json, say, with_code
 from handoff.errors import HandoffError
 from handoff.rules.actors import HUMAN
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Do not ask the remote.")]
 _REF = typer.Argument(
-    metavar="REF", help="A task id, a session id, a unique prefix of one, agent/host/id, or words from a title."
+    metavar="REF", help="Words of a title, or the id of a stop or a task. The start of an id will do."
 )
 Ref = Annotated[str, _REF]
 OptionalRef = Annotated[str | None, _REF]
@@ -44,6 +44,14 @@ def actor(given: str | None) -> str | None:
     if given is None and is_terminal(sys.stdin) and not internal.is_run_by_agent():
         return HUMAN
     return given
+
+
+def holder(owner: str) -> str:
+    """Returns who has a task, in words: the agent's title, or a person."""
+    agent, _, name = owner.partition(":")
+    if agent == HUMAN:
+        return name or "a person"
+    return internal.agent_title(agent)
 
 
 def needs(module: str, extra: str) -> None:
@@ -74,7 +82,7 @@ def fail(error: HandoffError, as_json: bool) -> int:
     message, hint = publishable(error.message), publishable(error.hint)
     if as_json:
         print_json({"error": {"code": error.code, "message": message, "hint": hint}})
-    note(f"{error.code}: {message}" + (f"\n{hint}" if hint else ""))
+    note(with_code(error.code, message) + (f"\n{hint}" if hint else ""))
     return _STATUS.get(error.code, 3)
 
 

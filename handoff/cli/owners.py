@@ -7,18 +7,19 @@ import typer
 from handoff import api
 from handoff.api import internal
 from handoff.base.system import command_line
-from handoff.base.text import one_line
+from handoff.base.text import one_line, title_with_id
 from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
 from handoff.cli.options import refuse_unused, warn_unused
-from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, named, warn
-from handoff.cli.printing import note
+from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, holder, named, warn
+from handoff.cli.printing import note, verdict_lines
 from handoff.cli.terminal import ThisTerminal, report_ending
 from handoff.errors import HandoffError
 from handoff.formats.continuing import Ending
 from handoff.formats.results import Resumable, Taken
 from handoff.formats.verdicts import Verdict
-from handoff.rules.gate import UNKNOWN_REASONS, whose
+from handoff.rules.custody import work_title
+from handoff.rules.gate import UNKNOWN_REASONS
 
 
 def take(
@@ -44,7 +45,7 @@ def take(
     if launch is None:
         refuse_unused(context, "without --launch", "--if-unknown")
     if keep:
-        confirm(f"Take {ref} for good? Its former owner can never have it back.", yes)
+        confirm(f"Take {ref} for good? It can never be handed back.", yes)
     else:
         warn_unused(context, "without --keep", "--yes")
     if launch is None:
@@ -72,15 +73,14 @@ def take(
 
 def _show(taken: Taken, as_json: bool) -> None:
     answer(taken, as_json, taken["brief"].rstrip())
-    note(f"Task {taken['task']} is owned by {taken['owner']} (epoch {taken['epoch']}).")
+    note(f"{title_with_id(taken['title'], taken['task'])} is now with {holder(taken['owner'])}.")
     if "restored" in taken:
         note("\n".join(restored_lines(taken["restored"])))
     warn(taken["warnings"])
 
 
 def _show_hold(verdict: Verdict, as_json: bool) -> None:
-    held = f"HOLD {whose(verdict)}: {verdict['message']} [{verdict['reason']}] Nothing was taken."
-    answer(verdict, as_json, one_line(held))
+    answer(verdict, as_json, f"{verdict_lines(verdict)[0]} Nothing was handed over.")
     for each in verdict.get("accounts", ()):
         if each["verdict"] == "GO":
             free = each["account"]
@@ -102,9 +102,9 @@ def hand_back(
     carry: Annotated[bool, typer.Option("--carry", help="Send the uncommitted work here along.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Return a borrowed task. Repeating it is safe."""
+    """Give the work back to the agent that began it. Repeating it is safe."""
     result = api.hand_back(ref, note=text, carry=carry, actor=actor(who))
-    answer(result, as_json, f"Task {result['task']} is with {result['owner']}. {result['note'] or ''}".strip())
+    answer(result, as_json, f"{title_with_id(result['title'], result['task'])} is back with {holder(result['owner'])}.")
     if "carried" in result:
         note("\n".join(carried_lines(result["carried"])))
         warn(result["carried"]["warnings"])
@@ -113,7 +113,7 @@ def hand_back(
 def stop(ref: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """End a task unfinished, with no need to take it first."""
     card = api.stop(named(ref), actor=actor(who), warn=warn)
-    answer(card, as_json, f"Task {card['id']} is stopped.")
+    answer(card, as_json, f"{title_with_id(work_title(card), card['id'])} has ended unfinished.")
     note_dropped_work(card)
     warn([f"The effect {e['name']!r} may have happened." for e in card["effects"] if e["status"] == "unknown"])
 

@@ -13,6 +13,7 @@ from handoff.base.text import inert, one_line
 
 if TYPE_CHECKING:
     from handoff.formats.results import Problem
+    from handoff.formats.verdicts import Verdict
 
 _MAX_PROBLEMS = 10
 
@@ -42,8 +43,25 @@ def note(text: str) -> None:
     print(inert(text), file=sys.stderr)
 
 
+def verdict_lines(verdict: Verdict) -> list[str]:
+    """Returns a verdict as text. A terminal gets the agents' titles, and anything else their names and the reason."""
+    from handoff.rules.gate import spoken, spoken_to_person
+
+    if not sys.stdout.isatty():
+        return spoken(verdict)
+    from handoff.api.internal import agent_title
+
+    return spoken_to_person(verdict, agent_title)
+
+
+def with_code(code: str, message: str) -> str:
+    """Returns a line for stderr. Its code is for scripts and agents, so a terminal does not get it."""
+    return message if sys.stderr.isatty() else f"{code}: {message}"
+
+
 def warn_of(problems: Sequence[Problem]) -> None:
     for problem in problems[:_MAX_PROBLEMS]:
-        note(one_line(f"problem: {problem['path']}: {problem['message']} [{problem['code']}]"))
+        code = "" if sys.stderr.isatty() else f" [{problem['code']}]"
+        note(one_line(f"problem: {problem['path']}: {problem['message']}{code}"))
     if len(problems) > _MAX_PROBLEMS:
         note(f"{len(problems) - _MAX_PROBLEMS} more problems; --json has them all.")

@@ -6,7 +6,7 @@ Every other form, and every failure, is left to the command line proper. Both co
 import sys
 
 from handoff import api
-from handoff.cli.printing import drop_output, print_json, use_utf8
+from handoff.cli.printing import drop_output, print_json, use_utf8, verdict_lines
 
 
 def run(arguments: list[str]) -> int | None:
@@ -51,7 +51,5 @@ def _check(words: list[str]) -> int | None:
     if "--json" in words:
         print_json(verdict)
     else:
-        from handoff.rules.gate import spoken
-
-        print("\n".join(spoken(verdict)))
+        print("\n".join(verdict_lines(verdict)))
     return 0 if verdict["verdict"] == "GO" else 1

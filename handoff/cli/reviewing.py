@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from handoff import api
+from handoff.api.internal import agent_title
 from handoff.base.system import is_terminal
-from handoff.base.text import one_line, visible
+from handoff.base.text import one_line, title_with_id, visible
+from handoff.base.times import epoch, local_time
 from handoff.cli.output import Json, OptionalRef, answer, warn
 from handoff.cli.printing import note, print_json, say
 from handoff.formats.reviewing import RunDiff, Undone
@@ -28,8 +30,8 @@ def diff(
         print_json(found)
         return
     if not found["runs"]:
-        whose = "" if ref is None else " on that task"
-        note(f"handoff has no record of an agent that it started{whose} in {found['project']}.")
+        whose = "an agent" if ref is None else "an agent on that work"
+        note(f"There is nothing to show: handoff has no record of starting {whose} in {found['project']}.")
     for run in found["runs"]:
         note(_heading(run))
         for line in _commit_lines(run):
@@ -45,9 +47,12 @@ def diff(
 
 
 def _heading(run: RunDiff) -> str:
-    when = f"from {run['started_at']} to {run['ended_at']}" if run["ended_at"] else f"since {run['started_at']}"
+    what = f"{agent_title(run['agent'])} changed {count(len(run['files']), 'file')}"
+    when = (
+        f"{'starting at' if run['ended_at'] else 'and has been at work since'} {local_time(epoch(run['started_at']))}"
+    )
     undone = " That has been undone." if run["undone"] else ""
-    return one_line(f"{run['agent']} changed {count(len(run['files']), 'file')} {when}, on task {run['task']}.{undone}")
+    return f"{title_with_id(run['title'], run['task'])}: {what}, {when}.{undone}"
 
 
 def _commit_lines(run: RunDiff) -> Iterator[str]:

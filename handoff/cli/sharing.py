@@ -15,7 +15,7 @@ from handoff.cli.carrying import fail_unsent
 from handoff.cli.hooks import show_left
 from handoff.cli.options import refuse_unused, warn_unused
 from handoff.cli.output import Json, Yes, answer, confirm, warn
-from handoff.cli.printing import note
+from handoff.cli.printing import note, with_code
 from handoff.formats.leaving import Retirement
 from handoff.formats.results import Synced
 from handoff.rules.markdown import count
@@ -65,9 +65,11 @@ def init(
     if dry_run and result["created"]:
         answer(result, as_json, f"Dry run: the index would be created in {result['index']}.")
         return
-    made = "Created the index" if result["created"] else "The index is"
-    joined = f" It is shared through {result['remote']}." if result["remote"] else ""
-    answer(result, as_json, f"{made} in {result['index']}. This machine is {result['host']}.{joined}")
+    if result["remote"]:
+        text = f"This machine, {result['host']}, shares its stops through {result['remote']}."
+    else:
+        text = f"This machine, {result['host']}, keeps its stops in {result['index']}, and shares nothing."
+    answer(result, as_json, text)
     warn(result["notes"])
 
 
@@ -90,7 +92,7 @@ def _fail_carrying(result: Synced, as_json: bool) -> NoReturn:
     """Names every project that could not be captured, and every capture that could not be sent."""
     text = "\n".join([*result["notes"], "All is in step but carried work."])
     projects = [each for each in result["unsent"] if os.path.isabs(each["path"])]
-    lines = [f"{each['code']}: {one_line(each['message'])}" for each in projects]
+    lines = [with_code(each["code"], one_line(each["message"])) for each in projects]
     if captures := [each for each in result["unsent"] if each not in projects]:
         for line in lines:
             note(line)

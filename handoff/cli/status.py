@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from handoff import api
 from handoff.api import internal
 from handoff.base.system import command_line
-from handoff.base.text import headline, one_line
+from handoff.base.text import one_line, title_with_id
 from handoff.base.times import ago, epoch, span
 from handoff.cli.hooks import install
 from handoff.cli.output import answer, warn
@@ -44,7 +44,7 @@ def _work_line(work: WaitingWork, now: float, own_host: str) -> str:
     place = "" if work["host"] in (None, own_host) else f" on {work['host']}"
     verb = "stopped" if work["is_stopped"] else "left it"
     what = f"{internal.agent_title(work['agent'])}{place} {verb} {ago(work['since'], now)}"
-    return one_line(f"“{headline(work['title'], 60)}” ({work['ref']}): {what}.")
+    return one_line(f"{title_with_id(work['title'], work['ref'])}: {what}.")
 
 
 def _agents_line(agents: list[Availability], now: float) -> str:

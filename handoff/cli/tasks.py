@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 import typer
 
 from handoff import api
-from handoff.base.text import one_line
+from handoff.base.text import one_line, title_with_id
 from handoff.base.times import ago, epoch
 from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.options import warn_unused
-from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, named, warn
+from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, holder, named, warn
 from handoff.cli.printing import note, print_json, say, warn_of
 from handoff.errors import HandoffError
 from handoff.formats.results import EffectState, Tasks, Verification
-from handoff.rules.custody import is_awaiting
+from handoff.rules.custody import is_awaiting, status_in_words, work_title
 
 task = typer.Typer(help="Plan long work, record its progress, and verify it.", no_args_is_help=True)
 
@@ -47,7 +47,7 @@ def new(
         checks=check or (),
         actor=actor(who),
     )
-    answer(card, as_json, f"Task {card['id']} is owned by {card['owner']}.")
+    answer(card, as_json, f"{title_with_id(card['goal'], card['id'])} is with {holder(card['owner'])}.")
 
 
 @task.command()
@@ -175,20 +175,22 @@ def ask(
 @task.command()
 def approve(id: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """Say yes to a task's question. Only a person may."""
-    answer(api.task_answer(named(id), True, actor=actor(who)), as_json, "Approved.")
+    card = api.task_answer(named(id), True, actor=actor(who))
+    answer(card, as_json, f"Approved, for {title_with_id(work_title(card), card['id'])}.")
 
 
 @task.command()
 def deny(id: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """Say no to a task's question. Only a person may."""
-    answer(api.task_answer(named(id), False, actor=actor(who)), as_json, "Denied.")
+    card = api.task_answer(named(id), False, actor=actor(who))
+    answer(card, as_json, f"Denied, for {title_with_id(work_title(card), card['id'])}.")
 
 
 @task.command()
 def done(id: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """Finish a task. It is refused while an effect is unknown."""
     card = api.task_done(id, actor=actor(who))
-    answer(card, as_json, f"Task {card['id']} is done.")
+    answer(card, as_json, f"{title_with_id(work_title(card), card['id'])} is done.")
     note_dropped_work(card)
 
 
@@ -215,6 +217,6 @@ def _task_table(result: Tasks) -> str:
     now = epoch(result["generated_at"])
     rows = []
     for card in result["tasks"]:
-        status = "awaiting approval" if is_awaiting(card) else card["status"].replace("_", " ")
-        rows.append((card["id"], status, card["owner"], card["goal"], ago(card["active_at"], now)))
-    return columns(("TASK", "STATUS", "OWNER", "GOAL", "ACTIVE"), rows, shrink=(2, 3))
+        status = "awaiting approval" if is_awaiting(card) else status_in_words(card)
+        rows.append((card["id"], status, holder(card["owner"]), card["goal"], ago(card["active_at"], now)))
+    return columns(("TASK", "STATUS", "WITH", "GOAL", "ACTIVE"), rows, shrink=(2, 3))

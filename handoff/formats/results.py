@@ -238,6 +238,7 @@ class History(TypedDict):
 
 class Taken(TypedDict):
     task: str
+    title: str
     owner: str
     epoch: int
     brief: str
@@ -247,6 +248,7 @@ class Taken(TypedDict):
 
 class HandedBack(TypedDict):
     task: str
+    title: str
     owner: str
     epoch: int
     note: str | None

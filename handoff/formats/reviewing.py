@@ -21,6 +21,7 @@ class RunDiff(TypedDict):
     """What changed in a checkout while one agent ran there."""
 
     task: str
+    title: str  # the task's; its id once the record of the run is gone
     agent: str
     started_at: str
     ended_at: str | None  # None while it runs

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from handoff.agents import title_of
 from handoff.base.text import some
 from handoff.errors import HandoffError
 from handoff.home import runs
@@ -93,7 +94,9 @@ def _described(checkout: Checkout, operation: Operation, with_patch: bool, binar
         warnings += _unseen_in_git(run, before, after, operation.before.items.keys())
     changes, patch = entries.changes(operation), patch_of(checkout, operation, binary) if with_patch else None
     put_back: dict[str, Change] = {}
+    title = run.task
     for own in runs.of_task(config := checkout.config, run.task):
+        title = own.title
         if own.journal == operation.name and own.alarm:
             put_back = guard.findings(config, own).put_back
             patch = None if patch is None else "".join(guard.patch_lines(config, own)) + patch
@@ -102,6 +105,7 @@ def _described(checkout: Checkout, operation: Operation, with_patch: bool, binar
     first = operation.heads[0] if operation.heads else ""
     return {
         "task": run.task,
+        "title": title,
         "agent": run.agent,
         "started_at": run.started_at,
         "ended_at": run.ended_at,
@@ -146,7 +150,7 @@ def undo(config: Config, ref: str | None, force: bool, only_restores: bool = Fal
             if (not task or task.has(each)) and not (only_restores and each.run)
         )
         if not (operations := list(islice(wanted, None if task else 1))):
-            raise _nothing_to_undo(checkout.top, "restore" if only_restores else "run or restore", task)
+            raise _nothing_to_undo(checkout.top, "no restore" if only_restores else "nothing", task)
         carried = recalling.made_after(checkout, not_undone(read_index(config).marks), operations)
         undone = undoing.undo(checkout, operations, force)
     if carried:
@@ -182,15 +186,15 @@ def redo(config: Config, force: bool) -> Undone:
 
 def _top_to_undo(config: Config) -> str:
     if not (top := recorded_top(config, os.getcwd())):
-        raise _nothing_to_undo(top_of(os.getcwd()), "run or restore", None)
+        raise _nothing_to_undo(top_of(os.getcwd()), "nothing", None)
     endings.recover(config)
     return top
 
 
 def _nothing_to_undo(top: str, what: str, task: _Task | None) -> HandoffError:
-    hint = f"Run it in the checkout where that took place. Copies are kept for {KEPT_DAYS} days."
-    whose = f" of task {task.id}" if task else ""
-    return HandoffError("NOTHING_TO_UNDO", f"There is no {what}{whose} to undo in {top}.", hint)
+    hint = f"Run it in the folder where the agent worked. Copies are kept for {KEPT_DAYS} days."
+    whose = " of that work" if task else ""
+    return HandoffError("NOTHING_TO_UNDO", f"There is {what}{whose} to undo in {top}.", hint)
 
 
 def _require_nobody_working(checkout: Checkout) -> None:
@@ -210,4 +214,4 @@ def _goes_on(config: Config, run: Run) -> bool:
 
 def _still_working(agent: str, task: str) -> HandoffError:
     hint = f"Let it end, or end it. `handoff take {task}` cancels a headless run."
-    return HandoffError("TASK_OWNED", f"Nothing was changed, because {agent} is still working here.", hint)
+    return HandoffError("TASK_OWNED", f"Nothing was changed, because {title_of(agent)} is still working here.", hint)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.text import cut, one_line
 from handoff.rules import story
-from handoff.rules.custody import ENDED, is_awaiting
+from handoff.rules.custody import ENDED, is_awaiting, owner_of, status_in_words
 from handoff.rules.earlier import earlier_owners
 from handoff.rules.fleet import Fleet
 from handoff.rules.listing import captures_of, unsent_marks, waiting_captures
@@ -76,7 +76,7 @@ def brief(
     """Lists are shortened until it fits the budget. `is_missing` says that there should be a digest.
 
     `earlier` has the lines about the task's other sessions, which have room of their own. A brief `is_prompt` if
-    handoff starts an agent with it. It then has no ids, no rights and no command of handoff's, which a sandbox refuses.
+    handoff starts an agent with it. It then has no ids and no command of handoff's, which a sandbox refuses.
     """
     ref = "" if is_prompt else _ref(session, card)
     carried = _carried(fleet, captures_of(fleet, session, card), ref, restored)
@@ -110,7 +110,7 @@ def card_markdown(card: Card) -> str:
 def _ref(session: Session | None, card: Card | None) -> str:
     if card:
         return card["id"]
-    return session["id"] if session else ""
+    return str(session.get("ref", session["id"])) if session else ""
 
 
 def _render(subject: _Subject, size: _Size) -> str:
@@ -121,7 +121,7 @@ def _render(subject: _Subject, size: _Size) -> str:
         "Still in force": _in_force_lines(subject, size),
         "Before": _before_lines(subject, size),
         "Files": _file_lines(subject, size),
-        "Rights": () if subject.is_prompt else _rights(session, card, subject.here),
+        "To go on": () if subject.is_prompt else _ways_on(session, card, subject.here),
     }
     title = session["title"] if session else card["goal"] if card else ""
     parts = [] if subject.is_prompt and digest else [f"# {size.prose(title)}"]
@@ -288,7 +288,8 @@ def _standing(subject: _Subject) -> Iterator[str]:
     elif session:
         yield f"- Session: {code('/'.join((session['agent'], session['host'], session['id'])))}, {status(session)}"
     if card and not subject.is_prompt:
-        yield f"- Task: {code(card['id'])}, {escape(card['status'].replace('_', ' '))}, owner {code(card['owner'])}"
+        holder = card["owner"] if owner_of(card).is_person else owner_of(card).agent
+        yield f"- Task: {code(card['id'])}, {status_in_words(card)}, with {code(holder)}"
     if card:
         if question := card.get("question"):
             state = "awaiting a person" if is_awaiting(card) else question.get("answer") or "unanswered"
@@ -332,15 +333,15 @@ def _calls_in_doubt(session: Session | None, digest: Digest | None) -> list[tupl
     return [(call, call["call"]) for call in sorted(calls, key=lambda call: not call["outside"])]
 
 
-def _rights(session: ListedSession | StoppedSession | None, card: Card | None, here: str | None) -> Iterator[str]:
-    yield "- Observe: anyone may read this."
+def _ways_on(session: ListedSession | StoppedSession | None, card: Card | None, here: str | None) -> Iterator[str]:
     ref = _ref(session, card)
+    start, take = code(f"handoff continue {ref}"), code(f"handoff take {ref}")
     if card and card["status"] in ENDED:
-        yield "- Take over: no, the task has ended."
+        yield "- Hand over: no, the task has ended."
     elif card:
-        yield f"- Take over: only its owner may work on it; {code(f'handoff take {ref}')} changes that."
+        yield f"- Hand over: only whoever has it may work on it. {start} starts the next agent, and {take} takes it."
     else:
-        yield f"- Take over: {code(f'handoff take {ref}')} lets a new session continue from this brief."
+        yield f"- Hand over: {start} starts a free agent on it. A new session takes it with {take}."
     if not session:
         yield "- Resume: only the original client, on its own host, can continue a session."
     elif card and card["status"] in ("handed_back", "running") and _is_borrower(session, card):

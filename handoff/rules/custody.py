@@ -53,6 +53,15 @@ def new_card(id: str, goal: str, owner: Actor, project: Project, now: float) -> 
     }
 
 
+def work_title(card: Card) -> str:
+    """Returns the title of the stop that the task was made from, or else its goal."""
+    return card["session"]["title"] if "session" in card else card["goal"]
+
+
+def status_in_words(card: Card) -> str:
+    return "handed over" if card["status"] == "taken_over" else card["status"].replace("_", " ")
+
+
 def owner_of(card: Card) -> Actor:
     return named(card["owner"], card["owner_host"])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from handoff.base.text import headline, one_line
@@ -148,6 +148,14 @@ def spoken(verdict: Verdict) -> list[str]:
     return [one_line(line) for line in (first, *verdict["notes"], *free)]
 
 
+def spoken_to_person(verdict: Verdict, title_of: Callable[[str], str]) -> list[str]:
+    """Returns the same lines with no code, and with the account's label only where there are several."""
+    label = f" ({verdict['account']})" if "accounts" in verdict else ""
+    first = f"{verdict['verdict']} {title_of(verdict['agent'])}{label}: {verdict['message']}"
+    free = [f"Free now: {', '.join(map(title_of, verdict['alternatives']))}"] if verdict["alternatives"] else []
+    return [one_line(line) for line in (first, *verdict["notes"], *free)]
+
+
 def _snapshots_for(fleet: Fleet, question: Question) -> tuple[list[Snapshot], list[Snapshot]]:
     """Returns the agent's snapshots from the machines of the person in question, and those from everyone else's."""
     snapshots = [snapshot for snapshot in fleet.snapshots if snapshot["agent"] == question.agent]
@@ -191,7 +199,7 @@ def _for_agent(fleet: Fleet, question: Question) -> Finding:
     if question.account or own or len(mine) > 1:
         label = question.account or (mine[0] if len(mine) > 1 else own[0])
         found = findings.get(label) or Finding(
-            "no_evidence", label, f"the index has nothing on account {headline(label)}."
+            "no_evidence", label, f"nothing is known of the account {headline(label)}."
         )
         if found.reason != "clear":
             free = [other for other in own if findings[other].reason == "clear"]
@@ -200,7 +208,7 @@ def _for_agent(fleet: Fleet, question: Question) -> Finding:
         found = min(findings.values(), key=_preference)
         found = found._replace(notes=(*found.notes, f"This is your account {found.account} on another machine."))
     else:
-        found = Finding("no_evidence", None, "the index has no request by it, on any host of yours.")
+        found = Finding("no_evidence", None, "it has not been seen working on any of your machines.")
     return _with_unread_files(fleet, question.agent, found)
 
 
@@ -284,7 +292,7 @@ def _for_account(fleet: Fleet, question: Question, label: str, evidence: list[Ev
     ]
     if not fresh and not foretold:
         newest = max(e.snapshot["generated_at"] for e in evidence)
-        return Finding("stale", label, f"the newest snapshot was made {ago(newest, now)}.")
+        return Finding("stale", label, f"it was last heard from {ago(newest, now)}.")
     seen = f"; the last request succeeded {ago(success, now)}" if success else ""
     return Finding("clear", label, f"no limit is in force{seen}.", None, tuple(notes))
 

@@ -122,7 +122,7 @@ def test_a_prompt_has_the_rules_and_nothing_that_is_only_for_people(home, shop):
     told = json.loads(done.stdout)["told"]
     assert "`handoff task done " in done.stderr
     assert told.index("npm publish") < told.index("Current request") < told.index(RULE)
-    assert [words for words in ("Rights", "epoch", "`handoff ", SESSION, "Key ") if words in told] == []
+    assert [words for words in ("To go on", "epoch", "`handoff ", SESSION, "Key ") if words in told] == []
 
 
 def test_a_file_of_the_user_is_only_named_although_the_work_was_in_the_home_folder(home):

@@ -71,7 +71,7 @@ class Job(NamedTuple):
 
     @property
     def title(self) -> str:
-        return self.card["session"]["title"] if "session" in self.card else self.card["goal"]
+        return custody.work_title(self.card)
 
     @property
     def left_at(self) -> str:

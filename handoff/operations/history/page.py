@@ -5,7 +5,7 @@ from itertools import cycle
 from pathlib import Path
 
 from handoff.base.text import one_line
-from handoff.base.times import DAY, epoch, span
+from handoff.base.times import DAY, epoch, local_time, span
 from handoff.operations.history import report
 from handoff.operations.history.intervals import Interval, by_day, hours
 from handoff.operations.history.report import Review
@@ -21,9 +21,8 @@ def page(review: Review) -> str:
     environment = Environment(
         autoescape=True, finalize=_plain, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.globals.update(
-        DAY=DAY, count=count, epoch=epoch, hours=hours, percent=_percent, report=report, span=span, spans_of=_spans_of
-    )
+    environment.globals.update(DAY=DAY, epoch=epoch, hours=hours, local_time=local_time, span=span)
+    environment.globals.update(count=count, percent=_percent, report=report, spans_of=_spans_of)
     template = environment.from_string(Path(__file__).with_name("page.html.jinja").read_text("utf-8"))
     rows = report.rows(review)
     account_name = report.account_names(review)

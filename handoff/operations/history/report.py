@@ -85,10 +85,6 @@ def in_hours(amount: float) -> str:
     return f"{amount:,.1f} h"
 
 
-def local_time(at: float) -> str:
-    return f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}"
-
-
 def duration(blockage: Blockage) -> str:
     """From the stop to its outcome."""
     return span(epoch(blockage["ended_at"]) - epoch(blockage["stopped_at"])) if blockage["ended_at"] else ""

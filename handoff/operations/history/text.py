@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 from handoff.base.columns import columns
 from handoff.base.text import one_line
-from handoff.base.times import HOUR, epoch
+from handoff.base.times import HOUR, epoch, local_time
 from handoff.operations.history import report
 from handoff.operations.history.intervals import Interval, by_day, hours
 from handoff.operations.history.report import Review, in_hours
@@ -33,7 +33,7 @@ def _stops(review: Review) -> str:
     cost, account_name = review.cost, report.account_names(review)
     rows = [
         (
-            report.local_time(epoch(b["stopped_at"]))[5:],
+            local_time(epoch(b["stopped_at"]))[5:],
             account_name(locks[-1].limit),
             report.kind_name(locks[-1].limit),
             b["host"],

@@ -7,7 +7,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from handoff.agents import title_of
 from handoff.base.text import some
+from handoff.base.times import epoch, local_time
 from handoff.errors import HandoffError
 from handoff.operations.journal import disk, entries
 from handoff.operations.journal.checkout import SCRATCH, Checkout, Standing
@@ -132,7 +134,7 @@ def _refusal(paths: list[str], is_half_done: bool, kind: Kind) -> HandoffError:
 
 def _in_words(operation: Operation) -> str:
     if run := operation.run:
-        return f"the run of {run.agent} that began at {run.started_at}"
+        return f"the work that {title_of(run.agent)} began at {local_time(epoch(run.started_at))}"
     return "the restore of carried work" if operation.kind == "restore" else f"the last {operation.kind}"
 
 

@@ -10,6 +10,7 @@ import re
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
+from handoff.agents import title_of
 from handoff.agents.project import repository
 from handoff.base.redact import without_credentials
 from handoff.errors import HandoffError
@@ -350,7 +351,10 @@ def _statement(
     return [
         projects,
         *(f"The uncommitted code in {top}, at every stop" for top in carried),
-        *(f"{agent} on {host}: {count(number, 'stopped session')}" for (agent, host), number in stops.items()),
+        *(
+            f"{title_of(agent)} on {host}: {count(number, 'stopped session')}"
+            for (agent, host), number in stops.items()
+        ),
         "For each stopped session, now and later: its title, folder, file paths, branch, remote and times, the start "
         "of its first and latest request, its to-dos, and commands whose outcome is in doubt",
         f"{count(sum(map(audience.has_task, cards)), 'task')}, and later ones: goal, steps, file names and effects",

@@ -91,6 +91,7 @@ def take(
     session = resolve(fleet, ref if seen.config.dry_run else card["id"])[0] or card.get("session")
     return card, {
         "task": card["id"],
+        "title": custody.work_title(card),
         "owner": card["owner"],
         "epoch": card["epoch"],
         "brief": write_brief(ledger.seen, session, card, restored),
@@ -243,7 +244,13 @@ def hand_back(seen: Observation, ref: str | None, actor: Actor, note: str | None
         return Decision(card, f"handed back to {card['owner']}")
 
     card = Ledger(seen, actor).claim(decide)
-    return {"task": card["id"], "owner": card["owner"], "epoch": card["epoch"], "note": card.get("note")}
+    return {
+        "task": card["id"],
+        "title": custody.work_title(card),
+        "owner": card["owner"],
+        "epoch": card["epoch"],
+        "note": card.get("note"),
+    }
 
 
 def stop(seen: Observation, ref: str, actor: Actor) -> Card:

@@ -237,6 +237,6 @@ def test_an_undo_that_is_killed_at_any_step_can_be_finished_or_taken_back(shop, 
 
 def test_with_no_run_there_is_nothing_to_show_or_undo(shop):
     assert shop.call(api.diff)["runs"] == []
-    assert "no record of an agent" in shop.run("diff").stderr
+    assert "no record of starting an agent" in shop.run("diff").stderr
     assert (refusal(shop.undo), refusal(shop.call, api.diff, "nonsense")) == ("NOTHING_TO_UNDO", "REF_NOT_FOUND")
     shop.run("undo", "t-1", "--redo", status=2)

@@ -35,7 +35,7 @@ def test_joining_shares_only_the_current_state(home, machine, bare, populated):
     home.claude(prompt("Before handoff", -900), limit(-800), reply(-700), id="earlier")
     said = home.run("init", "--remote", bare).stderr
     assert "cannot be recalled" in said
-    assert "claude-code on laptop: 1 stopped session" in said
+    assert "Claude Code on laptop: 1 stopped session" in said
     assert api.backfill(env=home.env) == 1
     home.sync()
     desktop.join(bare)

@@ -43,9 +43,7 @@ from handoff.rules.brief import BUDGET
 )
 def test_the_brief_of_a_real_session(home, case, expected):
     brief = api.show(home.load_case(case)["session_id"], env=home.env)["brief"]
-    assert [
-        words for words in [*expected, "- Observe", "- Take over", "- Resume", "Transcript"] if words not in brief
-    ] == []
+    assert [words for words in [*expected, "- Hand over", "- Resume", "Transcript"] if words not in brief] == []
     assert ("Verify before repeating" in brief) == (
         case.split("/")[1] in ("sigkill-mid-tool", "tui-interrupted", "killed", "interrupted")
     )

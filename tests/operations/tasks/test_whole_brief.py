@@ -80,11 +80,11 @@ def test_another_machine_has_the_conversation_only_if_it_was_sent(home, machine,
     desktop.join(bare)
     there, here = (api.show(SESSION, full=True, env=each.env) for each in (desktop, home))
     if way == "default":
-        assert all(way in there["brief"] for way in (f"`handoff carry {SESSION}`", "`share: conversation`"))
+        assert all(way in there["brief"] for way in (f"`handoff carry {SESSION[:8]}`", "`share: conversation`"))
     else:
-        assert (there["digest"].split("## The conversation")[1], there["brief"].split("## Rights")[0]) == (
+        assert (there["digest"].split("## The conversation")[1], there["brief"].split("## To go on")[0]) == (
             here["digest"].split("## The conversation")[1],
-            here["brief"].split("## Rights")[0],
+            here["brief"].split("## To go on")[0],
         )
         assert "REPLY-WORDS" in api.take(SESSION, actor="human", env=desktop.env)["brief"]
     assert published(desktop, "main") == (PRIVATE if way == "share" else [])
@@ -167,7 +167,7 @@ def test_the_brief_keeps_its_limit_and_says_what_is_cut(home, filler):
     short = brief.brief(session, None, look(Config(home.env)).fleet(), digest=digest)
     assert len(short) <= brief.LIMIT + len(text)
     assert [
-        words for words in ("Request 0 ", "Request 119 ", " earlier", "--full", "## Rights") if words not in short
+        words for words in ("Request 0 ", "Request 119 ", " earlier", "--full", "## To go on") if words not in short
     ] == []
 
 
