@@ -19,15 +19,15 @@ def history(
     account: Annotated[str | None, typer.Option(metavar="LABEL", help="Only this account.")] = None,
     host: Annotated[str | None, typer.Option(metavar="NAME", help="Only this machine.")] = None,
     project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
-    outcome: Annotated[HistoryOutcome | None, typer.Option(help="Only blockages that ended so.")] = None,
+    outcome: Annotated[HistoryOutcome | None, typer.Option(help="Only stops that ended so.")] = None,
     since: Annotated[str, typer.Option(metavar="AGE", help="How far back: a duration, a time, or all.")] = "30d",
     backfill: Annotated[bool, typer.Option("--backfill", help="First read older transcripts for past stops.")] = False,
     html: Annotated[str | None, typer.Option(metavar="FILE", help="Write one self-contained page.")] = None,
-    csv: Annotated[bool, typer.Option("--csv", help="Print a row for each blockage, for a spreadsheet.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Print a row for each stop, for a spreadsheet.")] = False,
     offline: Offline = False,
     as_json: Json = False,
 ) -> None:
-    """Show past limits and the time that they cost."""
+    """Show past limits, the time that they cost, and what became of the work."""
     if csv and as_json:
         raise HandoffError("BAD_USAGE", "--csv and --json cannot be used together.", "Choose one.")
     if backfill:

@@ -200,6 +200,8 @@ class Blockage(TypedDict):
     resets_at: str | None
     ended_at: str | None
     outcome: str
+    taken_by: str | None  # the agent, or `human`, to whom it was handed over
+    work: str | None  # what became of it then: `open`, `handed_back`, `done` or `stopped`
     account: str | None
     window: str | None
     model: str | None

@@ -9,12 +9,15 @@ from handoff.base.times import epoch, stamp
 from handoff.formats.vocabulary import WINDOWS
 from handoff.operations.history.intervals import Interval
 from handoff.operations.scan.events import DETAILS, with_details
+from handoff.rules.actors import Actor, named
+from handoff.rules.custody import ENDED, origin_of, owner_of
 from handoff.rules.gate import LAPSE
+from handoff.rules.listing import card_of
 from handoff.rules.projects import project_name
 from handoff.rules.snapshots import RECENT
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Event
+    from handoff.formats.model import Card, Event
     from handoff.formats.results import Blockage
 
 ENDINGS = ("resumed", "taken_over", "dismissed", "expired")
@@ -72,11 +75,36 @@ def _episode(agent: str, host: str, stops: list[Event], outcome: str, ended_at: 
         "resets_at": last.get("resets_at"),
         "ended_at": ended_at,
         "outcome": outcome,
+        "taken_by": None,
+        "work": None,
         "account": last.get("account") or None,
         "window": window_of(last),
         "model": last.get("model") or None,
     }
     return Episode(blockage, stops)
+
+
+def with_task(episode: Episode, cards: list[Card], now: float) -> Episode:
+    """Adds to whom the work was handed over and what became of it, for as long as the index has its task."""
+    blockage = episode.blockage
+    session = Actor(blockage["agent"], blockage["session_id"], blockage["host"])
+    if blockage["outcome"] != "taken_over":
+        return episode
+    made_by_then = [card for card in cards if epoch(card["created_at"]) <= end_of(blockage, now)]
+    card = card_of(made_by_then, session, blockage["stopped_at"])
+    if not card:
+        return episode
+    former = [
+        named(each["actor"], each["host"]) for each in card["former"] if each["lost_at"] >= blockage["stopped_at"]
+    ]
+    takers = [actor.agent for actor in [*former, owner_of(card)] if not actor.is_exactly(session)]
+    if card["status"] in ENDED:
+        work: str = card["status"]
+    elif owner_of(card).is_exactly(origin_of(card)) and card["status"] != "kept":
+        work = "handed_back"
+    else:
+        work = "open"
+    return episode._replace(blockage={**blockage, "taken_by": takers[0] if takers else None, "work": work})
 
 
 def window_of(stop: Event) -> str | None:

@@ -12,7 +12,7 @@ from handoff.formats.vocabulary import HistoryOutcome
 from handoff.home.config import Config
 from handoff.operations import agent_names
 from handoff.operations.history.backfill import is_due
-from handoff.operations.history.blockages import episodes_of
+from handoff.operations.history.blockages import episodes_of, with_task
 from handoff.operations.history.limits import Traced, trace
 from handoff.operations.history.log import Logged, Place, by_session, logged
 from handoff.operations.history.report import Review
@@ -89,7 +89,8 @@ def _traced(config: Config, fleet: Fleet, events: list[Logged], marks: list[Mark
     for place, event in _endings(marks, sessions):
         sessions[place].append(event)
     found = (e for (agent, host, _), steps in sessions.items() for e in episodes_of(agent, host, steps, config.now))
-    traced = trace([episode for episode in found if not config.excludes(episode.blockage["cwd"])], config.now)
+    included = (episode for episode in found if not config.excludes(episode.blockage["cwd"]))
+    traced = trace([with_task(episode, fleet.cards, config.now) for episode in included], config.now)
     return sorted(traced, key=lambda each: each.blockage["stopped_at"], reverse=True)
 
 

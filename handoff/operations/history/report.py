@@ -7,16 +7,19 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.base.times import DAY, HOUR, epoch, span
+from handoff.agents import title_of
+from handoff.base.times import DAY, epoch, span
 from handoff.operations.history.intervals import hours
 from handoff.operations.history.limits import Limit
 from handoff.operations.history.totals import Cost
+from handoff.rules.actors import HUMAN
 from handoff.rules.markdown import count
 
 if TYPE_CHECKING:
     from handoff.formats.results import Blockage, History
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_SEQUELS = {"handed_back": ", and back", "done": ", done", "stopped": ", given up"}
 _WINDOW_NAMES = {"five_hour": "5-hour"}
 
 
@@ -41,13 +44,13 @@ class Row(NamedTuple):
 
 
 def account_names(review: Review) -> Callable[[Limit], str]:
-    """Names a limit's account: `AGENT`, or `AGENT@LABEL` where that agent has limits on several."""
+    """Names a limit's account by its agent's title, or as `AGENT@LABEL` where that agent has limits on several."""
     locks = [*review.cost.locks, *(review.before.locks if review.before else ())]
     accounts = Counter(agent for agent, _ in {(lock.limit.quota.agent, lock.limit.quota.account) for lock in locks})
 
     def name(limit: Limit) -> str:
         agent, account = limit.quota.agent, limit.quota.account
-        return f"{agent}@{account}" if account and accounts[agent] > 1 else agent
+        return f"{agent}@{account}" if account and accounts[agent] > 1 else title_of(agent)
 
     return name
 
@@ -85,6 +88,17 @@ def in_hours(amount: float) -> str:
     return f"{amount:,.1f} h"
 
 
+def outcome(blockage: Blockage) -> str:
+    """Says what became of the work, such as `resumed` or `to Codex, done`."""
+    if blockage["outcome"] != "taken_over":
+        return "still stopped" if blockage["outcome"] == "open" else blockage["outcome"]
+    taker = blockage["taken_by"]
+    if not taker:
+        return "handed over"
+    name = "a person" if taker == HUMAN else title_of(taker)
+    return f"to {name}{_SEQUELS.get(blockage['work'] or '', '')}"
+
+
 def duration(blockage: Blockage) -> str:
     """From the stop to its outcome."""
     return span(epoch(blockage["ended_at"]) - epoch(blockage["stopped_at"])) if blockage["ended_at"] else ""
@@ -101,16 +115,12 @@ def findings(review: Review) -> Iterator[str]:
     if review.filters:
         yield f"Counting only: {', '.join(f'{name} {value}' for name, value in review.filters.items())}."
     length = _length(review.cost.now - review.since)
-    sentence = f"{f'In the last {length}' if review.since else 'In all'}, {_summary(review.cost)}"
-    if (median := review.history["totals"]["median_wait_hours"]) is not None:
-        sentence += f" The median wait was {span(median * HOUR)}."
-    yield sentence
+    period = f"In the last {length}" if review.since else "In all"
+    yield f"{period}, {_summary(review.cost)}"
     if review.before:
         start = review.recorded_from
         partly = f" (recorded only from {datetime.fromtimestamp(start):%Y-%m-%d})" if start else ""
         yield f"In the {length} before{partly}, {_summary(review.before)}"
-    elif review.since:
-        yield f"Nothing is recorded for the {length} before."
     if len(met := [row for row in rows(review) if row.cost.locks]) > 1:
         yield _worst(met)
 
@@ -122,20 +132,12 @@ def _length(seconds: float) -> str:
 def _summary(cost: Cost) -> str:
     if not cost.traced:
         return "no limit was hit."
-    tally, saved, unused = cost.tally(), cost.hours_saved(), cost.hours_unused()
-    return (
-        f"{count(tally['limits'], 'limit')} caused {count(tally['stops'], 'stop')}: "
-        f"{in_hours(tally['hours_locked'])} locked, and work waited {in_hours(tally['hours_lost'])}."
-        + (f" Handing over saved {in_hours(saved)}." if saved else "")
-        + (f" For the other {in_hours(unused)}, no work waited or was handed over." if unused >= 0.1 else "")
-    )
+    tally, saved = cost.tally(), cost.hours_saved()
+    causes = f"{count(tally['limits'], 'limit')} caused {count(tally['stops'], 'stop')}"
+    sentence = f"{causes}, and work waited {in_hours(tally['hours_lost'])}."
+    return f"{sentence} Handing over saved {in_hours(saved)}." if saved else sentence
 
 
 def _worst(met: list[Row]) -> str:
-    def named(row: Row) -> str:
-        return f"the {row.kind} limit of {row.account}"
-
-    locked, waited = met[0], max(met, key=lambda row: hours(row.cost.waited()))
-    sentence = f"Work waited longest for {named(waited)} ({in_hours(hours(waited.cost.waited()))})"
-    which = "which also" if waited is locked else f"but {named(locked)}"
-    return f"{sentence}, {which} held longest ({in_hours(hours(locked.cost.locked()))})."
+    row = max(met, key=lambda row: hours(row.cost.waited()))
+    return f"Work waited longest for the {row.kind} limit of {row.account}."

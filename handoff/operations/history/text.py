@@ -14,16 +14,21 @@ from handoff.operations.history.report import Review, in_hours
 from handoff.operations.history.totals import Cost
 
 _CELL = HOUR / 2
+_ENOUGH_FOR_A_WEEK = 5  # limits; fewer show no pattern
 
 
 def sections(review: Review) -> Iterator[str]:
+    """A table that would only repeat the conclusion's figures is left out."""
+    projects = review.history["totals"]["by_project"]
     if review.cost.traced:
         yield _stops(review)
         yield _timeline(review.cost)
-        projects = review.history["totals"]["by_project"].items()
-        lines = [(name, str(tally["stops"]), in_hours(tally["hours_lost"])) for name, tally in projects]
+    if len(projects) > 1:
+        lines = [(name, str(tally["stops"]), in_hours(tally["hours_lost"])) for name, tally in projects.items()]
         yield columns(("PROJECT", "STOPS", "WAITED"), lines, shrink=(0,), numbers=(1, 2))
+    if len(review.cost.limits()) >= _ENOUGH_FOR_A_WEEK:
         yield _week(review.cost)
+    if review.cost.traced and len(report.rows(review)) > 1:
         yield _limits(review)
     width = min(100, shutil.get_terminal_size((80, 24)).columns)
     yield "\n".join(textwrap.fill(one_line(line), width, break_on_hyphens=False) for line in report.findings(review))
@@ -38,11 +43,11 @@ def _stops(review: Review) -> str:
             report.kind_name(locks[-1].limit),
             b["host"],
             b["title"],
-            b["outcome"].replace("_", " "),
+            report.outcome(b),
         )
         for b, locks in reversed(cost.traced)
     ]
-    header = "STOPPED", "ACCOUNT", "LIMIT", "HOST", "TITLE", "OUTCOME"
+    header = "STOPPED", "AGENT", "LIMIT", "HOST", "TITLE", "THEN"
     if len({blockage["host"] for blockage, _ in cost.traced}) > 1:
         return columns(header, rows, shrink=(1, 2, 3, 4))
     return columns(header[:3] + header[4:], [row[:3] + row[4:] for row in rows], shrink=(1, 2, 3))
@@ -51,12 +56,11 @@ def _stops(review: Review) -> str:
 def _timeline(cost: Cost) -> str:
     """A cell for each half hour of the local day."""
     locked, waited = by_day(cost.locked()), by_day(cost.waited())
-    lines = [" " * 11 + "".join(f"{hour:<12}" for hour in (0, 6, 12, 18)) + "  ░ LOCKED  █ WAITED"]
+    lines = [" " * 11 + "".join(f"{hour:<12}" for hour in (0, 6, 12, 18)) + "  █ WAITED  ░ LOCKED"]
     for day in sorted({*locked, *waited}):
         midnight, spans = datetime.fromisoformat(day).timestamp(), (locked.get(day, []), waited.get(day, []))
         cells = "".join(_cell(midnight + number * _CELL, *spans) for number in range(48))
-        amounts = "".join(f"{in_hours(hours(each)):>10}" for each in spans)
-        lines.append(f"{date.fromisoformat(day):%a} {day[5:]}  {cells}{amounts}")
+        lines.append(f"{date.fromisoformat(day):%a} {day[5:]}  {cells}{in_hours(hours(waited.get(day, []))):>10}")
     return "\n".join(lines)
 
 
@@ -81,5 +85,5 @@ def _limits(review: Review) -> str:
         lines.append((row.account, row.kind, *report.figures(row.cost)))
         if row.before:
             lines.append(("", "before:", *report.figures(row.before)))
-    header = "ACCOUNT", "LIMIT", "HIT", "STOPS", "LOCKED", "WAITED", "SAVED"
+    header = "AGENT", "LIMIT", "HIT", "STOPS", "LOCKED", "WAITED", "SAVED"
     return columns(header, lines, shrink=(0, 1), numbers=range(2, 7))

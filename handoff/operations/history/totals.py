@@ -41,10 +41,6 @@ class Cost:
         """The locked time after work had been taken over, in which no other work waited."""
         return hours_outside(self._handed_over(), self.waited())
 
-    def hours_unused(self) -> float:
-        """The locked time that was neither waited nor saved, as after a dismissal."""
-        return hours_outside(self.locked(), [*self.waited(), *self._handed_over()])
-
     def _handed_over(self) -> Iterator[Interval]:
         for blockage, locks in self.traced:
             if blockage["outcome"] == "taken_over":

@@ -5,6 +5,7 @@ from rich.cells import cell_len
 from support import OTHER, SESSION, answer, at, event, failed, limit, prompt, reply, session, snapshot, turn, usage
 
 from handoff import api
+from handoff.operations.history import report
 
 
 def story(home, **options):
@@ -45,6 +46,21 @@ def test_the_other_outcomes(home):
     ]
     assert len(story(home, outcome="expired", host="desktop")) == len(story(home, agent="doubao")) == 1
     assert story(home, since="1d") == story(home, project="other") == []
+
+
+def test_it_says_who_got_the_work_and_what_became_of_it(home):
+    def fate():
+        [blockage] = api.history(env=home.env)["blockages"]
+        return blockage["taken_by"], blockage["work"], report.outcome(blockage)
+
+    home.claude(prompt(), limit())
+    assert fate() == (None, None, "still stopped")
+    task = api.take(SESSION, actor="codex:abc", env=home.env)["task"]
+    assert fate() == ("codex", "open", "to Codex")
+    api.hand_back(task, actor="human", env=home.env)
+    assert fate() == ("codex", "handed_back", "to Codex, and back")
+    api.task_done(task, actor="human", env=home.env)
+    assert fate() == ("codex", "done", "to Codex, done")
 
 
 def test_backfill_finds_the_past_once(home):
@@ -105,7 +121,7 @@ def test_overlapping_stops_count_once(home, overlapping):
         },
     }
     lines = home.run("history").stdout.splitlines()
-    assert f"Fri 12-25  {'█' * 4}{'·' * 14}██{'·' * 28}     2.0 h     3.0 h" in lines
+    assert f"Fri 12-25  {'█' * 4}{'·' * 14}██{'·' * 28}     3.0 h" in lines
     assert max(map(cell_len, lines)) <= 80
 
 

@@ -44,7 +44,7 @@ def test_the_totals_of_a_month_equal_those_of_its_generator(home, size):
     text = home.run("history").stdout
     for output in " ".join(text.split()), (home.path / "page.html").read_text("utf-8"):
         for tally in expected, month.tally(before):
-            said = "{limits} limits caused {stops} stops: {hours_locked:.1f} h locked, and work waited {hours_lost:.1f}"
+            said = "{limits} limits caused {stops} stops, and work waited {hours_lost:.1f}"
             assert said.format(**tally) in output
         assert f"Handing over saved {month.saved(recent):.1f} h" in output
     week = [cells.split() for cells in re.findall(r"(?m)^\w{3} {8}(.*)", text)]
@@ -130,10 +130,11 @@ def test_it_says_when_transcripts_are_older_than_the_history(home):
     assert not is_said()
 
 
-def test_the_summary_names_its_filters_and_accounts_for_every_locked_hour(home):
+def test_the_summary_names_its_filters_and_gives_one_figure(home):
     home.publish(snapshot(session(stopped_at=at(-60), account="work")))
     api.dismiss("s1", env=home.env)
     home.set_time(600)
     said = " ".join(home.run("history", "--account", "work").stdout.split())
     assert "Counting only: account work." in said
-    assert "3.0 h locked, and work waited 1.0 h. For the other 2.0 h, no work waited or was handed over." in said
+    assert said.endswith("1 limit caused 1 stop, and work waited 1.0 h.")
+    assert set(re.findall(r"[\d.]+ (?:h|min)\b", said)) == {"1.0 h"}
