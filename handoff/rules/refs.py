@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from handoff.base.text import headline
+from handoff.base.text import headline, some, title_with_id
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import HOST
 from handoff.rules.actors import Actor
-from handoff.rules.custody import ENDED, involves, owner_of, owns
+from handoff.rules.custody import ENDED, involves, is_open_task, owner_of, owns, work_title
 from handoff.rules.fleet import Fleet, dismissals
 from handoff.rules.listing import all_sessions, card_of, party, stop_key, unstopped_sessions
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark
     from handoff.formats.results import ListedSession
+
+_MAX_NAMED = 8
 
 
 def resolve(fleet: Fleet, ref: str) -> tuple[ListedSession | None, Card | None]:
@@ -27,11 +30,11 @@ def resolve(fleet: Fleet, ref: str) -> tuple[ListedSession | None, Card | None]:
 def _resolved(fleet: Fleet, ref: str) -> tuple[str, ListedSession | None, Card | None]:
     """Also the REF as an id. Only one that fits no id is taken for words from a title."""
     try:
-        return ref, *_by_id(fleet, ref)
+        return ref, *resolve_id(fleet, ref)
     except HandoffError as error:
         if error.code != "REF_NOT_FOUND" or not (id := _by_title(fleet, ref)):
             raise
-    return id, *_by_id(fleet, id)
+    return id, *resolve_id(fleet, id)
 
 
 def _by_title(fleet: Fleet, words: str) -> str | None:
@@ -45,22 +48,38 @@ def _by_title(fleet: Fleet, words: str) -> str | None:
         *((id, card["session"]["title"]) for id, card in tasks.items() if "session" in card),
         *((id, card["goal"]) for id, card in tasks.items()),
     ]
-    return titled(current, words) or titled([(full_name(s), s["title"]) for s in sessions], words)
+    short = {full_name(session): session["ref"] for session in sessions}
+    return titled(current, words, short) or titled([(full_name(s), s["title"]) for s in sessions], words, short)
 
 
-def titled(titles: list[tuple[str, str]], words: str) -> str | None:
-    """Of pairs of a name and a title, the one name whose title has all the words. A whole title wins."""
+def only_one_titled(fleet: Fleet, words: str) -> tuple[str, str] | None:
+    """Returns the name and the title of what the words fit. Unlike `resolve`, it does not prefer what is current."""
+    titles = {session.get("task") or full_name(session): session["title"] for session in all_sessions(fleet)}
+    titles |= {card["id"]: work_title(card) for card in fleet.cards}
+    name = titled(list(titles.items()), words)
+    return (name, titles[name]) if name else None
+
+
+def titled(titles: list[tuple[str, str]], words: str, short: Mapping[str, str] | None = None) -> str | None:
+    """Of pairs of a name and a title, the one name whose title has all the words. A whole title wins.
+
+    Where several fit, the error lists them, each by its `short` name if it has one.
+    """
     wanted = _words(words)
-    fitting = [pair for pair in titles if wanted and all(_has(pair[1], word) for word in wanted)]
+    fitting = [pair for pair in titles if _fits(pair[1], wanted)]
     found = dict([pair for pair in fitting if _words(pair[1]) == wanted] or fitting)
     if len(found) > 1:
-        raise _ambiguous(words, [f"{name} ({headline(title, 50)})" for name, title in found.items()])
+        raise _ambiguous(words, [title_with_id(title, (short or {}).get(name, name)) for name, title in found.items()])
     return next(iter(found), None)
 
 
 def _words(text: str) -> list[str]:
     """Without case, full-width forms, and the punctuation around each."""
     return re.findall(r"\w(?:\S*\w)?", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _fits(title: str, words: list[str]) -> bool:
+    return bool(words) and all(_has(title, word) for word in words)
 
 
 def _has(title: str, word: str) -> bool:
@@ -81,14 +100,13 @@ def find(sessions: list[ListedSession], ref: str) -> ListedSession:
     found = [s for s in placed if s["id"] == id] or [s for s in placed if s["id"].startswith(id)]
     if not found:
         hint = "See `handoff list --all-agents --unfinished --since all`, or `handoff carry --list`."
-        raise HandoffError("REF_NOT_FOUND", f"No stopped session matches {headline(ref)!r}.", hint)
+        raise HandoffError("REF_NOT_FOUND", f"No stop has {headline(ref)!r} as its id or in its title.", hint)
     if len(found) > 1:
-        names = ", ".join(map(full_name, found[:5]))
-        raise HandoffError("REF_AMBIGUOUS", f"{len(found)} sessions match {headline(ref)!r}.", f"Name one: {names}")
+        raise _ambiguous(ref, [title_with_id(session["title"], session["ref"]) for session in found])
     return found[0]
 
 
-def _by_id(fleet: Fleet, ref: str) -> tuple[ListedSession | None, Card | None]:
+def resolve_id(fleet: Fleet, ref: str) -> tuple[ListedSession | None, Card | None]:
     """A whole id wins over a prefix."""
     ref, sessions = ref.strip(), all_sessions(fleet)
     cards = [card for card in fleet.cards if card["id"] == ref]
@@ -163,8 +181,8 @@ def _by_prefix(fleet: Fleet, ref: str) -> list[Card]:
 def _ambiguous(ref: str, names: list[str]) -> HandoffError:
     return HandoffError(
         "REF_AMBIGUOUS",
-        f"{headline(ref)!r} matches {len(names)} sessions or tasks.",
-        f"Name one: {', '.join(names[:5])}",
+        f"{headline(ref)!r} matches {len(names)} stops or tasks.",
+        f"Name one: {some(names, _MAX_NAMED)}",
     )
 
 
@@ -176,15 +194,23 @@ def task_of(fleet: Fleet, ref: str | None, actor: Actor | None = None, by_word: 
     if ref is None:
         own = [card for card in fleet.cards if actor and card["status"] not in ENDED and owns(card, actor)]
         if len(own) != 1:
-            raise HandoffError("TASK_REQUIRED", "No task was named, and none is implied.", "See `handoff task list`.")
+            still_open = [card for card in fleet.cards if is_open_task(card)]
+            hint = f"Name one: {_listed(still_open)}" if still_open else "See `handoff task list`."
+            raise HandoffError("TASK_REQUIRED", "No task was named, and none is implied.", hint)
         return own[0]
     try:
-        card = (resolve if by_word or not re.fullmatch(HOST, ref.strip()) else _by_id)(fleet, ref)[1]
+        card = (resolve if by_word or not re.fullmatch(HOST, ref.strip()) else resolve_id)(fleet, ref)[1]
     except HandoffError as error:
         if error.code != "REF_NOT_FOUND":
             raise
         card = None
     if not card:
         hint = "See `handoff task list`. `handoff take` makes the task for a session."
+        if alike := [card for card in fleet.cards if is_open_task(card) and _fits(work_title(card), _words(ref))]:
+            hint = f"Here one word alone must be an id. Did you mean {_listed(alike)}?"
         raise HandoffError("TASK_NOT_FOUND", f"There is no task {headline(ref)!r}.", hint)
     return card
+
+
+def _listed(cards: list[Card]) -> str:
+    return some([title_with_id(work_title(card), card["id"]) for card in cards], _MAX_NAMED)

@@ -161,3 +161,30 @@ def test_a_title_follows_its_task_and_never_stands_in_for_a_task_s_id(home):
     assert api.task_verify("release coupons", env=home.env)["task"] == task
     assert api.hand_back("release", actor="human", env=home.env)["task"] == task
     assert api.dismiss("coupons", undo=True, env=home.env)["agent"] == "doubao"
+
+
+def test_a_person_finishes_a_task_by_one_word_and_an_agent_is_told_its_id(home):
+    home.claude(prompt("Release the coupons"), limit(cwd=str(home.path)))
+    task = api.take("coupons", actor="codex", env=home.env)["task"]
+    with pytest.raises(api.HandoffError) as refused:
+        api.task_done("release", actor="codex", env=home.env)
+    assert f"“Release the coupons” ({task})" in refused.value.hint
+    assert api.task_done("release", actor="human", env=home.env)["status"] == "done"
+
+
+def test_forget_takes_words_only_where_no_id_and_no_other_title_has_them(home):
+    home.publish(snapshot(session("coupon", title="An earlier one")))
+    titles = {"s1": "Add coupon validation", "s2": "Print the validation"}
+    home.publish(snapshot(*(session(id, title=title) for id, title in titles.items())))
+    api.dismiss("s2", env=home.env)
+    assert api.forget("coupon", dry_run=True, env=home.env)["sessions"] == ["codex/desktop/coupon"]
+    assert refusal(api.forget, "validation", env=home.env) == "REF_AMBIGUOUS"
+    plan = api.forget("add validation", dry_run=True, env=home.env)
+    assert plan["sessions"] == ["codex/desktop/s1"] and "“Add coupon validation”" in plan["warnings"][0]
+
+
+def test_words_that_fit_several_list_their_titles_and_short_ids(home):
+    home.publish(snapshot(*(session(id, title=title) for id, title in TITLES.items())))
+    with pytest.raises(api.HandoffError) as refused:
+        api.show("coupon", env=home.env)
+    assert "“Add coupon validation” (s1)" in refused.value.hint and "“Add coupon” (s2)" in refused.value.hint

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.fingerprint import SHORTEST, essence
-from handoff.base.text import MAX_TEXT
+from handoff.base.text import MAX_TEXT, headline
 from handoff.base.times import stamp
 from handoff.errors import HandoffError
 from handoff.formats.load import load
@@ -21,7 +21,7 @@ from handoff.index.store import Store, template
 from handoff.operations.history.log import by_session, logged
 from handoff.operations.scan.observation import look
 from handoff.rules.custody import ENDED
-from handoff.rules.refs import resolve
+from handoff.rules.refs import only_one_titled, resolve_id
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
@@ -56,9 +56,17 @@ def subject_of(config: Config, ref: str | None, text: str | None) -> Subject:
         unknown = sorted({each.by for each in forgotten.orders if each.lacks_text()})
         warning = "This machine cannot look for a text that it never held. Run this on {} too."
         return Subject(order, [], [], list(map(warning.format, unknown)))
-    place, cards = _named(config, look(config, since=0).fleet(), ref)
+    fleet, warnings = look(config, since=0).fleet(), []
+    try:
+        place, cards = _named(config, fleet, ref)
+    except HandoffError as error:
+        if error.code != "REF_NOT_FOUND" or not (found := only_one_titled(fleet, ref)):
+            raise
+        name, title = found
+        place, cards = _named(config, fleet, name)
+        warnings.append(f"Those words name “{headline(title)}”.")
     tasks = [card["id"] for card in cards]
-    warnings = [
+    warnings += [
         f"Task {card['id']} is open, and {card['owner']} loses its steps and effects."
         for card in cards
         if card["status"] not in ENDED
@@ -68,9 +76,9 @@ def subject_of(config: Config, ref: str | None, text: str | None) -> Subject:
 
 
 def _named(config: Config, fleet: Fleet, ref: str) -> tuple[Place | None, list[Card]]:
-    """A session and the tasks that were made from it go together, since they quote each other."""
+    """By an id. A session and the tasks that were made from it go together, since they quote each other."""
     try:
-        session, card = resolve(fleet, ref)
+        session, card = resolve_id(fleet, ref)
     except HandoffError as error:
         if error.code != "REF_NOT_FOUND":
             raise

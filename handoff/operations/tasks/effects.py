@@ -71,7 +71,7 @@ def settle(config: Config, ref: str, actor: Actor, name: str, status: Status) ->
     warnings: list[str] = []
 
     def decide(fleet: Fleet) -> Decision:
-        custody.require_owner(card := task_of(fleet, ref), actor, or_person=True)
+        custody.require_owner(card := task_of(fleet, ref, by_word=actor.is_person), actor, or_person=True)
         known = [effect["name"] for effect in card["effects"]]
         warnings[:] = [] if name in known else [f"No effect {name!r} was begun. Begun: {', '.join(known) or 'none'}."]
         if status_of(card, name) == "done" and status != "done" and not actor.is_person:

@@ -265,7 +265,7 @@ def stop(seen: Observation, ref: str, actor: Actor) -> Card:
 
 def finish(seen: Observation, ref: str | None, actor: Actor, unchanged_since: Card | None = None) -> Card:
     def decide(fleet: Fleet) -> Decision:
-        card = task_of(fleet, ref, actor)
+        card = task_of(fleet, ref, actor, by_word=actor.is_person)
         if unchanged_since and _has_gone_on(card, unchanged_since):
             raise HandoffError("TASK_OWNED", "The work has gone on meanwhile.")
         return Decision(_finished(seen, fleet, card, actor), "done")
@@ -305,9 +305,12 @@ def ask_for_owner(seen: Observation, ref: str, question: str) -> Card:
 
 def answer(config: Config, ref: str, actor: Actor, approved: bool) -> Card:
     verb = "approved" if approved else "denied"
-    return Ledger(look(config), actor).claim(
-        lambda p: Decision(custody.answer(task_of(p, ref), actor, p.now, approved), f"{verb} by {actor}")
-    )
+
+    def decide(fleet: Fleet) -> Decision:
+        card = task_of(fleet, ref, by_word=True)
+        return Decision(custody.answer(card, actor, fleet.now, approved), f"{verb} by {actor}")
+
+    return Ledger(look(config), actor).claim(decide)
 
 
 def revoke(config: Config, agent: str, actor: Actor, undo: bool) -> Revoked:
