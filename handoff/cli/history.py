@@ -19,7 +19,9 @@ def history(
     account: Annotated[str | None, typer.Option(metavar="LABEL", help="Only this account.")] = None,
     host: Annotated[str | None, typer.Option(metavar="NAME", help="Only this machine.")] = None,
     project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
-    outcome: Annotated[HistoryOutcome | None, typer.Option(help="Only stops that ended so.")] = None,
+    outcome: Annotated[
+        HistoryOutcome | None, typer.Option(case_sensitive=False, help="Only stops that ended so.")
+    ] = None,
     since: Annotated[str, typer.Option(metavar="AGE", help="How far back: a duration, a time, or all.")] = "30d",
     backfill: Annotated[bool, typer.Option("--backfill", help="First read older transcripts for past stops.")] = False,
     html: Annotated[str | None, typer.Option(metavar="FILE", help="Write one self-contained page.")] = None,

@@ -33,7 +33,9 @@ def take(
     launch: Annotated[
         str | None, typer.Option(metavar="AGENT", help="Start this agent or AGENT@LABEL on it, if it is GO.")
     ] = None,
-    if_unknown: Annotated[Literal["hold", "go"], typer.Option(help="For --launch, as in check.")] = "hold",
+    if_unknown: Annotated[
+        Literal["hold", "go"], typer.Option(case_sensitive=False, help="For --launch, as in check.")
+    ] = "hold",
     apply: Apply = False,
     with_commits: WithCommits = False,
     as_json: Json = False,

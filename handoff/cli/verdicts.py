@@ -15,7 +15,9 @@ First = Annotated[bool, typer.Option("--first", help="Print only the name of the
 Account = Annotated[str | None, typer.Option(metavar="LABEL", help="Judge this account instead of yours.")]
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="Also hold on a limit of this model.")]
 MaxAge = Annotated[str, typer.Option(metavar="AGE", help="News of an agent that is older than this is stale.")]
-IfUnknown = Annotated[Literal["hold", "go"], typer.Option(help="The answer when evidence is lacking.")]
+IfUnknown = Annotated[
+    Literal["hold", "go"], typer.Option(case_sensitive=False, help="The answer when evidence is lacking.")
+]
 MaxUsed = Annotated[
     float | None,
     typer.Option(metavar="PERCENT", min=0, max=100, help="Also hold once this much of a window is spent."),

@@ -9,7 +9,7 @@ from handoff.base.text import headline, scrub
 from handoff.errors import HandoffError
 from handoff.formats.parse import parse
 from handoff.formats.rules import NEEDED, Flaw, card_flaws, line_flaws, snapshot_flaws
-from handoff.formats.validator import validated
+from handoff.formats.validator import Schema, schema_of, validated
 from handoff.formats.vocabulary import FORMAT_VERSION, MAX_BYTES
 
 
@@ -28,6 +28,24 @@ def _refuse_if_newer(value: Any) -> None:
         raise HandoffError("INDEX_TOO_NEW", message, "Upgrade handoff.")
 
 
+def _in_lower_case(value: Any, schema: Schema) -> Any:
+    """Returns settings with each fixed word, and each agent's name that is a key, in lower case."""
+    match value, schema:
+        case _, {"anyOf": options}:
+            for option in options:
+                value = _in_lower_case(value, option)
+        case str(), {"enum": words} if value.lower() in words:
+            return value.lower()
+        case list(), {"items": item}:
+            return [_in_lower_case(each, item) for each in value]
+        case dict(), {"properties": fields}:
+            return {key: _in_lower_case(each, fields.get(key, {})) for key, each in value.items()}
+        case dict(), {"additionalProperties": dict(inner)} if all(isinstance(name, str) for name in value):
+            named = {name.lower(): _in_lower_case(each, inner) for name, each in value.items()}
+            return named if len(named) == len(value) else value  # of two spellings of one name, neither is dropped
+    return value
+
+
 def check(kind: str, data: bytes, name: str) -> tuple[Any, list[Flaw]]:
     """Returns a document's value and its flaws. Raises INVALID if it cannot be parsed, and INDEX_TOO_NEW.
 
@@ -35,7 +53,7 @@ def check(kind: str, data: bytes, name: str) -> tuple[Any, list[Flaw]]:
     """
     value = parse(data, name)
     _refuse_if_newer(value)
-    value = (value or {}) if kind == "config" else scrub(value)
+    value = _in_lower_case(value or {}, schema_of(kind)) if kind == "config" else scrub(value)
     try:
         value = validated(kind, value)
     except ValidationError as refusal:
