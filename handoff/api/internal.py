@@ -110,6 +110,15 @@ def finish_left(card: Card, *, env: Env = None) -> Card:
     return done
 
 
+def is_done_left_to_hook(ref: str | None, *, actor: str | None = None, env: Env = None) -> bool:
+    """Returns whether a hook passes on a `task done` that could not write. Raises if it would then be refused."""
+    from handoff.operations.scan.observation import look
+    from handoff.operations.tasks.finishing import is_left_to_hook
+
+    config, who = acting(actor, env)
+    return is_left_to_hook(look(config), ref, who)
+
+
 def watch(
     terminal: Terminal, show: Callable[[Notice], None], *, interval: str = "30s", once: bool = False, env: Env = None
 ) -> None:

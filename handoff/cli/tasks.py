@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from handoff import api
+from handoff.api import internal
 from handoff.base.text import one_line, title_with_id
 from handoff.base.times import ago, epoch
 from handoff.cli.carried_work import note_dropped_work
@@ -189,7 +190,13 @@ def deny(id: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
 @task.command()
 def done(id: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """Finish a task. It is refused while an effect is unknown."""
-    card = api.task_done(id, actor=actor(who))
+    try:
+        card = api.task_done(id, actor=actor(who))
+    except HandoffError as error:
+        if error.code != "INDEX_READ_ONLY" or as_json or not internal.is_done_left_to_hook(id, actor=who):
+            raise
+        say("Noted. handoff's hook passes this on from outside the sandbox, so there is nothing more to run.")
+        return
     answer(card, as_json, f"{title_with_id(work_title(card), card['id'])} is done.")
     note_dropped_work(card)
 

@@ -145,6 +145,8 @@ def _during_turn(places: Places, agent: Agent, event: str, payload: Payload, dea
         return _at_prompt(places, agent, payload, deadline)
     if event in ("call", "tool"):
         _guard_call(places, agent, payload, deadline)
+        if told := _note_done(places, agent, payload, has_run=event == "tool"):
+            return told
     return meter.warning(places, agent, payload) if event == "tool" and not has_news else ""
 
 
@@ -172,6 +174,23 @@ def _guard_call(places: Places, agent: Agent, payload: Payload, deadline: float)
         from handoff.hook.fence import guard_call
 
         guard_call(places, agent, session, deadline)
+
+
+def _note_done(places: Places, agent: Agent, payload: Payload, has_run: bool) -> str:
+    """Passes on a session's `handoff task done`, and returns what to tell it. A subagent's does not count."""
+    arguments = payload.get("tool_input")
+    command = arguments.get("command") if isinstance(arguments, dict) else None
+    if not isinstance(command, str) or "handoff task done" not in command or payload.get("agent_id"):
+        return ""
+    from handoff.home import done_signals
+
+    if not done_signals.note_call(places, agent.name, str(payload.get("session_id")), command, has_run):
+        return ""
+    wakeup.wake(places, linger=True)
+    return (  # a login shell may have another PATH than the one that the agent was started with
+        "handoff: its hook has seen that command, which is enough even if the shell did not find it."
+        " Unless handoff printed a refusal, there is nothing more to run."
+    )
 
 
 def _publish_sleep(places: Places, agent: Agent, payload: Payload) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from threading import Thread
 
 from handoff.base import git, system
-from handoff.home import cleanup, hook_log, wakeup
+from handoff.home import cleanup, done_signals, hook_log, wakeup
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.index.damage import is_suspected
@@ -19,6 +19,7 @@ from handoff.operations.carry.after_scan import carry_after_scan
 from handoff.operations.scan import freshness
 from handoff.operations.scan.findings import note_findings
 from handoff.operations.scan.observation import look
+from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.mending import mend
 
 # Seconds after a stop hook at which to look again. Claude Code's record came 0.3 s late, and Codex's within 3 s.
@@ -77,7 +78,15 @@ def _note_findings(config: Config) -> None:
     note_findings(look(config))
 
 
+def _finish_tasks(config: Config) -> None:
+    from handoff.operations.tasks.finishing import take_signals
+
+    take_signals(observe(config))
+
+
 def _sync(config: Config) -> None:
+    if done_signals.waiting(config):
+        _attempt(config, "done", _finish_tasks)
     is_asked = wakeup.take_request(config, wakeup.FETCH)
     if _mend(config) or is_asked or freshness.is_sync_due(config):
         has_failed = not _attempt(config, "sync", _exchange)

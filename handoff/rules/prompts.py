@@ -21,6 +21,7 @@ _ALONE = (
     "happened, and end by saying what is done and what is left."
 )
 _REQUEST_FOLLOWS = "The person's request follows."
+_WHEN_FINISHED = "Once all of it is finished, with nothing left to ask, run exactly `handoff task done`."
 _MISSED = "Below is the part of the conversation that took place in other sessions meanwhile."
 _MAX_FILES = 30
 _PART_SIZE, _PART_LINES, _LINE = 24_000, 950, 1900  # within what each client attaches of one file
@@ -39,10 +40,15 @@ class Prompt(NamedTuple):
         return f"{self.opening}\n\n{self.body}" if self.body else self.opening
 
 
-def launch_prompt(taken: Taken, is_alone: bool = False) -> Prompt:
-    """It asks for no command, because the agent may be in a sandbox, or not have handoff on its PATH."""
+def launch_prompt(taken: Taken, is_alone: bool = False, has_handoff: bool = False) -> Prompt:
+    """Returns a successor's first prompt. `has_handoff` says that the command is on the agent's PATH.
+
+    It names no command but the one that a hook can pass on, because the agent may be in a sandbox.
+    """
     opening = launch_line(taken["task"], taken["epoch"])
-    return Prompt(f"{opening} {_ALONE}" if is_alone else opening, taken["brief"])
+    if is_alone:
+        return Prompt(f"{opening} {_ALONE}", taken["brief"])
+    return Prompt(f"{opening} {_WHEN_FINISHED}" if has_handoff else opening, taken["brief"])
 
 
 def first_prompt(task: str, request: str) -> Prompt:

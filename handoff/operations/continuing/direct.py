@@ -57,7 +57,8 @@ def take_and_launch(
         for_run = terms._replace(to=heir, claim=custody.ClaimTerms(run.id), variables=variables)
         card, taken = handover.take_seen(seen, ref, actor, for_run)
         place = launch.Command([], folder, variables)
-        prompt = launch_prompt(taken)._replace(conversation=conversations.of_task(seen, card))
+        prompt = launch_prompt(taken, has_handoff=bool(launch.find_program(config, "handoff")))
+        prompt = prompt._replace(conversation=conversations.of_task(seen, card))
         command = prompts.in_terminal(config, agent_for(config, heir.agent), run, place, prompt)
         return Start(command, card, taken["warnings"], taken, history=importing.planned(config, run, place, prompt))
 

@@ -29,7 +29,7 @@ from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.presence import Turn
 from handoff.operations.scan.refresh import observe, record
 from handoff.operations.sharing.sync import remote_of, sync
-from handoff.operations.tasks import owners
+from handoff.operations.tasks import finishing, owners
 from handoff.rules import custody
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.launching import launched_owner
@@ -85,7 +85,7 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
             return runs.save_if_possible(config, run._replace(notes=[_GOES_ON]))
         else:
             run = runs.save_if_possible(config, _with_files(config, run, [*found.put_back, *found.left]))
-            seen = intake.catch_up(observe(config, since=0))
+            seen = finishing.take_signals(intake.catch_up(observe(config, since=0)))
             run = _with_last_turn(seen, with_session(seen, run))
             run = run._replace(notes=carry_back(seen, run, is_late))
             _release(_in_history(seen.at_head(), run), run)

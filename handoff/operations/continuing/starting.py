@@ -83,7 +83,8 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     start = _take(seen, plan, run, place)
     if start.taken and start.card and not session:
         conversation = conversations.of_task(seen, start.card)
-        prompt = launch_prompt(start.taken, is_headless)._replace(conversation=conversation)
+        has_handoff = bool(launch.find_program(config, "handoff"))
+        prompt = launch_prompt(start.taken, is_headless, has_handoff)._replace(conversation=conversation)
     else:
         note = start.card.get("note") if start.card else None
         missed = conversations.missed_by(seen, job.card, option.session) if option.session else []

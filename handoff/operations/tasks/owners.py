@@ -268,7 +268,7 @@ def finish(seen: Observation, ref: str | None, actor: Actor, unchanged_since: Ca
         card = task_of(fleet, ref, actor, by_word=actor.is_person)
         if unchanged_since and _has_gone_on(card, unchanged_since):
             raise HandoffError("TASK_OWNED", "The work has gone on meanwhile.")
-        return Decision(_finished(seen, fleet, card, actor), "done")
+        return Decision(as_finished(seen, fleet, card, actor), "done")
 
     return Ledger(intake.catch_up(seen), actor).claim(decide)
 
@@ -277,7 +277,7 @@ def _has_gone_on(card: Card, before: Card) -> bool:
     return (card["epoch"], card["active_at"]) != (before["epoch"], before["active_at"])
 
 
-def _finished(seen: Observation, fleet: Fleet, card: Card, actor: Actor) -> Card:
+def as_finished(seen: Observation, fleet: Fleet, card: Card, actor: Actor) -> Card:
     """Returns the card as done, or raises why it cannot be. It writes nothing."""
     headless = (run for run in runs.of_task(seen.config, card["id"]) if not run.in_terminal)
     is_headless = not actor.is_person and any(runs.is_at_work(seen.config, run) for run in headless)
