@@ -24,6 +24,10 @@ def main() -> None:
         if (status := quick.run(sys.argv[1:])) is not None:
             sys.stderr.flush()
             os._exit(status)  # taking a scan's objects apart would cost a twentieth of the run
+    if sys.argv[1:2] == ["run"]:
+        from handoff.cli import window
+
+        window.run_plainly(sys.argv[2:])
     from handoff.cli import app
 
     app.main()

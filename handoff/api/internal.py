@@ -24,6 +24,7 @@ def continue_work(
     *,
     agents: Sequence[str] = (),
     latest: bool = False,
+    elsewhere: bool = False,
     model: str | None = None,
     left_at: str | None = None,
     wait: bool = False,
@@ -36,7 +37,7 @@ def continue_work(
     from handoff.operations.continuing import attended, deciding
 
     wishes = deciding.Wishes(agents or None, is_headless=headless, is_latest=latest, model=model)
-    wishes = wishes._replace(left_at=left_at)
+    wishes = wishes._replace(left_at=left_at, is_elsewhere=elsewhere)
     return attended.continue_work(config_of(env, offline, dry_run), ref, wishes, wait, terminal, announce)
 
 
@@ -65,6 +66,13 @@ def run_job(
     from handoff.operations.continuing import scripted
 
     return scripted.run_job(config_of(env, offline), prompt, agents, wait, terminal)
+
+
+def run_client(agent: str, arguments: Sequence[str], *, env: Env = None) -> tuple[int, list[str]]:
+    """Runs a client in this terminal. Returns its status, and the arguments of `continue` if the person handed over."""
+    from handoff.operations.continuing import window
+
+    return window.run_client(config_of(env), agent, arguments)
 
 
 def take_and_launch(

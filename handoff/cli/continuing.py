@@ -40,6 +40,10 @@ def continue_work(
     latest: Annotated[
         bool, typer.Option("--latest", help="Take the newest session in this folder, stopped or not.")
     ] = False,
+    elsewhere: Annotated[
+        bool,
+        typer.Option("--elsewhere", help="Leave the work's session, even if it is free or in mid-turn."),
+    ] = False,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Go on with this model of the same agent, or of --with.")
     ] = None,
@@ -71,6 +75,7 @@ def continue_work(
         agents=agents or (),
         latest=latest,
         left_at=left_at,
+        elsewhere=elsewhere,
         model=model,
         wait=wait,
         headless=is_headless,
@@ -83,7 +88,7 @@ def continue_work(
     found = result.continuation
     if found["action"] == "none":
         text = found["reason"]
-    elif found["action"] == "wait":
+    elif found["action"] == "wait" or not dry_run:
         hint = " `handoff continue --wait` goes on by itself." if found["at"] and not wait else ""
         text = one_line(found["reason"] + hint)
     else:

@@ -13,6 +13,7 @@ from handoff.base.text import one_line
 from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.output import warn
 from handoff.cli.printing import note
+from handoff.cli.window import continue_here
 from handoff.errors import HandoffError
 from handoff.formats.continuing import Ending
 from handoff.formats.model import Card
@@ -56,6 +57,9 @@ class ThisTerminal:
 def report_ending(ending: Ending, advice: str, as_json: bool = False) -> None:
     """Says how an agent ended, and exits 3 unless that was well. `advice` says how to try another."""
     run = ending.run
+    if ending.then:
+        warn(run["notes"])
+        continue_here(ending.then)
     lines = [outcome_of(run, internal.agent_title(run["agent"])), *left_behind(run)]
     if run["log"]:
         lines.append(f"Its log: {run['log']}")

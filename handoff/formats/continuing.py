@@ -112,6 +112,7 @@ class Ending(NamedTuple):
     has_failed: bool  # whether the command has
     can_try_another: bool  # whether the agent failed, and nothing keeps another from starting
     card: Card | None = None  # its task, if that is done, or the agent has left it and it is more than one session
+    then: Sequence[str] = ()  # the arguments of the `continue` that is to follow in this terminal
 
 
 JobOutcome = Literal["ended", "held", "failed", "cancelled"]
@@ -197,6 +198,7 @@ class Run(NamedTuple):
     alarm: str = ""  # what the guard found after a headless run
     warnings: tuple[str, ...] | list[str] = ()  # what was said before a headless agent started
     notes: tuple[str, ...] | list[str] = ()  # what became of its work and its claim, in sentences
+    then: tuple[str, ...] | list[str] = ()  # the arguments of the `continue` for which the person has ended it
 
     @property
     def is_open(self) -> bool:

@@ -13,6 +13,7 @@ from handoff.base.text import headline
 from handoff.home import run_log, runs, wakeup
 from handoff.home.config import Config
 from handoff.operations.continuing.starting import Start
+from handoff.operations.continuing.window import Window
 from handoff.operations.scan.presence import Turn
 from handoff.operations.tasks import launch
 
@@ -40,7 +41,11 @@ def start(config: Config, run: Run, start: Start, stdout: TextIO | None) -> Clie
     if run.transcript:
         return Woken(config, run, start.command)
     if run.in_terminal:
-        return InTerminal(config, start.command, stdout)
+
+        def in_terminal(variables: dict[str, str]) -> subprocess.Popen[bytes]:
+            return launch.start(config, start.command._replace(env=start.command.env | variables), stdout=stdout)
+
+        return Window(config, in_terminal)
     return Headless(config, run, start.command)
 
 
@@ -48,21 +53,6 @@ def _exits(process: subprocess.Popen[bytes] | None, wait: float) -> bool:
     with suppress(subprocess.TimeoutExpired):
         return not process or process.wait(wait) is not None
     return False
-
-
-class InTerminal:
-    """It has the terminal, and only the person ends it."""
-
-    def __init__(self, config: Config, command: launch.Command, stdout: TextIO | None) -> None:
-        self.process: subprocess.Popen[bytes] | None = launch.start(config, command, stdout=stdout)
-        self.failure = ""
-
-    def has_ended(self, wait: float) -> bool:
-        return _exits(self.process, wait)
-
-    def close(self) -> None:
-        if self.process:
-            self.process.wait()
 
 
 class Headless:

@@ -46,6 +46,7 @@ class Wishes(NamedTuple):
     is_latest: bool = False  # whether the job is that of the folder's newest session
     model: str | None = None
     left_at: str | None = None  # if given, the job goes on only if it still waits as it was left then
+    is_elsewhere: bool = False  # whether the owner's session is to be left, even if it is free or in mid-turn
 
 
 class Option(NamedTuple):
@@ -72,6 +73,7 @@ class Plan(NamedTuple):
     reason: str
     at: str | None = None
     advice: str = ""  # the end of `reason`, if an agent was passed over that a person could name or make fit
+    open_window: Option | None = None  # for a wait, the session that is free but open, where the person can go on
 
 
 def decide(seen: Observation, job: Job, wishes: Wishes) -> Plan:
@@ -110,7 +112,7 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     if first:
         state = "is free" if first.is_free else f"is {in_words(first.verdict)}"
         return Plan("take_over", job, first, f"{why}, and {_spoken(first)} {state}.")
-    if left and not wishes.agents and not installed:  # there is no other agent to hand it to
+    if left and not (wishes.agents or installed or wishes.is_elsewhere):  # there is no other agent to hand it to
         return _decide(seen, job._replace(is_unstopped=False), wishes, unfit)._replace(job=job)
     how_to_name = _how_to_name(newcomer.agent, job, wishes) if newcomer else ""
     is_all_named = bool(wishes.agents) and all(asked(seen.config, name).agent in unfit for name in wishes.agents or ())
@@ -133,9 +135,10 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
 
 def _is_to_be_left(config: Config, job: Job, option: Option, wishes: Wishes) -> bool:
     """Returns whether the person wants the work elsewhere than in that session, even if its agent is free."""
+    is_leaving = job.is_unstopped or wishes.is_elsewhere
     if not wishes.agents:
-        return job.is_unstopped and option.session == job.owner
-    return bool(job.is_unstopped or wishes.is_latest or wishes.model) and not is_meant(config, option, wishes)
+        return is_leaving and option.session == job.owner
+    return bool(is_leaving or wishes.is_latest or wishes.model) and not is_meant(config, option, wishes)
 
 
 def _why_left(job: Job, left: list[Option]) -> str:
@@ -199,7 +202,7 @@ def _left_to_its_window(job: Job, option: Option) -> Plan:
         f"{_spoken(option)} is free, but its session is still open, and two processes must not share one."
         f" {first} on in that window, or close it and run `handoff continue` again.{model}"
     )
-    return Plan("wait", job, None, reason)
+    return Plan("wait", job, None, reason, open_window=option)
 
 
 def resumption(job: Job, option: Option) -> Plan:
@@ -268,6 +271,12 @@ def is_open(seen: Observation, job: Job, session: Actor) -> bool:
 def is_loaded(seen: Observation, session: Actor) -> bool:
     found = transcript_of(seen, session.agent, session.session or "")
     return bool(found and agent_named(session.agent).is_open(found[0], session.session or "", found[1]))
+
+
+def agents_in_order(seen: Observation) -> Sequence[str]:
+    """Returns those that `continue` tries if none is named, as `AGENT[@LABEL]`."""
+    order = _order(seen.config, Wishes())
+    return _by_last_use(seen) if order is None else order
 
 
 def _order(config: Config, wishes: Wishes) -> Sequence[str] | None:

@@ -109,7 +109,7 @@ def reported(config: Config, run: Run) -> Ending:
     else:
         has_failed = run.state != "ended"
     can_try_another = run.state == "failed" and not run.alarm
-    return Ending(shown, has_failed, can_try_another, card=_card_to_report(config, run))
+    return Ending(shown, has_failed, can_try_another, _card_to_report(config, run), run.then)
 
 
 def _card_to_report(config: Config, run: Run) -> Card | None:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from handoff.agents.importing import ImportFailed
 from handoff.base import system
+from handoff.base.terminal_job import SIGNALLED
 from handoff.base.text import scrub
 from handoff.base.times import span
 from handoff.errors import HandoffError
@@ -25,6 +26,7 @@ from handoff.index.layout import remote_url
 from handoff.operations.continuing import clients, deciding, endings, importing
 from handoff.operations.continuing.clients import Client
 from handoff.operations.continuing.starting import Start
+from handoff.operations.continuing.window import Window
 from handoff.operations.journal import guard, recording
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.presence import signs, working_in
@@ -40,7 +42,6 @@ _NAP = 0.2
 _LOOK_EVERY = 3
 _PUBLISH_EVERY = 60
 _HANGUP = getattr(signal, "SIGHUP", None)
-_SIGNALLED = 128  # a program that a signal ends exits with more than this
 _UNRECORDED = "RECORD_INCOMPLETE"
 
 
@@ -191,7 +192,7 @@ def _with_history(config: Config, run: Run, start: Start) -> tuple[Run, Start]:
 
 def _has_refused(config: Config, run: Run) -> bool:
     """Returns whether the client failed before any reply or limit, so that a second start can repeat nothing."""
-    if run.state != "failed" or not 0 < (run.status or 0) < _SIGNALLED or runs.cancellation(config, run):
+    if run.state != "failed" or not 0 < (run.status or 0) < SIGNALLED or runs.cancellation(config, run):
         return False
     try:
         seen = look(config.later())
@@ -225,13 +226,13 @@ def _look_after(config: Config, run: Run, client: Client, signals: Signals) -> R
         if process:
             run = run._replace(pid=process.pid, pid_ticks=system.start_ticks(process.pid), pid_seen=time.time())
         run = runs.save_if_possible(config, run._replace(state="running"))
-        if process and run.in_terminal:
+        if isinstance(client, Window):
             run = _attend(config, run, client, signals)
         else:
             run = _supervise(config, run, client, signals)
     finally:
         client.close()
-    run = run._replace(status=process.returncode if process else None)
+    run = run._replace(status=process.returncode if process and not run.then else None)
     if not run.is_open:
         return run
     if client.failure or run.status:
@@ -239,19 +240,20 @@ def _look_after(config: Config, run: Run, client: Client, signals: Signals) -> R
     return run._replace(state="ended")
 
 
-def _attend(config: Config, run: Run, client: Client, signals: Signals) -> Run:
-    """Waits for an agent that has the terminal. Ctrl-C is meant for it alone, and other signals are passed on."""
+def _attend(config: Config, run: Run, client: Window, signals: Signals) -> Run:
+    """Waits for an agent that has the terminal. Signals are meant for it."""
     next_time, passed_on = time.monotonic() + _PUBLISH_EVERY, 0
     while not client.has_ended(_NAP):
         for number in signals.received[passed_on:]:
             passed_on += 1
-            if client.process and number != signal.SIGINT:
-                client.process.send_signal(number)
+            client.pass_on(number)
         if time.monotonic() >= next_time:
             next_time = time.monotonic() + _PUBLISH_EVERY
             if remote_url(config.store) and not config.offline:
                 with suppress(OSError):  # without hooks nothing else renews the lease, or publishes the next stop
                     wakeup.wake(config)
+    if client.asked:
+        return run._replace(state="ended", then=client.asked)
     if _HANGUP in signals.received:
         return run._replace(state="cancelled", detail="its terminal was closed")
     if signal.SIGTERM in signals.received:
