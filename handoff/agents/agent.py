@@ -189,6 +189,10 @@ class Agent:
         """Whether a process of the client has the session loaded. False if the client leaves no sign of that."""
         return False
 
+    def is_shared_server(self, words: Sequence[str]) -> bool:
+        """Whether a process with that command line runs the hooks and commands of several windows."""
+        return False
+
     # The variables that it sets for its tools. Several clients imitate another's, and those prove nothing.
 
     markers: tuple[str, ...] = ()

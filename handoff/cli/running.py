@@ -6,17 +6,20 @@ from typing import Annotated
 import typer
 
 from handoff.api import internal
+from handoff.cli.options import refuse_unused
 from handoff.cli.output import Json, Offline
 from handoff.cli.printing import note, print_json, say
 from handoff.cli.terminal import ThisTerminal
+from handoff.cli.window import run_client
 from handoff.errors import HandoffError
 
 _STATUS = {"ended": 0, "held": 1, "failed": 3, "cancelled": 3}
 
 
 def run(
-    agent: Annotated[str | None, typer.Argument(metavar="AGENT", hidden=True)] = None,
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="-- ARGS", hidden=True)] = None,
+    context: typer.Context,
+    agent: Annotated[str | None, typer.Argument(metavar="AGENT", help="The agent to start in this terminal.")] = None,
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="-- ARGS", help="Its own arguments.")] = None,
     prompt: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The job, to run with nobody there. `-` reads standard input.")
     ] = None,
@@ -28,9 +31,16 @@ def run(
     offline: Offline = False,
     as_json: Json = False,
 ) -> None:
-    """Run one new job to its end, and hand it over at each limit. If no agent is free, exit 1."""
-    if prompt is None or agent or arguments:
-        raise HandoffError("BAD_USAGE", "Give the job as one --prompt.", "Name its agents with --with.")
+    """Start an agent whose terminal the next can take over. Or run one job, and hand it over at each limit."""
+    if agent and prompt is None:
+        refuse_unused(context, "without --prompt", "--with", "--wait", "--offline")
+        run_client(agent, arguments or [])
+    if prompt is None:
+        hint = "`handoff run claude` starts Claude Code here, and `handoff run --prompt TEXT` runs one job."
+        raise HandoffError("BAD_USAGE", "Name an agent, or give a job.", hint)
+    if agent:
+        hint = "Name a job's agents with --with. An agent's own options go after `--`."
+        raise HandoffError("BAD_USAGE", "Give either an agent or --prompt.", hint)
     _run_job(prompt, agents or [], wait, offline, as_json)
 
 

@@ -1,6 +1,6 @@
 """`handoff hook AGENT EVENT [HOME]`. Installed hooks hold this command line, so every release must accept it.
 
-Whatever goes wrong, it exits 0 in time and logs the cause. Only the fence exits 2, and only on purpose.
+Whatever goes wrong, it exits 0 in time and logs the cause. Only a refusal exits 2, and only on purpose.
 """
 
 import _thread
@@ -18,6 +18,9 @@ from handoff.hook import meter
 
 DEADLINE = 1.75  # seconds, which leaves room for the interpreter's start within the promised two
 _WAIT = 1.45  # the part of it that may be spent waiting for the remote
+_MENU_EVENTS, _MENU_DEADLINE = ("menu", "choose"), 20  # a client's own menu calls these, and nothing waits for them
+_WORDS = ("handoff", "/handoff", "$handoff")
+_is_word_typed = False
 
 
 def main(arguments: list[str]) -> None:
@@ -79,12 +82,15 @@ def _empty_answer(agent: str) -> bytes:
 
 
 def _give_up(places: Places, agent: str, event: str) -> None:
-    time.sleep(DEADLINE)
+    deadline, status = _MENU_DEADLINE if event in _MENU_EVENTS else DEADLINE, 0
+    time.sleep(deadline)
     try:
-        hook_log.log(places, agent, event, f"no answer within {DEADLINE} s")
+        if _is_word_typed:  # it is not meant for the model
+            status = _refuse(agent_named(agent), event, "handoff was still reading your sessions. Send this again.")
+        hook_log.log(places, agent, event, f"no answer within {deadline} s")
         wakeup.wake(places)  # the cause may be a cold cache, which the worker fills
     finally:
-        os._exit(0)
+        os._exit(status)
 
 
 def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
@@ -99,6 +105,12 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
         _note_session_folder(places, agent, payload)
     if event in ("stop", "notice"):
         return _mark(places, agent, payload)
+    if event in _MENU_EVENTS:
+        from handoff.hook import offer
+
+        return offer.menu(places, agent, payload) if event == "menu" else offer.choose(places, agent, payload)
+    if event == "prompt":
+        _answer_word(places, agent, payload)
     if event == "wait":
         agent.note_wait(places, payload)
         return _refresh(places, linger=True)
@@ -116,6 +128,20 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
     else:
         raise ValueError(f"unknown event {event!r}")
     return agent.answer(event, text) if text else ""
+
+
+def _answer_word(places: Places, agent: Agent, payload: Payload) -> None:
+    """Raises Refusal if the prompt is `handoff`, or that and a choice, such as `handoff to codex`."""
+    global _is_word_typed
+    first, *rest = str(payload.get("prompt"))[:100].strip(" \r\n.!`").split() or [""]
+    if rest[:1] == ["to"]:
+        rest = rest[1:]
+    if first.lower() in _WORDS and len(rest) < 3:
+        _is_word_typed = True
+        from handoff.hook import offer
+
+        offer.at_word(places, agent, payload, " ".join(rest))
+        _is_word_typed = False
 
 
 def _note_session_folder(places: Places, agent: Agent, payload: Payload) -> None:

@@ -6,7 +6,7 @@ from handoff.agents.agent import Agent, UsageWindow
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
 
     from handoff.agents.importing import Importer
     from handoff.agents.installation import Installation
@@ -91,6 +91,10 @@ class Codex(Agent):
         from handoff.agents.codex.unattended import is_loaded
 
         return bool(is_loaded(scan, session))
+
+    def is_shared_server(self, words: Sequence[str]) -> bool:
+        """An editor's server is another, which listens on no socket (seen in 0.177.4)."""
+        return "app-server" in words and any(word.startswith("unix:") for word in words)
 
     def wake_command(self, line: str, session: str) -> list[str]:
         """In 0.177 it also reaches a thread that the background server keeps for a minute after its window closed."""

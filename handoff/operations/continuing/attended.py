@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from handoff.agents import title_of
 from handoff.base.text import headline
 from handoff.base.times import ago, epoch
 from handoff.errors import HandoffError
@@ -19,6 +20,7 @@ from handoff.operations.continuing import (
     doubts,
     endings,
     finding,
+    inside,
     jobs,
     models,
     running,
@@ -60,16 +62,21 @@ def continue_work(
     seen = look_anew(config, terminal)
     if ref and wishes.left_at and not jobs.still_waits(seen.config, seen.fleet(), ref, wishes.left_at):
         return Decided(doubts.gone_on(seen))
+    caller = None if config.dry_run else inside.caller(seen, wishes)
     if wishes.is_latest:
         ref = unstopped.latest_here(seen)
         if ref is None:
             return Decided(doubts.no_session_here(seen))
+    if ref is None and caller:
+        ref = inside.own_work(seen, caller)
     if ref is None:
         found = finding.jobs_here(seen)
         if not found:
             return Decided(doubts.nothing_here(seen))
         ref = _chosen(found, config.now, terminal).name
-    seen, job = _job_named(seen, ref)
+    seen, job = _job_named(seen, ref, wishes, caller)
+    if caller:
+        return _from_inside(seen, caller, job, wishes, wait)
     offer = models.offer_for(seen, job, wishes)
     if offer and offer.other and terminal.can_ask and not config.dry_run and terminal.confirm(offer.question):
         wishes = wishes._replace(agents=[offer.agent], model=offer.other)
@@ -82,6 +89,8 @@ def continue_work(
         plan = deciding.decide(seen, job, wishes._replace(can_ask=True))
     if offer and plan.action != "resume":
         plan = plan._replace(reason=f"{plan.reason} {offer.advice}")
+    if plan.open_window and wishes.is_elsewhere and not config.dry_run:
+        return _decided(seen, _handed_back(seen, plan, plan.open_window.agent), None)
     if plan.action == "wait" and wait and not config.dry_run:
         seen, plan = _wait(config, plan, wishes, terminal)
     if plan.action == "wait":
@@ -130,11 +139,30 @@ def _chosen(found: list[Job], now: float, terminal: Terminal) -> Job:
     return found[terminal.choose("Continue which?", choices[:_MAX_CHOICES])]
 
 
-def _job_named(seen: Observation, ref: str) -> tuple[Observation, Job]:
+def _job_named(seen: Observation, ref: str, wishes: Wishes, caller: Actor | None = None) -> tuple[Observation, Job]:
     seen = briefs.with_ref_read(seen, ref)
     job = jobs.named(seen.config, seen.fleet(), ref)
-    unstopped.require_between_turns(seen, job.card, Actor(HUMAN, None, seen.config.host))
+    if not wishes.is_elsewhere:
+        unstopped.require_between_turns(seen, job.card, caller or Actor(HUMAN, None, seen.config.host))
     return seen, job
+
+
+def _from_inside(seen: Observation, caller: Actor, job: Job, wishes: Wishes, wait: bool) -> Decided:
+    """Decides only whether there is anything to open. An agent that is new to the project is confirmed there."""
+    if job.owner == caller and (job.is_unstopped or wishes.is_latest):
+        wishes = wishes._replace(is_elsewhere=True)
+    plan = deciding.decide(seen, job, wishes._replace(can_ask=True))
+    if plan.action != "wait" or wait or (plan.open_window and wishes.is_elsewhere):
+        plan = inside.pass_on(seen, caller, plan, wishes, wait)
+    return _decided(seen, plan, None)
+
+
+def _handed_back(seen: Observation, plan: Plan, agent: str) -> Plan:
+    """Returns the work to a first session that is still open, where only the person can make it go on."""
+    if plan.job.card["status"] != "taken_over":
+        return plan
+    owners.hand_back(seen, plan.job.card["id"], Actor(HUMAN, None, seen.config.host), None)
+    return plan._replace(reason=f"Handed back to {title_of(agent)}, which is still open. Type there to go on.")
 
 
 def _is_confirmed(seen: Observation, plan: Plan, terminal: Terminal) -> bool:
@@ -154,18 +182,18 @@ def _wait(config: Config, plan: Plan, wishes: Wishes, terminal: Terminal) -> tup
     while True:
         until_free = epoch(plan.at) - config.clock() if plan.at else None
         terminal.wait(max(1, min(_LOOK_EVERY, until_free or _LOOK_EVERY)), until_free)
-        seen, job = _still_waiting(look_anew(config.later(), terminal), plan.job)
+        seen, job = _still_waiting(look_anew(config.later(), terminal), plan.job, wishes)
         plan = deciding.decide(seen, job, wishes)
         if plan.action != "wait":
             return seen, plan
 
 
-def _still_waiting(seen: Observation, before: Job) -> tuple[Observation, Job]:
+def _still_waiting(seen: Observation, before: Job, wishes: Wishes) -> tuple[Observation, Job]:
     """Returns the job as it is now. It refuses one that has gone on, or that a person has taken."""
     gone_on = HandoffError("REF_NOT_FOUND", "The session has gone on meanwhile, so nothing was started.")
     try:
         if before.is_unstopped:
-            seen, job = _job_named(seen, f"{before.owner.agent}/{before.owner.host}/{before.owner.session}")
+            seen, job = _job_named(seen, f"{before.owner.agent}/{before.owner.host}/{before.owner.session}", wishes)
         else:
             job = jobs.named(seen.config, seen.fleet(), before.name)
     except HandoffError as error:

@@ -1,0 +1,95 @@
+"""The hooks of the offer: the word `handoff` typed as a prompt, and the two calls of a client's own menu."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from contextlib import suppress
+
+from handoff.agents.agent import Agent
+from handoff.agents.payload import Payload, Refusal
+from handoff.agents.spelling import nearest, registered_name
+from handoff.base.text import one_line
+from handoff.errors import HandoffError
+from handoff.home import runs
+from handoff.home.config import Config
+from handoff.home.places import Places
+from handoff.operations.continuing import offer
+from handoff.operations.scan.observation import look
+from handoff.operations.tasks import owners
+from handoff.rules.actors import Actor
+
+_MEAN_THE_FIRST = ("continue", "back", "over")
+_TIME_TO_RECORD = 3  # a client tells of its failure before that is on the disk
+
+
+def at_word(places: Places, agent: Agent, payload: Payload, word: str) -> None:
+    """Raises Refusal with the answer, unless the prompt is meant for the model after all."""
+    config = Config(places.env)
+    if _is_on(config) and _is_ours(config, word):
+        raise Refusal(_answer(config, agent, payload, word, is_typed=True).text)
+
+
+def choose(places: Places, agent: Agent, payload: Payload) -> str:
+    """Acts on the menu's answer or on the argument of `/handoff`. Returns JSON."""
+    answer = _answer(Config(places.env), agent, payload, str(payload.get("word") or "").strip(), is_typed=False)
+    return json.dumps({name: value for name, value in answer._asdict().items() if value})
+
+
+def menu(places: Places, agent: Agent, payload: Payload) -> str:
+    """Returns the question and its choices as JSON, or a text, or nothing."""
+    config, is_at_limit = Config(places.env), bool(payload.get("at_limit"))
+    if is_at_limit and not (_is_on(config) and _has_stopped(config, _session(config, agent, payload))):
+        return ""
+    session = _session(config, agent, payload)
+    try:
+        found = offer.menu(*offer.job_of(look(config.later()), session), session)
+    except HandoffError as error:
+        return "" if is_at_limit else json.dumps({"text": _in_words(error)})
+    if not found.choices:
+        return json.dumps({"text": found.question})
+    return json.dumps({"question": found.question, "choices": [choice._asdict() for choice in found.choices]})
+
+
+def _is_on(config: Config) -> bool:
+    return config.settings.get("offer") is not False and not config.env.get(runs.RUN_VARIABLE)
+
+
+def _is_ours(config: Config, word: str) -> bool:
+    """Returns whether the word after `handoff` names a choice, or is a slip for one."""
+    name = word.partition("@")[0]
+    is_agent = registered_name(name) or name in config.own_agents() or nearest(name)
+    return word.lower() in ("", offer.WAIT, *_MEAN_THE_FIRST) or bool(is_agent)
+
+
+def _session(config: Config, agent: Agent, payload: Payload) -> Actor:
+    return Actor(agent.name, str(payload.get("session_id")), config.host)
+
+
+def _has_stopped(config: Config, session: Actor) -> bool:
+    deadline = time.monotonic() + _TIME_TO_RECORD
+    while time.monotonic() < deadline:
+        with suppress(HandoffError):
+            if stop := offer.job_of(look(config.later()), session)[1].stop:
+                return stop["state"] == "blocked"
+        time.sleep(0.1)
+    return False
+
+
+def _answer(config: Config, agent: Agent, payload: Payload, word: str, is_typed: bool) -> offer.Answer:
+    """A typed word has itself begun a turn. After a menu, a turn means that the session has gone on meanwhile."""
+    session, folder = _session(config, agent, payload), str(payload.get("cwd") or os.getcwd())
+    if word.lower() in (offer.WAIT, *_MEAN_THE_FIRST):
+        word = offer.WAIT if word.lower() == offer.WAIT else ""
+    try:
+        seen, job = offer.job_of(look(config), session)
+        if not is_typed and job.is_unstopped and owners.is_in_mid_turn(seen, session):
+            return offer.Answer(f"{agent.title} is working again, so nothing was handed over.")
+        return offer.answer(seen, job, session, word, folder)
+    except HandoffError as error:
+        return offer.Answer(_in_words(error))
+
+
+def _in_words(error: HandoffError) -> str:
+    return one_line(f"{error.message} {error.hint}")

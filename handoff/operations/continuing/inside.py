@@ -1,0 +1,60 @@
+"""`continue` as a command inside a client, such as `!handoff continue`. It has no terminal, so it takes nothing."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from handoff.agents import agent_named, title_of
+from handoff.agents.detection import detect
+from handoff.errors import HandoffError
+from handoff.home.config import Config
+from handoff.operations.continuing import locating, offer, opening
+from handoff.operations.continuing.deciding import Plan, Wishes
+from handoff.operations.continuing.jobs import Job
+from handoff.operations.scan.conversation import transcript_of
+from handoff.operations.scan.observation import Observation
+from handoff.rules.actors import Actor, parse
+
+
+def caller(seen: Observation, wishes: Wishes) -> Actor | None:
+    """Returns the session that runs this command, if an agent that needs a terminal would have none."""
+    config = seen.config
+    if wishes.is_headless or os.isatty(0) or os.isatty(1):
+        return None
+    for session in (parse(found, config.host) for found in detect(config.env)):
+        if transcript_of(seen, session.agent, session.session or "") or locating.runs_us(agent_named(session.agent)):
+            return session
+    return None
+
+
+def own_work(seen: Observation, session: Actor) -> str | None:
+    """Returns the session's REF if it has stopped, or has another's work. A bare `continue` then means that."""
+    with suppress(HandoffError):
+        _, job = offer.job_of(seen, session)
+        if job.owner == session and (job.stop or not job.is_only_a_stop):
+            return offer.full_name(session)
+    return None
+
+
+def pass_on(seen: Observation, session: Actor, plan: Plan, wishes: Wishes, wait: bool) -> Plan:
+    """Opens the same `continue` where the person is. Returns the plan, as a wait if the person has yet to run it."""
+    config, job = seen.config, plan.job
+    is_own = job.owner == session
+    arguments = [offer.short_ref(seen, job.owner) if _is_by_session(job) else job.name, *_options(config, wishes, wait)]
+    opened = opening.open_beside(config, agent_named(session.agent), os.getcwd(), arguments, may_end=is_own)
+    heir = plan.open_window or plan.option
+    goal = f"Going on with {title_of(heir.agent)}" if heir and plan.action != "wait" else "Going on"
+    return plan._replace(action=plan.action if opened.has_begun else "wait", reason=f"{goal}{opened.where}", at=None)
+
+
+def _is_by_session(job: Job) -> bool:
+    return job.is_unstopped or not job.is_task
+
+
+def _options(config: Config, wishes: Wishes, wait: bool) -> list[str]:
+    words = [word for agent in wishes.agents or () for word in ("--with", agent)]
+    if wishes.model:
+        words += ["--model", wishes.model]
+    flags = {"--elsewhere": wishes.is_elsewhere, "--wait": wait, "--offline": config.offline}
+    return [*words, *(flag for flag, is_set in flags.items() if is_set)]

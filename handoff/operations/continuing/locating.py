@@ -1,0 +1,117 @@
+"""Finds the terminal in which a session is open, from one of its hooks or commands. In doubt it finds none."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import PurePath
+from typing import NamedTuple
+
+import psutil
+
+from handoff.agents.agent import Agent
+from handoff.base import system
+from handoff.home import windows
+from handoff.operations.tasks import files
+
+# What may stand between a client and us: shells, and the launchers of handoff itself.
+_BETWEEN = r"-?(?:(?:ba|da|z|k|fi|c|tc)?sh|pwsh|powershell|cmd|handoff|python[\d.]*)(?:\.exe)?"
+_INTERPRETERS = rf"{_BETWEEN}|(?:node|bun)(?:\.exe)?"
+_JUST_NOW = 12  # seconds. Linux notes a terminal's input only once in eight
+
+
+class Located(NamedTuple):
+    pid: int  # of the client
+    terminal: str  # its device; empty on Windows
+    env: dict[str, str]  # as the client was started
+    request_path: str | None  # if a handoff has started it, and waits for it
+
+
+class SeveralWindows(Exception):
+    """The person has just typed in more than one. Their times of input were cleared, so the next try tells."""
+
+
+def window_of(agent: Agent, folder: str) -> Located | None:
+    """Returns the client that runs us. If that is a server which windows share, the window that was just typed in."""
+    with suppress(psutil.Error, OSError):
+        client = _own_client(agent)
+        if client and agent.is_shared_server(client.cmdline()):
+            client = _just_typed_in(agent, folder)
+        if client and (system.WINDOWS or _terminal_of(client)):
+            env = client.environ()
+            return Located(client.pid, _terminal_of(client), env, _request_path(client, env))
+    return None
+
+
+def runs_us(agent: Agent) -> bool:
+    with suppress(psutil.Error, OSError):
+        return bool(_own_client(agent))
+    return False
+
+
+def _own_client(agent: Agent) -> psutil.Process | None:
+    """Returns the nearest ancestor that is no shell, if its file or package is named after the agent's command."""
+    for process in psutil.Process().parents():
+        if agent.launch[0] in re.split(r"[^a-z0-9]+", "/".join(PurePath(_program_of(process)).parts[-3:])):
+            return process
+        if not re.fullmatch(_BETWEEN, process.name(), re.IGNORECASE):
+            break
+    return None
+
+
+def _program_of(process: psutil.Process) -> str:
+    """Returns its path, or that of the script which it interprets."""
+    program, *arguments = process.cmdline() or [""]
+    if not re.fullmatch(_INTERPRETERS, os.path.basename(program), re.IGNORECASE):
+        return program
+    for word in arguments:
+        if word.lower() in ("-c", "-lc", "-m", "/c", "-command"):
+            break
+        if not word.startswith("-"):
+            return word
+    return ""
+
+
+def _just_typed_in(agent: Agent, folder: str) -> psutil.Process | None:
+    """A server has the environment of the window that started it, but the system knows which terminals had input."""
+    typed_in = [process for process in _windows(agent) if _has_had_input(_terminal_of(process))]
+    in_folder = [process for process in typed_in if files.is_same_checkout(process.cwd(), folder)]
+    candidates = in_folder or typed_in
+    if len(candidates) > 1:
+        for device in map(_terminal_of, candidates):
+            os.utime(device, (0, os.stat(device).st_mtime))
+        raise SeveralWindows
+    return candidates[0] if candidates else None
+
+
+def _windows(agent: Agent) -> list[psutil.Process]:
+    """Returns the agent's processes that have a terminal, without their wrappers and those that are suspended."""
+    found, wrappers = [], set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            is_named = PurePath(_program_of(process)).stem == agent.launch[0]
+            is_window = is_named and not agent.is_shared_server(process.cmdline()) and _terminal_of(process)
+            if is_window and process.status() != psutil.STATUS_STOPPED:
+                wrappers.add(process.ppid())
+                found.append(process)
+    return [process for process in found if process.pid not in wrappers]
+
+
+def _has_had_input(device: str) -> bool:
+    found = os.stat(device)
+    return system.is_mine(found) and time.time() - found.st_atime < _JUST_NOW
+
+
+def _terminal_of(process: psutil.Process) -> str:
+    return "" if system.WINDOWS else process.terminal() or ""
+
+
+def _request_path(client: psutil.Process, env: dict[str, str]) -> str | None:
+    """The variable alone proves nothing, since a client that was started by another inherits it."""
+    path = env.get(windows.VARIABLE, "")
+    parent = windows.parent_of(path)
+    if parent not in [process.pid for process in client.parents()]:
+        return None
+    return path if system.WINDOWS or os.getpgid(client.pid) == os.getpgid(parent) else None

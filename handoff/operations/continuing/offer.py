@@ -1,0 +1,219 @@
+"""The offer inside a client: the ways in which a session's work can go on, and what choosing one does.
+
+A choice claims nothing. It opens `continue` where the person is, which decides once more and takes the work.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from handoff.agents import agent_named, title_of
+from handoff.agents.configured import agent_for
+from handoff.agents.spelling import registered_name
+from handoff.base.text import headline
+from handoff.base.times import DAY, epoch, span
+from handoff.errors import HandoffError
+from handoff.operations import unstopped
+from handoff.operations.continuing import deciding, jobs, models, opening, starting
+from handoff.operations.continuing.deciding import Option, Plan, Wishes
+from handoff.operations.continuing.jobs import Job
+from handoff.operations.scan.observation import Observation
+from handoff.operations.tasks import launch
+from handoff.rules.actors import Actor
+
+WAIT, MODEL = "wait", "model"
+
+
+class Choice(NamedTuple):
+    label: str
+    word: str  # what `answer` takes
+
+
+class Menu(NamedTuple):
+    question: str
+    choices: list[Choice]
+
+
+class Answer(NamedTuple):
+    text: str
+    model: str | None = None  # with which the session is to go on in its own window
+    goes_on: bool = False  # whether it can simply go on there
+
+
+def full_name(session: Actor) -> str:
+    return f"{session.agent}/{session.host}/{session.session}"
+
+
+def job_of(seen: Observation, session: Actor) -> tuple[Observation, Job]:
+    """Returns the session's work. It raises if another agent is working on it, or if there is none yet."""
+    name = full_name(session)
+    seen = unstopped.with_named(seen, name)
+    try:
+        return seen, jobs.named(seen.config, seen.fleet(), name)
+    except HandoffError as error:
+        if error.code != "REF_NOT_FOUND":
+            raise
+        raise HandoffError(error.code, "This session has no work to hand over yet.") from None
+
+
+def menu(seen: Observation, job: Job, session: Actor) -> Menu:
+    """Returns the choices, those that are known to be free first."""
+    own = _own_option(seen, job, session)
+    choices = [Choice(_label(plan), word) for word, plan in _plans(seen, job, session)]
+    other_model = models.offer_for(seen, job, Wishes(is_headless=False))
+    if other_model and other_model.other and job.owner == session:
+        choices.append(Choice(f"Go on here with {other_model.other}", f"{MODEL} {other_model.other}"))
+    if not choices:
+        return Menu(_nobody_is_free(seen, job, session), [])
+    if not own or own.is_free:
+        return Menu("Who goes on with this work?", choices)
+    until = own.verdict["until"]
+    waiting = f"Wait for the reset {_when(until, seen.config.now)}" if until else "Stay here"
+    return Menu(f"{title_of(session.agent)} has stopped at its limit. What now?", [*choices, Choice(waiting, WAIT)])
+
+
+def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) -> Answer:
+    """Does what the word asks for, if that is still possible. An empty one leaves the choice to `continue`."""
+    own = _own_option(seen, job, session)
+    is_free_again = bool(own and own.is_free and (job.stop or job.owner != session))
+    is_staying = word in ("", WAIT) or registered_name(word) == session.agent
+    if is_free_again and is_staying:
+        return Answer(f"{title_of(session.agent)} is free again, so the work can go on here.", goes_on=True)
+    if word == WAIT or (word and is_staying):
+        return Answer(_waiting(seen, job, session, own))
+    if word.startswith(f"{MODEL} "):
+        return _with_model(seen, job, word.removeprefix(f"{MODEL} "))
+    plan = _plan(seen, job, session, word)
+    if not plan:
+        return Answer(_refusal(seen, job, session, word))
+    option = _heir(plan)
+    arguments = [short_ref(seen, session)]
+    if word:
+        arguments += ["--with", f"{option.agent}@{option.label}" if "@" in word and option.label else option.agent]
+    is_plain_stop = job.is_only_a_stop and own and not own.is_free
+    if _wishes(job, session, word).is_elsewhere and not is_plain_stop:
+        arguments.append("--elsewhere")
+    opened = opening.open_beside(seen.config, agent_named(session.agent), folder, arguments)
+    return Answer(f"Handing {'back' if option.session else 'over'} to {_name(option)}{opened.where}")
+
+
+def _wishes(job: Job, session: Actor, word: str) -> Wishes:
+    is_elsewhere = bool(word) or job.owner == session
+    return Wishes([word] if word else None, is_headless=False, can_ask=True, is_elsewhere=is_elsewhere)
+
+
+def _own_option(seen: Observation, job: Job, session: Actor) -> Option | None:
+    options = deciding.resumptions(seen, seen.fleet(), job, Wishes(is_headless=False))
+    return next((option for option in options if option.session == session), None)
+
+
+def _plans(seen: Observation, job: Job, session: Actor) -> Iterator[tuple[str, Plan]]:
+    """Yields each agent and account that could go on now, once, with the word that names it."""
+    found = set()
+    plans = [(word, plan) for word in _candidates(seen, job) if (plan := _plan(seen, job, session, word))]
+    for word, plan in sorted(plans, key=lambda pair: not _heir(pair[1]).is_free):
+        if (heir := (_heir(plan).agent, _heir(plan).label)) not in found:
+            found.add(heir)
+            yield word, plan
+
+
+def _candidates(seen: Observation, job: Job) -> list[str]:
+    """Returns the agents that are installed, then their other accounts. The one that began the work comes first."""
+    origin = job.card["origin"]["actor"].partition(":")[0]
+    words = list(dict.fromkeys([origin, *deciding.agents_in_order(seen)]))
+    agents = [agent_for(seen.config, name) for name in dict.fromkeys(word.partition("@")[0] for word in words)]
+    missing = {each.name for each in agents if not (each.launch and launch.find_program(seen.config, each.launch[0]))}
+    fleet = seen.fleet()
+    for agent in agents:
+        labels = fleet.labels(agent.name)
+        words += [f"{agent.name}@{label}" for label in labels[1:]]
+    return [word for word in words if word.partition("@")[0] not in missing]
+
+
+def _plan(seen: Observation, job: Job, session: Actor, word: str) -> Plan | None:
+    """Returns the plan if it goes on now, with the agent that was named, and not in `session`."""
+    try:
+        plan = deciding.decide(seen, job, _wishes(job, session, word))
+    except HandoffError as error:
+        if error.code in ("BAD_USAGE", "ACCOUNT_NOT_FOUND"):
+            raise
+        return None
+    if plan.action == "wait" and not plan.open_window:
+        return None
+    option = _heir(plan)
+    is_named = not word or option.agent == deciding.asked(seen.config, word).agent
+    return plan if is_named and option.session != session else None
+
+
+def _heir(plan: Plan) -> Option:
+    return plan.open_window or starting.option_of(plan)
+
+
+def _name(option: Option) -> str:
+    account = f" ({headline(option.label, 40)})" if option.label else ""
+    return f"{title_of(option.agent)}{account}"
+
+
+def _label(plan: Plan) -> str:
+    option = _heir(plan)
+    return f"Hand {'back' if option.session else 'over'} to {_name(option)}"
+
+
+def short_ref(seen: Observation, session: Actor) -> str:
+    """Returns the start of the session's id, as short as names nothing else."""
+    id = session.session or ""
+    for length in 8, 13, 18:
+        with suppress(HandoffError):
+            named = unstopped.with_named(seen._replace(unstopped=None), id[:length])
+            jobs.of_ref(seen.config, named.fleet(), id[:length])
+            return id[:length]
+    return full_name(session)
+
+
+def _with_model(seen: Observation, job: Job, model: str) -> Answer:
+    models.require_name(model)
+    wishes = Wishes(is_headless=False, model=model)
+    if any(option.is_free for option in deciding.resumptions(seen, seen.fleet(), job, wishes)):
+        return Answer(f"Going on here with {model}.", model=model)
+    return Answer(f"{model} is at its limit too.")
+
+
+def _waiting(seen: Observation, job: Job, session: Actor, own: Option | None) -> str:
+    title = title_of(session.agent)
+    if not own or own.is_free:
+        return f"{title} has not stopped, so the work can go on here."
+    if not own.verdict["until"]:
+        return f"{title} has not said when its limit resets. Type handoff to hand the work over."
+    when = _when(own.verdict["until"], seen.config.now)
+    if starting.standbys(seen, job).get(session) == "waiting":
+        return f"{title} goes on by itself {when}."
+    return f"{title} is free again {when}. Type here then to go on."
+
+
+def _refusal(seen: Observation, job: Job, session: Actor, word: str) -> str:
+    if not word:
+        return _nobody_is_free(seen, job, session)
+    agent = agent_for(seen.config, deciding.asked(seen.config, word).agent)
+    cause = "is not free" if launch.find_program(seen.config, agent.launch[0]) else "is not on the PATH"
+    others = [f"`handoff {other}`" for other, _ in _plans(seen, job, session)]
+    instead = f"Type {' or '.join(others)} instead." if others else _nobody_is_free(seen, job, session)
+    return f"{agent.title} {cause}. {instead}"
+
+
+def _nobody_is_free(seen: Observation, job: Job, session: Actor) -> str:
+    with suppress(HandoffError):
+        plan = deciding.decide(seen, job, _wishes(job, session, ""))
+        if plan.at and plan.option:
+            return f"No other agent is free. {_name(plan.option)} is the first, {_when(plan.at, seen.config.now)}."
+        return "No other agent is free, and no reset is known."
+    return "No other agent is installed to hand over to."
+
+
+def _when(at: str, now: float) -> str:
+    """Returns such as `at 14:30, in 2 h 10 min`."""
+    left = epoch(at) - now
+    clock = time.strftime("at %H:%M" if left < DAY else "on %a %d %b at %H:%M", time.localtime(epoch(at)))
+    return f"{clock}, in {span(left)}"

@@ -1,0 +1,77 @@
+"""What the menu offers, and what each word answers. No client runs these hooks, so the command is left to the person."""
+
+import json
+
+import pytest
+from support import OTHER, SESSION, answer, failed, limit, prompt, reply, tool_call, turn
+
+
+@pytest.fixture
+def shop(home):
+    folder = home.repository("shop")
+    home.claude(prompt(cwd=str(folder)), limit(cwd=str(folder)))
+    for name in "claude", "codex", "gemini":
+        home.program(name, "#!/bin/sh\nexit 1\n")
+    home.codex(*turn(), *answer(), id=OTHER, meta={"cwd": str(folder)})
+    return folder
+
+
+def call(home, event, status=0, **fields):
+    payload = json.dumps({"session_id": SESSION, "cwd": str(home.path / "shop"), **fields})
+    return home.run("hook", "claude-code", event, input=payload, status=status)
+
+
+def menu(home, at_limit=True):
+    return json.loads(call(home, "menu", at_limit=at_limit).stdout or "null")
+
+
+def choose(home, word):
+    return json.loads(call(home, "choose", word=word).stdout)
+
+
+def test_the_menu_has_each_free_agent_and_account_and_the_time_of_the_reset(home, shop):
+    (home.path / ".claude-work").mkdir()
+    home.configure("agents: {claude-code: {roots: [{path: ~/.claude-work, account: work}]}}")
+    assert [tuple(choice.values()) for choice in menu(home)["choices"]] == [
+        ("Hand over to Codex", "codex"),
+        ("Hand over to Gemini CLI", "gemini"),
+        ("Hand over to Claude Code (work)", "claude-code@work"),
+        ("Wait for the reset at 14:00, in 2 h", "wait"),
+    ]
+    assert choose(home, "claude-code@work")["text"].endswith("handoff continue 11111111 --with claude-code@work")
+
+
+def test_an_answer_is_decided_again_when_it_comes(home, shop):
+    home.codex(*turn(), failed(minutes=-1), id=OTHER, modified=-1)
+    assert choose(home, "codex") == {"text": "Codex is not free. Type `handoff gemini` instead."}
+    home.set_time(121)
+    assert choose(home, "wait")["goes_on"]
+    assert choose(home, "gemini")["text"].endswith("--with gemini --elsewhere")
+    home.claude(prompt(cwd=str(shop)), limit(), prompt("Go on", 121), tool_call(minutes=121), modified=121)
+    assert "nothing was handed over" in choose(home, "gemini")["text"]
+    assert home.json("task", "list")["tasks"] == []
+
+
+def test_before_a_limit_there_is_no_reset_to_wait_for(home, shop):
+    home.claude(prompt(cwd=str(shop)), reply(cwd=str(shop)))
+    assert [choice["word"] for choice in menu(home, at_limit=False)["choices"]] == ["codex", "gemini"]
+
+
+def test_one_models_limit_offers_another_in_the_same_session(home, shop):
+    home.claude(prompt(cwd=str(shop)), reply(), limit(window="seven_day_opus", cwd=str(shop)))
+    assert {"label": "Go on here with sonnet", "word": "model sonnet"} in menu(home)["choices"]
+    assert (choose(home, "model sonnet")["model"], "model" in choose(home, "model opus")) == ("sonnet", False)
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [(" Handoff.\n", "Handing over to Codex"), ("handoff wait", "free again at 14:00"), ("$handoff codx", "mean codex")],
+)
+def test_the_word_is_answered_and_never_sent(home, shop, typed, said):
+    assert said in call(home, "prompt", prompt=typed, status=2).stderr
+
+
+def test_other_prompts_pass_and_so_does_the_word_once_the_offer_is_off(home, shop):
+    assert call(home, "prompt", prompt="handoff docs").stderr == ""
+    home.configure("offer: false")
+    assert (call(home, "prompt", prompt="handoff").stderr, menu(home)) == ("", None)
