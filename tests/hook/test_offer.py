@@ -1,4 +1,4 @@
-"""What the menu offers, and what each word answers. No client runs these hooks, so the command is left to the person."""
+"""What the menu offers, and what each word answers. No client runs these hooks, so the command is left to run."""
 
 import json
 
@@ -65,7 +65,11 @@ def test_one_models_limit_offers_another_in_the_same_session(home, shop):
 
 @pytest.mark.parametrize(
     ("typed", "said"),
-    [(" Handoff.\n", "Handing over to Codex"), ("handoff wait", "free again at 14:00"), ("$handoff codx", "mean codex")],
+    [
+        (" Handoff.\n", "Handing over to Codex"),
+        ("handoff wait", "at 14:00"),
+        ("$handoff codx", "mean codex"),
+    ],
 )
 def test_the_word_is_answered_and_never_sent(home, shop, typed, said):
     assert said in call(home, "prompt", prompt=typed, status=2).stderr

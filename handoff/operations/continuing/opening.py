@@ -28,9 +28,7 @@ def open_beside(config: Config, agent: Agent, folder: str, arguments: list[str],
     try:
         window = locating.window_of(agent, folder)
     except locating.SeveralWindows:
-        message = (
-            f"You have just typed in several windows of {agent.title}. Send this again, to say which is meant."
-        )
+        message = f"You have just typed in several windows of {agent.title}. Send this again, to say which is meant."
         raise HandoffError("WINDOW_UNCLEAR", message) from None
     if window and may_end and window.request_path and windows.send(window.request_path, arguments):
         return Opened(True, " in this terminal.")

@@ -126,9 +126,7 @@ def test_job_control_and_the_exit_status_are_the_clients(home, server):
     assert is_usable(server, pane)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.thorough) for seed in range(2, 200))]
-)
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.thorough) for seed in range(2, 200))])
 def test_a_kill_leaves_one_agent_at_most_and_a_usable_terminal(home, server, seed):
     chance = random.Random(seed)
     pane = start(server, "handoff run claude")
