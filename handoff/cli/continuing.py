@@ -114,7 +114,8 @@ def _report_all(continued: AllContinued, as_json: bool) -> None:
 def _announce(decided: Decided, as_json: bool) -> None:
     found = decided.continuation
     title = headline(decided.title, 60)
-    what = f"Resuming “{title}”" if found["action"] == "resume" else f"Handing “{title}” to {found['agent']}"
+    agent = internal.agent_title(found["agent"] or "")
+    what = f"Resuming “{title}”" if found["action"] == "resume" else f"Handing “{title}” to {agent}"
     answer(found, as_json, one_line(f"{what}: {found['reason']}"))
     if decided.restored:
         note("\n".join(restored_lines(decided.restored)))
@@ -124,7 +125,8 @@ def _announce(decided: Decided, as_json: bool) -> None:
 def _dry_run_text(decided: Decided) -> str:
     found = decided.continuation
     title = headline(decided.title, 60)
-    what = f"Would resume “{title}”" if found["action"] == "resume" else f"Would hand “{title}” to {found['agent']}"
+    agent = internal.agent_title(found["agent"] or "")
+    what = f"Would resume “{title}”" if found["action"] == "resume" else f"Would hand “{title}” to {agent}"
     if decided.needs_consent:
         what += ", if you confirm that"
     decision = one_line(f"{what}: {found['reason']}")

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.agents import agent_named
+from handoff.agents import agent_named, title_of
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
@@ -89,7 +89,7 @@ def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[
     except HandoffError as error:
         if not claimed:
             raise
-        message = f"Task {taken['task']} is now owned by {taken['owner']}, but its work is not restored."
+        message = f"Task {taken['task']} is now with {title_of(taken['owner'])}, but its work is not restored."
         raise HandoffError(error.code, f"{message} {error.message}", error.hint) from None
     warnings = [*taken["warnings"], *restoration.result["warnings"]]
     return card, _with_rules(seen, card, {**taken, "restored": restoration.result, "warnings": warnings}, terms)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from handoff.agents import title_of
 from handoff.agents.facts import Failure
 from handoff.agents.scan import File, Stop
 from handoff.base.text import headline
@@ -82,7 +83,7 @@ def require_between_turns(seen: Observation, card: Card, taker: Actor) -> None:
     if found and found[1].facts.get("open"):
         command = f"handoff take {session.session} --force"
         hint = f"Let the turn end, or interrupt it. `{command}` takes the work all the same."
-        raise HandoffError("TASK_OWNED", f"{session.agent} is in the middle of a turn in that session.", hint)
+        raise HandoffError("TASK_OWNED", f"{title_of(session.agent)} is in the middle of a turn in that session.", hint)
 
 
 def _active_at(file: File) -> float:

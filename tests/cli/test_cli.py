@@ -152,7 +152,7 @@ def test_demo_leaves_the_home_alone(home):
     output = home.run("demo").stdout
     for words in "resets in 2 h", "can resume now", "HOLD claude-code", "GO codex", "PLAN.md", "Awaiting approval (1)":
         assert words in output
-    assert "to codex: claude-code is held for 2 h" in output
+    assert "to Codex: Claude Code is held for 2 h" in output
     assert [path.name for path in home.path.rglob("*") if "bin" not in path.parts] == ["tmp"]
 
 

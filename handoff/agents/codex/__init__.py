@@ -39,7 +39,7 @@ class Codex(Agent):
         "--dangerously-bypass-approvals-and-sandbox",
     )
     project_code = (".codex",)
-    caveat = "codex runs commands, in a sandbox that has no network and lets them read the whole disk."
+    caveat = "Codex runs commands, in a sandbox that has no network and lets them read the whole disk."
     markers = ("CODEX_THREAD_ID",)
     session_variable = "CODEX_THREAD_ID"
     leftovers = (

@@ -170,7 +170,7 @@ def _is_confirmed(seen: Observation, plan: Plan, terminal: Terminal) -> bool:
     agent = starting.option_of(plan).agent
     checkout = top_of(starting.place_of(seen, plan).folder)
     terminal.say(f"{plan.reason} It has not worked in this project.")
-    if not terminal.confirm(f"Give {agent} the conversations of this project, now and later?"):
+    if not terminal.confirm(f"Give {title_of(agent)} the conversations of this project, now and later?"):
         return False
     consent.confirm(seen.config, agent, checkout)
     return True
@@ -203,7 +203,7 @@ def _still_waiting(seen: Observation, before: Job, wishes: Wishes) -> tuple[Obse
     if job.is_only_a_stop and before.stop and not job.stop:
         raise gone_on
     if job.owner.is_person and job.card["epoch"] != before.card["epoch"]:
-        raise HandoffError("TASK_OWNED", f"{job.card['owner']} has taken it meanwhile, so nothing was started.")
+        raise HandoffError("TASK_OWNED", "A person has taken it meanwhile, so nothing was started.")
     return seen, job
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from handoff.agents import agent_named
+from handoff.agents import agent_named, title_of
 from handoff.agents.configured import agent_for, startable
 from handoff.agents.roots import account_variables
 from handoff.agents.terms import Obstacle
@@ -145,7 +145,8 @@ def _why_left(job: Job, left: list[Option]) -> str:
     if not job.is_unstopped:
         return "Another agent was named"
     is_open = any(option.is_open for option in left if option.session == job.owner)
-    return f"{job.owner.agent}'s session has not stopped{' (it is still open, so type no more there)' * is_open}"
+    caution = " (it is still open, so type no more there)" if is_open else ""
+    return f"{title_of(job.owner.agent)}'s session has not stopped{caution}"
 
 
 def _fit(
@@ -156,7 +157,7 @@ def _fit(
         agent, obstacle = agent_for(seen.config, option.agent), None
         if option.model and not agent.takes_model(seen.config.env, not wishes.is_headless, bool(option.session)):
             which = "a resumed session" if option.session else "a session"
-            obstacle = Obstacle(f"{agent.name} takes no model for {which} there.", "Choose it in the client itself.")
+            obstacle = Obstacle(f"{agent.title} takes no model for {which} there.", "Choose it in the client itself.")
         elif wishes.is_headless and not option.wakes and (wishes.can_ask or not option.needs_consent):
             with suppress(HandoffError):  # a project that is not here matters only once an agent is to start
                 start = rights.start_of(seen, job, agent, option.session, place_of(seen, job, option))
@@ -182,11 +183,11 @@ def place_of(seen: Observation, job: Job, option: Option) -> launch.Command:
 
 def _how_to_name(agent: str, job: Job, wishes: Wishes) -> str:
     if job.is_new:
-        return f"{agent} has not worked in this project. To give it the job, add `--with {agent}`."
+        return f"{title_of(agent)} has not worked in this project. To give it the job, add `--with {agent}`."
     ref = [job.ref] if job.is_unstopped else []  # a bare `continue` finds only stops
     command = command_line(["handoff", "continue", *ref, "--with", agent])
     way = "name it under `with` in `unattended`" if wishes.is_unattended else f"run `{command}`"
-    return f"{agent} has not worked in this project. To give it the conversation, {way}."
+    return f"{title_of(agent)} has not worked in this project. To give it the conversation, {way}."
 
 
 def is_meant(config: Config, option: Option, wishes: Wishes) -> bool:
@@ -207,7 +208,7 @@ def _left_to_its_window(job: Job, option: Option) -> Plan:
 
 def resumption(job: Job, option: Option) -> Plan:
     is_back = option.session != job.owner
-    why = f"{job.owner.agent} has left the task, so it goes back" if is_back else "the session is on this machine"
+    why = f"{title_of(job.owner.agent)} has left, so it is handed back" if is_back else "the session is on this machine"
     reason = f"{_spoken(option)} is free, and {why}."
     if option.wakes:
         reason += " It is still loaded, so it goes on in its own window, or unseen if that was just closed."
@@ -234,28 +235,28 @@ def _sessions(job: Job) -> list[Actor]:
 
 def _obstacle(seen: Observation, fleet: Fleet, session: Actor, wishes: Wishes) -> str | None:
     """Says why a session cannot be resumed here, if it cannot."""
-    name = session.agent
+    name, title = session.agent, title_of(session.agent)
     if session.is_person or not session.session:
-        return f"{name} has no session to resume"
+        return f"{title} has no session to resume"
     if session.host != fleet.host:
-        return f"{name}'s session is on {session.host}"
+        return f"{title}'s session is on {session.host}"
     if revoked(fleet.marks, name):
-        return f"{name} has been shut out"
+        return f"{title} has been shut out"
     agent = agent_named(name)
     if not agent.resume:
-        return f"{name} has no command that resumes a session"
+        return f"{title} has no command that resumes a session"
     if wishes.is_headless and not agent.resumes_headless:
-        return f"{name} resumes a session only in a terminal"
+        return f"{title} resumes a session only in a terminal"
     if not transcript_of(seen, name, session.session):
-        return f"{name}'s transcript is not on this machine"
+        return f"{title}'s transcript is not on this machine"
     if not (command := resuming.resume_command(seen, name, session.session)):
-        return f"{name}'s command line cannot resume that kind of session"
+        return f"{title}'s command line cannot resume that kind of session"
     if not launch.find_program(seen.config, command.words[0]):
-        return f"{name}'s program `{command.words[0]}` is not on the PATH (a shell's alias does not count)"
+        return f"{title}'s program `{command.words[0]}` is not on the PATH (a shell's alias does not count)"
     if not os.path.isdir(command.folder):
-        return f"{name}'s session ran in {command.folder}, which no longer exists"
+        return f"{title}'s session ran in {command.folder}, which no longer exists"
     if {name, str(session)} & wishes.passed_over:
-        return f"{name}'s session is not resumed with nobody there"
+        return f"{title}'s session is not resumed with nobody there"
     return None
 
 
@@ -351,7 +352,7 @@ def _first_to_try(options: list[Option]) -> Option | None:
 
 
 def _spoken(option: Option) -> str:
-    name = f"{option.agent}@{option.label}" if option.label else option.agent
+    name = f"{option.agent}@{option.label}" if option.label else title_of(option.agent)
     return f"{name} with {option.model}" if option.model else name
 
 
@@ -363,9 +364,10 @@ def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wis
     with_session = [session for session in _sessions(job) if session.session and not session.is_person]
     for session in with_session or [job.owner]:
         if not (option := options.get(session)):
-            causes.append(_obstacle(seen, fleet, session, wishes) or f"{session.agent} cannot be started in that way")
+            obstacle = _obstacle(seen, fleet, session, wishes)
+            causes.append(obstacle or f"{title_of(session.agent)} cannot be started in that way")
         elif option.is_free:
-            causes.append(f"{option.agent}'s session is still open")
+            causes.append(f"{title_of(option.agent)}'s session is still open")
         elif until := option.verdict["until"]:
             causes.append(f"{_spoken(option)} is held for {span(epoch(until) - fleet.now)}")
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from handoff.agents import title_of
 from handoff.agents.configured import agent_for
 from handoff.agents.roots import account_variables
 from handoff.errors import HandoffError
@@ -82,11 +83,11 @@ def resume_and_run(config: Config, ref: str, terminal: Terminal, announce: Calla
     command = launch.Command(found["command"], found["cwd"], found["env"])
     launch.require_ready(config, command)
     if deciding.is_open(seen, job, session):
-        message = f"That session is still open in {session.agent}, and two processes must not share one."
+        message = f"That session is still open in {title_of(session.agent)}, and two processes must not share one."
         raise HandoffError("NOT_RESUMABLE", message, "Go on in that window, or close it and run this again.")
     is_owner = not custody.refusal(job.card, session)
     if is_owner and jobs.run_at_work(config, job):
-        raise HandoffError("TASK_OWNED", f"{session.agent} is working on it.", "See `handoff board`.")
+        raise HandoffError("TASK_OWNED", f"{title_of(session.agent)} is working on it.", "See `handoff board`.")
     run = starting.new_run(config, job, session, command.folder)
 
     def prepare() -> Start:

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from handoff.base.text import headline
+from handoff.agents import title_of
+from handoff.base.text import headline, title_with_id
 from handoff.base.times import ago, epoch
 from handoff.home import runs
 from handoff.home.config import Config
@@ -47,12 +48,16 @@ def unasked_remote(seen: Observation) -> list[str]:
 
 
 def nothing_here(seen: Observation) -> Continuation:
-    """Says why nothing goes on, and where else to look."""
+    return _nothing(seen.fleet(), why_nothing(seen, "Nothing was started."))
+
+
+def why_nothing(seen: Observation, before_causes: str) -> list[str]:
+    """Says why nothing goes on, and where else to look. `before_causes` opens a list of work that is not offered."""
     config, fleet = seen.config, seen.fleet()
     causes = list(_not_offered(config, fleet))
     doubts = [*_failed_scans(fleet), *unasked_remote(seen)]
     if causes:
-        told = ["Nothing was started.", *causes[:_MAX_TOLD]]
+        told = [before_causes, *causes[:_MAX_TOLD]]
     elif doubts:
         told = ["No stop was found in this project."]
     else:
@@ -62,7 +67,7 @@ def nothing_here(seen: Observation) -> Continuation:
     told += doubts
     if elsewhere := jobs.waiting(config, fleet):
         told.append(f"Other projects have {count(len(elsewhere), 'stop')}; see `handoff list --all-agents`.")
-    return _nothing(fleet, told)
+    return told
 
 
 def no_session_here(seen: Observation) -> Continuation:
@@ -94,15 +99,16 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
     left = {job.card["id"]: job for job in jobs.left(config, fleet) if files.is_current(config, job.card["project"])}
     people = fleet.people()
     for job in sorted(left.values(), key=lambda job: job.left_at, reverse=True):
+        title = f"“{headline(job.title, 60)}”"
         if runs.is_reserved(config, job.card["id"]):
-            yield f"`handoff run` is going on with “{headline(job.title, 60)}”."
+            yield f"`handoff run` is going on with {title}."
         elif run := jobs.run_at_work(config, job):
-            yield f"{run.agent} is working on {run.task}; see `handoff board`."
+            yield f"{title_of(run.agent)} is working on {title_with_id(job.title, run.task)}; see `handoff board`."
         elif teammate := jobs.teammate_of(people, job):
-            yield f"“{headline(job.title, 60)}” is {headline(teammate)}'s: `handoff continue {job.name}` takes it up."
+            yield f"{title} is {headline(teammate)}'s: `handoff continue {job.name}` takes it up."
         elif not jobs.is_offered(job, fleet.now):
             when = ago(job.left_at, fleet.now)
-            yield f"{job.owner.agent} stopped {when}, which is over 14 days: `handoff continue {job.name}` goes on."
+            yield f"{title} stopped {when}, which is over 14 days: `handoff continue {job.name}` goes on."
     yield from _finished_elsewhere(config, fleet)
     yield from _carried_without_stop(config, fleet)
     absences = Absences(fleet)
@@ -125,7 +131,8 @@ def _finished_elsewhere(config: Config, fleet: Fleet) -> Iterator[str]:
         mark = latest.get(card["id"]) if card["status"] == "done" else None
         if mark and mark["mark"] not in had and files.is_current(config, card["project"]):
             command = awaited.fetch_finished(card["id"])
-            yield f"Task {card['id']} was finished on {mark['carried']['by']}: `{command}` brings its work here."
+            title = headline(custody.work_title(card), 60)
+            yield f"“{title}” was finished on {mark['carried']['by']}: `{command}` brings its work here."
 
 
 def _carried_without_stop(config: Config, fleet: Fleet) -> Iterator[str]:
@@ -143,16 +150,17 @@ def _carried_without_stop(config: Config, fleet: Fleet) -> Iterator[str]:
 
 def _who_has(fleet: Fleet, card: Card, is_left: bool) -> str:
     id, owner = card["id"], custody.owner_of(card)
+    title = f"“{headline(custody.work_title(card), 60)}”"
     if custody.is_awaiting(card):
-        return f"Task {id} awaits approval: `handoff task approve {id}`."
+        return f"{title} awaits approval: `handoff task approve {id}`."
     if owner.is_person:
-        return f"A person ({owner}) has task {id}: `handoff continue {id}` passes it to an agent."
+        return f"A person has {title}: `handoff continue {id}` hands it over to an agent."
     if is_left:
-        return f"The stop of task {id} was dismissed, or has gone on in a fork: `handoff continue {id}` takes it up."
+        return f"The stop of {title} was dismissed, or has gone on in a fork: `handoff continue {id}` takes it up."
     place = f" on {owner.host}" if owner.host not in (None, fleet.host) else ""
     if epoch(card["active_at"]) > fleet.now + custody.LEASE:
         place += ", by a sign that is dated in the future, so a clock is wrong"
-    return f"{owner.agent} is working on {id}{place}. If it is not, run `handoff take {id} --launch AGENT`."
+    return f"{title_of(owner.agent)} is working on {title}{place}. If not, run `handoff take {id} --launch AGENT`."
 
 
 def _failed_scans(fleet: Fleet) -> Iterator[str]:

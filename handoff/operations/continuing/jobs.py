@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from handoff.agents import title_of
 from handoff.base.times import stamp
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import NOT_STOPPED
@@ -206,6 +207,6 @@ def named(config: Config, fleet: Fleet, ref: str) -> Job:
     if is_named_unstopped(fleet, job.owner) and (not run or (run.in_terminal and not run.is_woken)):
         return job._replace(is_unstopped=True)
     if run or not (job.owner.is_person or _is_left(Absences(fleet), job)):
-        message = f"{job.card['owner']} is working on it."
+        message = f"{title_of(job.owner.agent)} is working on it."
         raise HandoffError("TASK_OWNED", message, f"`handoff take {job.card['id']}` takes it away from that agent.")
     return job

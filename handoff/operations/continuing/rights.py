@@ -57,8 +57,8 @@ def terms_of(seen: Observation, agent: Agent, start: HeadlessStart) -> Terms:
 def warnings_about(agent: Agent, start: HeadlessStart) -> list[str]:
     warnings = []
     if start.permission == "read":
-        cause = "the stopped session is not known to have had that right"
-        warnings.append(f"{agent.name} may not edit files, because {cause}.")
+        cause = "the stopped session is not known to have been allowed to"
+        warnings.append(f"{agent.title} may not edit files, because {cause}.")
     if caveat := successors.caveat_of(agent, start):
         warnings.append(caveat)
     return warnings

@@ -95,14 +95,14 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
         command = prompts.to_open_window(config, agent, run, place, prompt)
         start = start._replace(transcript=found[1].path)
         if is_headless:
-            warnings.append(f"{agent.name} goes on in its open window, with the rights that it has there.")
+            warnings.append(f"{agent.title} goes on in its open window, and may do all that it may do there.")
     elif is_headless:  # only now, because carried work may have brought settings into the project
         confined = as_headless(seen, plan, run, prompt)
         command, start = confined.command, start._replace(history=confined.history)
         warnings += confined.warnings
     elif session and not agent.resumes_with_prompt:
         message, command = prompts.by_hand(config, agent, run, place, prompt)
-        warnings.append(f"{agent.name} takes no first message when it resumes. Tell it: {message}")
+        warnings.append(f"{agent.title} takes no first message when it resumes. Tell it: {message}")
     else:
         command = prompts.in_terminal(config, agent, run, place, prompt)
         start = start._replace(history=importing.planned(config, run, place, prompt))

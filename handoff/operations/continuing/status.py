@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from handoff.agents import all_agents
+from handoff.agents.configured import startable
 from handoff.base.times import stamp
 from handoff.errors import HandoffError
 from handoff.home.config import Config
@@ -30,7 +30,7 @@ def status(config: Config) -> Status:
         warnings = doubts.unasked_remote(seen)
     else:
         command = ["handoff", "hooks", "install"] if needs_setup else []
-        reason, warnings = doubts.nothing_here(seen)["reason"], []
+        reason, warnings = " ".join(doubts.why_nothing(seen, "No stop waits in this project.")), []
     return {
         "generated_at": stamp(config.now),
         "waiting": [_described(job) for job in found],
@@ -66,7 +66,7 @@ def _described(job: Job) -> WaitingWork:
 
 def _installed(seen: Observation) -> Iterator[Availability]:
     fleet = seen.fleet()
-    for agent in all_agents():
-        if agent.launch and launch.find_program(seen.config, agent.launch[0]) and not revoked(fleet.marks, agent.name):
+    for agent in startable(seen.config):
+        if launch.find_program(seen.config, agent.launch[0]) and not revoked(fleet.marks, agent.name):
             verdict = judge(fleet, Question(agent.name))
             yield {"agent": agent.name, "state": availability(verdict), "until": verdict["until"]}

@@ -48,7 +48,7 @@ def test_an_agent_that_does_not_trust_the_folder_is_refused_or_passed_over(home,
 
     chosen = plan(home, shop, "gemini", "codex")
     assert chosen["agent"] == "codex" and "which it does not trust" in chosen["reason"]
-    assert "to gemini" in home.run("continue", "--dry-run", "--with", "gemini", cwd=shop).stdout
+    assert "to Gemini CLI" in home.run("continue", "--dry-run", "--with", "gemini", cwd=shop).stdout
 
     home.write(".gemini/trustedFolders.json", json.dumps({str(shop): "TRUST_FOLDER"}))
     assert plan(home, shop, "gemini", "codex")["agent"] == "gemini"

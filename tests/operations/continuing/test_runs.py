@@ -121,9 +121,9 @@ def test_while_a_resumed_session_is_open_nothing_else_starts_here_or_elsewhere(h
     for each in home, desktop:
         each.set_time(121)
     with running(home, shop, "continue"):
-        assert "claude-code is working on" in go(home, shop)["reason"]
+        assert "Claude Code is working on" in go(home, shop)["reason"]
         assert "still open" in home.json("resume", SESSION, "--run", status=3)["error"]["message"]
-        assert "claude-code is working on" in go(desktop, desktop.shop)["reason"]
+        assert "Claude Code is working on" in go(desktop, desktop.shop)["reason"]
     assert (started(home), started(desktop)) == (["claude"], [])
 
 
@@ -196,7 +196,7 @@ def test_a_woken_turn_outlives_its_handoff_and_keeps_its_claim_until_it_ends(hom
     with running(home, folder, "continue") as handoff:
         handoff.terminate()
         assert handoff.wait() == 3
-    assert "codex is working on" in go(home, folder)["reason"]
+    assert "Codex is working on" in go(home, folder)["reason"]
     (folder / "coupons.py").write_text("RATE = 1\n")
     home.write(path, [path.read_bytes(), *answer(121)])
     assert go(home, folder)["reason"] == "Nothing is stopped in this project."
@@ -225,8 +225,8 @@ def test_an_agent_in_a_terminal_is_not_ended_when_its_handoff_is_killed(home, sh
         handoff.kill()
         handoff.wait()
         try:
-            assert "codex is working on" in go(home, shop)["reason"]
-            assert "codex is still working here" in home.run("undo", cwd=shop, status=3).stderr
+            assert "Codex is working on" in go(home, shop)["reason"]
+            assert "Codex is still working here" in home.run("undo", cwd=shop, status=3).stderr
             assert runs.is_alive(runs.every(Places(home.env))[0])
         finally:
             os.kill(calls(home)[0]["pid"], signal.SIGKILL)
@@ -270,7 +270,7 @@ def test_without_a_record_of_the_checkout_only_a_person_goes_on(home, shop):
 
 @pytest.mark.parametrize(
     ("cause", "told"),
-    [("person", "A person (human) has task"), ("question", "awaits approval"), ("old", "which is over 14 days")],
+    [("person", "A person has"), ("question", "awaits approval"), ("old", "which is over 14 days")],
 )
 def test_it_does_not_say_that_nothing_is_stopped_when_something_is(home, shop, cause, told):
     if cause == "old":
@@ -483,7 +483,7 @@ def test_a_turn_that_outlives_its_terminal_is_followed_to_its_end(home, shop):
     with running(home, shop, "continue", "--with", "codex") as handoff:
         handoff.send_signal(signal.SIGHUP)
         handoff.wait()
-    assert "codex is working on" in go(home, shop)["reason"]
+    assert "Codex is working on" in go(home, shop)["reason"]
     (shop / "coupons.py").write_text("RATE = 1\n")
     [path] = session
     home.write(path, [path.read_bytes(), *answer(5)])

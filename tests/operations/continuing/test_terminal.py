@@ -77,8 +77,8 @@ def test_the_boards_key_hands_the_terminal_to_the_agent(home, shop):
 def test_one_key_confirms_an_agent_for_a_project_and_a_no_offers_the_next(home, shop):
     install(home, "codex", is_known=False), install(home, "gemini", is_known=False)
     with terminal(home, shop, "continue") as screen:
-        screen.answer("Give codex the conversations", "n\n")
-        screen.answer("Give gemini the conversation", "\n")
+        screen.answer("Give Codex the conversations", "n\n")
+        screen.answer("Give Gemini CLI the conversation", "\n")
         until(lambda: screen.shows("Gemini CLI ended"))
     stop_claude(home, shop, id=OTHER)
     home.run("continue", OTHER, cwd=shop)

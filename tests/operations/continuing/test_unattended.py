@@ -239,5 +239,5 @@ def test_watch_says_how_to_name_an_agent_that_it_passes_over(home):
     os.utime(home.handoff / "config.yaml", (0, 0))
     stop_claude(home, folder)
     install(home, "claude"), install(home, "gemini", is_known=False)
-    assert "gemini has not worked in this project" in home.run("watch", "--once").stderr
+    assert "Gemini CLI has not worked in this project" in home.run("watch", "--once").stderr
     assert started(home) == []
