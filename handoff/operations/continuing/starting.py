@@ -114,7 +114,7 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
 def as_headless(seen: Observation, plan: Plan, run: Run, prompt: Prompt) -> Start:
     """Returns the start, without its card, that holds the plan's agent to its rights and gives it the prompt."""
     config, option, place = seen.config, option_of(plan), place_of(seen, plan)
-    agent = agent_named(option.agent)
+    agent = agent_for(config, option.agent)
     headless = rights.start_of(seen, plan.job, agent, option.session, place)
     terms = rights.terms_of(seen, agent, headless)
     options, variables = agent.for_installed_release(
