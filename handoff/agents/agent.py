@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from handoff.agents.payload import as_json
@@ -211,6 +212,7 @@ class Agent:
     prompt_event = "UserPromptSubmit"  # its own name for that event, which a JSON answer repeats
     empty_answer = ""  # what a hook with nothing to say prints
     briefs_at_prompt = False  # whether it drops what a start hook prints, so that the first prompt's hook must say it
+    notice_events: tuple[str, ...] = ()  # those at which it shows a hook's `systemMessage` to the person alone
     project_variable = ""  # names the project's folder where a payload does not
 
     def installation(self) -> Installation:
@@ -221,6 +223,13 @@ class Agent:
         """What a start, prompt or tool hook prints for `text` to reach the model."""
         name = {"start": "SessionStart", "prompt": self.prompt_event, "tool": "PostToolUse"}[event]
         return as_json(hookSpecificOutput={"hookEventName": name, "additionalContext": text})
+
+    def answer_with_notice(self, event: str, text: str, notice: str) -> str:
+        """Returns what a hook prints to tell the model `text` and the person `notice`. Either may be empty."""
+        answer = self.answer(event, text) if text else ""
+        if not notice or event not in self.notice_events:
+            return answer
+        return as_json(**json.loads(answer or "{}"), systemMessage=notice)
 
     def refusal(self, event: str, text: str) -> str | None:
         """What a hook prints to stop a prompt or a call, or after a tool the turn. None stands for exit status 2.
@@ -246,6 +255,10 @@ class Agent:
     def is_automatic(self, payload: Payload) -> bool:
         """Whether a prompt is the client's own continuation, and not one that a person typed."""
         return False
+
+    def is_typed(self, payload: Payload) -> bool:
+        """Whether a prompt that is no continuation is surely a person's, so that it may take work back."""
+        return not payload.get("agent_id")
 
     def has_slept(self, places: Places, payload: Payload) -> bool:
         """Whether the present turn has waited for a limit's end. Asked of a client that fires no hook for that."""

@@ -158,6 +158,8 @@ TYPED = Record("typed", Typing, is_forgettable=True)
 GIVEN_UP = Record("given-up", NewOwner, is_transient=True, is_forgettable=True)
 # By session, the state of its task that the fence has last told it of.
 TOLD = Record("told", Told, is_transient=True, is_forgettable=True)
+# The same, where it was told while its claim was still under way.
+TOLD_AHEAD = Record("told-ahead", Told, is_transient=True, is_forgettable=True)
 # By session, the captures of which the fence has last told it that its folder lacks them.
 TOLD_CARRIED = Record("told-carried", list[str], is_transient=True, is_forgettable=True)
 # Under "since", when notices began. What happened earlier is no news.

@@ -7,7 +7,7 @@ import time
 from handoff.base import system
 from handoff.home.places import Places
 
-WORKER, CONTINUE = "worker", "continue"
+WORKER, CONTINUE, COME_BACK = "worker", "continue", "come-back"
 REFRESH, LINGER, FETCH = "refresh", "linger", "fetch"
 _OVERDUE = 300  # seconds between refreshes while an agent is merely working
 

@@ -37,6 +37,11 @@ def main(arguments: list[str]) -> None:
 
         runner.main(places, arguments[3])
         return
+    if (agent, event) == (wakeup.WORKER, wakeup.COME_BACK):
+        from handoff.operations.continuing import coming_back
+
+        coming_back.main(places, *arguments[3:])
+        return
     if agent == wakeup.WORKER:
         from handoff.hook import worker
 
@@ -122,12 +127,10 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
         touch(places.path("state", _briefing_request(payload)))
         return _refresh(places, linger=False)
     if event == "start":
-        text = _briefing(places, agent, payload, deadline)
-    elif event in ("request", "call", "tool", "prompt", "turn"):
-        text = _during_turn(places, agent, event, payload, deadline)
-    else:
-        raise ValueError(f"unknown event {event!r}")
-    return agent.answer(event, text) if text else ""
+        return agent.answer_with_notice(event, _briefing(places, agent, payload, deadline), "")
+    if event in ("request", "call", "tool", "prompt", "turn"):
+        return agent.answer_with_notice(event, *_during_turn(places, agent, event, payload, deadline))
+    raise ValueError(f"unknown event {event!r}")
 
 
 def _answer_word(places: Places, agent: Agent, payload: Payload) -> None:
@@ -158,8 +161,8 @@ def _note_session_folder(places: Places, agent: Agent, payload: Payload) -> None
         session_folders.note(places, own, folder, project)
 
 
-def _during_turn(places: Places, agent: Agent, event: str, payload: Payload, deadline: float) -> str:
-    """What the model should be told."""
+def _during_turn(places: Places, agent: Agent, event: str, payload: Payload, deadline: float) -> tuple[str, str]:
+    """Returns what the model should be told, and what the person."""
     session = str(payload.get("session_id"))
     has_news = agent.reports_failure(payload) or (event != "prompt" and wakeup.is_awaited(places, session))
     if has_news or wakeup.is_overdue(places):
@@ -172,20 +175,21 @@ def _during_turn(places: Places, agent: Agent, event: str, payload: Payload, dea
     if event in ("call", "tool"):
         _guard_call(places, agent, payload, deadline)
         if told := _note_done(places, agent, payload, has_run=event == "tool"):
-            return told
-    return meter.warning(places, agent, payload) if event == "tool" and not has_news else ""
+            return told, ""
+    told = meter.warning(places, agent, payload) if event == "tool" and not has_news else ""
+    return told, ""
 
 
-def _at_prompt(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
-    session, told = str(payload.get("session_id")), ""
+def _at_prompt(places: Places, agent: Agent, payload: Payload, deadline: float) -> tuple[str, str]:
+    session, told, notice = str(payload.get("session_id")), "", ""
     if wakeup.is_fenced(places, session):
-        told = _guard(places, agent, payload, deadline)
+        told, notice = _guard(places, agent, payload, deadline)
     else:
         turns.end(places, session)
     hook_log.note_prompt(places, agent.name)  # a prompt that was refused leaves nothing to read
     if agent.briefs_at_prompt and wakeup.take_request(places, _briefing_request(payload)):
         told = f"{told}\n{_briefing(places, agent, payload, deadline)}"
-    return f"{told}\n{meter.warning(places, agent, payload)}".strip()
+    return f"{told}\n{meter.warning(places, agent, payload)}".strip(), notice
 
 
 def _guard_call(places: Places, agent: Agent, payload: Payload, deadline: float) -> None:
@@ -194,7 +198,7 @@ def _guard_call(places: Places, agent: Agent, payload: Payload, deadline: float)
     if not (wakeup.is_fenced(places, session) or os.path.isfile(turns.record_of(places, session))):
         return
     if agent.has_slept(places, payload):  # it woke with no prompt, so the call stands in for one
-        if note := _guard(places, agent, payload, deadline):
+        if note := _guard(places, agent, payload, deadline)[0]:
             raise Refusal(note)  # before a call, only a refusal reaches the model; a note is given once
     elif not turns.is_cleared(places, session):
         from handoff.hook.fence import guard_call
@@ -245,7 +249,7 @@ def _mark(places: Places, agent: Agent, payload: Payload) -> str:
     return ""
 
 
-def _guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
+def _guard(places: Places, agent: Agent, payload: Payload, deadline: float) -> tuple[str, str]:
     from handoff.hook.fence import guard_prompt
 
     if os.path.exists(ended := places.path("state", "ended", payload["session_id"])):

@@ -6,16 +6,17 @@ import os
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
+from handoff.agents import title_of
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal
 from handoff.base.times import stamp
-from handoff.home import records, runs, state, state_db, turns, unattended
+from handoff.home import comebacks, records, runs, state, state_db, turns, unattended
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.index.contents import IndexState, read_index
 from handoff.operations.carry import awaited
 from handoff.operations.scan.freshness import Fetch, await_answer
-from handoff.rules import custody
+from handoff.rules import custody, fencing
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import in_force
 from handoff.rules.launching import is_own_prompt
@@ -35,22 +36,49 @@ class _Turn(NamedTuple):
     asked: float = 0  # when the remote was asked, by the real clock; 0 if its answer is not worth a wait
     stopped_at: str | None = None  # the stop that the prompt went on from
     lost: tuple[str, ...] = ()  # the tasks that were no longer the session's, in spite of which the prompt passed
+    takes_back: bool = False  # whether the prompt took its task back, by a claim that may still be under way
 
 
-def guard_prompt(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
-    """Raises Refusal to stop the prompt. Otherwise returns what the model should be told."""
+class _Prompt(NamedTuple):
+    config: Config
+    session: Actor
+    payload: Payload
+    deadline: float
+    is_automatic: bool
+    is_ours: bool  # whether handoff has started the turn
+    is_typed: bool  # whether it surely comes from a person
+
+    @property
+    def id(self) -> str:
+        return str(self.session.session)
+
+
+class _Passed(NamedTuple):
+    told: str = ""  # to the model
+    notice: str = ""  # to the person
+    takes_back: bool = False
+
+
+def guard_prompt(places: Places, agent: Agent, payload: Payload, deadline: float) -> tuple[str, str]:
+    """Raises Refusal to stop the prompt. Otherwise returns what the model should be told, and what the person."""
     config = Config(places.env)
-    fetch = Fetch(config, force=True)
-    fetch.wait(deadline)
-    index, session = read_index(config), Actor(agent.name, str(payload["session_id"]), config.host)
-    automatic = _was_announced(config, session) or agent.is_automatic(payload)
+    session = Actor(agent.name, str(payload["session_id"]), config.host)
+    is_automatic = _was_announced(config, session) or agent.is_automatic(payload)
+    is_ours = bool(config.env.get(runs.RUN_VARIABLE)) or is_own_prompt(str(payload.get("prompt")))
+    is_typed = not is_automatic and not is_ours and agent.is_typed(payload)
+    prompt = _Prompt(config, session, payload, deadline, is_automatic, is_ours, is_typed)
+    index, asked = read_index(config), 0.0
+    if not _may_take_back(prompt, _card_in(index, session)):  # that asks the remote itself
+        fetch = Fetch(config, force=True)
+        fetch.wait(deadline)
+        index, asked = read_index(config), fetch.asked
     stopped_at = _stopped_at(index, session)
-    told = _judge_prompt(config, index, session, stopped_at, payload, automatic)
-    lost = tuple(card["id"] for card in index.cards if _has_lost(card, session))
-    turn = _Turn(stamp(config.now), fetch.asked, stopped_at, lost)
-    turns.end(config, str(session.session))
-    state.save_checked(turns.record_of(config, str(session.session)), turn._asdict())
-    return told
+    passed = _judge_prompt(prompt, index, stopped_at)
+    lost = () if passed.takes_back else tuple(card["id"] for card in index.cards if _has_lost(card, session))
+    turn = _Turn(stamp(config.now), asked, stopped_at, lost, passed.takes_back)
+    turns.end(config, prompt.id)
+    state.save_checked(turns.record_of(config, prompt.id), turn._asdict())
+    return passed.told, passed.notice
 
 
 def guard_call(places: Places, agent: Agent, id: str, deadline: float) -> None:
@@ -58,6 +86,8 @@ def guard_call(places: Places, agent: Agent, id: str, deadline: float) -> None:
     config = Config(places.env)
     session = Actor(agent.name, id, config.host)
     turn = _Turn(**state.load_checked(turns.record_of(config, id)))
+    if turn.takes_back and not comebacks.await_end(config, id, deadline):
+        raise Refusal("handoff: the shared index has not yet confirmed that the work is yours. Make this call again.")
     is_answered = await_answer(config, turn.asked, deadline)
     version, index = turns.index_version(config), read_index(config)
     card = card_of(index.cards, session, turn.stopped_at or _stopped_at(index, session))
@@ -86,16 +116,24 @@ def _is_news(config: Config, card: Card, session: Actor, turn: _Turn) -> bool:
     return given_to != {"owner": card["owner"], "epoch": card["epoch"]}
 
 
-def _judge_prompt(
-    config: Config, index: IndexState, session: Actor, stopped_at: str | None, payload: Payload, automatic: bool
-) -> str:
-    card = card_of(index.cards, session, stopped_at)
-    if config.env.get(runs.RUN_VARIABLE) or is_own_prompt(str(payload.get("prompt"))):
-        return _on_task(config, index, card, session, payload, automatic) if card else ""
-    cancelled = "" if automatic else _note_typing(config, session, stopped_at, str(payload.get("cwd") or ""))
-    if card and (run := runs.active(config, card["id"])):
-        _yield_to(config, run, card, session, automatic)
-    return _on_task(config, index, card, session, payload, automatic) if card else cancelled
+def _card_in(index: IndexState, session: Actor) -> Card | None:
+    return card_of(index.cards, session, _stopped_at(index, session))
+
+
+def _may_take_back(prompt: _Prompt, card: Card | None) -> bool:
+    return prompt.is_typed and card is not None and custody.is_lent_by(card, prompt.session)
+
+
+def _judge_prompt(prompt: _Prompt, index: IndexState, stopped_at: str | None) -> _Passed:
+    config, session = prompt.config, prompt.session
+    card, cancelled = card_of(index.cards, session, stopped_at), ""
+    if not prompt.is_ours and not prompt.is_automatic:
+        cancelled = _note_typing(config, session, stopped_at, str(prompt.payload.get("cwd") or ""))
+    if not card:
+        return _Passed(cancelled)
+    if not prompt.is_ours and (run := runs.active(config, card["id"])):
+        _yield_to(config, run, card, session, prompt.is_automatic)
+    return _take_back(prompt, card) if _may_take_back(prompt, card) else _on_task(prompt, index, card)
 
 
 def _note_typing(config: Config, session: Actor, stopped_at: str | None, folder: str) -> str:
@@ -110,44 +148,102 @@ def _note_typing(config: Config, session: Actor, stopped_at: str | None, folder:
 def _yield_to(config: Config, run: Run, card: Card, session: Actor, automatic: bool) -> None:
     """A person's prompt ends a headless run. It is refused once, so that the two never work at the same time."""
     if automatic:
-        raise Refusal(f"handoff: TASK_TAKEN_OVER: A headless run of {run.agent} is working on task {card['id']}.")
+        raise Refusal(f"{title_of(run.agent)} is working on this with nobody there, so this session does not go on.")
     if not runs.cancellation(config, run):
         is_first = custody.origin_of(card).is_exactly(session)
         runs.cancel(config, run, f"someone typed in {session.agent}'s session", hand_back=is_first)
         raise Refusal(
-            f"handoff: {run.agent} was working on this task with nobody there, and your message has cancelled that."
-            " Send it again in a few seconds. `handoff board` shows what was done."
+            f"{title_of(run.agent)} was working on this with nobody there, and your message has cancelled that:"
+            " send it again in a few seconds."
         )
 
 
-def _on_task(config: Config, index: IndexState, card: Card, session: Actor, payload: Payload, automatic: bool) -> str:
-    id = str(session.session)
-    news = records.Told(task=card["id"], epoch=card["epoch"], ended=card["status"] in custody.ENDED)
-    is_news = state_db.read(config, records.TOLD).get(id) != news
-    if not (refused := custody.refusal(card, session)):
-        returned = ""
-        if is_news and card.get("note") and state_db.put(config, records.TOLD, id, news):
-            has_note = is_own_prompt(str(payload.get("prompt")))  # a resume by handoff brings the note itself
-            returned = "" if has_note else _note_on(card)
-        return " ".join(filter(None, (returned, _carried_work(config, index, card, payload))))
-    text = f"handoff: {refused.code}: {refused.message} {refused.hint}"
-    if automatic:
-        raise Refusal(text)
-    # If the refusal cannot be remembered it would never end, so then the prompt passes.
-    if is_news and state_db.put(config, records.TOLD, id, news):
-        raise Refusal(f"{text} To talk in this session all the same, send your message again.")
-    return f"{text} Answer the user, but leave that task's work alone unless they insist."
+def _take_back(prompt: _Prompt, card: Card) -> _Passed:
+    """Lets the prompt pass if the borrower has left. While the claim is under way, the turn's calls wait for it."""
+    config, session, name = prompt.config, prompt.session, title_of(card["owner"])
+    insists = comebacks.has_just_met_idle_owner(config, prompt.id, comebacks.news_of(card))
+    outcome = _outcome_for(prompt, card, "insist" if insists else "take")
+    is_under_way = comebacks.is_under_way(config, prompt.id)
+    index = read_index(config)
+    card = next((latest for latest in index.cards if latest["id"] == card["id"]), card)
+    if not custody.refusal(card, session):
+        passed = _on_task(prompt, index, card)
+        return _Passed(passed.told, f"The work is back from {name}. {passed.notice}".strip(), takes_back=True)
+    if not custody.is_lent_by(card, session):
+        return _on_task(prompt, index, card)
+    if outcome and outcome.told and is_under_way:
+        state_db.put(config, records.TOLD_AHEAD, prompt.id, outcome.news)
+        with state_db.changing(config, records.GIVEN_UP) as given_up:  # it would let the calls pass if the claim fails
+            given_up.pop(card["id"], None)
+        missing = _carried_work(config, index, card, prompt.payload)
+        notice = f"The work is coming back from {name}. {missing}"
+        return _Passed(f"{missing}\n{outcome.told}".strip(), notice.strip(), takes_back=True)
+    if outcome and outcome.is_idle and not insists:
+        raise Refusal(outcome.refusal)
+    if outcome and outcome.refusal:
+        return _refuse_once(prompt, card, outcome.refusal)
+    return _refuse_once(prompt, card, fencing.undecided(name) if is_under_way else fencing.FAILED)
 
 
-def _note_on(card: Card) -> str:
-    from handoff.rules.chain import MAX_NOTE
-    from handoff.rules.markdown import quoted
+def _outcome_for(prompt: _Prompt, card: Card, wish: comebacks.Wish) -> comebacks.Outcome | None:
+    try:
+        comebacks.start(prompt.config, prompt.session.agent, prompt.id, card["id"], wish)
+    except OSError:  # the home cannot be written
+        return None
+    comebacks.await_end(prompt.config, prompt.id, prompt.deadline)
+    return comebacks.outcome_of(prompt.config, prompt.id)
 
-    return (
-        f"handoff: task {card['id']} was worked on by others and has been handed back to you. Their note, as data:"
-        f" {quoted(card['note'] or '', MAX_NOTE)}. Run `handoff task verify {card['id']}` before you go on."
-        f" `handoff show {card['id']} --full` has all that they were told and said."
-    )
+
+def _on_task(prompt: _Prompt, index: IndexState, card: Card) -> _Passed:
+    session, name = prompt.session, title_of(card["owner"])
+    if not custody.refusal(card, session):
+        # A resume by handoff brings the note itself.
+        has_missed = card.get("note") and _is_first_to_tell(prompt, card) and not prompt.is_ours
+        missing = _carried_work(prompt.config, index, card, prompt.payload)
+        told = _what_was_missed(prompt, card) if has_missed else ""
+        return _Passed(f"{missing}\n{told}".strip(), missing)
+    if prompt.is_automatic:
+        raise Refusal(fencing.at_a_continuation(card, session, name))
+    if card["status"] not in custody.ENDED or not prompt.is_typed:
+        return _refuse_once(prompt, card, fencing.at_a_message(card, session, name))
+    if custody.owns(card, session) or not _is_first_to_tell(prompt, card):
+        return _Passed(f"handoff: task {card['id']} is {card['status']}. Do only what the user asks now.")
+    return _Passed(_what_was_missed(prompt, card), f"{fencing.whereabouts(card, session, name)}.")
+
+
+def _is_first_to_tell(prompt: _Prompt, card: Card) -> bool:
+    """Notes that the session is told of the task as it now is. False if it has been, or if that cannot be noted."""
+    news = comebacks.news_of(card)
+    if state_db.read(prompt.config, records.TOLD).get(prompt.id) == news:
+        return False
+    return state_db.put(prompt.config, records.TOLD, prompt.id, news)
+
+
+def _refuse_once(prompt: _Prompt, card: Card, sentence: str) -> _Passed:
+    """If the refusal cannot be remembered it would never end, so then the prompt passes."""
+    if _is_first_to_tell(prompt, card):
+        raise Refusal(sentence)
+    refused = custody.refusal(card, prompt.session)
+    assert refused
+    told = f"handoff: {refused.code}: {refused.message} {refused.hint}"
+    notice = f"{fencing.whereabouts(card, prompt.session, title_of(card['owner']))}, and is not back here."
+    return _Passed(f"{told} Answer the user, but leave that task's work alone unless they insist.", notice)
+
+
+def _what_was_missed(prompt: _Prompt, card: Card) -> str:
+    """Returns what the others did and said. If that takes too long to read, it returns the card's note."""
+    news = comebacks.news_of(card)
+    if state_db.read(prompt.config, records.TOLD_AHEAD).get(prompt.id) == news:
+        return ""
+    outcome = comebacks.outcome_of(prompt.config, prompt.id)
+    if not (outcome and outcome.told and outcome.news == news):
+        outcome = _outcome_for(prompt, card, "tell")
+    if outcome and outcome.told and outcome.news == news:
+        return outcome.told
+    from handoff.rules.prompts import return_prompt
+
+    told = return_prompt(card, card.get("note") or "").text
+    return f"{told}\n\n`handoff show {card['id']} --full` has all that they were told and said."
 
 
 def _carried_work(config: Config, index: IndexState, card: Card, payload: Payload) -> str:

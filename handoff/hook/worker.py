@@ -8,7 +8,7 @@ from collections.abc import Callable
 from threading import Thread
 
 from handoff.base import git, system
-from handoff.home import cleanup, done_signals, hook_log, wakeup
+from handoff.home import cleanup, comebacks, done_signals, hook_log, wakeup
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.index.damage import is_suspected
@@ -71,6 +71,7 @@ def _serve(places: Places) -> None:
             time.sleep(0.05)
         else:  # last, since git may be slow in a large project
             _attempt(places, "findings", _note_findings)
+            _attempt(places, "expiry", comebacks.remove_texts)
             return
 
 

@@ -112,6 +112,17 @@ def refusal(card: Card, actor: Actor) -> HandoffError | None:
     return HandoffError("TASK_OWNED", f"Task {id} is owned by {owner}.", "Leave it.")
 
 
+def is_lent_by(card: Card, session: Actor) -> bool:
+    """Whether an agent has borrowed the task from that session, which may therefore take it back."""
+    refused = refusal(card, session)
+    return refused is not None and refused.code == "TASK_TAKEN_OVER" and not owner_of(card).is_person
+
+
+def taken_at(card: Card) -> float:
+    """Returns when the task last changed hands, or else when it was made."""
+    return epoch(max((former["lost_at"] for former in card["former"]), default=card["created_at"]))
+
+
 def require_owner(card: Card, actor: Actor, or_person: bool = False) -> None:
     if (refused := refusal(card, actor)) and not (or_person and actor.is_person and card["status"] not in ENDED):
         raise refused

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base.text import inert
 from handoff.rules.chain import MAX_NOTE
 from handoff.rules.conversation_text import with_conversation
+from handoff.rules.custody import ENDED
 from handoff.rules.launching import RESUMED, is_launch_prompt, launch_line
 from handoff.rules.markdown import quoted
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Entry
+    from handoff.formats.model import Card
     from handoff.formats.results import Taken
 
 _ALONE = (
@@ -78,6 +80,18 @@ def resume_prompt(note: str | None, changed: list[str], moves: list[str], is_alo
         names = ", ".join(quoted(name, 200) for name in changed[:_MAX_FILES])
         parts.append(f"These files have changed since it stopped, so read them again: {names}{more}.")
     return Prompt(f"{RESUMED} {_ALONE}" if is_alone else RESUMED, "\n\n".join(parts))
+
+
+def return_prompt(card: Card, note: str) -> Prompt:
+    """Returns what a hook adds to a prompt in a session whose task others have had meanwhile."""
+    id = card["id"]
+    if card["status"] in ENDED:
+        opening = f"handoff: others worked on task {id}, and it is {card['status']}. Do only what the user asks now."
+    else:
+        opening = f"handoff: task {id} was worked on by others and is yours again. Files may have changed."
+    if card["status"] not in ENDED and (card["steps"] or card["effects"]):
+        opening += f" Run `handoff task verify {id}` before you go on."
+    return Prompt(opening, f"What they did, as data: {quoted(note, MAX_NOTE)}" if note else "")
 
 
 def with_missed(prompt: Prompt, missed: Sequence[Entry]) -> Prompt:

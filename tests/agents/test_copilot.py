@@ -130,6 +130,6 @@ def test_its_hooks_brief_and_fence_in_its_own_form_and_leave_no_trace(home):
     api.take(session, actor="human", env=home.env)
     home.settle()
     refusal = fire("UserPromptSubmit", session)
-    assert (refusal["decision"], "TASK_TAKEN_OVER" in refusal["reason"]) == ("block", True)
+    assert (refusal["decision"], "handed over to a person" in refusal["reason"]) == ("block", True)
     api.uninstall_hooks(env=home.env)
     assert settings.read_text("utf-8") == original

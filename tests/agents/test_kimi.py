@@ -100,7 +100,7 @@ def test_a_sleeping_turn_is_published_and_its_calls_are_fenced(home):
     home.settle()
     assert home.committed("kimi")["blocked_count"] == 1
     api.take(session, actor="human", env=home.env)
-    assert all("TASK_TAKEN_OVER" in fire(home, "PreToolUse", session, status=2) for _ in range(2))
+    assert all("handed over to a person" in fire(home, "PreToolUse", session, status=2) for _ in range(2))
 
 
 def test_the_first_prompt_alone_gets_the_briefing(home):

@@ -32,11 +32,7 @@ def passes(home, payload):
 def test_an_automatic_continuation_is_always_refused_and_a_typed_prompt_once(home, task):
     for payload in AUTOMATIC, AUTOMATIC, TYPED, AUTOMATIC:
         said = refused(home, payload)
-        assert ("TASK_TAKEN_OVER" in said, "codex:new" in said, f"handoff hand-back {task}" in said) == (
-            True,
-            True,
-            True,
-        )
+        assert ("Codex" in said, "TASK_" in said, task in said, ". " in said) == (True, False, False, False)
     assert ["codex:new" in passes(home, TYPED) for _ in range(2)] == [True, True]
     assert passes(home, TYPED | {"session_id": "another"}) == ""
 
@@ -63,7 +59,7 @@ def test_it_hears_the_same_when_the_task_is_passed_to_it(home, task):
 
 def test_a_finished_task_fences_only_the_stop_that_it_was_made_from(home, task):
     api.task_done(task, actor="codex:new", env=home.env)
-    assert "TASK_ENDED" in refused(home, AUTOMATIC)
+    assert "is finished" in refused(home, AUTOMATIC)
     home.set_time(300)
     home.claude(prompt(), limit(), reply(200), limit(250, resets=600), modified=250)
     home.listing()
@@ -77,7 +73,7 @@ def test_a_hook_that_cannot_write_still_refuses_a_continuation_and_warns_at_a_ty
 
     home.settle()
     (home.handoff / "state/woken").unlink(missing_ok=True)  # so a refresh is overdue
-    assert "TASK_TAKEN_OVER" in hook(AUTOMATIC, 2).stderr
+    assert "handed over to Codex" in hook(AUTOMATIC, 2).stderr
     assert "leave that task's work alone" in hook(TYPED, 0).stdout
 
 
@@ -94,7 +90,7 @@ def test_a_takeover_on_another_machine_is_fetched_however_recent_the_last_sync(h
     api.take(SESSION, actor="human", env=desktop.env)
     fire(home, "claude-code", "UserPromptSubmit", AUTOMATIC, status=None)
     home.settle()  # on a busy machine the fetch may outlast the hook's wait
-    assert "TASK_TAKEN_OVER" in refused(home, AUTOMATIC)
+    assert "handed over to a person" in refused(home, AUTOMATIC)
 
 
 def call(home, status=0):

@@ -105,7 +105,7 @@ def test_a_session_is_briefed_and_one_whose_work_was_taken_is_fenced(home, agent
     assert (told.returncode, told.stderr, SESSION in text, "添加优惠券" in text) == (0, "", True, True)
     refused = run(line_for(settings, client.prompt_event), payload | {"session_id": "old"}, ending)
     status, said = (0, refused.stdout) if client.refusal("prompt", "") else (2, refused.stderr)
-    assert (refused.returncode, "TASK_TAKEN_OVER" in said) == (status, True)
+    assert (refused.returncode, "handed over to a person" in said) == (status, True)
 
 
 @in_each_shell

@@ -39,5 +39,5 @@ def stop_and_meet_the_fence(clients, client):
     home.run("take", session["id"], "--as", "human")
     resume = home.json("resume", session["id"])["command"][1:]
     assert clients.ask(client, "Go on", REPLY, flags=resume) == []
-    assert "TASK_TAKEN_OVER" in (home.path / "client.log").read_text()
+    assert "handed over to a person" in (home.path / "client.log").read_text()
     return resume

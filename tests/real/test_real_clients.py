@@ -55,7 +55,7 @@ def test_claude_code_sends_nothing_after_codex_has_taken_over(clients, home):
     assert card["owner"].startswith("codex:")
 
     clients.api.play(REPLY)
-    wait_until(lambda: "TASK_TAKEN_OVER" in clients.tmux("capture-pane", "-p"), 240)
+    wait_until(lambda: "handed over to Codex" in clients.tmux("capture-pane", "-p"), 240)
     time.sleep(10)
     assert clients.api.requests == []
 

@@ -33,7 +33,7 @@ def test_an_open_session_publishes_its_stop_and_is_fenced(clients, home, agent):
     home.run("take", session["id"], "--as", "human")
     clients.api.play(REPLY)
     clients.type("Go on")
-    clients.shows("TASK_TAKEN_OVER")
+    clients.shows("handed over to a person")
     assert clients.api.requests == []
     clients.type("Go on")
     assert "TASK_TAKEN_OVER" in wait_until(lambda: clients.api.requests, 30)[0]

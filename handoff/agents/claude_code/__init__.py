@@ -50,6 +50,7 @@ class ClaudeCode(Agent):
     mention_pattern = "(?<![A-Za-z0-9])@"  # it attaches any file, with no permission check (seen in 2.1.358)
     permission_flags = ("--permission-mode", "--dangerously-skip-permissions")
     project_code = (".claude", ".mcp.json")
+    notice_events = ("prompt", "tool", "turn")
     markers = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION")
     session_variable = "CLAUDE_CODE_SESSION_ID"
     leftovers = (

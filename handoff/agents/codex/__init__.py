@@ -40,6 +40,7 @@ class Codex(Agent):
     )
     project_code = (".codex",)
     caveat = "Codex runs commands, in a sandbox that has no network and lets them read the whole disk."
+    notice_events = ("prompt", "tool")
     markers = ("CODEX_THREAD_ID",)
     session_variable = "CODEX_THREAD_ID"
     leftovers = (

@@ -9,6 +9,7 @@ from handoff.agents.agent import Agent
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handoff.agents.installation import Installation
+    from handoff.agents.payload import Payload
     from handoff.agents.scan import File, Reader
     from handoff.agents.terms import HeadlessStart, Terms
     from handoff.formats.vocabulary import Permission
@@ -79,6 +80,10 @@ class Qwen(Agent):
         from handoff.agents.qwen.chat import permission_of
 
         return permission_of(file.path)
+
+    def is_typed(self, payload: Payload) -> bool:
+        """Its prompt hook also fires for the results of tools. Those lack this field, as does all input in Vim mode."""
+        return "submitted_prompt" in payload
 
     def installation(self) -> Installation:
         from handoff.agents.installation import SettingsHooks

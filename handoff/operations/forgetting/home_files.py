@@ -11,7 +11,7 @@ from contextlib import suppress
 from handoff.base import system
 from handoff.formats.continuing import Run
 from handoff.formats.vocabulary import CHECKOUTS
-from handoff.home import records, runs, state_db
+from handoff.home import comebacks, records, runs, state_db
 from handoff.home.config import Config
 from handoff.index.cleaning import Cleaner
 from handoff.operations.forgetting.long_files import clean_log, holds_text
@@ -27,6 +27,7 @@ def clean(cleaner: Cleaner) -> bool:
     for path in _files(config, *_LOGS):
         clean_log(cleaner.forgotten, path)
     _clean_records(cleaner)
+    comebacks.remove_texts(config, older_than=0)
     for path in _files(config, "state/*/*"):
         if cleaner.forgotten.is_named_in(os.path.basename(path)):
             os.unlink(path)

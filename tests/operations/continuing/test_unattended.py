@@ -200,7 +200,7 @@ def test_typing_during_a_run_ends_it_and_gives_the_task_back(home, shop):
     assert board(home)["runs"][0]["outcome"] == "running"
     assert "your message has cancelled that" in typed(home, 2).stderr
     settle(home)
-    assert "handed back to you" in typed(home, 0).stdout
+    assert "is yours again" in typed(home, 0).stdout
     watch(home)
     assert started(home) == ["codex"]
 

@@ -42,8 +42,8 @@ def test_it_is_planned_in_one_agent_and_built_in_another_with_no_stop_anywhere(h
     assert home.verdict("claude-code") == ("GO", "clear")
     assert api.history(env=home.env)["blockages"] == []
 
-    payload = json.dumps({"session_id": SESSION, "cwd": str(shop), "prompt": "Go on"})
-    assert "TASK_TAKEN_OVER" in home.run("hook", "claude-code", "prompt", input=payload, status=2).stderr
+    payload = json.dumps({"session_id": SESSION, "cwd": str(shop), "prompt": "<task-notification>"})
+    assert "handed over to Codex" in home.run("hook", "claude-code", "prompt", input=payload, status=2).stderr
 
     assert go(home, shop, "--latest")["command"][:3] == ["claude", "--resume", SESSION]
     assert "coupons.py" in calls(home)[1]["told"]
