@@ -68,11 +68,13 @@ def run_job(
     return scripted.run_job(config_of(env, offline), prompt, agents, wait, terminal)
 
 
-def run_client(agent: str, arguments: Sequence[str], *, env: Env = None) -> tuple[int, list[str]]:
+def run_client(
+    agent: str, arguments: Sequence[str], say: Callable[[str], None], *, env: Env = None
+) -> tuple[int, list[str]]:
     """Runs a client in this terminal. Returns its status, and the arguments of `continue` if the person handed over."""
     from handoff.operations.continuing import window
 
-    return window.run_client(config_of(env), agent, arguments)
+    return window.run_client(config_of(env), agent, arguments, say)
 
 
 def take_and_launch(

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from handoff.api import internal
+from handoff.cli.printing import note
 from handoff.errors import HandoffError
 
 _OWN_OPTIONS = {"--prompt", "--with", "--wait", "--offline", "--json", "--help", "-h"}
@@ -28,7 +29,7 @@ def run_plainly(words: list[str]) -> None:
 
 def run_client(agent: str, arguments: Sequence[str]) -> NoReturn:
     """Ends as the client did, also if that was by a signal."""
-    status, asked = internal.run_client(agent, arguments)
+    status, asked = internal.run_client(agent, arguments, note)
     if asked:
         continue_here(asked)
     if status < 0 and sys.platform != "win32":

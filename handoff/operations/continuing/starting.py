@@ -6,7 +6,7 @@ import os
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from handoff.agents import agent_named, project
+from handoff.agents import agent_named, project, title_of
 from handoff.agents.configured import agent_for
 from handoff.base.times import epoch, stamp
 from handoff.errors import HandoffError
@@ -19,6 +19,7 @@ from handoff.operations.continuing import deciding, importing, rights
 from handoff.operations.continuing.deciding import Option, Plan
 from handoff.operations.continuing.finding import other_branch
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.install.status import can_fence
 from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
@@ -76,7 +77,11 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     session = option.session.session if option.session else None
     is_headless = not run.in_terminal
     launch.require_ready(config, place)
-    warnings = [_STANDBY[state].format(agent=who.agent) for who, state in standbys(seen, job).items()]
+    warnings = [
+        _STANDBY[state].format(agent=title_of(who.agent))
+        for who, state in standbys(seen, job).items()
+        if not is_fenced(seen, who)
+    ]
     if run.streak and plan.advice:  # nobody reads the plan's reason
         warnings.append(plan.advice)
     changed = _changed_since_stop(config, job, option.session, place.folder) if option.session else []
@@ -224,6 +229,12 @@ def standbys(seen: Observation, job: Job) -> dict[Actor, Standby]:
         if found and (state := agent_named(stop["agent"]).standby(found[0], stop["id"], found[1])):
             states[Actor(stop["agent"], stop["id"], stop["host"])] = state
     return states
+
+
+def is_fenced(seen: Observation, session: Actor) -> bool:
+    """Returns whether a hook would keep that session from going on beside its successor."""
+    found = transcript_of(seen, session.agent, session.session or "")
+    return bool(found and can_fence(seen.config, agent_named(session.agent), found[0].root))
 
 
 def run_of(seen: Observation, plan: Plan, in_terminal: bool, streak: int = 0) -> Run:

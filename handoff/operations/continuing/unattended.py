@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from handoff.agents import agent_named
 from handoff.base.text import scrub
 from handoff.base.times import MINUTE, epoch
 from handoff.errors import HandoffError
@@ -17,8 +16,7 @@ from handoff.operations import intake
 from handoff.operations.continuing import alarms, deciding, finding, jobs
 from handoff.operations.continuing.deciding import Option, Plan, Wishes
 from handoff.operations.continuing.jobs import Job
-from handoff.operations.continuing.starting import standbys
-from handoff.operations.install.status import can_fence
+from handoff.operations.continuing.starting import is_fenced, standbys
 from handoff.operations.journal import recording
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
@@ -169,8 +167,7 @@ def _someone_is_there(seen: Observation, job: Job, checkout: str) -> str | None:
     for session, state in standbys(seen, job).items():
         if state == "in_use":
             return f"Someone has typed in {session.agent}'s session since it stopped."
-        found = transcript_of(seen, session.agent, session.session or "")
-        if state == "waiting" and found and not can_fence(seen.config, agent_named(session.agent), found[0].root):
+        if state == "waiting" and not is_fenced(seen, session):
             hint = f"`handoff hooks install {session.agent}` lets handoff fence its next session."
             return f"{session.agent} is waiting to go on by itself, and cannot be fenced. {hint}"
     for other in working_in(seen.local, checkout):

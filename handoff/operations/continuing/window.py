@@ -10,12 +10,13 @@ import subprocess
 from collections.abc import Callable, Sequence
 
 from handoff.agents import agent_named
+from handoff.agents.agent import Agent
 from handoff.agents.detection import without_markers
 from handoff.agents.spelling import registered_name
 from handoff.base import programs, terminal
 from handoff.base.terminal_job import TerminalJob
 from handoff.errors import HandoffError
-from handoff.home import windows
+from handoff.home import hook_log, installs, windows
 from handoff.home.config import Config
 
 _PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
@@ -51,15 +52,20 @@ class Window:
         self._job.close()
 
 
-def run_client(config: Config, typed: str, arguments: Sequence[str]) -> tuple[int, list[str]]:
+def run_client(
+    config: Config, typed: str, arguments: Sequence[str], say: Callable[[str], None]
+) -> tuple[int, list[str]]:
     """Runs an agent's program with the person's arguments, until it exits or the person hands over.
 
     Returns its exit status, which is negative for a signal, and what the person asked for.
     """
-    words, variables = _command(config, typed)
+    agent, variables = _agent(config, typed)
+    words = agent.interactive_command(None)
     env = without_markers(config.env) | variables
     if not (program := programs.find(words[0], env)):
         raise HandoffError("PROGRAM_NOT_FOUND", f"{words[0]} is not on the PATH.", "A shell's alias does not count.")
+    if agent.folders and not (hook_log.last_run(config, agent.name) or agent.name in dict(installs.noted(config))):
+        say(f"Nothing is offered at {agent.title}'s limit until you run `handoff hooks install`.")
     received: list[int] = []
     for number in filter(None, (getattr(signal, name, None) for name in _PASSED_ON)):
         if signal.getsignal(number) != signal.SIG_IGN:
@@ -76,14 +82,14 @@ def run_client(config: Config, typed: str, arguments: Sequence[str]) -> tuple[in
     return window.process.returncode, window.asked
 
 
-def _command(config: Config, typed: str) -> tuple[list[str], dict[str, str]]:
-    """Returns the words that start the agent, and the variables for the account that was named."""
+def _agent(config: Config, typed: str) -> tuple[Agent, dict[str, str]]:
+    """Returns the agent, and the variables for the account that was named."""
     if (name := registered_name(typed)) and agent_named(name).launch:
-        return agent_named(name).interactive_command(None), {}
+        return agent_named(name), {}
     from handoff.agents.configured import agent_for
     from handoff.agents.roots import account_variables
     from handoff.operations.continuing import deciding
 
     question = deciding.asked(config, typed)
     agent = agent_for(config, question.agent)
-    return agent.interactive_command(None), account_variables(config, agent, question.account)
+    return agent, account_variables(config, agent, question.account)
