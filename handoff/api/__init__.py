@@ -903,6 +903,7 @@ def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) ->
     """Returns the open tasks, or with `ended` all of them, the most recently active first."""
     from handoff.operations.intake import catch_up
     from handoff.operations.scan.refresh import observe
+    from handoff.rules.absence import Absences
     from handoff.rules.listing import open_tasks
 
     fleet = catch_up(observe(config_of(env, offline))).fleet()
@@ -910,5 +911,6 @@ def task_list(*, ended: bool = False, offline: bool = False, env: Env = None) ->
     return {
         "generated_at": stamp(fleet.now),
         "tasks": sorted(cards, key=lambda card: card["active_at"], reverse=True),
+        "left": [card["id"] for card in filter(Absences(fleet).is_left, cards)],
         "problems": scrub(fleet.problems),
     }

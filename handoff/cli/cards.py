@@ -10,7 +10,8 @@ from rich.text import Text
 from handoff.base.columns import fit
 from handoff.base.text import one_line
 from handoff.base.times import ago, epoch, span
-from handoff.cli.table import outlook, with_tilde
+from handoff.cli.output import holder
+from handoff.cli.table import outlook, short_id, with_tilde
 from handoff.formats.continuing import BoardRun
 from handoff.formats.results import Board, BoardCard, ListedSession
 from handoff.formats.verdicts import AccountVerdict, Verdict
@@ -19,68 +20,98 @@ from handoff.rules.gate import availability, in_words
 from handoff.rules.listing import shown_account
 from handoff.rules.runs import left_behind, outcome_of
 
+_ASKING, _RUNNING, _HANDED_OVER, _HANDED_BACK = "Awaiting approval", "Running", "Handed over", "Handed back"
+_STOPPED, _LEFT, _UNSEEN = "Stopped", "Left by its agent", "Ran with nobody there"
+_HEADINGS = _ASKING, _RUNNING, _HANDED_OVER, _HANDED_BACK, _STOPPED, _LEFT, _UNSEEN
 _MAX_RUNS = 10
 # Red, yellow and green are kept for states.
 _COLOURS = ("#5fafff", "#d787d7", "#00afaf", "#af87ff", "#d7875f", "#87afaf", "#ff87af", "#8787d7")
 
 
 def rows(board: Board, width: int) -> Iterator[tuple[str | None, Text]]:
-    """Yields headings, which have no key, and entries, whose key is their kind and their REF."""
-    now = epoch(board["generated_at"])
-    for title, cards in (
-        ("Awaiting approval", board["awaiting_approval"]),
-        ("Running", board["running"]),
-        ("Taken over, to hand back", board["taken_over"]),
-        ("Handed back, can resume", board["handed_back"]),
+    """Yields headings, which have no key, and one entry for each piece of work, whose key is its kind and its REF."""
+    groups: dict[str, list[tuple[str, Text]]] = {heading: [] for heading in _HEADINGS}
+    for heading, key, text in _entries(board, width):
+        groups[heading].append((key, text))
+    for heading, entries in groups.items():
+        if entries:
+            yield None, Text(f"{heading} ({len(entries)})", "bold")
+            yield from entries
+        if entries and heading == _LEFT:
+            yield None, Text("`handoff continue ID` goes on with one, and `handoff dismiss ID` clears it.", "dim")
+    if not any(groups.values()):
+        yield None, Text("Nothing was found." if board["problems"] else "Nothing needs you.")
+
+
+def _entries(board: Board, width: int) -> Iterator[tuple[str, str, Text]]:
+    """Yields each one's heading, key and text. A task takes in its owner's stop and its runs."""
+    now, stops = epoch(board["generated_at"]), list(board["blocked"])
+    runs: dict[str, list[BoardRun]] = {}
+    for run in board["runs_to_review"][-_MAX_RUNS:]:
+        runs.setdefault(run["task"], []).append(run)
+    for heading, cards in (
+        (_ASKING, board["awaiting_approval"]),
+        (_RUNNING, board["running"]),
+        (_HANDED_OVER, board["taken_over"]),
+        (_HANDED_BACK, board["handed_back"]),
     ):
-        yield None, Text(f"{title} ({len(cards)})", "bold" if cards else "dim")
-        yield from ((f"task {card['id']}", _card(card, now, width)) for card in cards)
-    yield None, Text(f"Blocked, not taken ({len(board['blocked'])})", "bold" if board["blocked"] else "dim")
-    for session in board["blocked"]:
-        text = _session(session, shown_account(session, board["accounts"]), now, width)
-        yield f"session {session['agent']}/{session['host']}/{session['id']}", text
-    if board["runs"]:
-        yield None, Text(f"Runs on this machine ({len(board['runs'])})", "bold")
-        yield from ((f"run-{run['number']} {run['task']}", _run(run, now, width)) for run in board["runs"][-_MAX_RUNS:])
+        for card in cards:
+            stop = next((stop for stop in stops if stop.get("task") == card["id"]), None)
+            if stop:
+                stops.remove(stop)
+            lines = [*_card(card, stop, board, width), *_runs(runs.pop(card["id"], []), now)]
+            own_heading = heading
+            if card["has_left"] and heading in (_RUNNING, _HANDED_OVER):
+                own_heading = _STOPPED if stop else _LEFT
+            yield own_heading, f"task {card['id']}", _barred(card["id"], lines, width)
+    for stop in stops:
+        lines = [*_stop(stop, board, width), *_runs(runs.pop(stop.get("task", ""), []), now)]
+        yield _STOPPED, f"session {stop['agent']}/{stop['host']}/{stop['id']}", _barred(stop["id"], lines, width)
+    for task, own in runs.items():
+        yield _UNSEEN, f"task {task}", _barred(task, list(_runs(own, now)), width)
 
 
-def _run(run: BoardRun, now: float, width: int) -> Text:
-    when = f"started {ago(run['started_at'], now)}" + (f"; log: {with_tilde(run['log'])}" if run["log"] else "")
-    head = Text(one_line(outcome_of(run)), "" if run["outcome"] in ("running", "ended") else "yellow")
-    return _barred(run["task"], [head, *map(Text, left_behind(run)), Text(one_line(when), "dim")], width)
+def _runs(runs: list[BoardRun], now: float) -> Iterator[Text]:
+    for run in runs:
+        yield from (Text(one_line(f"At its start: {warning}"), "dim") for warning in run["warnings"])
+        is_well = run["outcome"] in ("running", "ended")
+        if not (is_well and run["in_terminal"]):
+            yield Text(one_line(outcome_of(run, holder(run["agent"]))), "" if is_well else "yellow")
+        yield from map(Text, left_behind(run))
+        if run["log"]:
+            yield Text(one_line(f"started {ago(run['started_at'], now)}; log: {with_tilde(run['log'])}"), "dim")
 
 
-def _card(card: BoardCard, now: float, width: int) -> Text:
-    progress = f"{card['steps_done']}/{card['steps']} steps" if card["steps"] else "no steps"
-    agent, _, session = card["owner"].partition(":")
-    who = card["owner"] if agent == "human" and session else agent
-    if card["host"]:
-        who += f" on {card['host']}"
-    elsewhere = "" if card["host"] in (None, card["project_host"]) else f"{card['project_host']}:"
-    lines = [
-        _line(f"{card['id']}: {card['goal']}", Text(progress), width),
-        _line(f"{who} in {elsewhere}{with_tilde(card['project'])}", Text(ago(card["active_at"], now)), width, "dim"),
-    ]
-    if card["owner_ended"] and not card["question"]:
-        ways = f"`handoff continue {card['id']}` goes on, and `handoff task done {card['id']}` closes it"
-        lines.append(Text(f"Its agent has left. {ways}.", "dim"))
+def _card(card: BoardCard, stop: ListedSession | None, board: Board, width: int) -> Iterator[Text]:
+    now = epoch(board["generated_at"])
+    progress = f"{card['steps_done']}/{card['steps']} steps" if card["steps"] else ""
+    if stop and card["has_left"]:
+        yield from _stop(stop, board, width)
+        if progress:
+            yield Text(progress, "dim")
+    else:
+        who = f"{holder(card['owner'])} on {card['host']}" if card["host"] else holder(card["owner"])
+        elsewhere = "" if card["host"] in (None, card["project_host"]) else f"{card['project_host']}:"
+        place = f"{who} in {elsewhere}{with_tilde(card['project'], card['branch'])}"
+        yield _line(f"{card['id']}: {card['title']}", Text(progress), width)
+        yield _line(place, Text(ago(card["active_at"], now)), width, "dim")
     # These two are never cut: a person decides on them.
     if card["question"]:
-        lines.append(Text(one_line(f"Asks: {card['question']['text']}"), "yellow"))
+        yield Text(one_line(f"Asks: {card['question']['text']}"), "yellow")
     if card["unknown_effects"]:
-        lines.append(Text(one_line(f"May have happened: {', '.join(card['unknown_effects'])}"), "red"))
-    return _barred(card["id"], lines, width)
+        yield Text(one_line(f"May have happened: {', '.join(card['unknown_effects'])}"), "red")
+    if "carried" in card["matters"]:
+        yield Text("It has carried work.", "dim")
 
 
-def _session(session: ListedSession, account: str | None, now: float, width: int) -> Text:
-    when, colour = outlook(session, now)
-    who = f"{session['agent']}@{account}" if account else session["agent"]
-    place = f"{who} on {session['host']} in {with_tilde(session['cwd'])}"
-    lines = [
-        _line(f"{session['ref'].rpartition('/')[2]}: {session['title']}", Text(when, colour or ""), width),
-        _line(place, Text(ago(session["stopped_at"], now)), width, "dim"),
-    ]
-    return _barred(session["id"], lines, width)
+def _stop(stop: ListedSession, board: Board, width: int) -> Iterator[Text]:
+    now = epoch(board["generated_at"])
+    when, colour = outlook(stop, now)
+    account = shown_account(stop, board["accounts"])
+    who = f"{stop['agent']}@{account}" if account else holder(stop["agent"])
+    place = f"{who} on {stop['host']} in {with_tilde(stop['cwd'], stop.get('clues', {}).get('branch'))}"
+    yield _line(f"{short_id(stop)}: {stop['title']}", Text(when, colour or ""), width)
+    yield _line(place, Text(ago(stop["stopped_at"], now)), width, "dim")
 
 
 def _line(left: str, right: Text, width: int, style: str = "") -> Text:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from handoff.base.system import command_line
@@ -10,29 +11,26 @@ from handoff.base.times import DAY, ago, epoch
 from handoff.cli.printing import note, say, warn_of
 from handoff.cli.table import session_table
 from handoff.rules.fleet import describe_remote
-from handoff.rules.listing import is_waiting
+from handoff.rules.listing import is_taken, is_waiting, one_for_each_work
 from handoff.rules.markdown import count
 
 if TYPE_CHECKING:
-    from handoff.formats.results import Listing
+    from handoff.formats.results import ListedSession, Listing
 
 
-def print_table(listing: Listing, kind: str, project: str | None) -> None:
+def print_table(listing: Listing, with_unfinished: bool, project: str | None) -> None:
     now = epoch(listing["generated_at"])
-    if listing["sessions"]:
-        print(session_table(listing["sessions"], now, listing["accounts"]))
-        summary = f"\n{listing['blocked_count']} blocked."
-        if first := next(filter(is_waiting, listing["sessions"]), None):
-            summary += f" To go on: handoff continue {first['ref']}\nTo read its brief: handoff show {first['ref']}"
-        note(summary)
+    if shown := one_for_each_work(listing["sessions"]):
+        print(session_table(shown, now, listing["accounts"]))
+        if first := next(filter(_needs_an_agent, shown), None):
+            ref = first["task"] if is_taken(first) else first["ref"]
+            note(f"\nTo go on: handoff continue {ref}\nTo read its brief: handoff show {ref}")
         _suggest_tidying(listing, project)
-    elif project is not None:
-        is_known = listing["older_count"] or listing["elsewhere_count"]
-        hint = "" if is_known else "`handoff history` has the projects' names."
-        say(one_line(f"No {kind} sessions in the project {project}. {hint}"))
+        note_the_unshown(listing)
+    elif listing["elsewhere_count"] or listing["older_count"]:
+        say("\n".join(_unshown(listing)))
     else:
-        _say_what_was_read(listing, kind)
-    note_the_unshown(listing)
+        _say_that_none_was_found(listing, with_unfinished, project)
     for source in listing["sources"]:
         if source["stale"]:
             when = ago(source["generated_at"], now)
@@ -43,8 +41,22 @@ def print_table(listing: Listing, kind: str, project: str | None) -> None:
     warn_of(listing["problems"])
 
 
-def _say_what_was_read(listing: Listing, kind: str) -> None:
-    say(f"No {kind} sessions{' among those that could be read' if listing['problems'] else ''}.")
+def _needs_an_agent(session: ListedSession) -> bool:
+    return is_waiting(session) or (is_taken(session) and session["owner_left"])
+
+
+def _say_that_none_was_found(listing: Listing, with_unfinished: bool, project: str | None) -> None:
+    found = "Nothing is stopped" if with_unfinished else "Nothing is stopped by a limit"
+    if project is not None:
+        found += f" in the project {project}"
+    if listing["problems"]:
+        found += ", among the sessions that could be read"
+    elif describe_remote(listing["remote"], epoch(listing["generated_at"])):
+        found += ", as far as this machine has heard"
+    say(one_line(f"{found}."))
+    if project is not None:
+        say("`handoff history` has the projects' names.")
+        return
     absent = []
     for scanned in listing["scanned"]:
         if scanned["roots"]:
@@ -54,14 +66,18 @@ def _say_what_was_read(listing: Listing, kind: str) -> None:
             absent.append(scanned["agent"])
     if absent:
         say(f"Not found on this machine: {', '.join(absent)}")
-    say(f"The index has {count(len(listing['sources']), 'snapshot')} for this list.")
 
 
 def note_the_unshown(listing: Listing) -> None:
-    if listing["older_count"]:
-        note(f"{count(listing['older_count'], 'older blocked session')} not shown; add --since all.")
+    for line in _unshown(listing):
+        note(line)
+
+
+def _unshown(listing: Listing) -> Iterator[str]:
     if listing["elsewhere_count"]:
-        note(f"{count(listing['elsewhere_count'], 'stop')} on other machines not shown; add --all-agents.")
+        yield f"{count(listing['elsewhere_count'], 'stop')} on other machines not shown; add --all-agents."
+    if listing["older_count"]:
+        yield f"{count(listing['older_count'], 'older stop')} not shown; add --since all."
 
 
 def _suggest_tidying(listing: Listing, project: str | None) -> None:

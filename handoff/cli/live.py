@@ -67,6 +67,7 @@ class LiveBoard(App[str]):
         ("h", "hand_back", "hand back"),
         ("k", "keep", "keep"),
         ("s", "stop", "stop"),
+        ("x", "clear", "dismiss"),
         ("q", "quit", "quit"),
     ]
 
@@ -112,7 +113,7 @@ class LiveBoard(App[str]):
             try:
                 return await asyncio.to_thread(function)
             except HandoffError as error:
-                self.outcome.update(Text(one_line(f"{error.code}: {error.message} {error.hint}"), "red"))
+                self.outcome.update(Text(one_line(f"{error.message} {error.hint}"), "red"))
                 return None
 
     def _chosen(self) -> str | None:
@@ -167,6 +168,9 @@ class LiveBoard(App[str]):
     def action_keep(self) -> None:
         question = "Take {} for good? Its former owner can never have it back."
         self._act("Kept", lambda ref: api.take(ref, actor=self.actor, keep=True), question)
+
+    def action_clear(self) -> None:
+        self._act("Dismissed", api.dismiss)
 
     def action_stop(self) -> None:
         self._act("Stopped", lambda ref: api.stop(ref, actor=self.actor), "End {} unfinished? This cannot be undone.")

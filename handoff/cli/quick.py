@@ -39,7 +39,7 @@ def _list(words: list[str]) -> int | None:
     else:
         from handoff.cli.listing import print_table
 
-        print_table(listing, "stopped" if unfinished else "blocked", None)
+        print_table(listing, unfinished, None)
     return 0
 
 

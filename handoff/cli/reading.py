@@ -46,7 +46,7 @@ def list_sessions(
         say(listing_markdown(listing).rstrip())
         note_the_unshown(listing)
     else:
-        print_table(listing, "stopped" if unfinished else "blocked", project)
+        print_table(listing, unfinished, project)
 
 
 def show(

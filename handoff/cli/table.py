@@ -14,10 +14,12 @@ from handoff.base.columns import GAP, columns, fit
 from handoff.base.system import is_terminal
 from handoff.base.text import one_line
 from handoff.base.times import ago, epoch, span
-from handoff.rules.listing import is_taken, project_of, shown_account, what_matters
+from handoff.rules.actors import HUMAN
+from handoff.rules.listing import is_taken, place_in_words, project_of, shown_account, what_matters
+from handoff.rules.projects import project_name
 
 if TYPE_CHECKING:
-    from handoff.formats.results import ListedSession
+    from handoff.formats.results import BoardCard, ListedSession
 
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "magenta": 35}
 
@@ -28,15 +30,22 @@ def style(text: str, colour: str | None = None, dim: bool = False) -> str:
     return f"\x1b[{_COLOURS[colour] if colour else 2}m{text}\x1b[0m"
 
 
-def with_tilde(path: str) -> str:
-    home = os.path.expanduser("~").rstrip("/\\") + os.sep
-    return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path
+def with_tilde(path: str, branch: str | None = None) -> str:
+    return place_in_words(path, branch, os.path.expanduser("~"))
+
+
+def short_id(session: ListedSession) -> str:
+    """Returns the id of the work: the task's once it was handed over, and else the stop's."""
+    return session["task"] if is_taken(session) else session["ref"].rpartition("/")[2]
 
 
 def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
     """Returns when the session can go on, and the colour for it."""
     if is_taken(session):
-        return f"taken by {session['owner'].partition(':')[0]}", None
+        owner = session["owner"].partition(":")[0]
+        if session["owner_left"]:
+            return f"{owner} has left", "yellow"
+        return f"handed to {'a person' if owner == HUMAN else owner}", None
     if session.get("continued_in"):
         return "continued in a fork", None
     if session["state"] != "blocked":
@@ -48,12 +57,14 @@ def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
     return ("needs credit", "red") if session["reason"] == "billing" else ("reset time unknown", "yellow")
 
 
-def stop_lines(sessions: Sequence[ListedSession]) -> str:
+def work_lines(sessions: Sequence[ListedSession], tasks: Sequence[BoardCard]) -> str:
     """Returns a line for each, and one more for what matters."""
+    entries = [(session["ref"], project_of(session), session["title"], what_matters(session)) for session in sessions]
+    entries += [(task["id"], project_name(None, task["project"]), task["title"], what_matters(task)) for task in tasks]
     rows = []
-    for session in sessions:
-        rows.append((session["ref"], project_of(session), session["title"]))
-        if matters := what_matters(session):
+    for id, project, title, matters in entries:
+        rows.append((id, project, title))
+        if matters:
             rows.append(("", "", f"! {matters}"))
     return columns(rows[0], rows[1:], shrink=(1, 2))
 
@@ -63,10 +74,10 @@ def session_table(sessions: Sequence[ListedSession], now: float, accounts: dict[
     rows: list[tuple[tuple[str, str, str, str], tuple[str, str, str, str], str | None]] = []
     for session in sessions:
         when, colour = outlook(session, now)
-        folder = with_tilde(session["cwd"])
-        first = session["ref"].rpartition("/")[2][:16], session["agent"], session["title"], when
+        folder = with_tilde(session["cwd"], session.get("clues", {}).get("branch"))
+        first = short_id(session)[:16], session["agent"], session["title"], when
         rows.append((first, ("", session["host"], folder, ago(session["stopped_at"], now)), colour))
-    header = "REF", "AGENT/HOST", "TITLE/FOLDER", "STATUS/STOPPED"
+    header = "ID", "AGENT/HOST", "TITLE/FOLDER", "STATUS/STOPPED"
     lines = [header, *(line for row in rows for line in row[:2])]
     widths = [min(most, max(cell_len(line[n]) for line in lines)) for n, most in enumerate((16, 32, 100, 22))]
     room = shutil.get_terminal_size((80, 24)).columns - 3 * len(GAP) - widths[0] - widths[3]

@@ -160,6 +160,9 @@ def _verified_lines(result: Verification, has_run_checks: bool) -> Iterator[str]
     if not has_run_checks:
         for command in result["commands"]:
             yield f"Stored, not run (--run-checks): {command}"
+    if not result["skip"] and not result["resume_from"]:
+        yield "It has no steps, so this does not say whether the work is finished."
+        return
     yield f"Can be skipped: {', '.join(result['skip']) or 'nothing'}"
     yield f"Resume from: {result['resume_from']}" if result["resume_from"] else "No recorded step is left to do."
 
@@ -224,6 +227,8 @@ def _task_table(result: Tasks) -> str:
     now = epoch(result["generated_at"])
     rows = []
     for card in result["tasks"]:
-        status = "awaiting approval" if is_awaiting(card) else status_in_words(card)
+        status = "agent has left" if card["id"] in result["left"] else status_in_words(card)
+        if is_awaiting(card):
+            status = "awaiting approval"
         rows.append((card["id"], status, holder(card["owner"]), card["goal"], ago(card["active_at"], now)))
     return columns(("TASK", "STATUS", "WITH", "GOAL", "ACTIVE"), rows, shrink=(2, 3))

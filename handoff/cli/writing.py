@@ -12,6 +12,7 @@ from handoff.cli.output import Json, Project, answer, warn
 from handoff.cli.printing import note, print_json, say, warn_of
 from handoff.errors import HandoffError
 from handoff.formats.results import Dismissals
+from handoff.rules.listing import one_for_each_work
 from handoff.rules.markdown import count
 
 
@@ -88,7 +89,7 @@ def dismiss(
     context: typer.Context,
     refs: Annotated[
         list[str] | None,
-        typer.Argument(metavar="REF", help="Session ids, prefixes, quoted words from a title, or one capture."),
+        typer.Argument(metavar="REF", help="Quoted words of a title, ids of stops or tasks, or one capture."),
     ] = None,
     project: Project = None,
     older_than: Annotated[
@@ -99,7 +100,7 @@ def dismiss(
     undo: Annotated[bool, typer.Option("--undo", help="List them again. Alone, it undoes the last dismissal.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Drop stops from the list, on every machine. A later stop of such a session shows again."""
+    """Clear stops, and work whose agent has left, on every machine. A later stop of such a session shows again."""
     is_filtered = project is not None or older_than is not None
     if refs or not is_filtered:
         refuse_unused(context, "with a REF" if refs else "without --project or --older-than", "--all-agents")
@@ -108,8 +109,9 @@ def dismiss(
     verb = "Restored" if undo else "Dismissed"
     if refs and len(refs) == 1 and not is_filtered:
         one = api.dismiss(refs[0], undo=undo)
-        name = f"{one['agent']}/{one['host']}/{one['id']}" if one["agent"] else one["id"]
-        answer(one, as_json, one_line(f"{verb} {name}: {one['title']}"))
+        answer(one, as_json, one_line(f"{verb} “{one['title']}”."))
+        if not undo and not as_json and not one["captures"]:
+            note("To undo: handoff dismiss --undo")
         _note_captures(one["captures"], undo)
         return
     result = api.dismiss_many(
@@ -131,19 +133,23 @@ def _note_captures(ids: list[str], undo: bool) -> None:
 
 
 def _print_dismissals(result: Dismissals, verb: str, undo: bool) -> None:
-    from handoff.cli.table import stop_lines
+    from handoff.cli.table import work_lines
 
-    stops, passed_over = result["stops"], result["passed_over"]
-    if stops:
-        say(f"{verb} {count(len(stops), 'stop')}:\n{stop_lines(stops)}")
-    elif not result["captures"]:
+    tasks, kept_tasks = result["tasks"], result["passed_over_tasks"]
+    with_a_line = {task["id"] for task in (*tasks, *kept_tasks)}
+    stops = one_for_each_work([stop for stop in result["stops"] if stop.get("task") not in with_a_line])
+    kept = one_for_each_work([stop for stop in result["passed_over"] if stop.get("task") not in with_a_line])
+    changed, passed_over = len(stops) + len(tasks), len(kept) + len(kept_tasks)
+    if changed:
+        say(f"{verb} {count(changed, 'stop')}:\n{work_lines(stops, tasks)}")
+    elif not result["captures"] and not result["stops"]:
         say(f"Nothing was {verb.lower()}.")
     if passed_over:
-        say(f"\nPassed over {count(len(passed_over), 'stop')} with work left behind:\n{stop_lines(passed_over)}")
+        say(f"\nPassed over {count(passed_over, 'stop')} with work left behind:\n{work_lines(kept, kept_tasks)}")
     hints = []
     if passed_over:
         hints.append("--force dismisses those too.")
-    if stops:
+    if changed or result["stops"]:
         hints.append("To undo: handoff dismiss --undo")
     if hints and not undo:
         note("\n" + " ".join(hints))

@@ -102,6 +102,7 @@ class BoardRun(TypedDict):
     undone: bool
     last_words: str
     notes: list[str]
+    warnings: list[str]  # those of the notes that were said before it started
     log: str | None
 
 

@@ -217,6 +217,7 @@ class Mark(TypedDict):
     stopped_at: NotRequired[Time]
     reason: NotRequired[Slug]
     through: NotRequired[Time]
+    revision: NotRequired[Count]
     task: NotRequired[Host]
     carried: NotRequired[Carried]
     capture: NotRequired[SessionId]

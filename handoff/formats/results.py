@@ -26,6 +26,7 @@ class ListedSession(Session):
     ref: str
     task: NotRequired[str]
     owner: NotRequired[str]
+    owner_left: NotRequired[bool]  # whether that owner has exited, or let its lease run out
     matters: NotRequired[list[Matter]]
 
 
@@ -101,9 +102,30 @@ class Dismissed(TypedDict):
     captures: list[str]  # that were dropped with it, or wait again
 
 
+class BoardCard(TypedDict):
+    id: str
+    goal: str
+    owner: str
+    host: str | None
+    project: str
+    project_host: str
+    steps_done: int
+    steps: int
+    unknown_effects: list[str]
+    question: Question | None
+    active_at: str
+    owner_ended: bool
+    title: str
+    branch: str | None
+    has_left: bool  # whether its agent has exited, stopped or let its lease run out
+    matters: list[Matter]
+
+
 class Dismissals(TypedDict):
     stops: list[ListedSession]  # that were dismissed, or brought back
     passed_over: list[ListedSession]
+    tasks: list[BoardCard]  # the same, for the tasks whose agent has left without a stop
+    passed_over_tasks: list[BoardCard]
     captures: list[str]  # that were dropped with them, or wait again
     warnings: list[str]
 
@@ -306,6 +328,7 @@ class Verification(TypedDict):
 class Tasks(TypedDict):
     generated_at: str
     tasks: list[Card]
+    left: list[str]  # the ids of those whose agent has left
     problems: list[Problem]
 
 
@@ -366,21 +389,6 @@ class CarrySetting(TypedDict):
     destination: str
 
 
-class BoardCard(TypedDict):
-    id: str
-    goal: str
-    owner: str
-    host: str | None
-    project: str
-    project_host: str
-    steps_done: int
-    steps: int
-    unknown_effects: list[str]
-    question: Question | None
-    active_at: str
-    owner_ended: bool
-
-
 class Board(TypedDict):
     generated_at: str
     awaiting_approval: list[BoardCard]
@@ -391,6 +399,7 @@ class Board(TypedDict):
     agents: list[Verdict]
     accounts: dict[str, list[str]]
     runs: list[BoardRun]
+    runs_to_review: list[BoardRun]  # the last of each task that is shown, and headless ones whose task is not closed
     remote: RemoteState | None
     problems: list[Problem]
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
     "mark": {
         "dismiss": ("agent", "host", "session_id", "stopped_at"),
+        "dismiss-task": ("task", "through", "revision"),
         "retire": ("host", "through"),
         "undo": ("undoes",),
         "revoke": ("agent",),

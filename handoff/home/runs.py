@@ -276,6 +276,7 @@ def shown(places: Places, run: Run, is_undone: bool = False) -> BoardRun:
         "undone": is_undone,
         "last_words": run.last_words,
         "notes": [*filter(None, [run.alarm]), *run.warnings, *run.notes],
+        "warnings": list(run.warnings),
         "log": log if os.path.exists(log) else None,
     }
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING
 
-from handoff.base.times import epoch
 from handoff.rules import custody, gate
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, revoked
@@ -29,10 +28,7 @@ class Absences:
         owner, fleet = custody.owner_of(card), self._fleet
         if card["status"] in custody.ENDED or owner.is_person:
             return False
-        silence = fleet.now - epoch(card["active_at"])
-        if card["owner_host"] == fleet.host:
-            silence = abs(silence)  # a lease from before the clock was set back would hold until it is there again
-        return card.get("owner_ended") or silence >= custody.LEASE or self.has_stopped(card, owner)
+        return custody.has_lapsed(card, fleet.host, fleet.now) or self.has_stopped(card, owner)
 
     def has_stopped(self, card: Card, taker: Actor) -> bool:
         """Returns whether the owning agent is blocked, or its session has stopped since it last worked on the task."""

@@ -230,6 +230,16 @@ def returned_at(card: Card) -> str | None:
     return max((former["lost_at"] for former in card["former"]), default=first["stopped_at"])
 
 
+def has_lapsed(card: Card, host: str, now: float) -> bool:
+    """Returns whether an agent owns the task, and has exited or let its lease run out. `host` is the reader's."""
+    if card["status"] in ENDED or owner_of(card).is_person:
+        return False
+    silence = now - epoch(card["active_at"])
+    if card["owner_host"] == host:
+        silence = abs(silence)  # a lease from before the clock was set back would hold until it is there again
+    return card.get("owner_ended", False) or silence >= LEASE
+
+
 def is_open_task(card: Card) -> bool:
     """Whether it is listed. A claim whose session has ended leaves nothing for a person to close."""
     return card["status"] not in ENDED and not (is_only_resumed(card) and card.get("owner_ended"))

@@ -61,6 +61,20 @@ def dismissals(marks: list[Mark]) -> dict[tuple[str, str, str, str], list[Mark]]
     return found
 
 
+def task_dismissals(marks: list[Mark]) -> dict[str, list[Mark]]:
+    """Returns the marks that dismiss a task whose owner has no stop, by the task's id."""
+    found: dict[str, list[Mark]] = {}
+    for mark in marks:
+        if mark["type"] == "dismiss-task":
+            found.setdefault(mark["task"], []).append(mark)
+    return found
+
+
+def is_about(dismissal: Mark, card: Card) -> bool:
+    """Returns whether nobody has taken the task or worked on it since it was dismissed."""
+    return dismissal["through"] >= card["active_at"] and dismissal["revision"] >= card["revision"]
+
+
 def revoked(marks: list[Mark], agent: str) -> list[Mark]:
     return [mark for mark in marks if mark["type"] == "revoke" and mark["agent"] == agent]
 

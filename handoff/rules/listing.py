@@ -10,8 +10,8 @@ from handoff.base.text import scrub
 from handoff.base.times import DAY, stamp
 from handoff.formats.vocabulary import FORMAT_VERSION
 from handoff.rules.actors import Actor
-from handoff.rules.custody import ENDED, involves, is_open_task, owner_of, owns, returned_at
-from handoff.rules.fleet import Fleet, dismissals
+from handoff.rules.custody import ENDED, has_lapsed, in_doubt, involves, is_open_task, owner_of, owns, returned_at
+from handoff.rules.fleet import Fleet, dismissals, is_about, task_dismissals
 from handoff.rules.launching import without_launch_prompt
 from handoff.rules.progress import stints_of
 from handoff.rules.projects import project_name
@@ -19,7 +19,7 @@ from handoff.rules.snapshots import KEEP_UNFINISHED, RECENT, in_order
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark, Session, StoppedSession
-    from handoff.formats.results import ListedSession, Listing, Matter
+    from handoff.formats.results import BoardCard, ListedSession, Listing, Matter
 
 MAX_AGE = DAY
 MATTERS: dict[Matter, str] = {
@@ -153,10 +153,12 @@ def all_sessions(fleet: Fleet, only: Callable[[Session], bool] | None = None) ->
             if host != fleet.host and "access" in session:
                 session["access"] = {**session["access"], "resume": False}
             session.pop("matters", None)
-            session.pop("task", None)  # only a card can say these two
+            session.pop("task", None)  # only a card can say these three
             session.pop("owner", None)
+            session.pop("owner_left", None)
             if (own := linked.get(stored["id"])) and (card := card_of(own, party(session), stored["stopped_at"])):
                 session["task"], session["owner"] = card["id"], card["owner"]
+                session["owner_left"] = has_lapsed(card, fleet.host, fleet.now)
             sessions.append(session)
     return sessions
 
@@ -201,16 +203,27 @@ class Clearing:
     def __init__(self, fleet: Fleet) -> None:
         self._snapshots = {(snapshot["agent"], snapshot["host"]): snapshot for snapshot in fleet.snapshots}
         self._stop_times = functools.cache(self._read_stop_times)
+        self._of_stops, self._of_tasks = dismissals(fleet.marks), task_dismissals(fleet.marks)
+
+    def dismissals_of(self, card: Card) -> list[Mark]:
+        """Returns the marks by which the task is dismissed, itself or through its owner's stop. Going on ends that."""
+        marks = [mark for mark in self._of_tasks.get(card["id"], ()) if is_about(mark, card)]
+        owner, stopped_at = owner_of(card), self.owner_stopped_at(card)
+        if not stopped_at:
+            return marks
+        of_stop = self._of_stops.get((owner.agent, owner.host or "", owner.session or "", stopped_at), ())
+        marks = [mark for mark in marks if mark["at"] >= stopped_at]
+        return marks + [mark for mark in of_stop if card.get("owner_ended") or mark["at"] >= card["active_at"]]
 
     def is_ordinary_again(self, card: Card) -> bool:
         """Returns whether the task is back with its first session, and that has gone on since."""
         returned, owner = returned_at(card), owner_of(card)
         if not returned or (owner.agent, owner.host) not in self._snapshots:
             return False
-        stopped_at = self._owner_stopped_at(card)
+        stopped_at = self.owner_stopped_at(card)
         return stopped_at is None or stopped_at > returned
 
-    def _owner_stopped_at(self, card: Card) -> str | None:
+    def owner_stopped_at(self, card: Card) -> str | None:
         return self._stop_times().get(owner_of(card))
 
     def _read_stop_times(self) -> dict[Actor, str]:
@@ -224,7 +237,18 @@ class Clearing:
 def open_tasks(fleet: Fleet) -> list[Card]:
     """Returns the tasks that somebody is working on, or has yet to go on with."""
     clearing = Clearing(fleet)
-    return [card for card in fleet.cards if is_open_task(card) and not clearing.is_ordinary_again(card)]
+    cards = filter(is_open_task, fleet.cards)
+    return [card for card in cards if not clearing.is_ordinary_again(card) and not clearing.dismissals_of(card)]
+
+
+def held_by(card: Card, captures: Captures) -> list[Matter]:
+    """Returns what keeps a task from ageing away, and from a bulk dismissal."""
+    held: list[Matter] = []
+    if any(map(holds_work, waiting_captures(captures.of(None, card)))):
+        held.append("carried")
+    if in_doubt(card):
+        held.append("in_doubt")
+    return held
 
 
 def standing(fleet: Fleet, sessions: list[ListedSession]) -> list[ListedSession]:
@@ -239,6 +263,14 @@ def project_of(session: ListedSession) -> str:
     return project_name(session.get("clues", {}).get("repository"), session["cwd"])
 
 
+def place_in_words(folder: str, branch: str | None, home: str) -> str:
+    """Returns a folder, with `~` for the user's `home`, and its branch."""
+    home = home.rstrip("/\\")
+    if folder.startswith((f"{home}/", f"{home}\\")):
+        folder = f"~{folder.removeprefix(home)}"
+    return f"{folder} ({branch})" if branch else folder
+
+
 def is_in_project(session: ListedSession, name: str) -> bool:
     return project_of(session).casefold() == name.casefold()
 
@@ -251,15 +283,15 @@ def add_matters(fleet: Fleet, sessions: list[ListedSession], findings: dict[str,
         shown = {*found, *left_open(session)}
         if any(map(holds_work, waiting_captures(captures.of(session, card)))):
             shown.add("carried")
-        if card and any(effect["status"] == "unknown" for effect in card["effects"]):
+        if card and in_doubt(card):
             shown.add("in_doubt")
         elif card and any(stint["stopped_at"] == session["stopped_at"] for stint in stints_of(card)):
             shown.discard("in_doubt")  # the task has taken the stop's calls in, and they have been settled
         session["matters"] = [matter for matter in MATTERS if matter in shown]
 
 
-def what_matters(session: ListedSession) -> str:
-    return ", ".join(MATTERS[matter] for matter in session.get("matters", ()))
+def what_matters(work: ListedSession | BoardCard) -> str:
+    return ", ".join(MATTERS[matter] for matter in work.get("matters", ()))
 
 
 def left_open(session: ListedSession) -> Iterator[Matter]:
@@ -285,13 +317,14 @@ def build_listing(
         return agent in (None, name) and (all_agents or host == fleet.host)
 
     def is_shown(session: ListedSession) -> bool:
-        return session["stopped_at"] >= oldest or session["reset_passed"] is False
+        return session["stopped_at"] >= oldest or session["reset_passed"] is False or session.get("task") in kept
 
     def may_count(session: Session) -> bool:
         is_late = session["stopped_at"] >= oldest or bool(session["resets_at"])
         return session["state"] == "blocked" or (unfinished and is_late)
 
     oldest, findings = stamp(max(0, fleet.now - RECENT) if since is None else since), fleet.findings()
+    kept = _tasks_that_hold_work(fleet) if since is None or since <= fleet.now - RECENT else set()
     anywhere = [
         session
         for session in standing(fleet, all_sessions(fleet, may_count))
@@ -323,6 +356,25 @@ def build_listing(
         "problems": scrub(fleet.problems),
         "remote": fleet.remote,
     }
+
+
+def _tasks_that_hold_work(fleet: Fleet) -> set[str]:
+    captures = Captures(fleet.marks)
+    return {card["id"] for card in open_tasks(fleet) if held_by(card, captures)}
+
+
+def one_for_each_work(sessions: list[ListedSession]) -> list[ListedSession]:
+    """Returns them with one stop for each task: its owner's, else the latest. That one has all that matters."""
+    groups: dict[str, list[ListedSession]] = {}
+    for session in sessions:
+        groups.setdefault(session.get("task") or stop_name(session), []).append(session)
+    shown = []
+    for stops in groups.values():
+        chosen = max(stops, key=lambda stop: (not is_taken(stop), stop["stopped_at"])).copy()
+        found = {matter for stop in stops for matter in stop.get("matters", ())}
+        chosen["matters"] = [matter for matter in MATTERS if matter in found]
+        shown.append(chosen)
+    return in_order(shown)
 
 
 def _several_accounts(fleet: Fleet, sessions: list[ListedSession]) -> dict[str, list[str]]:

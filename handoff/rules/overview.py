@@ -6,34 +6,41 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from handoff.base.text import headline
-from handoff.base.times import epoch, span
-from handoff.rules.custody import in_doubt, is_awaiting, owner_of
+from handoff.base.times import epoch, span, stamp
+from handoff.rules.absence import Absences
+from handoff.rules.custody import ENDED, in_doubt, is_awaiting, owner_of, work_title
 from handoff.rules.fleet import Fleet
 from handoff.rules.gate import Question, judge
-from handoff.rules.listing import build_listing, is_taken, open_tasks
+from handoff.rules.listing import Captures, Clearing, all_sessions, build_listing, held_by, is_taken, open_tasks
 from handoff.rules.runs import notice_of
+from handoff.rules.snapshots import RECENT
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import BoardRun
-    from handoff.formats.model import Card
+    from handoff.formats.model import Card, StoppedSession
     from handoff.formats.results import Board, BoardCard, Notice
 
 
 def build_board(fleet: Fleet, runs: list[BoardRun]) -> Board:
     listing = build_listing(fleet)
-    cards = [
-        card
-        for card in sorted(open_tasks(fleet), key=lambda card: card["active_at"], reverse=True)
-        if not (card["status"] == "kept" and owner_of(card).is_person)
-    ]
+    oldest, stopped = stamp(max(0, fleet.now - RECENT)), {session.get("task") for session in listing["sessions"]}
+    cards = [card for card in open_tasks(fleet) if not (card["status"] == "kept" and owner_of(card).is_person)]
+    cards.sort(key=lambda card: card["active_at"], reverse=True)
+
+    def has_aged(task: BoardCard) -> bool:
+        is_needed = task["matters"] or task["question"] or task["id"] in stopped
+        return task["has_left"] and task["active_at"] < oldest and not is_needed
+
+    shown = [task for task in summaries(fleet, cards) if not has_aged(task)]
+    status = {card["id"]: card["status"] for card in cards}
 
     def group(*statuses: str) -> list[BoardCard]:
-        return [_summary(card) for card in cards if card["status"] in statuses and not is_awaiting(card)]
+        return [task for task in shown if status[task["id"]] in statuses and not task["question"]]
 
     agents = sorted({snapshot["agent"] for snapshot in fleet.snapshots})
     return {
         "generated_at": listing["generated_at"],
-        "awaiting_approval": [_summary(card) for card in cards if is_awaiting(card)],
+        "awaiting_approval": [task for task in shown if task["question"]],
         "running": group("running", "kept"),
         "taken_over": group("taken_over"),
         "handed_back": group("handed_back"),
@@ -41,12 +48,30 @@ def build_board(fleet: Fleet, runs: list[BoardRun]) -> Board:
         "agents": [judge(fleet, Question(agent)) for agent in agents],
         "accounts": listing["accounts"],
         "runs": runs,
+        "runs_to_review": _to_review(fleet, runs, {task["id"] for task in shown}),
         "remote": listing["remote"],
         "problems": listing["problems"],
     }
 
 
-def _summary(card: Card) -> BoardCard:
+def _to_review(fleet: Fleet, runs: list[BoardRun], shown: set[str]) -> list[BoardRun]:
+    """Returns the last run of each task that is shown, and the headless ones of any that nobody has closed."""
+    clearing = Clearing(fleet)
+    closed = {card["id"] for card in fleet.cards if card["status"] in ENDED or clearing.dismissals_of(card)}
+    last = [run for task, run in {run["task"]: run for run in runs}.items() if task in shown]
+    return [run for run in runs if run in last or not (run["in_terminal"] or run["task"] in closed)]
+
+
+def summaries(fleet: Fleet, cards: list[Card]) -> list[BoardCard]:
+    if not cards:
+        return []
+    absences, captures = Absences(fleet), Captures(fleet.marks)
+    by_age = sorted(all_sessions(fleet), key=lambda stop: stop["stopped_at"])
+    latest: dict[str | None, StoppedSession] = {stop.get("task"): stop for stop in by_age}
+    return [_summary(card, latest.get(card["id"], card.get("session")), absences, captures) for card in cards]
+
+
+def _summary(card: Card, last_stop: StoppedSession | None, absences: Absences, captures: Captures) -> BoardCard:
     return {
         "id": card["id"],
         "goal": card["goal"],
@@ -60,6 +85,10 @@ def _summary(card: Card) -> BoardCard:
         "question": card["question"] if is_awaiting(card) else None,
         "active_at": card["active_at"],
         "owner_ended": card.get("owner_ended", False),
+        "title": work_title(card),
+        "branch": last_stop.get("clues", {}).get("branch") if last_stop else None,
+        "has_left": absences.is_left(card),
+        "matters": held_by(card, captures),
     }
 
 

@@ -31,9 +31,14 @@ def outcome_of(run: BoardRun, agent: str | None = None) -> str:
 def left_behind(run: BoardRun) -> list[str]:
     """The files that changed while it ran, its last words, and what became of its work."""
     if run["outcome"] in ("running", "not_started"):
-        return [one_line(note) for note in run["notes"]]
-    lines = [files_of(run), run["last_words"] and f"Last words: {run['last_words']}", *run["notes"]]
+        return [one_line(note) for note in _later_notes(run)]
+    lines = [files_of(run), run["last_words"] and f"Last words: {run['last_words']}", *_later_notes(run)]
     return [one_line(line) for line in lines if line]
+
+
+def _later_notes(run: BoardRun) -> list[str]:
+    """Returns its notes without the warnings of its start, which would read as part of its outcome."""
+    return [note for note in run["notes"] if note not in run["warnings"]]
 
 
 def files_of(run: BoardRun) -> str:
@@ -49,4 +54,4 @@ def files_of(run: BoardRun) -> str:
 def notice_of(run: BoardRun) -> str:
     if run["outcome"] in ("running", "not_started"):
         return one_line(" ".join(["Run:", outcome_of(run), *run["notes"]]))
-    return one_line(" ".join(["Run:", outcome_of(run), files_of(run), *run["notes"]]))
+    return one_line(" ".join(["Run:", outcome_of(run), files_of(run), *_later_notes(run)]))

@@ -57,10 +57,10 @@ def drive(script, actor="human"):
 
 def test_a_card_names_the_machine_that_its_folder_is_on(home):
     api.task_new("ship", "Ship it", actor="codex")
-    assert f"codex on laptop in {home.path.anchor}" in home.run("board").stdout
+    assert f"Codex on laptop in {home.path.anchor}" in home.run("board").stdout
     home.env["HANDOFF_HOST"] = "desk"
     api.take("ship", actor="human", env=home.env)
-    assert f"human on desk in laptop:{home.path.anchor}" in home.run("board").stdout
+    assert f"a person on desk in laptop:{home.path.anchor}" in home.run("board").stdout
 
 
 def test_each_open_task_is_in_one_group(home, tasks):
@@ -80,7 +80,7 @@ def test_a_session_that_is_taken_moves_up(home):
 
 def test_in_a_pipe_it_prints_once_and_fits(home, tasks):
     output = home.run("board").stdout
-    marks = "Awaiting", "Publish?", "Running", "[bold]", "send mail", "Taken over", "Handed back", "Blocked", "HOLD"
+    marks = "Awaiting", "Publish?", "Running", "[bold]", "send mail", "Handed over", "Handed back", "Stopped", "HOLD"
     assert (places := [output.index(mark) for mark in marks]) == sorted(places)
     assert (max(map(cell_len, output.splitlines())), "\x1b" in output) == (80, False)
     assert "claude-code: usage limit, resets in 2 h" in output
@@ -112,7 +112,7 @@ def test_a_question_that_was_not_shown_is_not_approved(tasks):
         api.task_ask("asks", "Drop the database?", actor="codex")
         app.action_answer(True)
         await press(None)
-        assert "NOTHING_ASKED" in str(app.outcome.content)
+        assert "No question" in str(app.outcome.content)
 
     drive(script)
     assert card("asks")["question"]["answer"] is None
@@ -130,6 +130,8 @@ def test_keys_read_take_hand_back_keep_and_stop(tasks):
         await press("task back", "k", "y")
         assert app.entries.highlighted is None
         await press("task asks", "s", "y")
+        await press("task lent", "x")
+        assert "Somebody is working" in str(app.outcome.content)
 
     drive(script)
     statuses = [card(id)["status"] for id in (SESSION, "lent", "runs", "back", "asks")]
@@ -139,7 +141,7 @@ def test_keys_read_take_hand_back_keep_and_stop(tasks):
 def test_a_refusal_is_shown_and_the_board_stays_open(tasks):
     async def script(app, press):
         await press("task asks", "a")
-        assert "PERSON_REQUIRED" in str(app.outcome.content) and app.is_running
+        assert "Only a person" in str(app.outcome.content) and app.is_running
 
     drive(script, actor="gemini")
 

@@ -118,9 +118,9 @@ def test_a_doubt_that_its_task_has_settled_no_longer_matters(month):
 
 def test_other_machines_are_mentioned_and_left_alone_unless_asked_for(home):
     home.publish(snapshot(session(clues={"repository": "git@example.com:me/Store.git"}, matters=["carried"])))
-    for options in (), ("--markdown",), ("--project", "store"):
-        assert "1 stop on other machines not shown" in (shown := home.run("list", *options)).stderr
-    assert shown.stdout == "No blocked sessions in the project store.\n"
+    for options in (), ("--project", "store"):
+        assert home.run("list", *options).stdout.startswith("1 stop on other machines not shown")
+    assert "1 stop on other machines not shown" in home.run("list", "--markdown").stderr
     assert [home.listing(all_agents=False, project=name)["elsewhere_count"] for name in ("store", "shop")] == [1, 0]
     assert "--all-agents" in api.dismiss_many(project="store", env=home.env)["warnings"][0]
     assert ids(api.dismiss_many(project="store", all_agents=True, env=home.env)["stops"]) == ["s1"]

@@ -73,7 +73,7 @@ def continue_work(
         found = finding.jobs_here(seen)
         if not found:
             return Decided(doubts.nothing_here(seen))
-        ref = _chosen(found, config.now, terminal).name
+        ref = _chosen(config, found, terminal).name
     seen, job = _job_named(seen, ref, wishes, caller)
     if caller:
         return _from_inside(seen, caller, job, wishes, wait)
@@ -131,12 +131,16 @@ def _has_pulled(config: Config) -> bool:
     return True
 
 
-def _chosen(found: list[Job], now: float, terminal: Terminal) -> Job:
+def _chosen(config: Config, found: list[Job], terminal: Terminal) -> Job:
     """Returns the newest job, unless a person is there to choose."""
     if len(found) == 1 or not terminal.can_ask:
         return found[0]
-    choices = [f"{headline(job.title, 50)}  ({job.owner.agent}, {ago(job.left_at, now)})" for job in found]
-    return found[terminal.choose("Continue which?", choices[:_MAX_CHOICES])]
+    return found[terminal.choose("Continue which?", [_choice(config, job) for job in found[:_MAX_CHOICES]])]
+
+
+def _choice(config: Config, job: Job) -> str:
+    who = f"{title_of(job.owner.agent)}, {ago(job.left_at, config.now)}"
+    return f"{headline(job.title, 50)}: {who}, in {finding.whereabouts(config, job)}"
 
 
 def _job_named(seen: Observation, ref: str, wishes: Wishes, caller: Actor | None = None) -> tuple[Observation, Job]:

@@ -15,7 +15,7 @@ from handoff.operations.continuing import jobs
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import files
-from handoff.rules.listing import captures_of
+from handoff.rules.listing import captures_of, place_in_words
 
 if TYPE_CHECKING:
     from handoff.formats.model import Project, StoppedSession
@@ -27,6 +27,14 @@ def jobs_here(seen: Observation) -> list[Job]:
     waiting = jobs.waiting(config, seen.fleet())
     found = [job for job in waiting if any(files.is_current(config, each) for each in _projects(job))]
     return sorted(found, key=lambda job: _is_of_another_checkout(config, job))
+
+
+def whereabouts(config: Config, job: Job) -> str:
+    """Returns its folder and its branch as they were at its last stop, and the machine if that is another."""
+    stop, wanted = _last_stop(job), job.card["project"]
+    host, folder = (stop["host"], stop["cwd"]) if stop else (wanted["host"], wanted["folder"])
+    place = place_in_words(folder, stop.get("clues", {}).get("branch") if stop else None, config.expand("~"))
+    return place if host == config.host else f"{host}:{place}"
 
 
 def _is_of_another_checkout(config: Config, job: Job) -> bool:

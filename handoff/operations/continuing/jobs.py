@@ -122,7 +122,8 @@ def left(config: Config, fleet: Fleet) -> Iterator[Job]:
             continue
         job = _of_task(config, card, stops.get(card["id"], []))
         is_over = job.stop and (stop_key(job.stop) in dismissed or job.stop.get("continued_in"))
-        if not is_over and not _has_gone_on(clearing, job) and _is_left(absences, job):
+        is_cleared = clearing.dismissals_of(card) or _has_gone_on(clearing, job)
+        if not is_over and not is_cleared and _is_left(absences, job):
             yield job
 
 

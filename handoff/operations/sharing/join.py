@@ -379,6 +379,7 @@ def _own_files(
     files = _task_files(store, ours, start, cards)
     standing = in_force(index_at(store, ours).marks)
     dismissed, marks = dismissals(standing), [mark for mark in standing if mark["type"] == "revoke"]
+    marks += [mark for mark in standing if mark["type"] == "dismiss-task" and mark["task"] in cards]
     if with_captures:
         marks += [m for m in standing if m["type"] == "carry" and read_ref(config.store, f"{CARRY_REFS}/{m['mark']}")]
     for snapshot in shared:

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
     BriefWriter = Callable[[Observation, StoppedSession | None, Card, Restored | None], str]
 
-_READERS_OWN = ("ref", "task", "owner", "reset_passed")
+_READERS_OWN = ("ref", "task", "owner", "owner_left", "reset_passed")
 
 
 def _moved(seen: Observation, fleet: Fleet, card: Card, actor: Actor, move: Callable[[Fleet, Card], Card]) -> Card:

@@ -18,6 +18,7 @@ from handoff import api
 from handoff.base import system
 from handoff.home import run_log, runs, state
 from handoff.home.places import Places
+from handoff.rules.runs import notice_of
 
 REMOTE = "git@example.com:acme/shop.git"
 with_signals = posix_only("it signals a process group")
@@ -468,6 +469,9 @@ def test_a_warning_at_the_start_is_not_given_as_the_cause_of_the_end(home, shop)
     go(home, shop, "--headless", "--with", "codex")
     assert last_run(home)["detail"] == ""
     assert "may not edit files" in last_run(home)["notes"][0]
+    assert "may not edit" not in notice_of(last_run(home))
+    board = home.run("board").stdout
+    assert board.index("At its start") < board.index("Codex ended")
 
 
 def test_a_brief_names_no_branch_where_there_is_none(home):

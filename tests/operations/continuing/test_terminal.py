@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 from stand_ins import PROMPT, calls, codex_session, install, stop_claude, until
-from support import HANDOFF, OTHER, SESSION, answer, failed, tool_call, turn
+from support import HANDOFF, OTHER, SESSION, answer, failed, limit, tool_call, turn
 from systems import posix_only
 
 from handoff import api
@@ -51,10 +51,11 @@ def shop(home):
 
 
 def test_a_person_chooses_among_several_stops(home, shop):
-    stop_claude(home, shop, id=OTHER, minutes=-90)
+    stop_claude(home, shop, id=OTHER, minutes=-90, ending=limit(-90, cwd=str(shop), gitBranch="main"))
     home.set_time(121)
     with terminal(home, shop, "continue") as screen:
         screen.answer("Continue which?", "7\n")
+        assert screen.shows("in ~/shop (main)")
         screen.answer("Type a number from 1 to 2", "2\n")
         [call] = until(lambda: calls(home))
     assert call["args"][:2] == ["--resume", OTHER]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from stand_ins import install, stop_claude
-from support import OTHER, SESSION, answer, failed, limit, prompt, reply, tool_call, turn, usage
+from support import OTHER, SESSION, answer, failed, limit, prompt, refusal, reply, tool_call, turn, usage
 
 from handoff import api
 
@@ -56,6 +56,7 @@ def test_work_that_is_back_with_its_first_session_shows_nowhere(home, shop, way)
 
     go_on_in_claude(home, shop)
     assert (home.sessions(), on_board(home), api.task_list(env=home.env)["tasks"]) == ([], [], [])
+    assert home.run("board").stdout.startswith("Nothing needs you.")
     assert go(home, shop)["reason"] == "Nothing is stopped in this project."
     assert home.verdict("codex") == ("HOLD", "usage_limit")
     typed = json.dumps({"session_id": OTHER, "prompt": "More"})
@@ -77,3 +78,87 @@ def test_a_write_in_doubt_keeps_it_on_the_board(home, shop):
     api.take(task, actor=FIRST, env=home.env)
     go_on_in_claude(home, shop)
     assert on_board(home) == [task]
+
+
+def left_by_codex(home, session=SESSION):
+    """Returns a task whose agent has been silent for longer than its lease."""
+    task = api.take(session, actor=f"codex:for-{session}", env=home.env)["task"]
+    home.set_time(180)
+    return task
+
+
+def test_one_piece_of_work_shows_once_with_its_folder_and_branch(home, shop):
+    lend_until_its_limit(home, shop)
+    home.codex(*turn("More", 1), failed(minutes=3), id=OTHER, meta={"cwd": str(shop), "git": {"branch": "main"}})
+    assert len(home.sessions()) == 2
+    for command in "list", "board":
+        shown = home.run(command).stdout
+        assert (shown.count("~/shop"), shown.count("~/shop (main)"), OTHER[:8] in shown) == (1, 1, True)
+
+
+def test_work_that_its_agent_has_left_is_not_shown_as_running(home, shop):
+    install(home, "codex", status=1)
+    go(home, shop, "--with", "codex", status=3)
+    board = home.run("board").stdout
+    assert board.startswith("Stopped (1)") and "Running" not in board
+    assert "agent has left" in home.run("task", "list").stdout
+
+
+def test_a_task_with_no_steps_does_not_read_as_finished(home, shop):
+    assert "does not say whether" in home.run("task", "verify", left_by_codex(home), cwd=shop).stdout
+
+
+@pytest.mark.parametrize("ref", ["TASK", SESSION[:8], "coupons"])
+def test_a_task_that_was_left_is_dismissed_and_brought_back(home, shop, ref):
+    task = left_by_codex(home)
+    assert api.dismiss(ref.replace("TASK", task), env=home.env)["title"] == "Add coupons"
+    assert (home.sessions(), on_board(home), api.task_list(env=home.env)["tasks"]) == ([], [], [])
+    assert (api.status(env=home.env)["waiting"], home.verdict("codex")[0]) == ([], "HOLD")
+    assert [each["id"] for each in api.dismiss_many(undo=True, env=home.env)["tasks"]] == [task]
+    assert (len(home.sessions()), on_board(home)) == (1, [task])
+
+
+def test_a_task_is_dismissed_with_its_owners_stop_and_never_from_a_working_agent(home, shop):
+    task = api.take(SESSION, actor=BORROWER, env=home.env)["task"]
+    assert refusal(api.dismiss, task, env=home.env) == "TASK_OWNED"
+    lend_until_its_limit(home, shop)
+    assert api.dismiss(task, env=home.env)["id"] == OTHER
+    assert (home.sessions(), on_board(home)) == ([], [])
+    api.dismiss(task, undo=True, env=home.env)
+    assert task in on_board(home)
+
+
+def test_a_dismissed_task_shows_again_once_someone_goes_on(home, shop):
+    task = left_by_codex(home)
+    api.dismiss(task, env=home.env)
+    api.take(task, actor="gemini:third", env=home.env)
+    assert on_board(home) == [task]
+
+
+@pytest.fixture
+def three(home, shop):
+    """Returns three tasks that were left: a plain one, one with a write in doubt, and one with carried work."""
+    stop_claude(home, shop, tool_call(command="git push", cwd=str(shop)), id="doubt")
+    blog = home.repository("blog", "git@example.com:acme/blog.git")
+    (blog / "post.md").write_text("Draft\n")
+    stop_claude(home, blog, id="carried")
+    home.run("carry", "carried", cwd=blog)
+    tasks = [api.take(id, actor=f"codex:for-{id}", env=home.env)["task"] for id in (SESSION, "doubt", "carried")]
+    home.set_time(180)
+    return tasks
+
+
+def test_a_bulk_dismissal_passes_over_carried_work_and_doubts(home, three):
+    said = home.run("dismiss", "--older-than", "1h").stdout
+    assert said.startswith("Dismissed 1 stop") and "Passed over 2 stops" in said
+    assert sorted(on_board(home)) == sorted(three[1:])
+    api.dismiss_many(older_than="1h", force=True, env=home.env)
+    assert on_board(home) == []
+    assert [each["dropped"] for each in api.carried_work(env=home.env)["captures"]] == [None]
+
+
+def test_such_tasks_age_away_unless_they_hold_carried_work_or_a_doubt(home, three):
+    assert sorted(on_board(home)) == sorted(three)
+    home.set_time(15 * 24 * 60)
+    assert sorted(on_board(home)) == sorted(stop["task"] for stop in home.sessions()) == sorted(three[1:])
+    assert home.sessions(since="1d") == []

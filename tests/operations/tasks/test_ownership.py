@@ -78,7 +78,7 @@ def test_taking_a_session_makes_the_same_card_everywhere_and_changes_the_listing
         taken["task"],
         "codex:new",
     )
-    assert "taken by codex" in home.run("list").stdout
+    assert "handed to codex" in home.run("list").stdout
     assert home.run("hook", "codex", "start", input='{"cwd": "/work/shop"}').stdout == ""
     assert home.verdict("claude-code") == ("HOLD", "usage_limit")
     assert [b["outcome"] for b in api.history(env=home.env)["blockages"]] == ["taken_over"]
