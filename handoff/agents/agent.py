@@ -260,6 +260,10 @@ class Agent:
         """Whether a prompt that is no continuation is surely a person's, so that it may take work back."""
         return not payload.get("agent_id")
 
+    def is_mods_question(self, payload: Payload) -> bool:
+        """Returns whether a tool call is only a mod's question to the person, in which the model has no part."""
+        return False
+
     def has_slept(self, places: Places, payload: Payload) -> bool:
         """Whether the present turn has waited for a limit's end. Asked of a client that fires no hook for that."""
         return False

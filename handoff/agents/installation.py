@@ -30,6 +30,15 @@ def disable_all_hooks(installed: Installed, env: Mapping[str, str]) -> str | Non
     return f"{installed.path} has disableAllHooks set." if installed.settings.get("disableAllHooks") is True else None
 
 
+class Mod(NamedTuple):
+    """A folder from `hooks/` that runs inside the client, to show the menu at a limit and to read the usage."""
+
+    source: str
+    folder: str  # where it goes, below each of the client's folders
+    # Given the environment, says why the client does not load it, if it does not.
+    why_unused: Callable[[Installed, Mapping[str, str]], str | None]
+
+
 class SettingsHooks(NamedTuple):
     """Entries under `hooks` in a JSON file in each of the client's folders."""
 
@@ -37,6 +46,7 @@ class SettingsHooks(NamedTuple):
     events: Callable[[str, Mapping[str, str]], dict[str, str]]  # folder, environment: its events, and ours for each
     timeout: int = 3  # in the client's unit; our hook ends by itself within 2 s
     status_line: bool = False  # whether its status line can tell us the usage
+    mod: Mod | None = None
     windows_shells: tuple[Shell, ...] = ("sh", "powershell", "cmd")  # those that it may run a hook in there
     windows_keys: Mapping[str, str] = {}  # what else an entry must say there
     is_approved: Callable[[str, HookEntry], bool] | None = None  # given the file, for a client that asks its user

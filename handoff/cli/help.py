@@ -67,7 +67,7 @@ EXAMPLES = {
     "watch": ["handoff watch --interval 1m", "handoff watch --install"],
     "hooks": [
         "handoff hooks install --dry-run",
-        "handoff hooks install claude-code --status-line",
+        "handoff hooks install claude-code",
         "handoff hooks uninstall --all",
     ],
 }

@@ -25,7 +25,7 @@ def install(
     agents: Agents = None,
     status_line: Annotated[
         bool,
-        typer.Option("--status-line", help="Also read Claude Code's usage from its status line. Yours keeps working."),
+        typer.Option("--status-line", help="Read an older Claude Code's usage from its status line. Yours stays."),
     ] = False,
     skill: Annotated[
         bool, typer.Option("--skill", help="Also install the skill that teaches an agent the commands.")

@@ -116,6 +116,8 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
         return offer.menu(places, agent, payload) if event == "menu" else offer.choose(places, agent, payload)
     if event == "prompt":
         _answer_word(places, agent, payload)
+    if agent.is_mods_question(payload):  # such as our own menu, which the fence must not refuse
+        return ""
     if event == "wait":
         agent.note_wait(places, payload)
         return _refresh(places, linger=True)

@@ -149,6 +149,10 @@ class ClaudeCode(Agent):
         text = str(payload.get("prompt"))
         return text.startswith(_AUTOMATIC) or text.partition(". ")[2].startswith(_GOES_ON)
 
+    def is_mods_question(self, payload: Payload) -> bool:
+        is_from_mod = str(payload.get("tool_use_id")).startswith("toolu_plugin_")
+        return is_from_mod and payload.get("tool_name") == "AskUserQuestion"
+
     def usage(self, places: Places, payload: Payload) -> list[UsageWindow]:
         return status_line.recorded(places, self.active_folder(places))
 

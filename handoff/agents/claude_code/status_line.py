@@ -1,4 +1,4 @@
-"""Keeps what Claude Code tells its status line, the only place where it says how much is used."""
+"""Keeps what Claude Code tells its status line and our mod, the only places where it says how much is used."""
 
 import os
 

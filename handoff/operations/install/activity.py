@@ -24,7 +24,7 @@ def unread(config: Config, agent: str, scans: Sequence[Scan], ours: Sequence[str
         message = f"It was given a prompt {_ago(config, prompted)}, but {found}. Its stops may be missed."
         yield {"subject": agent, "status": "fault", "message": message, "fix": fix}
         return
-    files = (file for scan in scans for file in islice(_files(scan.root), _MAX_FILES) if file[1] not in ours)
+    files = (file for scan in scans for file in islice(_files(scan.root, ours), _MAX_FILES))
     changed, path = max((file for file in files if file[0] < config.now + CLOCK_SLACK), default=(0, ""))
     if changed > newest + DAY:
         message = f"{path} changed {_ago(config, changed)}, but {found}. If you have used it since, stops are missed."
@@ -50,12 +50,14 @@ def _ago(config: Config, at: float) -> str:
     return ago(stamp(at), config.now)
 
 
-def _files(top: str) -> Iterator[tuple[float, str]]:
+def _files(top: str, but: Sequence[str]) -> Iterator[tuple[float, str]]:
     """Their times and paths, the shallowest first. SQLite's readers, ourselves too, touch a `-shm` file."""
     folders = [top]
     for folder in folders:
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
+                if entry.path in but:
+                    continue
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
                 elif not entry.name.endswith("-shm"):

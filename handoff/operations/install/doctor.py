@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from handoff.agents import agent_named
+from handoff.agents.agent import Agent
+from handoff.agents.installation import SettingsHooks
 from handoff.base import system
 from handoff.base.text import scrub
 from handoff.base.times import ago
@@ -21,8 +23,9 @@ from handoff.index.remote import Remote, damaged_objects
 from handoff.index.store import write_error
 from handoff.operations.install import activity, service, successors
 from handoff.operations.install.hooks import approval_note
+from handoff.operations.install.settings_file import SettingsFile
 from handoff.operations.install.status import status
-from handoff.operations.install.targets import hook_paths, skill_paths
+from handoff.operations.install.targets import hook_paths, mod_of, mod_paths, skill_paths
 from handoff.operations.scan import freshness
 from handoff.operations.scan.observation import Observation, look
 from handoff.rules.markdown import count
@@ -69,6 +72,7 @@ def _scan(seen: Observation, agent: str) -> Iterator[Check]:
             yield _check(agent, "fault", f"{len(scan.problems)} files in all were not read.", "handoff list --json")
     if (client := agent_named(agent)).folders:
         ours = [*hook_paths(seen.config, client), *skill_paths(seen.config, client)]
+        ours += mod_paths(seen.config, client)
         yield from activity.unread(seen.config, agent, seen.local.scans.get(agent, ()), ours)
 
 
@@ -82,22 +86,33 @@ def _hooks(seen: Observation, state: HookState) -> Iterator[Check]:
     elif not state["installed"]:
         yield _check(agent, "fault", f"No hooks are installed in {state['path']}.", install)
     elif not state["up_to_date"]:
-        yield _check(
-            agent,
-            "fault",
-            f"The hooks in {state['path']} are for another version or place of handoff, or of the client.",
-            install,
-        )
+        what = "hooks or the mod" if mod_of(agent_named(agent)) else "hooks"
+        message = f"The {what} of {state['path']} are for another version or place of handoff, or of the client."
+        yield _check(agent, "fault", message, install)
     elif state["trusted"] is False:
         yield _check(agent, "fault", "The hooks are installed but not trusted.", approval_note(agent))
     else:
         ran = f"last ran {ago(state['last_run'], config.now)}" if state["last_run"] else "have not run yet"
         yield _check(agent, "ok", f"The hooks are installed{', trusted,' if state['trusted'] else ''} and {ran}.")
+        yield from _mod(config, agent_named(agent), str(state["path"]))
         yield from activity.unhooked(config, state, seen.local.scans.get(agent, ()))
     if state["installed"] and (cause := hook_log.unstarted(config, agent)):
         yield _check(agent, "fault", f"The last hook could not start: {cause}.", install)
     elif state["last_error"]:
         yield _check(agent, "note", f"Last error: {state['last_error']}")
+
+
+def _mod(config: Config, agent: Agent, path: str) -> Iterator[Check]:
+    """`path` is a settings file whose hooks are up to date, and so is the mod beside it."""
+    hooks = agent.installation()
+    if not (isinstance(hooks, SettingsHooks) and hooks.mod):
+        return
+    if cause := SettingsFile(config, agent.name, hooks, path).why_mod_is_unused():
+        yield _check(agent.name, "note", f"The mod is not loaded. {cause}", "At a limit, type: handoff")
+    elif config.settings.get("offer") is False:
+        yield _check(agent.name, "ok", "The mod is installed. config.yaml turns its menu at a limit off.")
+    else:
+        yield _check(agent.name, "ok", "The mod is installed, for the menu at a limit and /handoff.")
 
 
 def _session_folders(seen: Observation) -> list[Sequence[str]]:

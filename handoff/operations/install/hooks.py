@@ -11,11 +11,11 @@ from handoff.errors import HandoffError
 from handoff.formats.results import HooksChanged
 from handoff.home import installs
 from handoff.home.config import Config
-from handoff.operations.install import own_files, toml_file
+from handoff.operations.install import mods, own_files, toml_file
 from handoff.operations.install.git_hooks import EVENTS, HOW_TO_FIRE, GitHooks
 from handoff.operations.install.plan import Edit, apply_all
 from handoff.operations.install.settings_file import SettingsFile
-from handoff.operations.install.targets import GIT, checked, hook_paths, hooked_agents, is_found, skill_paths
+from handoff.operations.install.targets import GIT, checked, hook_paths, hooked_agents, is_found, mod_of, mod_paths, skill_paths
 
 
 def install(config: Config, names: Sequence[str], status_line: bool, skill: bool) -> HooksChanged:
@@ -42,6 +42,7 @@ def install(config: Config, names: Sequence[str], status_line: bool, skill: bool
         if skill or isinstance(installation, SkillOnly):
             edits += filter(None, (own_files.put(name, path, own_files.skill()) for path in skill_paths(config, agent)))
         edits += filter(None, (plan_install(config, agent, path, status_line) for path in hook_paths(config, agent)))
+        edits += plan_mods(config, agent)
     places += ((edit.agent, edit.path) for edit in edits if edit.agent != GIT)
     for name, path in () if config.dry_run else places:
         installs.note(config, name, path)
@@ -70,6 +71,8 @@ def uninstall(config: Config, names: Sequence[str], dry_run: bool) -> HooksChang
         agent = agent_named(name)
         edits += (own_files.remove(name, path, own_files.skill()) for path in skill_paths(config, agent))
         edits += (plan_uninstall(config, agent, path) for path in hook_paths(config, agent))
+        if mod := mod_of(agent):
+            edits += (mods.remove(config, name, mod, path) for path in mod_paths(config, agent))
     return apply_all(list(filter(None, edits)), [], dry_run)
 
 
@@ -85,6 +88,13 @@ def plan_install(config: Config, agent: Agent, path: str, status_line: bool = Fa
     if hooks.status_line and (status_line or file.has_status_line()):
         file.set_status_line(True)
     return file.edit()
+
+
+def plan_mods(config: Config, agent: Agent) -> list[Edit]:
+    """Returns an edit for each account whose mod is missing or out of date."""
+    if not (mod := mod_of(agent)):
+        return []
+    return list(filter(None, (mods.put(config, agent.name, mod, path) for path in mod_paths(config, agent))))
 
 
 def plan_uninstall(config: Config, agent: Agent, path: str) -> Edit | None:

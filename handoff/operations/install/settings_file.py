@@ -55,8 +55,13 @@ class SettingsFile:
         return commands.is_ours(self._json.get([_STATUS_LINE, "command"]), self._agent)
 
     def why_switched_off(self) -> str | None:
-        installed = Installed(self.path, self._json.get([]), list(self.entries()))
-        return self._hooks.switched_off(installed, self._config.env)
+        return self._hooks.switched_off(self._installed(), self._config.env)
+
+    def why_mod_is_unused(self) -> str | None:
+        return self._hooks.mod.why_unused(self._installed(), self._config.env) if self._hooks.mod else None
+
+    def _installed(self) -> Installed:
+        return Installed(self.path, self._json.get([]), list(self.entries()))
 
     def set_hooks(self, events: dict[str, str]) -> None:
         """A new entry goes last and an old one is changed in place, because approvals may go by position."""

@@ -13,7 +13,7 @@ from handoff.home import hook_log
 from handoff.home.config import Config
 from handoff.operations.install import own_files
 from handoff.operations.install.git_hooks import GitHooks
-from handoff.operations.install.hooks import plan_install, plan_uninstall
+from handoff.operations.install.hooks import plan_install, plan_mods, plan_uninstall
 from handoff.operations.install.settings_file import SettingsFile
 from handoff.operations.install.targets import GIT, checked, hook_paths, hooked_agents, is_found, skill_paths
 
@@ -77,7 +77,7 @@ def _hooks(config: Config, agent: Agent, hooks: SettingsHooks | TomlHooks | Plug
         file = SettingsFile(config, agent.name, hooks, path)
         entries = list(file.entries())
         state["installed"] = bool(entries)
-        state["up_to_date"] = bool(entries) and plan_install(config, agent, path) is None
+        state["up_to_date"] = bool(entries) and not (plan_install(config, agent, path) or plan_mods(config, agent))
     except HandoffError as error:
         state["problem"] = error.message
         return state

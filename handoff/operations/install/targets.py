@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from handoff.agents import REGISTRY, all_agents
 from handoff.agents.agent import Agent
-from handoff.agents.installation import Plugin, SkillOnly
+from handoff.agents.installation import Mod, Plugin, SettingsHooks, SkillOnly
 from handoff.agents.roots import roots_of
 from handoff.agents.spelling import nearest, registered_name, suggestion
 from handoff.base import programs
@@ -47,7 +47,22 @@ def hook_paths(config: Config, agent: Agent) -> list[str]:
     """Its settings files, or our plugin. Two accounts often share one file through a link, which counts once."""
     if isinstance(installation := agent.installation(), SkillOnly):
         return []
-    paths = [os.path.join(folder, installation.file) for folder in _settings_folders(config, agent)]
+    return _distinct([os.path.join(folder, installation.file) for folder in _settings_folders(config, agent)])
+
+
+def mod_of(agent: Agent) -> Mod | None:
+    installation = agent.installation()
+    return installation.mod if isinstance(installation, SettingsHooks) else None
+
+
+def mod_paths(config: Config, agent: Agent) -> list[str]:
+    """Returns the folder of its mod in each account. Accounts that share their settings need not share that."""
+    if not (mod := mod_of(agent)):
+        return []
+    return _distinct([os.path.join(folder, mod.folder) for folder in _settings_folders(config, agent)])
+
+
+def _distinct(paths: list[str]) -> list[str]:
     return list({os.path.realpath(path): path for path in reversed(paths)}.values())[::-1]
 
 

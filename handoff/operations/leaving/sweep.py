@@ -14,10 +14,10 @@ from handoff.home import installs, records, state_db
 from handoff.home.config import Config
 from handoff.index.contents import read_index
 from handoff.operations.history.log import logged
-from handoff.operations.install import commands, hooks, own_files, service
+from handoff.operations.install import commands, hooks, mods, own_files, service
 from handoff.operations.install.git_hooks import GitHooks, with_our_line
 from handoff.operations.install.plan import Edit, apply_all, read
-from handoff.operations.install.targets import GIT, hook_paths, skill_paths
+from handoff.operations.install.targets import GIT, hook_paths, mod_of, mod_paths, skill_paths
 from handoff.operations.leaving import leftovers
 
 ALL = "handoff hooks uninstall --all"
@@ -48,9 +48,11 @@ class Sweep:
 
     def _in_file(self, agent: Agent, path: str) -> list[Edit]:
         try:
-            if b"handoff" not in (read(path) or b""):
+            if (mod := mod_of(agent)) and path.endswith(mod.folder):
+                edit = mods.remove(self.config, agent.name, mod, path)
+            elif b"handoff" not in (read(path) or b""):
                 return []
-            if os.path.basename(path) == "SKILL.md":
+            elif os.path.basename(path) == "SKILL.md":
                 edit = own_files.remove(agent.name, path, own_files.skill())
             else:
                 edit = hooks.plan_uninstall(self.config, agent, path)
@@ -133,7 +135,7 @@ def _files_of(config: Config, agent: Agent) -> Iterator[str]:
     moving = {agent.folder_variable, "XDG_CONFIG_HOME"}
     plain = Config({name: value for name, value in config.env.items() if name not in moving}, dry_run=True)
     for each in config, plain:
-        yield from (*hook_paths(each, agent), *skill_paths(each, agent))
+        yield from (*hook_paths(each, agent), *skill_paths(each, agent), *mod_paths(each, agent))
     has_hooks = not isinstance(installation := agent.installation(), SkillOnly)
     noted = (path for name, path in installs.noted(config) if name == agent.name)
     yield from (path for path in noted if has_hooks or path.endswith("SKILL.md"))
@@ -142,6 +144,8 @@ def _files_of(config: Config, agent: Agent) -> Iterator[str]:
         for path in state_db.read(config, records.INSTALLED):
             if (folder := path.removesuffix(installation.file)) != path and _has_hooks_of(agent, path):
                 yield from (path, os.path.join(folder, "skills", "handoff", "SKILL.md"))
+                if installation.mod:
+                    yield os.path.join(folder, installation.mod.folder)
 
 
 def _has_hooks_of(agent: Agent, path: str) -> bool:

@@ -62,6 +62,7 @@ def test_a_plain_uninstall_names_what_it_leaves_and_makes_no_home(home):
         left = api.uninstall_hooks(["codex"], dry_run=dry_run, env=home.env)["left"]
         assert [each["path"] for each in left] == [
             str(home.path / ".claude/settings.json"),
+            str(home.path / ".claude/skills/handoff-mod"),
             str(project / ".git/hooks"),
         ]
     shutil.rmtree(home.handoff)
