@@ -1,16 +1,22 @@
 """`hooks`, `doctor`, `skill` and `mcp`."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from handoff import api
+from handoff.api import internal
 from handoff.base.text import one_line
 from handoff.cli.output import As, Json, answer, fail_after, needs
 from handoff.cli.printing import note, print_json, say
+from handoff.cli.table import with_tilde
 from handoff.errors import HandoffError
 from handoff.formats.leaving import Leftover
-from handoff.formats.results import HooksChanged, HookState, Problem
+from handoff.formats.results import Diagnosis, HooksChanged, HookState, Problem
+from handoff.rules.markdown import count
+
+_WORST_FIRST = ("fault", "note", "ok")
 
 hooks = typer.Typer(help="Install the hooks that publish stops and brief new sessions.", no_args_is_help=True)
 
@@ -34,7 +40,22 @@ def install(
     as_json: Json = False,
 ) -> None:
     """Install hooks for the agents named, else for those found."""
-    show_changes(api.install_hooks(agents or (), status_line=status_line, skill=skill, dry_run=dry_run), as_json)
+    result = api.install_hooks(agents or (), status_line=status_line, skill=skill, dry_run=dry_run)
+    if dry_run or not result["files"]:
+        show_changes(result, as_json)
+        return
+    lines = [*_by_agent("Installed for", result), *result["notes"]]
+    if any(file["agent"] != "git" for file in result["files"]):
+        lines.append("It works in sessions that start from now on. `handoff hooks uninstall` takes it away.")
+    answer(result, as_json, "\n".join(lines))
+
+
+def _by_agent(done: str, result: HooksChanged) -> list[str]:
+    """Returns a line for each agent, with the places that were changed."""
+    paths: dict[str, list[str]] = {}
+    for file in result["files"]:
+        paths.setdefault(file["agent"], []).append(with_tilde(file["path"]))
+    return [one_line(f"{done} {internal.agent_title(agent)}: {', '.join(each)}") for agent, each in paths.items()]
 
 
 @hooks.command()
@@ -49,7 +70,10 @@ def uninstall(
     """Remove our hooks and nothing else, and say what is left."""
     result = api.uninstall_hooks(agents or (), everything=everything, dry_run=dry_run)
     if not as_json:
-        show_changes(result, as_json)
+        if dry_run or not result["files"]:
+            show_changes(result, as_json)
+        else:
+            say("\n".join([*_by_agent("Removed for", result), *result["notes"]]))
         show_left(result["left"])
     if problems := result["problems"]:
         message = " ".join(map(_with_path, problems))
@@ -104,13 +128,25 @@ def _describe(state: HookState) -> str:
 def doctor(as_json: Json = False) -> None:
     """Check the agents, their hooks and the index. Exits 1 if something needs mending."""
     result = api.doctor()
-    lines = []
-    for check in result["checks"]:
-        lines.append(f"{check['status']:<5}  {check['subject']}: {one_line(check['message'])}")
-        if check["fix"]:
-            lines.append(f"       -> {one_line(check['fix'])}")
-    answer(result, as_json, "\n".join(lines))
+    answer(result, as_json, "\n".join(_diagnosis(result)))
     raise typer.Exit(not result["ok"])
+
+
+def _diagnosis(result: Diagnosis) -> Iterator[str]:
+    """Yields the verdict, then the faults, the notes and what is in order, and last the agents that are not here."""
+    titles = {state["agent"]: internal.agent_title(state["agent"]) for state in result["agents"]}
+    absent = dict.fromkeys(state["agent"] for state in result["agents"] if not state["found"])
+    faults = sum(check["status"] == "fault" for check in result["checks"])
+    yield f"{count(faults, 'thing')} to mend." if faults else "Nothing needs mending."
+    for check in sorted(result["checks"], key=lambda check: _WORST_FIRST.index(check["status"])):
+        subject = check["subject"]
+        if subject in absent and check["status"] == "note" and not check["fix"]:
+            continue
+        yield f"{check['status']:<5}  {titles.get(subject, subject)}: {one_line(check['message'])}"
+        if check["fix"]:
+            yield f"       -> {one_line(check['fix'])}"
+    if absent:
+        yield f"Not on this machine: {', '.join(titles[agent] for agent in absent)}."
 
 
 def skill(as_json: Json = False) -> None:

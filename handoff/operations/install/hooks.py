@@ -15,7 +15,16 @@ from handoff.operations.install import mods, own_files, toml_file
 from handoff.operations.install.git_hooks import EVENTS, HOW_TO_FIRE, GitHooks
 from handoff.operations.install.plan import Edit, apply_all
 from handoff.operations.install.settings_file import SettingsFile
-from handoff.operations.install.targets import GIT, checked, hook_paths, hooked_agents, is_found, mod_of, mod_paths, skill_paths
+from handoff.operations.install.targets import (
+    GIT,
+    checked,
+    hook_paths,
+    hooked_agents,
+    is_found,
+    mod_of,
+    mod_paths,
+    skill_paths,
+)
 
 
 def install(config: Config, names: Sequence[str], status_line: bool, skill: bool) -> HooksChanged:
@@ -42,7 +51,9 @@ def install(config: Config, names: Sequence[str], status_line: bool, skill: bool
         if skill or isinstance(installation, SkillOnly):
             edits += filter(None, (own_files.put(name, path, own_files.skill()) for path in skill_paths(config, agent)))
         edits += filter(None, (plan_install(config, agent, path, status_line) for path in hook_paths(config, agent)))
-        edits += plan_mods(config, agent)
+        if mod_edits := plan_mods(config, agent):
+            edits += mod_edits
+            notes += _offer_notes(config, agent)
     places += ((edit.agent, edit.path) for edit in edits if edit.agent != GIT)
     for name, path in () if config.dry_run else places:
         installs.note(config, name, path)
@@ -107,6 +118,17 @@ def plan_uninstall(config: Config, agent: Agent, path: str) -> Edit | None:
     file.set_status_line(False)
     file.set_hooks({})
     return file.edit()
+
+
+def _offer_notes(config: Config, agent: Agent) -> list[str]:
+    """Returns what a person will see of an agent's mod."""
+    hooks = agent.installation()
+    assert isinstance(hooks, SettingsHooks)
+    if config.settings.get("offer") is False:
+        return []
+    if SettingsFile(config, agent.name, hooks, hook_paths(config, agent)[0]).why_mod_is_unused():
+        return [f"At a limit, type `handoff` in {agent.title} to hand the work over."]
+    return [f"At a limit, {agent.title} offers to hand the work over. `/handoff` does so at any time."]
 
 
 def _git_notes(hooks: GitHooks) -> list[str]:

@@ -82,3 +82,11 @@ def test_a_timeout_that_would_refuse_prompts_is_a_fault_until_it_is_raised(home)
     assert len(findings(home, "fault")) == 1
     api.install_hooks(["codebuddy"], env=home.env)
     assert path.read_text("utf-8") == installed
+
+
+def test_what_is_wrong_comes_first_and_absent_agents_share_the_last_line(home):
+    api.install_hooks(["claude-code", "codex"], env=home.env)
+    verdict, fault, *_, absent = lines = home.run("doctor", status=1).stdout.splitlines()
+    assert (verdict, fault) == ("1 thing to mend.", "fault  Codex: The hooks are installed but not trusted.")
+    assert absent.startswith("Not on this machine: ")
+    assert [line for line in lines if "gemini" in line.lower()] == [absent]

@@ -179,3 +179,13 @@ def test_hooks_without_the_entry_before_calls_are_outdated_and_installing_change
     home.run("hooks", "install", "codex")
     now = settings(home, "codex")
     assert now["hooks"].pop("PreToolUse") and now == earlier
+
+
+def test_installing_names_the_places_and_only_a_dry_run_shows_the_commands(home):
+    assert " hook codex start" in home.run("hooks", "install", "claude-code", "codex", "--dry-run").stdout
+    said = home.run("hooks", "install", "claude-code", "codex").stdout.replace("\\", "/")
+    assert said.splitlines()[:2] == [
+        "Installed for Claude Code: ~/.claude/settings.json, ~/.claude/skills/handoff-mod",
+        "Installed for Codex: ~/.codex/hooks.json",
+    ]
+    assert ("`/handoff`" in said, "approve" in said, " hook codex start" in said) == (True, True, False)
