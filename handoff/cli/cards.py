@@ -99,7 +99,7 @@ def _card(card: BoardCard, stop: ListedSession | None, board: Board, width: int)
     if card["question"]:
         yield Text(one_line(f"Asks: {card['question']['text']}"), "yellow")
     if card["unknown_effects"]:
-        yield Text(one_line(f"May have happened: {', '.join(card['unknown_effects'])}"), "red")
+        yield Text(one_line(f"May have happened: {'; '.join(card['doubts'])}"), "red")
     if "carried" in card["matters"]:
         yield Text("It has carried work.", "dim")
 

@@ -17,7 +17,7 @@ from handoff.cli.window import continue_here
 from handoff.errors import HandoffError
 from handoff.formats.continuing import Ending
 from handoff.formats.model import Card
-from handoff.rules.custody import in_doubt, is_awaiting
+from handoff.rules.custody import doubts_in_words, in_doubt, is_awaiting
 from handoff.rules.runs import left_behind, outcome_of
 
 
@@ -78,7 +78,7 @@ def _close_if_finished(card: Card, can_ask: bool) -> None:
         note(f"{internal.agent_title(card['ended_by'])} has said that the work is finished.")
     elif doubts:
         settle = command_line(["handoff", "task", "effect", card["id"], doubts[0]])
-        note(one_line(f"The work stays open, because this may have happened: {', '.join(doubts)}."))
+        note(one_line(f"The work stays open, because this may have happened: {'; '.join(doubts_in_words(card))}"))
         note(one_line(f"Look whether it did, then run `{settle} --done` or `--not-done`."))
     elif is_awaiting(card):
         note(one_line(f"The work stays open, because it waits for your answer: {card['question']['text']}"))

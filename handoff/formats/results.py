@@ -115,6 +115,7 @@ class BoardCard(TypedDict):
     question: Question | None
     active_at: str
     owner_ended: bool
+    doubts: list[str]  # the unknown effects, each as its call if it has one
     title: str
     branch: str | None
     has_left: bool  # whether its agent has exited, stopped or let its lease run out

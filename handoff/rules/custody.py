@@ -220,6 +220,11 @@ def in_doubt(card: Card) -> list[str]:
     return [effect["name"] for effect in card["effects"] if effect["status"] == "unknown"]
 
 
+def doubts_in_words(card: Card) -> list[str]:
+    """Returns the same writes, each as its call if handoff read it from one."""
+    return [effect.get("call", effect["name"]) for effect in card["effects"] if effect["status"] == "unknown"]
+
+
 def returned_at(card: Card) -> str | None:
     """Returns when the task came back to its first session, if it is there and has nothing to settle."""
     first = card.get("session")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from handoff.base.text import headline
 from handoff.base.times import epoch, span, stamp
 from handoff.rules.absence import Absences
-from handoff.rules.custody import ENDED, in_doubt, is_awaiting, owner_of, work_title
+from handoff.rules.custody import ENDED, doubts_in_words, in_doubt, is_awaiting, owner_of, work_title
 from handoff.rules.fleet import Fleet
 from handoff.rules.gate import Question, judge
 from handoff.rules.listing import Captures, Clearing, all_sessions, build_listing, held_by, is_taken, open_tasks
@@ -85,6 +85,7 @@ def _summary(card: Card, last_stop: StoppedSession | None, absences: Absences, c
         "question": card["question"] if is_awaiting(card) else None,
         "active_at": card["active_at"],
         "owner_ended": card.get("owner_ended", False),
+        "doubts": doubts_in_words(card),
         "title": work_title(card),
         "branch": last_stop.get("clues", {}).get("branch") if last_stop else None,
         "has_left": absences.is_left(card),

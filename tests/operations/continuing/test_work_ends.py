@@ -78,6 +78,7 @@ def test_a_write_in_doubt_keeps_it_on_the_board(home, shop):
     api.take(task, actor=FIRST, env=home.env)
     go_on_in_claude(home, shop)
     assert on_board(home) == [task]
+    assert "May have happened: git push" in home.run("board").stdout
 
 
 def left_by_codex(home, session=SESSION):
