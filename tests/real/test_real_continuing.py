@@ -188,3 +188,55 @@ def test_a_command_in_the_background_does_not_keep_claude_code_running(clients, 
     clients.api.play(Tool("Bash", {"command": "sleep 900", "run_in_background": True}), REPLY)
     home.run("continue", "--headless", cwd=clients.project, program=[HANDOFF])
     assert len(clients.api.requests) == 2
+
+
+def test_a_job_passes_through_two_limits_and_a_reset_with_nobody_there(clients, home):
+    clients.use("claude-code", "codex")
+    api = clients.api
+    api.reset = int(time.time()) + 45
+    job = f"Add coupons, as @plan.md says. {'Keep the tests green. ' * 20}\n\nCall the table zebra_codes."
+    api.play(Tool("Write", {"file_path": str(clients.project / "one.py"), "content": "1\n"}), LIMIT)
+    command = [HANDOFF, "run", "--prompt", job, "--with", "claude", "--with", "codex", "--wait", "--json"]
+    with subprocess.Popen(command, env=home.env, cwd=clients.project, stdout=subprocess.PIPE) as process:
+        try:
+            wait_until(lambda: api.limited_at, 60)
+            wait_until(lambda: list(home.handoff.glob("runs/*/2.json")), 60)
+            api.reset += 7200
+            api.play("echo 2 > two.py", LIMIT)
+            assert "zebra_codes" in wait_until(lambda: api.requests, 60)[0]
+            assert "offer to take it over" not in api.requests[0]
+            wait_until(lambda: [run["outcome"] for run in home.json("board")["runs"]][1] == "limit", 60)
+            api.play(Tool("Write", {"file_path": str(clients.project / "three.py"), "content": "3\n"}), REPLY)
+            result = json.loads(process.communicate(timeout=180)[0])
+        finally:
+            process.terminate()
+    assert [tuple(run.values()) for run in result["runs"]] == [
+        ("claude-code", "limit"),
+        ("codex", "limit"),
+        ("claude-code", "ended"),
+    ]
+    assert (process.returncode, result["files_changed"]) == (0, ["one.py", "two.py", "three.py"])
+    assert "two.py" in api.requests[0].rpartition("resumed by handoff")[2]
+    assert home.json("task", "list")["tasks"] == [] and home.json("list")["sessions"] == []
+    assert "zebra" not in home.git("log", "-p", "main")
+    home.run("undo", result["task"], cwd=clients.project)
+    assert list(clients.project.glob("*.py")) == []
+
+
+@pytest.mark.parametrize(("first", "second"), [("claude-code", "codex"), ("codex", "claude-code")])
+def test_all_stops_of_a_checkout_take_turns_in_a_pane_and_none_is_offered(clients, home, first, second):
+    clients.use(first, second)
+    for request in "Add coupons", "Add vouchers":
+        clients.ask(first, request, LIMIT)
+    clients.open(["sh", "-c", f"{HANDOFF} continue --all --with {second}; sleep 600"], REPLY)
+    told = clients.told()
+    assert "Add vouchers" in told and "Add coupons" not in told and "offer to take it over" not in told
+    assert len(clients.tmux("list-panes").splitlines()) == 2
+    print(clients.tmux("capture-pane", "-p", "-t", "%0"))
+    time.sleep(2)
+    clients.api.play(REPLY)
+    clients.type("/exit" if second == "claude-code" else "/quit")
+    clients.shows("Is the work finished?")
+    assert clients.api.requests == []
+    clients.type("y")
+    assert "Add coupons" in clients.told()
