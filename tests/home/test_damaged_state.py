@@ -64,7 +64,7 @@ def replaced(value, depth, wrong):
     return [replaced(item, depth - 1, wrong) for item in value] if isinstance(value, list) else value
 
 
-def test_lost_and_garbled_files_change_no_answer(home, files):
+def test_lost_garbled_and_wrongly_typed_files_change_no_answer(home, files):
     expected = answers(home)
     for content in None, b"", b"\xff\0{", b"[" * 100_000:
         for path in files:
@@ -72,10 +72,8 @@ def test_lost_and_garbled_files_change_no_answer(home, files):
             if content is not None:
                 path.write_bytes(content)
         assert answers(home) == expected
-
-
-def test_wrong_types_at_any_depth_change_no_answer(home, files):
-    expected = answers(home)
+    for path, data in files.items():
+        path.write_bytes(data)
     documents = {path: json.loads(data) for path, data in files.items() if path.suffix == ".json"}
     for depth in range(4):
         for wrong in WRONG:

@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from contextlib import suppress
 
+import pytest
 from clones import KEY, everything
 from support import SESSION, limit, prompt
 from systems import KILLED, WINDOWS
@@ -270,11 +271,13 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("seed", range(full if metafunc.config.getoption("--full") else quick))
 
 
+@pytest.mark.sampled(1)
 def test_on_one_machine(clones, seed, record_property):
     (day := Day(clones, -1 - seed)).play(10)
     record_property("steps", dict(day.counts))
 
 
+@pytest.mark.sampled(1)
 def test_on_separate_homes(clones, bare, seed, record_property):
     (day := Day(clones, seed)).play(10)
     record_property("steps", dict(day.counts))

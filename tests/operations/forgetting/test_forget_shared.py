@@ -216,8 +216,8 @@ def test_a_rewind_heals_before_and_after(home, desktop, bare):
     assert (titles(desktop), in_objects(bare), faults(desktop)) == (["Bill", "Lost"], False, [])
 
 
+@pytest.mark.thorough  # the next test also has it return, and removes it again
 @pytest.mark.parametrize("source", ["first release", pytest.param("backup", marks=FULL)])
-@pytest.mark.sampled(1)
 def test_its_return_is_reported_and_can_be_removed_again(home, desktop, machine, bare, released, source, tmp_path):
     (old := machine("old")).run("init", "--remote", bare, program=released), old.settle()
     shutil.copytree(bare, tmp_path / "backup")

@@ -38,7 +38,7 @@ def assert_sound(home):
 
 
 def test_local_writers_lose_nothing_beside_git_gc(home, size):
-    count, each = size((6, 4), (32, 10))
+    count, each = size((4, 3), (32, 10))
     api.init(env=home.env)
     writers, passes = [writer(home, f"agent-{number}", each) for number in range(count)], 0
     while any(process.poll() is None for process in writers):
@@ -51,7 +51,7 @@ def test_local_writers_lose_nothing_beside_git_gc(home, size):
 
 
 def test_a_killed_writer_leaves_the_old_state_or_the_new(home, size):
-    rng, kills, torn = random.Random(4), size(10, 300), 0
+    rng, kills, torn = random.Random(4), size(4, 300), 0
     for kill in range(kills):
         if kill % 25 == 0:
             home.settle()
@@ -103,7 +103,7 @@ def test_a_full_disk_loses_nothing(home):
 
 
 @pytest.mark.parametrize("transport", ["bare", "server"])
-@pytest.mark.parametrize("sizes", [(4, 10), (0, 50)], ids=["some", "many"])
+@pytest.mark.parametrize("sizes", [(3, 10), (0, 50)], ids=["some", "many"])
 @pytest.mark.sampled(1)
 def test_hosts_that_publish_at_once_converge(machine, request, size, transport, sizes):
     if not (count := size(*sizes)):

@@ -3,6 +3,8 @@
 import random
 from dataclasses import dataclass, field
 
+import pytest
+
 from handoff import api
 
 ACTORS = ["codex:a", "codex:b", "gemini:c", "human"]
@@ -124,9 +126,13 @@ def outcome(function, *arguments, **options):
     return None
 
 
-def test_every_action_and_code(machine):
+@pytest.mark.parametrize("is_short", [True, False], ids=["until all were met", "30 tasks"])
+@pytest.mark.sampled(1)
+def test_every_action_and_code(machine, is_short):
     rng, now, seen, succeeded = random.Random(1), 0, set(), set()
     for number in range(30):
+        if is_short and (seen, succeeded) == (CODES, set(ACTIONS.split())):
+            break
         if number % 5 == 0:  # every action reads all the tasks of its index
             home, revoked = machine(f"host-{number}"), set()
             home.set_time(now)
