@@ -25,6 +25,7 @@ def status(home):
     return api.show(SESSION, env=home.env)["task"]["status"]
 
 
+@pytest.mark.thorough
 def test_the_tool_hook_closes_the_owners_task(home):
     lend(home)
     payload = {"session_id": OTHER, "tool_name": "Bash", "tool_input": {"command": DONE}}
@@ -36,6 +37,7 @@ def test_the_tool_hook_closes_the_owners_task(home):
     assert status(home) == "done"
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     ("session", "command", "expected"),
     [

@@ -104,9 +104,8 @@ def test_a_yes_after_the_successor_closes_the_work(home, shop):
     assert (status(home), home.sessions()) == ("done", [])
 
 
-@pytest.mark.parametrize(
-    "keys", [None, pytest.param("\n", marks=pytest.mark.thorough), pytest.param("\x04", marks=pytest.mark.thorough)]
-)
+@pytest.mark.sampled(1)
+@pytest.mark.parametrize("keys", [None, "\n", "\x04"])
 def test_ctrl_c_enter_and_a_closed_input_leave_the_work_open(home, shop, keys):
     successor(home, shop, *answer(1))
     with terminal(home, shop, "continue") as screen:

@@ -45,6 +45,7 @@ def go_on_in_claude(home, shop, *later):
     home.set_time(126)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("way", ["take", "hand-back"])
 def test_work_that_is_back_with_its_first_session_shows_nowhere(home, shop, way):
     task = lend_until_its_limit(home, shop)
@@ -72,6 +73,7 @@ def test_its_next_stop_is_an_ordinary_one_and_hands_over_the_whole_conversation(
     assert all(words in told for words in ("Add coupons", "Round the totals down", "And the docs"))
 
 
+@pytest.mark.thorough
 def test_a_write_in_doubt_keeps_it_on_the_board(home, shop):
     stop_claude(home, shop, tool_call(command="git push", cwd=str(shop)))
     task = lend_until_its_limit(home, shop)
@@ -97,6 +99,7 @@ def test_one_piece_of_work_shows_once_with_its_folder_and_branch(home, shop):
         assert (shown.count("~/shop"), shown.count("~/shop (main)"), OTHER[:8] in shown) == (1, 1, True)
 
 
+@pytest.mark.thorough
 def test_work_that_its_agent_has_left_is_not_shown_as_running(home, shop):
     install(home, "codex", status=1)
     go(home, shop, "--with", "codex", status=3)
@@ -105,10 +108,12 @@ def test_work_that_its_agent_has_left_is_not_shown_as_running(home, shop):
     assert "agent has left" in home.run("task", "list").stdout
 
 
+@pytest.mark.thorough
 def test_a_task_with_no_steps_does_not_read_as_finished(home, shop):
     assert "does not say whether" in home.run("task", "verify", left_by_codex(home), cwd=shop).stdout
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("ref", ["TASK", SESSION[:8], "coupons"])
 def test_a_task_that_was_left_is_dismissed_and_brought_back(home, shop, ref):
     task = left_by_codex(home)
@@ -129,6 +134,7 @@ def test_a_task_is_dismissed_with_its_owners_stop_and_never_from_a_working_agent
     assert task in on_board(home)
 
 
+@pytest.mark.thorough
 def test_a_dismissed_task_shows_again_once_someone_goes_on(home, shop):
     task = left_by_codex(home)
     api.dismiss(task, env=home.env)
