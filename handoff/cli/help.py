@@ -15,6 +15,7 @@ When a usage limit stops an AI coding agent, hand its work over to another.
 
 Everyday commands:
   hooks install      Set up, once. Each new session then hears what is stopped.
+  run AGENT          Start an agent so that the next can take over its terminal.
   continue           Go on with this project's stop: resume it, or hand it over.
   diff               Show what the agent changed after a hand-over.
   undo               Take those changes back.

@@ -27,7 +27,7 @@ def test_the_first_screen_has_real_commands_and_leads_to_the_rest(help_of):
     text = help_of()
     assert len(text.splitlines()) < 24 and "--help-all" in text
     shown = re.findall(r"^  (\S.*?)  ", text, re.MULTILINE)
-    assert {"hooks install", "continue", "list --all-agents", "history"} <= set(shown)
+    assert {"hooks install", "run AGENT", "continue", "list --all-agents", "history"} <= set(shown)
     assert {words.split()[0] for words in shown} <= set(COMMANDS)
 
 
