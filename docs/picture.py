@@ -1,6 +1,7 @@
 """Draws the live board on the samples of `handoff demo`, into `board.png`: `python docs/picture.py`."""
 
 import asyncio
+import contextlib
 import html
 import os
 import shutil
@@ -33,10 +34,22 @@ async def screen():
         return "".join(f"<div>{''.join(cells(strip))}</div>" for strip in app.screen._compositor.render_strips())
 
 
+def add_tasks(home, env):
+    with contextlib.chdir(Path(home, "work", "shop-api")):
+        api.task_new("release", "Release version 2.4", steps=["build", "tag", "publish"], actor="codex", env=env)
+        api.task_checkpoint("release", "build", actor="codex", env=env)
+        api.task_ask("release", "Publish 2.4 now?", actor="codex", env=env)
+        api.task_new("refunds", "Refund the double charges", steps=["find", "refund"], actor="gemini", env=env)
+        api.task_effect("refunds", "refund batch 1", "begin", actor="gemini", env=env)
+        api.take("refunds", to="codex", actor="human", env=env)
+        api.task_new("orders", "修复订单列表的分页", steps=["fix", "test"], actor="codebuddy", env=env)
+
+
 def main():
     browser, target = shutil.which("chromium"), Path(__file__).resolve().with_name("board.png")
     with tempfile.TemporaryDirectory() as home:
         env = furnish(home)
+        add_tasks(home, env)
         os.environ.clear()
         os.environ.update(env)
         style = f"body{{margin:0;background:#121212;color:#e0e0e0;font:20px/{LINE}px monospace}}"

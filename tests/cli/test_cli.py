@@ -150,9 +150,8 @@ def test_the_quick_path_answers_as_the_command_line_does(home, line, quick):
 
 def test_demo_leaves_the_home_alone(home):
     output = home.run("demo").stdout
-    for words in "resets in 2 h", "can resume now", "HOLD claude-code", "GO codex", "PLAN.md", "Awaiting approval (1)":
+    for words in "Held: Claude Code for 2 h", "+- [x] endpoint", "is back with Claude Code", "one key":
         assert words in output
-    assert "to Codex: Claude Code is held for 2 h" in output
     assert [path.name for path in home.path.rglob("*") if "bin" not in path.parts] == ["tmp"]
 
 
