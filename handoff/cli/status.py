@@ -38,6 +38,8 @@ def _lines(status: Status) -> Iterator[str]:
         yield f"\nNext: {command_line(status['next'])}\n      {one_line(status['reason'])}"
     elif waiting:
         yield f"\n{one_line(status['reason'])}"
+    if waiting and not waiting[0]["is_stopped"]:
+        yield f"If that work is finished, `handoff dismiss {waiting[0]['ref']}` clears it."
 
 
 def _work_line(work: WaitingWork, now: float, own_host: str) -> str:

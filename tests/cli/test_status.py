@@ -65,3 +65,12 @@ def test_a_terminal_is_asked_once_about_the_set_up(home, shop, key):
     subprocess.run([HANDOFF], env=home.env, check=True, timeout=120, **streams)
     assert (home.path / ".claude/settings.json").exists() == (key == "y")
     assert api.status(env=home.env)["needs_setup"] == []
+
+
+def test_work_that_its_agent_has_left_can_be_cleared_as_it_says(home, shop):
+    home.run("continue", cwd=shop)
+    lines = home.run(cwd=shop).stdout.splitlines()
+    assert lines[0].endswith("Codex left it just now.")
+    cleared = home.run(*lines[-1].split("`")[1].split()[1:], cwd=shop)
+    assert cleared.stdout == "Dismissed “Add coupons”.\n"
+    assert api.status(env=home.env)["waiting"] == []
