@@ -26,5 +26,5 @@ def test_no_dry_run_writes(home, machine, bare, used_before, monkeypatch, capsys
         assert not build_app()([*line.format(bare).split(), "--dry-run"], standalone_mode=False)
         assert contents(home.path.parent) == before, line
     said = capsys.readouterr().err
-    assert "claude-code on " in said
-    assert ("doubao on " in said) == used_before
+    assert "Claude Code on " in said
+    assert ("Doubao on " in said) == used_before
