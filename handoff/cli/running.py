@@ -36,7 +36,7 @@ def run(
         refuse_unused(context, "without --prompt", "--with", "--wait", "--offline")
         run_client(agent, arguments or [])
     if prompt is None:
-        hint = "`handoff run claude` starts Claude Code here, and `handoff run --prompt TEXT` runs one job."
+        hint = "`handoff run AGENT` starts that agent here, and `handoff run --prompt TEXT` runs one job."
         raise HandoffError("BAD_USAGE", "Name an agent, or give a job.", hint)
     if agent:
         hint = "Name a job's agents with --with. An agent's own options go after `--`."
