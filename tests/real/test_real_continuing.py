@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from clients import Clients, wait_until
+from clients import Clients, setup_of, wait_until
 from mock_api import LIMIT, REPLY, Tool
 from support import HANDOFF
 
@@ -240,3 +240,14 @@ def test_all_stops_of_a_checkout_take_turns_in_a_pane_and_none_is_offered(client
     assert clients.api.requests == []
     clients.type("y")
     assert "Add coupons" in clients.told()
+
+
+@pytest.mark.parametrize("client", [*AGENTS[1:], "opencode2", "kilo", "qwen", "copilot", "pi", "kimi", "cline"])
+def test_the_session_of_a_jobs_first_agent_keeps_the_whole_prompt(clients, home, client):
+    clients.use(client)
+    job = f"Add coupons, as @plan.md says. {'Keep the tests green. ' * 20}\n\nCall the table zebra_codes."
+    clients.api.play(LIMIT)
+    command = ["run", "--prompt", job, "--with", setup_of(client).AGENT, "--json"]
+    result = json.loads(home.run(*command, cwd=clients.project, program=[HANDOFF], status=1).stdout)
+    told = home.json("show", result["task"], "--full")["digest"]
+    assert job in told and "Continue the work" not in told

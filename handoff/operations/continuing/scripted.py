@@ -50,6 +50,7 @@ def run_job(config: Config, prompt: str, agents: Sequence[str], wait: bool, term
         with script.signals.heeded():
             outcome = script.run()
     except KeyboardInterrupt:
+        terminal.say("The job was cancelled.")
         outcome = "cancelled"
     except HandoffError as error:
         if not script.has_started():

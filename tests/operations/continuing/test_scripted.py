@@ -179,3 +179,13 @@ def test_a_signal_cancels_the_job_with_its_result(home, shop, is_waiting):
         process.send_signal(signal.SIGTERM)
         assert json.loads(process.communicate()[0])["outcome"] == "cancelled"
     assert process.returncode == 3 and len(open_tasks(home)) == is_waiting
+
+
+@pytest.mark.thorough
+def test_a_program_from_the_settings_can_do_a_job(home, shop):
+    home.configure('agents: {cursor: {command: [cursor-agent, "{prompt}"], headless: [cursor-agent, -p, "{prompt}"]}}')
+    install(home, "cursor-agent", {shop / "one.py": "1\n"}, is_known=False)
+    result = api.run(JOB, agents=["cursor"], env=home.env)
+    assert (result["outcome"], result["files_changed"], open_tasks(home)) == ("ended", ["one.py"], [])
+    [call] = calls(home)
+    assert "zebra_codes" in call["told"] and "coupons" not in " ".join(call["args"])
