@@ -55,8 +55,8 @@ def continue_work(
 ) -> None:
     """Go on with this project's newest stop: resume it, or start a free agent on it. If none is free, exit 1."""
     if every:
-        if ref is not None or latest:
-            raise HandoffError("BAD_USAGE", "--all takes every stop, so none can be named.", "Leave one out.")
+        if ref is not None or latest or elsewhere:
+            raise HandoffError("BAD_USAGE", "--all takes no REF, --latest or --elsewhere.", "Leave that out.")
         continued = internal.continue_all(
             ThisTerminal(as_json),
             agents=agents or (),

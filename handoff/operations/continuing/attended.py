@@ -195,6 +195,8 @@ def _wait(config: Config, plan: Plan, wishes: Wishes, terminal: Terminal) -> tup
 def _still_waiting(seen: Observation, before: Job, wishes: Wishes) -> tuple[Observation, Job]:
     """Returns the job as it is now. It refuses one that has gone on, or that a person has taken."""
     gone_on = HandoffError("REF_NOT_FOUND", "The session has gone on meanwhile, so nothing was started.")
+    if wishes.left_at and not jobs.still_waits(seen.config, seen.fleet(), before.name, wishes.left_at):
+        raise gone_on
     try:
         if before.is_unstopped:
             seen, job = _job_named(seen, f"{before.owner.agent}/{before.owner.host}/{before.owner.session}", wishes)

@@ -17,12 +17,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.agents import title_of
+from handoff.agents.detection import without_markers
 from handoff.base import system
 from handoff.base.text import headline, publishable
 from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
-from handoff.operations.continuing import attended, deciding, doubts, finding, models, panes, running, starting
+from handoff.operations.continuing import attended, deciding, doubts, finding, inside, models, panes, running, starting
 from handoff.operations.continuing.deciding import Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.journal.checkout import top_of
@@ -55,7 +56,10 @@ def continue_all(config: Config, wishes: Wishes, wait: bool, terminal: Terminal)
         others = "Nothing is stopped in this project. `handoff continue` offers the work that an agent has left."
         return {"stops": [], "reason": others if waiting else doubts.nothing_here(seen)["reason"]}
     terminal.warn(doubts.unasked_remote(seen))
-    in_panes = not wishes.is_headless and panes.is_in_tmux(config.env)
+    in_panes = not wishes.is_headless and _is_in_pane(config)
+    if not in_panes and not config.dry_run and inside.caller(seen, wishes):
+        hint = "Run `handoff continue --all` in a terminal, or add --headless."
+        raise HandoffError("BAD_USAGE", "A command inside an agent has no terminal to start others in.", hint)
     wishes = wishes._replace(can_ask=in_panes or (terminal.can_ask and not wishes.is_headless))
     options = _options(config, wishes, wait)
     turns = [_Turn(job.card["id"], _arguments(job, options), _planned(seen, job, wishes)) for job in stopped]
@@ -77,6 +81,13 @@ def _is_stopped(job: Job) -> bool:
     if job.stop and job.stop["state"] == "blocked":
         return True
     return bool(job.runs) and job.runs[-1].state != "ended"
+
+
+def _is_in_pane(config: Config) -> bool:
+    """An editor that was started from tmux passes its variables on to terminals that are no panes."""
+    if sys.platform == "win32" or not panes.is_in_tmux(config.env):
+        return False
+    return not os.isatty(0) or panes.terminal_of_pane(config.env) == os.ttyname(0)
 
 
 def _options(config: Config, wishes: Wishes, wait: bool) -> list[str]:
@@ -134,7 +145,7 @@ def _open_panes(config: Config, queues: list[list[_Turn]]) -> None:
         outcome: StopOutcome = "opened"
         failure = ""
         try:
-            panes.open_pane(config, config.env, os.getcwd(), [turn.arguments for turn in queue])
+            panes.open_pane(config, without_markers(config.env), os.getcwd(), [turn.arguments for turn in queue])
         except HandoffError as error:
             outcome, failure = "failed", error.message
         for turn in queue:
@@ -210,6 +221,8 @@ class _Continue:
             answer = json.JSONDecoder().raw_decode(self._output.read().decode())[0]
         error = answer.get("error", {})
         result["outcome"], result["agent"] = _BY_STATUS.get(status, "failed"), answer.get("agent")
+        if error.get("code") == "REF_NOT_FOUND":  # it went on during the wait
+            result["outcome"] = "skipped"
         result["reason"] = " ".join(filter(None, (answer.get("reason"), error.get("message"), error.get("hint"))))
         made = [run for run in runs.of_task(self._config, self._turn.task) if run.id not in self._earlier]
         if not made or error or answer.get("action") in ("none", "wait"):  # a run would be another handoff's

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from stand_ins import calls, install, started, stop_claude, until
-from support import HANDOFF, OTHER, SESSION, reply
+from support import HANDOFF, OTHER, SESSION, at, refusal, reply
 from systems import posix_only
 
 from handoff import api
@@ -60,9 +60,12 @@ def test_a_dry_run_and_held_agents_start_nothing(home, shop):
     install(home, "claude")
     assert set(outcomes(go(home, shop, "--with", "claude", status=1)).values()) == {"held"}
     home.run("continue", "--all", SESSION, cwd=shop, status=2)
+    home.env |= {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": SESSION}
+    assert "inside an agent" in home.run("continue", "--all", cwd=shop, status=2).stderr
     assert started(home) == []
 
 
+@posix_only("Windows has no tmux")
 def test_a_checkout_gets_one_pane_and_a_stop_that_has_gone_on_by_its_turn_is_passed_over(home, shop, monkeypatch):
     opened = []
     monkeypatch.setattr(panes, "is_in_tmux", lambda env: True)
@@ -117,3 +120,19 @@ def test_ctrl_c_cancels_what_runs_and_starts_nothing_more(home, shop):
     assert process.returncode == 3 and set(outcomes(result).values()) == {"cancelled"}
     assert len(calls(home)) == 2
     assert set(outcomes(go(home, shop, "--dry-run")).values()) == {"planned"}
+
+
+@pytest.mark.thorough
+def test_a_stop_that_is_dismissed_while_its_turn_waits_is_not_started(home, shop):
+    class Dismissing(NoTerminal):
+        def wait(self, seconds, until_free):
+            api.dismiss(SESSION, env=home.env)
+            home.set_time(121)
+
+    install(home, "claude")
+    wishes = {"agents": ["claude"], "left_at": at(-10), "wait": True, "headless": True, "env": home.env}
+    assert (
+        refusal(internal.continue_work, f"claude-code/laptop/{SESSION}", Dismissing(), print, **wishes)
+        == "REF_NOT_FOUND"
+    )
+    assert started(home) == []
