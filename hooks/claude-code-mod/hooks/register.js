@@ -41,17 +41,18 @@ async function ask($, question, choices) {
 }
 
 // A menu stays open across a reset. It serves the next limit too, since `choose` decides again.
-function startOffer($, atLimit) {
+function startOffer($, atLimit, turnEnd) {
   if (isAsking) return
   isAsking = true
-  $.clock.after(1, () => offer($, atLimit))
+  $.clock.after(1, () => offer($, atLimit, turnEnd))
 }
 
 // The client's own menu, which can wait for a reset that is days away, follows unless the work goes on.
-async function offer($, atLimit) {
+async function offer($, atLimit, turnEnd) {
   const { text, question, choices } = await hook($, "menu", { at_limit: atLimit })
   if (text) $.ui.log(text)
   const word = choices?.length ? await ask($, question, choices) : undefined
+  await turnEnd
   const showsClientMenu = isClientMenuDue && (!word || word === WAIT)
   isAsking = isClientMenuDue = false
   if (word) await choose($, word)
@@ -101,8 +102,10 @@ export function register(on) {
     return next(event)
   })
   on("classic.StopFailure", ($, event, next) => {
-    if (isAttended && !event.agent_id) startOffer($, true)
-    return next(event)
+    const result = next(event)
+    // Until the client has seen this hook return, it runs no command of ours.
+    if (isAttended && !event.agent_id) startOffer($, true, Promise.allSettled([result]).then(() => $.clock.sleep(50)))
+    return result
   })
   on("command.run", { command: CLIENT_MENU }, ($, event, next) => {
     if (!isAsking) return next(event)
