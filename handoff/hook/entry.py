@@ -19,7 +19,7 @@ from handoff.hook import meter
 DEADLINE = 1.75  # seconds, which leaves room for the interpreter's start within the promised two
 _WAIT = 1.45  # the part of it that may be spent waiting for the remote
 _MENU_EVENTS, _MENU_DEADLINE = ("menu", "choose"), 20  # a client's own menu calls these, and nothing waits for them
-_WORDS = ("handoff", "/handoff", "$handoff")
+_WORDS = ("handoff", "$handoff")  # a `/handoff` that reaches a prompt hook is a command of the person's own
 _is_word_typed = False
 
 
