@@ -13,6 +13,7 @@ from handoff.rules.budget import fitted
 from handoff.rules.chain import holders
 from handoff.rules.conversation import joined
 from handoff.rules.conversation_text import conversation_text
+from handoff.rules.custody import ENDED
 
 if TYPE_CHECKING:
     from handoff.formats.digest import Conversation
@@ -24,7 +25,19 @@ def of_task(seen: Observation, card: Card) -> Conversation:
     parts = [_of_session(seen, card, session) for session in _sessions(card)]
     if not any(entry["kind"] != "gap" for part in parts for entry in part):
         return []
-    return _within_budget(seen, joined(parts))
+    return _within_budget(seen, joined([*_before(seen, card), *parts]))
+
+
+def _before(seen: Observation, card: Card) -> list[Conversation]:
+    """Returns the other sessions of closed tasks that the task's own took part in, and went on from."""
+    known, parts = set(_sessions(card)), []
+    closed = [each for each in seen.index.cards if each["status"] in ENDED and each["created_at"] <= card["created_at"]]
+    for earlier in sorted(closed, key=lambda each: each["created_at"], reverse=True):
+        sessions = _sessions(earlier)
+        if not known.isdisjoint(sessions):
+            parts = [conversation_for(seen, each, earlier) or [] for each in sessions if each not in known] + parts
+            known.update(sessions)
+    return parts
 
 
 def missed_by(seen: Observation, card: Card, resumed: Actor) -> Conversation:

@@ -72,6 +72,16 @@ def test_a_chain_is_one_conversation_and_the_first_session_gets_the_rest(home, s
     assert "had it" in call["told"] and call["told"].count("SECOND-RULE") == 1
 
 
+def test_a_session_that_goes_on_after_its_task_was_closed_passes_on_what_came_before(home, shop):
+    task = api.take(SESSION, actor=f"codex:{OTHER}", env=home.env)["task"]
+    api.task_done(task, actor="human", env=home.env)
+    home.codex(*turn("A-FOLLOW-UP", 10), failed(minutes=12), id=OTHER, modified=12, meta={"cwd": str(shop)})
+    home.set_time(15)
+    install(home, "pi")
+    for_the_next = told(home, shop, "--with", "pi").partition(BELOW)[2]
+    assert for_the_next.index("FIRST-RULE") < for_the_next.index("A-FOLLOW-UP")
+
+
 def test_what_is_excluded_or_forgotten_stays_out(home, shop):
     home.configure(f"exclude: [{home.write(shop / 'payroll.csv', 'salaries')}]")
     home.run("forget", "--text", "--yes", input="walruses")
