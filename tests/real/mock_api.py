@@ -37,6 +37,8 @@ class MockApi:
         self.steps, self.requests, self.limited_at = list(steps), [], None
 
     def next_step(self, body):
+        if "single-line task title" in str(body):  # Codex's terminal asks for one beside the turn, with its tools
+            return REPLY
         self.requests.append(json.dumps(body, ensure_ascii=False))
         step = self.steps.pop(0) if len(self.steps) > 1 else self.steps[0]
         if step == LIMIT:

@@ -14,8 +14,6 @@ pytestmark = pytest.mark.real_clients
 def hand_to_codex(clients, *steps):
     clients.use("claude-code", "codex")
     stop(clients, "claude-code")
-    scripted = clients.api.next_step
-    clients.api.next_step = lambda body: REPLY if "single-line task title" in str(body) else scripted(body)
     (clients.home.path / "clients" / "handoff").symlink_to(HANDOFF)
     clients.open(["sh", "-c", f"{shlex.quote(HANDOFF)} continue --with codex; sleep 600"], *steps, REPLY)
     wait_until(lambda: len(clients.api.requests) > len(steps), 90)

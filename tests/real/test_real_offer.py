@@ -1,4 +1,4 @@
-"""The offer at the limit, from Claude Code to Codex and back, in real terminals."""
+"""The offer at the limit, from Claude Code to Codex and back, in real terminals. It prints each screen."""
 
 import time
 
@@ -8,58 +8,85 @@ from mock_api import LIMIT, REPLY
 from support import HANDOFF
 
 pytestmark = pytest.mark.real_clients
-REQUEST, FINDING = "Add coupons to the basket", "echo the-rate-is-seven > rate.txt"
+REQUEST, FINDING, MENU = "Add coupons to the basket", "the-rate-is-seven", "1. Hand over to Codex"
 
 
-def open_shell(clients):
+@pytest.fixture(autouse=True)
+def shell(clients, home):
     clients.use("claude-code", "codex")
-    settings = clients.home.path / ".claude/settings.json"  # with a default mode it offers another, over our menu
+    settings = home.path / ".claude/settings.json"  # with a default mode it offers another, over our menu
     settings.write_text(settings.read_text().replace('"defaultMode": "default", ', ""))
-    clients.home.write("clients/handoff", f'#!/bin/sh\nexec {HANDOFF} "$@"\n').chmod(0o755)
-    clients.open(["env", "PS1=$ ", "bash", "--norc"])
+    home.write("clients/handoff", f'#!/bin/sh\nexec {HANDOFF} "$@"\n').chmod(0o755)
+    clients.open(["env", "PS1=$ ", "bash", "--norc"], REPLY)
 
 
 def see(clients, text):
-    """Waits for the text, and prints the screen for a person to read."""
     clients.shows(text)
+    time.sleep(1)
     print("-" * 30, *filter(str.strip, clients.tmux("capture-pane", "-p").splitlines()), sep="\n")
 
 
-def meet_the_limit(clients, command):
-    clients.api.reset = int(time.time()) + 45
-    clients.api.play(LIMIT)
+def meet_the_limit(clients, command, banner, reset_in=3600):
     clients.type(command)
-    clients.shows("Claude Code v")
-    time.sleep(2)
+    clients.shows(banner)
+    time.sleep(3)
+    clients.api.reset = int(time.time()) + reset_in
+    clients.api.play(LIMIT)
     clients.type(REQUEST)
     wait_until(lambda: clients.api.limited_at, 60)
 
 
 @pytest.mark.parametrize("command", ["handoff run claude", "claude"])
-def test_the_word_hands_over_and_back(clients, home, command):
-    open_shell(clients)
-    meet_the_limit(clients, command)
-    see(clients, "limit")
-    clients.api.play(FINDING, REPLY)
-    clients.type("handoff codex")
+def test_one_key_hands_over_and_one_word_hands_back(clients, home, command):
+    in_pane = command == "claude"
+    meet_the_limit(clients, command, "Claude Code v", reset_in=30)
+    see(clients, MENU)
+    clients.api.play(f"echo {FINDING} > rate.txt", REPLY)
+    clients.tmux("send-keys", "1")
     assert REQUEST in clients.told()
     see(clients, "Done.")
-    assert len(clients.tmux("list-panes").splitlines()) == 1 + (command == "claude")
-    clients.type("handoff")
-    see(clients, "No other agent is free")
+    assert len(clients.tmux("list-panes").splitlines()) == 1 + in_pane
+
     time.sleep(max(0, clients.api.reset + 5 - time.time()))
     clients.api.play(REPLY)
     clients.type("handoff")
-    if command == "claude":
-        see(clients, "Type there to go on")
+    if in_pane:
+        see(clients, "Enter closes this pane")
         clients.type("")
-        see(clients, "limit")
-        clients.tmux("send-keys", "C-u")
+        see(clients, "Claude Code v")
         clients.type("Go on")
-    assert "the-rate-is-seven" in clients.told()
-    time.sleep(3)
+    assert FINDING in clients.told()
     see(clients, "Done.")
-    print(home.run("list").stdout, home.run("board").stdout)
-    clients.type("/exit")
+    wait_until(lambda: "Nothing needs you." in home.run("board").stdout, 20)
+    assert home.sessions() == []
+
+
+def test_outside_tmux_the_client_ends_and_leaves_the_command(clients, home):
+    meet_the_limit(clients, "TMUX= codex", "OpenAI Codex")
+    see(clients, "usage limit")
+    clients.api.play(REPLY)
+    clients.type("handoff claude")
+    see(clients, "To go on, run: ")
+    assert (clients.api.requests, home.json("task", "list")["tasks"]) == ([], [])
+    clients.type(clients.tmux("capture-pane", "-p").partition("To go on, run: ")[2].splitlines()[0])
+    assert REQUEST in clients.told()
+
+
+@pytest.mark.parametrize("typed", ["handoff claude", "!handoff continue --with claude"])
+def test_the_second_window_of_codex_is_the_one_that_hands_over(clients, home, typed):
+    clients.type("handoff run codex")
+    clients.shows("OpenAI Codex")
     time.sleep(3)
-    see(clients, "$ ")
+    clients.type("Say hello")
+    clients.shows("Done.")
+    clients.tmux("new-window", "env", "PS1=$ ", "bash", "--norc")
+    time.sleep(8)
+    meet_the_limit(clients, "handoff run codex", "OpenAI Codex")
+    clients.shows("usage limit")
+    clients.api.play(REPLY)
+    clients.type(typed)
+    told = clients.told()
+    assert REQUEST in told and "Say hello" not in told
+    see(clients, "Claude Code v")
+    clients.tmux("last-window")
+    assert "Ask Codex" in clients.tmux("capture-pane", "-p")
