@@ -15,7 +15,7 @@ const hook = (event, payload) =>
   }).catch(() => ({ text: "", refusal: "" }))
 
 // What each session of one folder is told. The system prompt is built anew for each request, so the text is kept.
-const sessionsIn = (cwd) => {
+const sessionsIn = (cwd, show = () => {}) => {
   const briefings = new Map()
   const notes = new Map()
   const roots = new Map() // for each subagent, the session whose work it does
@@ -25,9 +25,12 @@ const sessionsIn = (cwd) => {
       briefings.set(session_id, Promise.resolve({ text: "" }))
       roots.set(session_id, roots.get(parent) ?? parent)
     },
-    guard: async (session_id, automatic) => {
-      const { text, refusal } = await hook("prompt", { session_id, automatic })
-      if (refusal) throw new Error(refusal)
+    guard: async (session_id, automatic, prompt) => {
+      const { text, refusal } = await hook("prompt", { session_id, automatic, prompt, cwd })
+      if (refusal) {
+        show(refusal)
+        throw new Error(refusal)
+      }
       notes.set(session_id, text)
     },
     guardCall: async (session_id) => {
@@ -42,8 +45,10 @@ const sessionsIn = (cwd) => {
 }
 
 // The form of OpenCode 1 and its forks.
-const server = async ({ directory }) => {
-  const sessions = sessionsIn(directory)
+const server = async ({ directory, client }) => {
+  // Its terminal shows a thrown error only as "Unexpected server error", in a toast that a later one replaces.
+  const toast = (message) => client?.tui?.showToast({ body: { message, variant: "info", duration: 20000 } })
+  const sessions = sessionsIn(directory, (message) => setTimeout(() => toast(message)?.catch(() => {}), 500).unref?.())
   const waiting = new Set()
   return {
     event: async ({ event: { type, properties } }) => {
@@ -58,7 +63,8 @@ const server = async ({ directory }) => {
         await hook(type === "session.error" ? "stop" : "turn", { session_id })
       }
     },
-    "chat.message": async ({ sessionID }) => sessions.guard(sessionID, false),
+    "chat.message": async ({ sessionID }, { parts = [] } = {}) =>
+      sessions.guard(sessionID, false, parts.find((part) => part.type === "text" && !part.synthetic)?.text),
     "tool.execute.before": async ({ sessionID }) => sessions.guardCall(sessionID),
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       if (!sessionID) return
@@ -82,8 +88,8 @@ const setup = async ({ location, session, tool, event }) => {
   if (!session?.hook || !event?.subscribe) return // OpenCode 1 may call this too
   const sessions = sessionsIn(location.directory)
   const admitted = new Set()
-  await session.hook("prompt", async ({ sessionID }) => {
-    await sessions.guard(sessionID, false)
+  await session.hook("prompt", async ({ sessionID, prompt }) => {
+    await sessions.guard(sessionID, false, prompt?.text)
     admitted.add(sessionID)
   })
   await session.hook("context", async ({ sessionID, system }) => {

@@ -23,8 +23,8 @@ export default (pi) => {
   pi.on("session_start", () => {
     isBriefed = false
   })
-  pi.on("input", async ({ source }, context) => {
-    const { text, refusal } = await hook("prompt", context, { automatic: source === "extension" })
+  pi.on("input", async ({ source, text: prompt }, context) => {
+    const { text, refusal } = await hook("prompt", context, { prompt, automatic: source === "extension" })
     note = text || note
     if (!refusal) return
     context.hasUI ? context.ui.notify(refusal, "warning") : console.error(refusal)

@@ -213,6 +213,7 @@ class Agent:
     empty_answer = ""  # what a hook with nothing to say prints
     briefs_at_prompt = False  # whether it drops what a start hook prints, so that the first prompt's hook must say it
     notice_events: tuple[str, ...] = ()  # those at which it shows a hook's `systemMessage` to the person alone
+    hears_word = True  # whether its prompt hook gets the text and can refuse it, so that a person can type handoff
     project_variable = ""  # names the project's folder where a payload does not
 
     def installation(self) -> Installation:
@@ -246,6 +247,10 @@ class Agent:
 
     def reports_failure(self, payload: Payload) -> bool:
         """Whether the request or turn that just ended has failed."""
+        return False
+
+    def shows_limit(self, payload: Payload, now: float) -> bool:
+        """Whether a failure's payload tells of a limit, and the client shows that hook's standard error."""
         return False
 
     def announces_continuation(self, payload: Payload) -> bool:

@@ -46,6 +46,26 @@ def restore(descriptor: int, modes: Modes) -> None:
             termios.tcsetattr(descriptor, termios.TCSANOW, modes)
 
 
+def notify(device: str, text: str) -> None:
+    """Asks a terminal for a desktop notification, which leaves its screen as it is. Not every terminal has them."""
+    if sys.platform == "win32":
+        return
+    with suppress(OSError), open(os.open(device, os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK), "wb", 0) as file:
+        file.write(f"\x1b]9;{text}\x07".encode())
+
+
+def reads_keys(device: str) -> bool:
+    """Returns whether a program takes the terminal's keys one by one, as a client with a person at it does."""
+    if sys.platform == "win32":
+        return False
+    import termios
+
+    flags = os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK
+    with suppress(OSError, termios.error), open(os.open(device, flags), "rb") as file:
+        return not termios.tcgetattr(file)[3] & termios.ICANON
+    return False
+
+
 def let_answer(pid: int) -> None:
     """Waits until a hook has ended, and its client has shown the answer. A hook that is killed refuses nothing."""
     import psutil

@@ -38,8 +38,30 @@ def is_cleared(places: Places, session: str) -> bool:
         return False
 
 
+def look_again_at(places: Places, session: str, time: float) -> None:
+    """Spares the session's hooks the question whether the first agent is free, until then or its next prompt."""
+    system.touch(marker := _path(places, "looked", session))
+    os.utime(marker, (time, time))
+
+
+def is_look_due(places: Places, session: str) -> bool:
+    try:
+        return os.path.getmtime(_path(places, "looked", session)) <= places.clock()
+    except OSError:
+        return True
+
+
+def is_first_at_limit(places: Places, session: str) -> bool:
+    """Returns True once in each turn. A client's retries meet the same limit again."""
+    marker = _path(places, "limited", session)
+    if os.path.exists(marker):
+        return False
+    system.touch(marker)
+    return True
+
+
 def end(places: Places, session: str) -> None:
-    for folder in "cleared", "turns":
+    for folder in "cleared", "turns", "looked", "limited", "terminals":
         try:
             os.unlink(_path(places, folder, session))
         except OSError:

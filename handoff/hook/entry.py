@@ -18,6 +18,7 @@ from handoff.hook import meter
 
 DEADLINE = 1.75  # seconds, which leaves room for the interpreter's start within the promised two
 _WAIT = 1.45  # the part of it that may be spent waiting for the remote
+_TIME_TO_LOOK = 0.8  # what must be left of that for a scan
 _MENU_EVENTS, _MENU_DEADLINE = ("menu", "choose"), 20  # a client's own menu calls these, and nothing waits for them
 _WORDS = ("handoff", "$handoff")  # a `/handoff` that reaches a prompt hook is a command of the person's own
 _is_word_typed = False
@@ -108,6 +109,8 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
     payload = read_payload()
     if agent.transcript_depth and event in ("start", "stop"):
         _note_session_folder(places, agent, payload)
+    if event == "stop" and payload.get("hook_event_name") != "SessionEnd":
+        _tell_of_limit(places, agent, payload)
     if event in ("stop", "notice"):
         return _mark(places, agent, payload)
     if event in _MENU_EVENTS:
@@ -120,7 +123,9 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
         return ""
     if event == "wait":
         agent.note_wait(places, payload)
-        return _refresh(places, linger=True)
+        _refresh(places, linger=True)
+        _tell_of_limit(places, agent, payload)
+        return ""
     if event == "pulse":
         return _publish_sleep(places, agent, payload)
     if event == "status":
@@ -131,8 +136,28 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
     if event == "start":
         return agent.answer_with_notice(event, _briefing(places, agent, payload, deadline), "")
     if event in ("request", "call", "tool", "prompt", "turn"):
-        return agent.answer_with_notice(event, *_during_turn(places, agent, event, payload, deadline))
+        told, notice = _during_turn(places, agent, event, payload, deadline)
+        if not told and not notice:  # a scan that ran out of time would cost them
+            notice = _free_again(places, agent, event, payload, deadline)
+        return agent.answer_with_notice(event, told, notice)
     raise ValueError(f"unknown event {event!r}")
+
+
+def _tell_of_limit(places: Places, agent: Agent, payload: Payload) -> None:
+    from handoff.hook import notices
+
+    notices.at_failure(places, agent, payload)
+
+
+def _free_again(places: Places, agent: Agent, event: str, payload: Payload, deadline: float) -> str:
+    session = str(payload.get("session_id"))
+    if event not in agent.notice_events or payload.get("agent_id") or deadline - time.monotonic() < _TIME_TO_LOOK:
+        return ""
+    if not (wakeup.is_fenced(places, session) and turns.is_look_due(places, session)):
+        return ""
+    from handoff.hook import notices
+
+    return notices.free_again(places, agent, session, deadline)
 
 
 def _answer_word(places: Places, agent: Agent, payload: Payload) -> None:
@@ -172,6 +197,8 @@ def _during_turn(places: Places, agent: Agent, event: str, payload: Payload, dea
             _refresh(places, linger=has_news and event != "call")
         except OSError as error:  # a sandbox may let us only read, which is enough for the fence
             hook_log.log(places, agent.name, event, error)
+    if agent.reports_failure(payload):
+        _tell_of_limit(places, agent, payload)
     if event == "prompt":
         return _at_prompt(places, agent, payload, deadline)
     if event in ("call", "tool"):
@@ -228,7 +255,8 @@ def _note_done(places: Places, agent: Agent, payload: Payload, has_run: bool) ->
 def _publish_sleep(places: Places, agent: Agent, payload: Payload) -> str:
     """For a client that sleeps through a limit unannounced."""
     if not wakeup.is_awaited(places, str(payload.get("session_id"))) and agent.has_slept(places, payload):
-        return _refresh(places, linger=False)
+        _refresh(places, linger=True)
+        _tell_of_limit(places, agent, payload)
     return ""
 
 

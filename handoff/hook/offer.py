@@ -12,7 +12,7 @@ from handoff.agents.payload import Payload, Refusal
 from handoff.agents.spelling import nearest, registered_name
 from handoff.base.text import one_line
 from handoff.errors import HandoffError
-from handoff.home import runs
+from handoff.home import runs, terminals
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.operations.continuing import offer
@@ -40,6 +40,8 @@ def choose(places: Places, agent: Agent, payload: Payload) -> str:
 def menu(places: Places, agent: Agent, payload: Payload) -> str:
     """Returns the question and its choices as JSON, or a text, or nothing."""
     config, is_at_limit = Config(places.env), bool(payload.get("at_limit"))
+    if is_at_limit:
+        terminals.note_menu(config, str(payload.get("session_id")))
     if is_at_limit and not (_is_on(config) and _has_stopped(config, _session(config, agent, payload))):
         return ""
     session = _session(config, agent, payload)

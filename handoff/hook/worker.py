@@ -8,7 +8,7 @@ from collections.abc import Callable
 from threading import Thread
 
 from handoff.base import git, system
-from handoff.home import cleanup, comebacks, done_signals, hook_log, wakeup
+from handoff.home import cleanup, comebacks, done_signals, hook_log, terminals, wakeup
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.index.damage import is_suspected
@@ -66,6 +66,8 @@ def _serve(places: Places) -> None:
             faulthandler.dump_traceback_later(_HUNG, exit=True)
             head = read_ref(places.store)
             _attempt(places, "refresh", publish_stops)
+            if terminals.waiting(places):
+                _attempt(places, "notice", _notify_of_limits)
             wanted = wanted or head != read_ref(places.store) or not started or is_suspected(places)
         elif planned or wanted or talker.is_alive():
             time.sleep(0.05)
@@ -73,6 +75,12 @@ def _serve(places: Places) -> None:
             _attempt(places, "findings", _note_findings)
             _attempt(places, "expiry", comebacks.remove_texts)
             return
+
+
+def _notify_of_limits(config: Config) -> None:
+    from handoff.operations.continuing.notices import notify_of_limits
+
+    notify_of_limits(config)
 
 
 def _note_findings(config: Config) -> None:

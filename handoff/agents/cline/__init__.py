@@ -33,6 +33,7 @@ class Cline(Agent):
     resume = ("cline", "--id")
     resumes_with_prompt = False  # with `--id` it ignores one
     headless = ("cline", ...)
+    hears_word = False  # a plugin cannot refuse a prompt
     resumes_headless = False
     attaches_mentions = True
     permission_flags = ("--auto-approve", "--yolo", "-y")

@@ -114,6 +114,16 @@ class Codex(Agent):
     def reports_failure(self, payload: Payload) -> bool:
         return payload.get("status") == "failed"
 
+    def shows_limit(self, payload: Payload, now: float) -> bool:
+        """The rollout gets the error only after the hook, so its words decide. 0.177.4 shows the line in the window."""
+        from handoff.agents.codex.failures import ROWS
+        from handoff.agents.shared.wording import classify
+        from handoff.formats.vocabulary import BLOCKING_REASONS
+
+        if not payload.get("transcript_path") or payload.get("thread_id") != payload.get("session_id"):
+            return False
+        return classify(str(payload.get("error")), now, None, ROWS).reason in BLOCKING_REASONS
+
     def usage(self, places: Places, payload: Payload) -> list[UsageWindow]:
         from handoff.agents.codex.meter import latest_windows
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from handoff.agents.agent import Agent
+from handoff.agents.payload import as_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Gemini(Agent):
     project_code = (".gemini",)
     markers = ("GEMINI_CLI",)
     session_variable = "GEMINI_SESSION_ID"
+    notice_events = ("prompt",)
     leftovers = ("GEMINI_PROJECT_DIR",)
     prompt_event = "BeforeAgent"
 
@@ -69,6 +71,10 @@ class Gemini(Agent):
         from handoff.agents.gemini.terms import obstacle
 
         return obstacle(start, self.active_folder(start.places))
+
+    def refusal(self, event: str, text: str) -> str | None:
+        """With exit status 2 it reports that the hook has failed, and shows its command line (seen in 0.72.0)."""
+        return as_json(decision="deny", reason=text) if event == "prompt" else super().refusal(event, text)
 
     def installation(self) -> Installation:
         from handoff.agents.gemini.hooks import HOOKS

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import psutil
 
 from handoff.agents.agent import Agent
-from handoff.base import system
+from handoff.base import system, terminal
 from handoff.home import windows
 from handoff.operations.tasks import files
 
@@ -45,6 +45,27 @@ def window_of(agent: Agent, folder: str) -> Located | None:
     return None
 
 
+def own_window(agent: Agent) -> Located | None:
+    """Returns the client that runs us, if it has a terminal of its own, and a person can type in it there."""
+    with suppress(psutil.Error, OSError):
+        client = _own_client(agent)
+        if not client or agent.is_shared_server(client.cmdline()):
+            return None
+        is_headless = any(word in agent.headless[1:] for word in client.cmdline()[1:])
+        if not is_headless and terminal.reads_keys(_terminal_of(client)):
+            return Located(client.pid, _terminal_of(client), client.environ(), None)
+    return None
+
+
+def is_attended(agent: Agent) -> bool:
+    """Returns whether we run for a window, in its own client or in the server that windows share."""
+    with suppress(psutil.Error, OSError):
+        client = _own_client(agent)
+        if client and agent.is_shared_server(client.cmdline()):
+            return True
+    return own_window(agent) is not None
+
+
 def runs_us(agent: Agent) -> bool:
     with suppress(psutil.Error, OSError):
         return bool(_own_client(agent))
@@ -56,7 +77,8 @@ def _own_client(agent: Agent) -> psutil.Process | None:
     for process in psutil.Process().parents():
         if agent.launch[0] in re.split(r"[^a-z0-9]+", "/".join(PurePath(_program_of(process)).parts[-3:])):
             return process
-        if not re.fullmatch(_BETWEEN, process.name(), re.IGNORECASE):
+        is_supervisor = "--eval" in process.cmdline()  # some clients run a hook under a script that they pass to node
+        if not is_supervisor and not re.fullmatch(_BETWEEN, process.name(), re.IGNORECASE):
             break
     return None
 
@@ -67,7 +89,7 @@ def _program_of(process: psutil.Process) -> str:
     if not re.fullmatch(_INTERPRETERS, os.path.basename(program), re.IGNORECASE):
         return program
     for word in arguments:
-        if word.lower() in ("-c", "-lc", "-m", "/c", "-command"):
+        if word.lower() in ("-c", "-lc", "-m", "/c", "-command", "--eval"):
             break
         if not word.startswith("-"):
             return word

@@ -18,6 +18,7 @@ from handoff.errors import HandoffError
 from handoff.home.places import Places
 
 _TIME_TO_OPEN = 10
+_MESSAGE_MS = 8000  # tmux does not redraw its panes meanwhile, unless a key is pressed
 
 
 def is_in_tmux(env: Mapping[str, str]) -> bool:
@@ -29,6 +30,12 @@ def terminal_of_pane(env: Mapping[str, str]) -> str | None:
     with suppress(HandoffError):
         return _tmux(env, "display-message", "-p", "-t", env["TMUX_PANE"], "#{pane_tty}") if is_in_tmux(env) else None
     return None
+
+
+def show_message(env: Mapping[str, str], text: str) -> None:
+    """Shows a text for some seconds in the status line of each terminal that is attached to the pane's session."""
+    for client in _tmux(env, "list-clients", "-t", env["TMUX_PANE"], "-F", "#{client_name}").splitlines():
+        _tmux(env, "display-message", "-c", client, "-d", str(_MESSAGE_MS), text)
 
 
 def open_pane(places: Places, env: Mapping[str, str], folder: str, commands: list[list[str]]) -> None:
@@ -80,7 +87,7 @@ def _tmux(env: Mapping[str, str], *words: str) -> str:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise _not_opened(str(error)) from None
-    if done.returncode or (words[0] == "display-message" and not done.stdout.strip()):
+    if done.returncode or ("-p" in words and not done.stdout.strip()):
         raise _not_opened(done.stderr or "tmux does not know this pane")
     return done.stdout.strip()
 

@@ -23,7 +23,7 @@ from handoff.errors import HandoffError
 from handoff.home import runs, unattended, wakeup
 from handoff.home.config import Config
 from handoff.index.layout import remote_url
-from handoff.operations.continuing import clients, deciding, endings, importing
+from handoff.operations.continuing import clients, deciding, endings, importing, notices
 from handoff.operations.continuing.clients import Client
 from handoff.operations.continuing.starting import Start
 from handoff.operations.continuing.window import Window
@@ -243,6 +243,7 @@ def _look_after(config: Config, run: Run, client: Client, signals: Signals) -> R
 def _attend(config: Config, run: Run, client: Window, signals: Signals) -> Run:
     """Waits for an agent that has the terminal. Signals are meant for it."""
     next_time, passed_on = time.monotonic() + _PUBLISH_EVERY, 0
+    next_notice: float | None = 0
     while not client.has_ended(_NAP):
         for number in signals.received[passed_on:]:
             passed_on += 1
@@ -252,6 +253,8 @@ def _attend(config: Config, run: Run, client: Window, signals: Signals) -> Run:
             if remote_url(config.store) and not config.offline:
                 with suppress(OSError):  # without hooks nothing else renews the lease, or publishes the next stop
                     wakeup.wake(config)
+            if next_notice is not None and config.clock() >= next_notice:
+                next_notice = notices.notify_if_free(config, run)
     if client.asked:
         return run._replace(state="ended", then=client.asked)
     if _HANGUP in signals.received:
