@@ -10,7 +10,7 @@ import time
 
 from handoff.agents import agent_named
 from handoff.agents.agent import Agent
-from handoff.agents.payload import Payload, Refusal, read_payload
+from handoff.agents.payload import Payload, Refusal, as_json, read_payload
 from handoff.base.system import touch
 from handoff.home import hook_log, installs, turns, wakeup
 from handoff.home.places import Places
@@ -128,6 +128,8 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
         return ""
     if event == "pulse":
         return _publish_sleep(places, agent, payload)
+    if event == "timer":  # a mod's, for a window in which nothing else happens
+        return as_json(text=_free_again(places, agent, payload, deadline))
     if event == "status":
         return meter.status_line(places, agent, payload)
     if event == "start" and agent.briefs_at_prompt:
@@ -137,8 +139,8 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
         return agent.answer_with_notice(event, _briefing(places, agent, payload, deadline), "")
     if event in ("request", "call", "tool", "prompt", "turn"):
         told, notice = _during_turn(places, agent, event, payload, deadline)
-        if not told and not notice:  # a scan that ran out of time would cost them
-            notice = _free_again(places, agent, event, payload, deadline)
+        if not told and not notice and event in agent.notice_events:  # a scan that ran out of time would cost them
+            notice = _free_again(places, agent, payload, deadline)
         return agent.answer_with_notice(event, told, notice)
     raise ValueError(f"unknown event {event!r}")
 
@@ -149,9 +151,9 @@ def _tell_of_limit(places: Places, agent: Agent, payload: Payload) -> None:
     notices.at_failure(places, agent, payload)
 
 
-def _free_again(places: Places, agent: Agent, event: str, payload: Payload, deadline: float) -> str:
+def _free_again(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
     session = str(payload.get("session_id"))
-    if event not in agent.notice_events or payload.get("agent_id") or deadline - time.monotonic() < _TIME_TO_LOOK:
+    if payload.get("agent_id") or deadline - time.monotonic() < _TIME_TO_LOOK:
         return ""
     if not (wakeup.is_fenced(places, session) and turns.is_look_due(places, session)):
         return ""

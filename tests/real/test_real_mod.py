@@ -5,6 +5,8 @@ import sys
 import time
 
 import pytest
+from clients import wait_until
+from journeys import stop
 from mock_api import LIMIT, REPLY, Answer
 from support import HANDOFF
 
@@ -111,6 +113,16 @@ def test_the_usage_is_known_with_no_status_line_and_a_script_gets_no_menu(client
     assert requests[1].count("93% of this account's 5-hour usage window") == 1
     assert home.verdict("claude-code", max_used=90) == ("HOLD", "near_limit")
     assert clients.start("claude-code", REQUEST, LIMIT).wait(60) == 1
+
+
+def test_an_idle_successor_says_that_the_first_agent_is_free_again(clients, home, mod):
+    clients.api.reset = int(time.time()) + 50
+    stop(clients, "codex")
+    clients.open([HANDOFF, "continue", "--with", "claude-code"], REPLY)
+    clients.shows("Done.")
+    assert "free again" not in screen(clients)
+    wait_until(lambda: "handoff: Codex is free again" in screen(clients), 200)
+    assert len(clients.api.requests) == 1
 
 
 def test_without_handoff_the_client_is_as_it_was(clients, mod):

@@ -84,6 +84,12 @@ async function addCommand($) {
   }
 }
 
+// Such as that the first agent is free again, of which an idle window would hear from no other hook.
+async function showNotice($) {
+  const { text } = await hook($, "timer")
+  if (text) $.ui.log(text)
+}
+
 // In the shape that a status line is given.
 async function reportUsage($) {
   const { rateLimits } = await $.session.usage()
@@ -99,6 +105,7 @@ export function register(on) {
   on("session.start", async ($, event, next) => {
     isAttended = event.isInteractive
     hasCommand = isAttended && (await addCommand($))
+    if (isAttended) $.clock.every(60_000, () => showNotice($))
     return next(event)
   })
   on("classic.StopFailure", ($, event, next) => {
