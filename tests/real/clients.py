@@ -54,8 +54,9 @@ class Clients:
         self.modules = [Path(folder, "node_modules") for folder in folders.split(os.pathsep)]
         self._used = []
         del home.env["HANDOFF_NOW"]
+        tools = [os.path.join(folder, "bin") for folder in folders.split(os.pathsep)]
         home.env |= {
-            "PATH": os.pathsep.join([str(home.path / "clients"), NODE, os.defpath]),
+            "PATH": os.pathsep.join([str(home.path / "clients"), NODE, os.defpath, *tools]),
             "PWD": str(self.project),
             "SHELL": "/bin/bash",
             "TERM": "xterm-256color",

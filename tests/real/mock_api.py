@@ -49,13 +49,13 @@ class MockApi:
         self.refused += bool(self.refusal)
         return self.refusal
 
-    def serve(self, wire, pages=None):
+    def serve(self, wire, pages=None, missing=501):
         """The address of a new port, at which `wire(api, route, body)` gives the Answer to each POST, or None.
 
-        `pages` has, by route, what a GET is answered with.
+        `pages` has, by route, what a GET is answered with. Any other gets the status `missing`.
         """
         server = _Server(("127.0.0.1", 0), _Handler)
-        server.pages = pages or {}
+        server.pages, server.missing = pages or {}, missing
         server.answer = lambda route, body: self._refuse() or wire(self, route, body)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         return f"http://127.0.0.1:{server.server_port}"
@@ -74,7 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         page = self.server.pages.get(self.path.partition("?")[0])
-        self._send(*(Answer(501, {}) if page is None else Answer(200, page)))
+        self._send(*(Answer(self.server.missing, {}) if page is None else Answer(200, page)))
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
