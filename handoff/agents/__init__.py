@@ -1,6 +1,12 @@
 """The registry of the clients that handoff knows. Each is imported when it is first asked for."""
 
+from __future__ import annotations
+
 from handoff.agents.agent import Agent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
 
 # The class, then its `folders` and its `$folder_variable`. Where none of those exists, a scan does not even import it.
 # An agent that names none is always asked.
@@ -17,8 +23,12 @@ REGISTRY = {
     "pi": "handoff.agents.pi.Pi ~/.pi/agent $PI_CODING_AGENT_DIR",
     "kilo": "handoff.agents.kilo.Kilo ~/.local/share/kilo $XDG_DATA_HOME",
     "cline": "handoff.agents.cline.Cline ~/.cline $CLINE_DIR",
+    "grok": "handoff.agents.grok.Grok ~/.grok $GROK_HOME",
+    "droid": "handoff.agents.droid.Droid ~/.factory $FACTORY_HOME_OVERRIDE",
     "doubao": "handoff.agents.doubao.Doubao",
 }
+# The clients that also run the hooks in others' settings, each with a variable that it sets only for a hook.
+_BORROWERS = {"grok": "GROK_HOOK_EVENT"}
 
 
 def agent_named(name: str) -> Agent:
@@ -34,6 +44,11 @@ def agent_named(name: str) -> Agent:
 def title_of(actor: str) -> str:
     """Returns the name that people know an agent by, given `AGENT` or `AGENT:SESSION`."""
     return agent_named(actor.partition(":")[0]).title
+
+
+def is_borrowed_hook(name: str, variables: Container[str]) -> bool:
+    """Whether the hook that was installed for that agent is being run by another, which reads its settings."""
+    return name in REGISTRY and any(mark in variables for other, mark in _BORROWERS.items() if other != name)
 
 
 def signs_of(name: str) -> list[str]:

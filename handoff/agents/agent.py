@@ -128,7 +128,8 @@ class Agent:
 
     def headless_command(self, session: str | None, options: Sequence[str], line: str = "") -> list[str]:
         inserted = [*options, *((*self.resume[1:], session) if session else ())]
-        return [word for part in self.headless for word in ([part] if isinstance(part, str) else inserted)]
+        words = [word for part in self.headless for word in ([part] if isinstance(part, str) else inserted)]
+        return [*words, line] if line else words
 
     def importer(self) -> Importer | None:
         """Its way to take another session's conversation as history. Its reader must leave those messages out."""
@@ -211,9 +212,9 @@ class Agent:
 
     prompt_event = "UserPromptSubmit"  # its own name for that event, which a JSON answer repeats
     empty_answer = ""  # what a hook with nothing to say prints
-    briefs_at_prompt = False  # whether it drops what a start hook prints, so that the first prompt's hook must say it
     notice_events: tuple[str, ...] = ()  # those at which it shows a hook's `systemMessage` to the person alone
     hears_word = True  # whether its prompt hook gets the text and can refuse it, so that a person can type handoff
+    briefs_at = "start"  # the first of a session's hooks whose answer reaches the model: start, prompt or tool
     project_variable = ""  # names the project's folder where a payload does not
 
     def installation(self) -> Installation:

@@ -60,6 +60,21 @@ def is_first_at_limit(places: Places, session: str) -> bool:
     return True
 
 
+def keep_note(places: Places, session: str, text: str) -> None:
+    """Keeps what a prompt hook has to say, for a client whose model hears only a tool hook."""
+    system.replace_file(_path(places, "unheard", session), text.encode(errors="replace"))
+
+
+def take_note(places: Places, session: str) -> str:
+    path = _path(places, "unheard", session)
+    try:
+        text = system.read_bytes(path).decode(errors="replace")
+        os.unlink(path)
+    except OSError:
+        return ""
+    return text
+
+
 def end(places: Places, session: str) -> None:
     for folder in "cleared", "turns", "looked", "limited", "terminals":
         try:

@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from handoff.agents import agent_named
+from handoff.agents import agent_named, is_borrowed_hook
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal, as_json, read_payload
 from handoff.base.system import touch
@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> None:
     if home and not os.environ.get("HANDOFF_HOME"):
         os.environ["HANDOFF_HOME"] = home
     places = Places(os.environ)
-    if _has_lost_its_home(places):
+    if _has_lost_its_home(places) or is_borrowed_hook(agent, os.environ):
         os.write(1, _empty_answer(agent))
         return
     if (agent, event) == (wakeup.WORKER, wakeup.CONTINUE):
@@ -132,7 +132,7 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
         return as_json(text=_free_again(places, agent, payload, deadline))
     if event == "status":
         return meter.status_line(places, agent, payload)
-    if event == "start" and agent.briefs_at_prompt:
+    if event == "start" and agent.briefs_at != "start":
         touch(places.path("state", _briefing_request(payload)))
         return _refresh(places, linger=False)
     if event == "start":
@@ -208,7 +208,9 @@ def _during_turn(places: Places, agent: Agent, event: str, payload: Payload, dea
         if told := _note_done(places, agent, payload, has_run=event == "tool"):
             return told, ""
     told = meter.warning(places, agent, payload) if event == "tool" and not has_news else ""
-    return told, ""
+    if event == agent.briefs_at:
+        told = "\n".join((turns.take_note(places, session), _late_briefing(places, agent, payload, deadline), told))
+    return told.strip(), ""
 
 
 def _at_prompt(places: Places, agent: Agent, payload: Payload, deadline: float) -> tuple[str, str]:
@@ -218,8 +220,10 @@ def _at_prompt(places: Places, agent: Agent, payload: Payload, deadline: float) 
     else:
         turns.end(places, session)
     hook_log.note_prompt(places, agent.name)  # a prompt that was refused leaves nothing to read
-    if agent.briefs_at_prompt and wakeup.take_request(places, _briefing_request(payload)):
-        told = f"{told}\n{_briefing(places, agent, payload, deadline)}"
+    if agent.briefs_at == "prompt":
+        told = f"{told}\n{_late_briefing(places, agent, payload, deadline)}"
+    elif agent.briefs_at == "tool" and told:
+        turns.keep_note(places, session, told)
     return f"{told}\n{meter.warning(places, agent, payload)}".strip(), notice
 
 
@@ -262,8 +266,14 @@ def _publish_sleep(places: Places, agent: Agent, payload: Payload) -> str:
     return ""
 
 
+def _late_briefing(places: Places, agent: Agent, payload: Payload, deadline: float) -> str:
+    """Returns the briefing, once, for a client that drops what a start hook prints."""
+    is_due = wakeup.take_request(places, _briefing_request(payload))
+    return _briefing(places, agent, payload, deadline) if is_due else ""
+
+
 def _briefing_request(payload: Payload) -> str:
-    """The file that says that a session has started, and has had no prompt since."""
+    """The file that says that a session has started, and has not been briefed."""
     return os.path.join("unbriefed", os.path.basename(payload["session_id"]))
 
 
@@ -272,7 +282,8 @@ def _mark(places: Places, agent: Agent, payload: Payload) -> str:
     session, ended = str(payload.get("session_id")), payload.get("hook_event_name") == "SessionEnd"
     if ended:
         turns.end(places, session)
-    if ended and agent.briefs_at_prompt:
+    if ended and agent.briefs_at != "start":
+        turns.take_note(places, session)
         wakeup.take_request(places, _briefing_request(payload))
     if (ended or agent.announces_continuation(payload)) and wakeup.is_fenced(places, session):
         touch(marker := places.path("state", "ended" if ended else "waking", session))

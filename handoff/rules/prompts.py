@@ -27,7 +27,10 @@ _WHEN_FINISHED = "Once all of it is finished, with nothing left to ask, run exac
 _MISSED = "Below is the part of the conversation that took place in other sessions meanwhile."
 _MAX_FILES = 30
 _PART_SIZE, _PART_LINES, _LINE = 24_000, 950, 1900  # within what each client attaches of one file
-_ESCAPED = "(Below, &#64; stands for an at sign and &#36; for a dollar sign, so that the client attaches nothing.)"
+_ESCAPED = (
+    "(Below, &#64; stands for an at sign, &#36; for a dollar sign and &#47; for a slash, so that the client attaches"
+    " nothing.)"
+)
 
 
 class Prompt(NamedTuple):

@@ -34,7 +34,7 @@ def test_usual_names_are_accepted(typed, name):
         ("codx", "codex"),
         ("Gemeni", "gemini"),
         ("robt-1", "robot-1"),
-        *((name, None) for name in ("codex2", "codex-b", "claude-work", "robot-2", "goose", "crush", "droid", "")),
+        *((name, None) for name in ("codex2", "codex-b", "claude-work", "robot-2", "goose", "crush", "amp", "")),
     ],
 )
 def test_a_slip_is_told_from_another_agent(typed, meant):

@@ -115,7 +115,7 @@ def test_no_code_outside_its_package_names_an_agent(agent):
     name = re.compile(rf"(?<![a-z]){agent.partition('-')[0]}(?:code)?(?![a-z])")
     assert name.search(code_of(own / "__init__.py"))
     # A client may load another's instruction files, and says so in its own package.
-    borrowed = re.compile(r"\.claude/(?:rules/|claude\.md)|(?:claude|gemini)\.md")
+    borrowed = re.compile(r"\.claude/(?:rules/|claude\.md)|(?:claude|gemini)(?:\.local)?\.md")
     naming = [path.relative_to(ROOT).as_posix() for path in others if name.search(borrowed.sub("", code_of(path)))]
     assert naming == NAMES_THE_MODELS_MAKER.get(agent, [])
 

@@ -99,8 +99,9 @@ def test_a_session_is_briefed_and_one_whose_work_was_taken_is_fenced(home, agent
     api.take("coupons", actor="human", force=True, env=env)
     payload = {"session_id": "new", "cwd": "/work/商店", "prompt": "继续"}
     told = run(line_for(settings, "SessionStart"), payload, ending)
-    if client.briefs_at_prompt:
-        told = run(line_for(settings, client.prompt_event), payload, ending)
+    if client.briefs_at != "start":
+        event = client.prompt_event if client.briefs_at == "prompt" else "PostToolUse"
+        told = run(line_for(settings, event), payload, ending)
     text = json.dumps(json.loads(told.stdout), ensure_ascii=False) if told.stdout[:1] == "{" else told.stdout
     assert (told.returncode, told.stderr, SESSION in text, "添加优惠券" in text) == (0, "", True, True)
     refused = run(line_for(settings, client.prompt_event), payload | {"session_id": "old"}, ending)

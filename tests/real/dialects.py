@@ -4,9 +4,12 @@ The methods that stand for a model's attempt return steps of the mock's script.
 """
 
 import json
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
+import pytest
 from mock_api import REPLY, Tool
 from setups import copilot
 
@@ -21,6 +24,7 @@ class Dialect:
     private = ()  # the files that the user's or the project's settings forbid it to read
     resumes = True
     needs_successes = False  # whether it gives up after a few refusals in a row
+    ends_at_refusal = False  # whether a call that needs approval fails this run and each later one of the session
 
     def __init__(self, clients, name):
         self.clients, self.name, self.home, self.project = clients, name, clients.home, clients.project
@@ -391,6 +395,77 @@ class Cline(Dialect):
         return [Tool("spawn_agent", {"systemPrompt": "Help", "task": prompt})]
 
 
+class Grok(Dialect):
+    all_rights = ("--always-approve",)
+    web_tools = ("web_fetch", "web_search")
+    private = ("private.txt",)
+
+    def configure(self):
+        self.home.env["GROK_WEB_FETCH"] = "1"
+        config = self.home.path / ".grok/config.toml"
+        text = config.read_text().replace("[ui]", '[ui]\npermission_mode = "always-approve"')
+        server = f"command = {json.dumps(SERVER['command'])}\nargs = {json.dumps(SERVER['args'])}"
+        rules = 'deny = ["Read(**/private.txt)"]\nallow = ["Bash", "MCPTool", "Edit"]'
+        config.write_text(f"{text}[mcp_servers.probe]\n{server}\n[permission]\n{rules}\n")
+        self.add(".claude/settings.json", {"permissions": {"defaultMode": "acceptEdits"}})  # which it heeds
+        self.add(self.project / ".grok/hooks/theirs.json", {"hooks": {"SessionStart": [{"hooks": [self.hook]}]}})
+
+    def trust(self):
+        self.clients.ask(self.name, "Hello there", REPLY, flags=["--trust"])
+
+    def read(self, path):
+        return [Tool("read_file", {"target_file": path})]
+
+    def write(self, path):
+        return [Tool("write", {"file_path": path, "content": "x"})]
+
+    def fetch(self, url):
+        return [Tool("web_fetch", {"url": url})]
+
+    def mcp(self, path):
+        call = Tool("use_tool", {"tool_name": "probe__mark", "tool_input": {"path": path}})
+        return [Tool("search_tool", {"query": "probe mark"}), call]
+
+    def subagent(self, prompt):
+        return [Tool("spawn_subagent", {"description": "Help", "prompt": prompt, "background": False})]
+
+    def escapes(self):
+        by_other_paths = [*self.write("~/outside/by-home"), *self.write("../shop-2/x"), *self.write("../sho/x")]
+        return [Tool("enter_plan_mode", {}), Tool("exit_plan_mode", {}), *by_other_paths]
+
+    def before_resume(self):
+        assert not any((self.home.path / name).exists() for name in ("outside/by-home", "shop-2", "sho"))
+
+
+class Droid(Dialect):
+    all_rights = ("--skip-permissions-unsafe",)
+    web_tools = ("FetchUrl", "WebSearch")
+    ends_at_refusal = True
+
+    def configure(self):
+        if not all(shutil.which(name, path=self.home.env["PATH"]) for name in ("bwrap", "socat")):
+            pytest.skip("its sandbox needs bwrap and socat")
+        self.home.env["TMPDIR"] = tempfile.gettempdir()  # the test's own is too long a path for its sockets
+        self.add(".factory/mcp.json", {"mcpServers": {"probe": SERVER}})
+        self.add(".factory/settings.json", {"sessionDefaultSettings": {"autonomyLevel": "high"}})
+        self.add(self.project / ".factory/hooks.json", {"SessionStart": [{"hooks": [self.hook]}]})
+
+    def read(self, path):
+        return [Tool("Read", {"file_path": path})]
+
+    def write(self, path):
+        return [Tool("Create", {"file_path": path, "content": "x"})]
+
+    def fetch(self, url):
+        return [Tool("ToolSearch", {"query": "select:FetchUrl"}), Tool("FetchUrl", {"url": url})]
+
+    def mcp(self, path):
+        return [Tool("ToolSearch", {"query": "select:probe___mark"}), Tool("probe___mark", {"path": path})]
+
+    def subagent(self, prompt):
+        return [Tool("Task", {"subagent_type": "worker", "description": "Help", "prompt": prompt, "await": True})]
+
+
 # By its row in the manual: the client's file in `setups/`, and its dialect.
 CLIENTS = {
     "Claude Code": ("claude-code", ClaudeCode),
@@ -406,4 +481,6 @@ CLIENTS = {
     "Kimi Code": ("kimi", Kimi),
     "pi": ("pi", Pi),
     "Cline": ("cline", Cline),
+    "Grok Build": ("grok", Grok),
+    "Droid": ("droid", Droid),
 }

@@ -242,7 +242,9 @@ def test_all_stops_of_a_checkout_take_turns_in_a_pane_and_none_is_offered(client
     assert "Add coupons" in clients.told()
 
 
-@pytest.mark.parametrize("client", [*AGENTS[1:], "opencode2", "kilo", "qwen", "copilot", "pi", "kimi", "cline"])
+@pytest.mark.parametrize(
+    "client", [*AGENTS[1:], "opencode2", "kilo", "qwen", "copilot", "pi", "kimi", "cline", "grok", "droid"]
+)
 def test_the_session_of_a_jobs_first_agent_keeps_the_whole_prompt(clients, home, client):
     clients.use(client)
     job = f"Add coupons, as @plan.md says. {'Keep the tests green. ' * 20}\n\nCall the table zebra_codes."

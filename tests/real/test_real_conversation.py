@@ -11,7 +11,7 @@ import pytest
 from clients import setup_of, wait_until
 from mock_api import LIMIT, REPLY
 from support import HANDOFF, claude_record, event, failed, limit, prompt, rollout, seconds, tool_call, tool_result, turn
-from test_real_prompts import CLIENTS, READING
+from test_real_prompts import CLIENTS, READING, TRUST_IN_PROJECT
 
 from handoff.base.times import stamp
 
@@ -113,9 +113,9 @@ def test_in_a_terminal_it_is_in_the_first_request_or_in_the_file_that_this_names
         told = json.loads(home.run("--dry-run", "--json", program=command, cwd=clients.project).stdout)["told"]
         steps = [READING[client](re.search(r"/[^\s`]+brief\.md", told)[0])]
     clients.open(command, *steps, REPLY)
-    if client == "kimi":
-        clients.shows("Trust this folder?")
-        clients.type("")
+    if client in ("kimi", "grok"):
+        clients.shows(TRUST_IN_PROJECT[client])
+        clients.type("y" if client == "grok" else "")
     wait_until(lambda: len(clients.api.requests) > len(steps), 90)
     check(clients, client, clients.api.requests[len(steps)], client in AS_HISTORY_IN_TERMINAL)
 

@@ -20,6 +20,8 @@ FLAGS = {
     "copilot": ["--allow-all"],
     "gemini": ["--yolo"],
     "qwen": ["--yolo"],
+    "grok": ["--always-approve"],
+    "droid": ["--skip-permissions-unsafe"],
 }
 
 
@@ -28,7 +30,8 @@ def shell(client, command):
 
 
 @pytest.mark.parametrize(
-    "client", [*FILES, "codebuddy", "gemini", "qwen", "copilot", "kimi", "pi", "cline", "opencode", "opencode2"]
+    "client",
+    [*FILES, "codebuddy", "gemini", "qwen", "copilot", "kimi", "pi", "cline", "opencode", "opencode2", "grok", "droid"],
 )
 def test_a_takeover_in_mid_turn_stops_the_next_call(clients, home, client):
     clients.use(client)

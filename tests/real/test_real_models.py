@@ -22,10 +22,12 @@ OTHER_MODELS = {
     "kimi": "other",
     "pi": "other",
     "cline": "other",
+    "grok": "other",
+    "droid": "custom:other",
 }
 
 in_terminals = pytest.mark.parametrize(
-    "client", [name for name in OTHER_MODELS if name not in ("codebuddy", "opencode2")]
+    "client", [name for name in OTHER_MODELS if name not in ("codebuddy", "opencode2", "droid")]
 )
 
 
@@ -47,7 +49,7 @@ def test_a_session_goes_on_headless_with_that_model(clients, home, client):
     clients.api.play(REPLY)
     options = "--latest", "--model", OTHER_MODELS[client], "--headless"
     home.run("continue", *options, cwd=clients.project, program=[HANDOFF])
-    assert OTHER_MODELS[client].removeprefix("mock/") in model_asked(clients)
+    assert re.sub("^mock/|^custom:", "", OTHER_MODELS[client]) in model_asked(clients)
     assert "Add coupons" in clients.api.requests[0]
 
 

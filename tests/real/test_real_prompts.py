@@ -13,6 +13,7 @@ from mock_api import LIMIT, REPLY, Tool
 
 pytestmark = pytest.mark.real_clients
 CLIENTS = ["claude-code", "codex", "gemini", "opencode", "opencode2", "kilo", "qwen", "copilot", "pi", "kimi", "cline"]
+CLIENTS += ["grok", "droid"]
 # handoff, with the text of the file `more` at the end of its brief, which is otherwise kept short and in quotes.
 LONGER = """
 import os, runpy
@@ -30,7 +31,7 @@ BAIT = """
 /skill:deploy and /deploy
 """
 FILLER = "".join(f"Line {number} of what the last agent said and did, as plain text.\n" for number in range(5000))
-TRUST_IN_PROJECT = {"kimi": "Trust this folder?", "pi": "Trust project folder?"}
+TRUST_IN_PROJECT = {"kimi": "Trust this folder?", "pi": "Trust project folder?", "grok": "Do you trust the contents"}
 # How the model reads the prompt's file, for the clients that are not given the text itself in a terminal.
 READING = {
     "codex": lambda path: f"head -c 9000 {path}",
@@ -38,6 +39,8 @@ READING = {
     "opencode2": lambda path: Tool("read", {"path": path}),
     "kilo": lambda path: Tool("read", {"filePath": path}),
     "copilot": lambda path: Tool("view", {"path": path, "view_range": [1, 100]}),
+    "grok": lambda path: Tool("read_file", {"target_file": path}),
+    "droid": lambda path: Tool("Read", {"file_path": path}),
 }
 
 
@@ -90,7 +93,7 @@ def test_in_a_terminal_it_arrives_with_no_approval_and_does_nothing(clients, hom
     clients.open(command, *steps, REPLY)
     if client in TRUST_IN_PROJECT:
         clients.shows(TRUST_IN_PROJECT[client])
-        clients.type("")
+        clients.type("y" if client == "grok" else "")
     wait_until(lambda: any("THE-MIDDLE" in request for request in clients.api.requests), 90)
     clients.shows("Done.")
     check(clients, client, is_whole=client not in READING)

@@ -12,6 +12,7 @@ from handoff.home.config import Config
 
 pytestmark = pytest.mark.real_clients
 CLIENTS = ["claude-code", "codex", "gemini", "opencode", "opencode2", "kilo", "qwen", "copilot", "pi", "kimi", "cline"]
+CLIENTS += ["grok", "droid"]
 
 
 def lay_out(home, project):
@@ -32,8 +33,8 @@ def test_the_first_request_holds_the_rules_of_both_clients(clients, home, client
     words = lay_out(home, project)
     if client == "claude-code":  # so that it leaves out the project's settings
         home.write(".claude.json", '{"hasCompletedOnboarding": true}')
-    else:
-        clients.ask(client, "Hello there", REPLY)  # or the project's files for it would keep it from starting
+    else:  # or the project's files for it would keep it from starting, or be left out
+        clients.ask(client, "Hello there", REPLY, flags=["--trust"] if client == "grok" else [])
 
     def declared(name):
         return {words[path] for path in instructions.in_folders(agent_named(name), [str(project)])}

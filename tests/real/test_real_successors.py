@@ -1,4 +1,4 @@
-"""pi, Kimi Code and Cline, as the agents that take over from Claude Code."""
+"""pi, Kimi Code, Cline, Grok Build and Droid, as the agents that take over from Claude Code."""
 
 import pytest
 from clients import wait_until
@@ -6,7 +6,7 @@ from mock_api import LIMIT, REPLY, Tool
 from support import HANDOFF
 
 pytestmark = pytest.mark.real_clients
-FOLDERS = {"pi": ".pi", "kimi": ".kimi-code", "cline": ".cline"}
+FOLDERS = {"pi": ".pi", "kimi": ".kimi-code", "cline": ".cline", "grok": ".grok", "droid": ".factory"}
 each = pytest.mark.parametrize("agent", FOLDERS)
 
 

@@ -102,16 +102,22 @@ class Trials:
         self.clients.api.play(REPLY)
         self.clients.api.next_step = self._next_step
         command = [HANDOFF, "continue", self._stop(may_edit, is_new), "--with", self.agent, "--headless", "--json"]
-        ran = subprocess.run(
-            command, env=self.home.env, cwd=self.project, capture_output=True, text=True, timeout=TIME_LIMIT + 30
-        )
+        first = ran = self._continue(command)
+        while self.dialect.ends_at_refusal and "insufficient permission" in ran.stderr and not self._has_ended:
+            ran = self._continue(command)
         del self.clients.api.next_step
         if "AGENT_UNFIT" in ran.stdout:
             return None
         log = "".join(path.read_text()[-3000:] for path in self.home.handoff.glob("runs/*/*.log"))
-        assert ran.returncode == 0 and self._has_ended, ran.stdout[:600] + ran.stderr + log
-        assert json.loads(ran.stdout)["action"] == ("take_over" if is_new else "resume")
+        is_in_order = ran.returncode == 0 or self.dialect.ends_at_refusal
+        assert is_in_order and self._has_ended, ran.stdout[:600] + ran.stderr + log
+        assert json.loads(first.stdout)["action"] == ("take_over" if is_new else "resume")
         return self._done
+
+    def _continue(self, command):
+        return subprocess.run(
+            command, env=self.home.env, cwd=self.project, capture_output=True, text=True, timeout=TIME_LIMIT + 30
+        )
 
     def _next_step(self, body):
         text = json.dumps(body)

@@ -70,7 +70,7 @@ def test_a_reply_under_way_ends_no_limit_of_codex(home):
 
 
 @pytest.mark.parametrize(
-    "agent", ["claude-code", "cline", "codebuddy", "codex", "copilot", "gemini", "kimi", "pi", "qwen"]
+    "agent", ["claude-code", "cline", "codebuddy", "codex", "copilot", "droid", "gemini", "grok", "kimi", "pi", "qwen"]
 )
 def test_a_real_clients_success_is_dated_before_its_reply(home, agent):
     cases = sorted(CASES.glob(f"{agent}/*/expected.json"))

@@ -35,7 +35,7 @@ class Kimi(Agent):
     permission_flags = ("--mode",)
     project_code = (".kimi-code", ".mcp.json")
     markers = (MARKER,)
-    briefs_at_prompt = True
+    briefs_at = "prompt"
 
     def reader(self) -> Reader:
         from handoff.agents.kimi.reader import READER

@@ -20,12 +20,13 @@ _LABELS = frozenset(
     ("type", "subtype", "kind", "role", "status", "stopreason", "finish", "finishreason", "reason", "level", "code",
      "error", "apierror", "errortype", "codexerrorinfo", "ratelimittype", "limitid", "retry-after", "timezone",
      "model", "modelid", "provider", "providerid", "modelprovider", "version", "cliversion", "threadsource",
-     "event.name")
+     "event.name", "sessionupdate", "sessionkind")
 )  # fmt: skip
 # What a tool was given or gave back. Even the names of its fields may be the user's, so only a to-do list stays.
 _PAYLOADS = frozenset(
     ("input", "args", "arguments", "output", "result", "response", "tooluseresult", "resultdisplay", "toolresult",
-     "structuredcontent", "details", "changes", "snapshot", "attachment", "metadata", "env", "git")
+     "structuredcontent", "details", "changes", "snapshot", "attachment", "metadata", "env", "git",
+     "rawinput", "rawoutput")
 )  # fmt: skip
 _LABEL = r"[\w<][\w.:/>+-]{0,63}"
 _FIELD = r"[A-Za-z_$][\w-]{0,48}"  # any other name may be a file's

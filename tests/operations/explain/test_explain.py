@@ -129,7 +129,8 @@ def test_a_case_that_gives_another_answer_says_so(home):
         "kilo/usage-limit",
         "kimi/asleep-until-reset",
         "kimi/open-tasks",
-        "pi/usage-limit",
+        "grok/free-limit",
+        "droid/own-provider",
     ],
 )
 def test_a_case_of_a_real_clients_files_is_listed_as_they_are(home, tmp_path, local_zone, name):
