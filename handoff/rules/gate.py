@@ -106,7 +106,7 @@ def availability(verdict: Verdict | AccountVerdict) -> Literal["free", "untried"
 
 
 def in_words(verdict: Verdict | AccountVerdict) -> str:
-    """Returns the reason of a HOLD, for the board and for `continue`."""
+    """Returns the reason of a HOLD, for the board."""
     reason = verdict["reason"].replace("_", " ")
     return f"untried ({reason})" if availability(verdict) == "untried" else reason
 

@@ -29,7 +29,7 @@ from handoff.operations.tasks import launch, resuming
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, revoked
-from handoff.rules.gate import Question, availability, in_words, judge, question_about
+from handoff.rules.gate import Question, availability, judge, question_about
 
 if TYPE_CHECKING:
     from handoff.formats.verdicts import Verdict
@@ -110,7 +110,7 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     if not first and wishes.can_ask:
         first = newcomer
     if first:
-        state = "is free" if first.is_free else f"is {in_words(first.verdict)}"
+        state = "is free" if first.is_free else "has no known limit"
         return Plan("take_over", job, first, f"{why}, and {_spoken(first)} {state}.")
     if left and not (wishes.agents or installed or wishes.is_elsewhere):  # there is no other agent to hand it to
         return _decide(seen, job._replace(is_unstopped=False), wishes, unfit)._replace(job=job)
