@@ -147,7 +147,7 @@ def _index(seen: Observation) -> Iterator[Check]:
     if plain_damage(config):  # every other check would only blame something else for it
         return
     if not os.path.exists(config.store):
-        yield _check("index", "note", "There is none yet.", "handoff init")
+        yield _check("index", "note", "There is none yet. handoff makes it when it first needs it.")
         return
     if os.path.isdir(aside := config.path(SET_ASIDE)):
         message = f"It was damaged once, and has been rebuilt. The damaged copy is in {aside}."
