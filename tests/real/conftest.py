@@ -4,6 +4,7 @@ from clients import Clients
 
 def pytest_addoption(parser):
     parser.addoption("--write-table", action="store_true", help="write what each client did into the manual")
+    parser.addoption("--write-recording", action="store_true", help="draw the recording that the README shows")
 
 
 @pytest.fixture
