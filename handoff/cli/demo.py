@@ -39,7 +39,7 @@ plan.write_bytes(plan.read_bytes().replace(b"[ ] endpoint", b"[x] endpoint"))
 _INHERITED = ("PATH", "SYSTEMROOT", "LANG", "TERM", "COLUMNS", "NO_COLOR", "PYTHONPATH")
 
 
-def furnish(home: str) -> dict[str, str]:
+def _furnish(home: str) -> dict[str, str]:
     """Writes sample sessions, and returns the environment of that home."""
     write_samples(Path(home), time.time())
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
@@ -71,7 +71,7 @@ def demo(as_json: Json = False) -> None:
     """Show a stop, a hand-over and a hand-back: the real commands, on sample sessions in a throwaway home."""
     steps = []
     with tempfile.TemporaryDirectory(prefix="handoff-demo-") as home:
-        env = furnish(home)
+        env = _furnish(home)
         _add_stand_in(home, env)
         for number, (caption, arguments) in enumerate(_STEPS, 1):
             line = command_line(["handoff", *arguments])

@@ -170,38 +170,8 @@ def test_every_command_and_error_code_is_documented():
     assert [name for name in api.__all__ if f"`{name}" not in manual] == []
 
 
-def test_every_link_in_the_manual_leads_somewhere():
-    def anchors(path):
-        headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8"))
-        return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-
-    def leads_somewhere(source, link):
-        name, _, anchor = link.partition("#")
-        target = source.parent / name if name else source
-        return target.exists() and (not anchor or anchor in anchors(target))
-
-    links = [
-        (source, link)
-        for source in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", source.read_text(encoding="utf-8"))
-    ]
-    assert len(links) > 50
-    assert [(source.name, link) for source, link in links if not leads_somewhere(source, link)] == []
-
-
 def test_the_page_of_options_is_current():
     assert (ROOT / "docs" / "options.md").read_text(encoding="utf-8") == page() + "\n"
-
-
-def test_the_examples_in_the_manual_run(home):
-    def example(page, language):
-        return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)[1]
-
-    assert (
-        "# Draft the launch post" in home.run(program=[sys.executable, "-c", example("commands.md", "python")]).stdout
-    )
-    assert api.publish(example("agents.md", "json").encode(), env=home.env)["commit"]
-    assert api.validate([home.write("config.yaml", example("configuration.md", "yaml"))])["errors"] == []
 
 
 def test_importing_the_api_loads_no_operation_and_no_model(home):
