@@ -60,6 +60,9 @@ def test_claude_code_sends_nothing_after_codex_has_taken_over(clients, home):
     assert clients.api.requests == []
 
     home.run("hand-back", card["id"], "--as", "human", "--note", "The endpoint is done.")
+    while "esc to" in clients.tmux("capture-pane", "-p"):  # the offer of auto mode, and then the mod's menu
+        clients.tmux("send-keys", "Escape")
+        time.sleep(2)
     clients.type("Go on")
     assert "The endpoint is done." in wait_until(lambda: clients.api.requests, 30)[0]
 
