@@ -26,13 +26,19 @@ def see(clients, text):
     print("-" * 30, *filter(str.strip, clients.tmux("capture-pane", "-p").splitlines()), sep="\n")
 
 
+def ask(clients, text):
+    """A Codex that is still starting takes the first Enter for part of a paste."""
+    clients.type(text)
+    wait_until(lambda: time.sleep(3) or clients.api.requests or clients.tmux("send-keys", "Enter"), 60)
+
+
 def meet_the_limit(clients, command, banner, reset_in=3600):
     clients.type(command)
     clients.shows(banner)
     time.sleep(3)
     clients.api.reset = int(time.time()) + reset_in
     clients.api.play(LIMIT)
-    clients.type(REQUEST)
+    ask(clients, REQUEST)
     wait_until(lambda: clients.api.limited_at, 60)
 
 
@@ -77,7 +83,7 @@ def test_the_second_window_of_codex_is_the_one_that_hands_over(clients, home, ty
     clients.type("handoff run codex")
     clients.shows("OpenAI Codex")
     time.sleep(3)
-    clients.type("Say hello")
+    ask(clients, "Say hello")
     clients.shows("Done.")
     clients.tmux("new-window", "env", "PS1=$ ", "bash", "--norc")
     time.sleep(8)
