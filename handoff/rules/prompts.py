@@ -69,7 +69,7 @@ def request_in(text: str) -> str:
     if not opening.endswith(_REQUEST_FOLLOWS):
         return text
     if request.startswith(_ESCAPED):
-        return request.removeprefix(_ESCAPED).lstrip().replace("&#64;", "@").replace("&#36;", "$")
+        return request.removeprefix(_ESCAPED).lstrip().replace("&#64;", "@").replace("&#36;", "$").replace("&#47;", "/")
     return request
 
 
