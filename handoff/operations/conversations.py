@@ -30,7 +30,8 @@ def of_task(seen: Observation, card: Card) -> Conversation:
 
 def _before(seen: Observation, card: Card) -> list[Conversation]:
     """Returns the other sessions of closed tasks that the task's own took part in, and went on from."""
-    known, parts = set(_sessions(card)), []
+    known = set(_sessions(card))
+    parts: list[Conversation] = []
     closed = [each for each in seen.index.cards if each["status"] in ENDED and each["created_at"] <= card["created_at"]]
     for earlier in sorted(closed, key=lambda each: each["created_at"], reverse=True):
         sessions = _sessions(earlier)
