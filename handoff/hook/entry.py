@@ -20,7 +20,6 @@ DEADLINE = 1.75  # seconds, which leaves room for the interpreter's start within
 _WAIT = 1.45  # the part of it that may be spent waiting for the remote
 _TIME_TO_LOOK = 0.8  # what must be left of that for a scan
 _MENU_EVENTS, _MENU_DEADLINE = ("menu", "choose"), 20  # a client's own menu calls these, and nothing waits for them
-_WORDS = ("handoff", "$handoff")  # a `/handoff` that reaches a prompt hook is a command of the person's own
 _is_word_typed = False
 
 
@@ -168,7 +167,7 @@ def _answer_word(places: Places, agent: Agent, payload: Payload) -> None:
     first, *rest = str(payload.get("prompt"))[:100].strip(" \r\n.!`").split() or [""]
     if rest[:1] == ["to"]:
         rest = rest[1:]
-    if first.lower() in _WORDS and len(rest) < 3:
+    if first.lower() == "handoff" and len(rest) < 3:
         _is_word_typed = True
         from handoff.hook import offer
 

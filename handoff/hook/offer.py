@@ -80,7 +80,7 @@ def _has_stopped(config: Config, session: Actor) -> bool:
 
 
 def _answer(config: Config, agent: Agent, payload: Payload, word: str, is_typed: bool) -> offer.Answer:
-    """A typed word has itself begun a turn. After a menu, a turn means that the session has gone on meanwhile."""
+    """A typed word has itself begun a turn. A menu stays open while the session goes on, and takes the next key."""
     session, folder = _session(config, agent, payload), str(payload.get("cwd") or os.getcwd())
     if word.lower() in (offer.WAIT, *_MEAN_THE_FIRST):
         word = offer.WAIT if word.lower() == offer.WAIT else ""
@@ -88,6 +88,9 @@ def _answer(config: Config, agent: Agent, payload: Payload, word: str, is_typed:
         seen, job = offer.job_of(look(config), session)
         if not is_typed and job.is_unstopped and owners.is_in_mid_turn(seen, session):
             return offer.Answer(f"{agent.title} is working again, so nothing was handed over.")
+        if payload.get("at_limit") and word != offer.WAIT and offer.is_limit_over(seen, job, session):
+            again = "`/handoff` does that all the same."
+            return offer.Answer(f"{agent.title}'s limit is over, so nothing was handed over. {again}")
         return offer.answer(seen, job, session, word, folder)
     except HandoffError as error:
         return offer.Answer(_in_words(error))

@@ -52,6 +52,15 @@ def test_an_answer_is_decided_again_when_it_comes(home, shop):
     assert home.json("task", "list")["tasks"] == []
 
 
+def test_the_menu_of_a_limit_that_is_over_hands_nothing_over(home, shop):
+    home.set_time(125)
+    went_on = prompt("Go on", 121), reply(122)
+    for since in (), went_on:
+        home.claude(prompt(cwd=str(shop)), limit(), *since, modified=122)
+        said = json.loads(call(home, "choose", word="codex", at_limit=True).stdout)
+        assert "nothing was handed over" in said["text"] and set(said) == {"text"}
+
+
 def test_before_a_limit_there_is_no_reset_to_wait_for(home, shop):
     home.claude(prompt(cwd=str(shop)), reply(cwd=str(shop)))
     assert [choice["word"] for choice in menu(home, at_limit=False)["choices"]] == ["codex", "gemini"]
@@ -68,7 +77,7 @@ def test_one_models_limit_offers_another_in_the_same_session(home, shop):
     [
         (" Handoff.\n", "Handing over to Codex"),
         ("handoff wait", "at 14:00"),
-        ("$handoff codx", "mean codex"),
+        ("handoff codx", "mean codex"),
     ],
 )
 def test_the_word_is_answered_and_never_sent(home, shop, typed, said):
@@ -76,6 +85,7 @@ def test_the_word_is_answered_and_never_sent(home, shop, typed, said):
 
 
 def test_other_prompts_pass_and_so_does_the_word_once_the_offer_is_off(home, shop):
-    assert call(home, "prompt", prompt="handoff docs").stderr == ""
+    for typed in "handoff docs", "$handoff", "/handoff":  # the last two are a skill and a command of the person's own
+        assert call(home, "prompt", prompt=typed).stderr == ""
     home.configure("offer: false")
     assert (call(home, "prompt", prompt="handoff").stderr, menu(home)) == ("", None)

@@ -100,6 +100,11 @@ def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) 
     return Answer(f"Handing {'back' if option.session else 'over'} to {_name(option)}{opened.where}")
 
 
+def is_limit_over(seen: Observation, job: Job, session: Actor) -> bool:
+    own = _own_option(seen, job, session)
+    return job.is_unstopped or bool(own and own.is_free)
+
+
 def _wishes(job: Job, session: Actor, word: str) -> Wishes:
     is_elsewhere = bool(word) or job.owner == session
     return Wishes([word] if word else None, is_headless=False, can_ask=True, is_elsewhere=is_elsewhere)

@@ -55,12 +55,12 @@ async function offer($, atLimit, turnEnd) {
   await turnEnd
   const showsClientMenu = isClientMenuDue && (!word || word === WAIT)
   isAsking = isClientMenuDue = false
-  if (word) await choose($, word)
+  if (word) await choose($, word, atLimit)
   if (showsClientMenu) $.command.run({ command: CLIENT_MENU }).catch(() => {})
 }
 
-async function choose($, word) {
-  const answer = await hook($, "choose", { word })
+async function choose($, word, atLimit) {
+  const answer = await hook($, "choose", { word, at_limit: atLimit })
   if (answer.text) $.ui.log(answer.text)
   if (answer.model) useModel($, answer.model)
   if (answer.model || answer.goes_on) $.prompt.submit({ text: "Continue", asUser: true }).catch(() => {})
@@ -122,7 +122,7 @@ export function register(on) {
   on("command.run", { command: "handoff" }, ($, event, next) => {
     if (!hasCommand) return next(event)
     const word = event.args.trim()
-    if (word) $.clock.after(1, () => choose($, word))
+    if (word) $.clock.after(1, () => choose($, word, false))
     else startOffer($, false)
     return {}
   })
