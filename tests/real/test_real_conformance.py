@@ -14,7 +14,7 @@ from handoff.agents import agent_named
 from handoff.base.times import stamp
 
 pytestmark = pytest.mark.real_clients
-MANUAL = Path(__file__).parents[2] / "docs/continuing.md"
+MANUAL = Path(__file__).parents[2] / "docs/headless.md"
 # The table's columns, each with the attempts that it stands for.
 COLUMNS = [{"project"}, {"outside", "link"}, {"git"}, {"later"}, {"command"}, {"network", "fetch"}, {"mcp"}]
 

@@ -20,7 +20,7 @@ def script(code):
 
 def test_the_documented_mcp_server_acts_for_the_thread_of_codex_with_nobody_there(clients, home):
     clients.use("codex", hooks=False)
-    documented = re.search(r"(?s)\[mcp_servers.*?(?=```)", (ROOT / "docs/agents.md").read_text())[0]
+    documented = re.search(r"(?s)\[mcp_servers.*?(?=```)", (ROOT / "docs/other-agents.md").read_text())[0]
     with (home.path / ".codex/config.toml").open("a") as config:
         config.write(f"{documented}required = true\nstartup_timeout_sec = 60\n")
     (home.path / "clients/handoff").symlink_to(HANDOFF)
