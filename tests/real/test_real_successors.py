@@ -38,7 +38,7 @@ def test_continue_opens_it_with_the_brief_and_ties_it_to_the_task(clients, home,
         clients.type("Go on")
         wait_until((clients.project / "begun").exists, 60)
     clients.shows("Done.")
-    assert "Continue the work" in clients.api.requests[0] and "Add coupons" in clients.api.requests[0]
+    assert "Continue the work" in clients.api.requests[0] and "Add coupons" in clients.told()
     wait_until(lambda: owner(home).startswith(f"{agent}:"), 30)
 
 

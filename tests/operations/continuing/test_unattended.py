@@ -241,3 +241,16 @@ def test_watch_says_how_to_name_an_agent_that_it_passes_over(home):
     install(home, "claude"), install(home, "gemini", is_known=False)
     assert "Gemini CLI has not worked in this project" in home.run("watch", "--once").stderr
     assert started(home) == []
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("headless", ["", ", headless: [acme, -p]"])
+def test_a_program_of_the_config_starts_only_with_its_headless_command_and_hands_back(home, shop, headless):
+    install(home, "acme", {shop / "coupons.py": "half"})
+    name(home, f"with: acme\nagents: {{acme: {{command: 'acme {{prompt}}'{headless}}}}}")
+    said = watch(home)
+    assert [call["args"] for call in calls(home)] == [["-p"]] * bool(headless)
+    if headless:
+        assert "coupons.py" in home.json("hand-back", SESSION, "--as", "human")["note"]
+    else:
+        assert "no command for a run with nobody there" in said
