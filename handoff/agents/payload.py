@@ -25,6 +25,8 @@ def read_payload() -> Payload:
     payload = parse_object(sys.stdin.buffer.read())
     if payload is None:
         raise ValueError("the payload is not a JSON object")
+    if isinstance(parts := payload.get("prompt"), list):  # some clients pass a message's parts
+        payload["prompt"] = "\n".join(str(part.get("text", "")) for part in parts if isinstance(part, dict))
     return payload
 
 

@@ -146,3 +146,8 @@ def test_a_session_gets_back_the_binding_that_it_had_before_our_connection(home)
         unbind(str(home.path / ".kimi-code"), "s")
     assert wire.read_text("utf-8").startswith(before + "\n")
     assert json.loads(wire.read_text("utf-8").removeprefix(before))["runtimeId"] == "local"
+
+
+def test_the_word_is_found_in_a_prompt_that_comes_as_parts(home):
+    payload = json.dumps({"session_id": "new", "prompt": [{"type": "text", "text": "handoff"}]})
+    assert home.run("hook", "kimi", "prompt", input=payload, status=2).stderr

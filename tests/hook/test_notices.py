@@ -8,14 +8,17 @@ import sys
 import time
 
 import pytest
-from support import HANDOFF, OTHER, SESSION, answer, api_error, limit, prompt, reply, turn
+from support import HANDOFF, OTHER, SESSION, answer, api_error, limit, prompt, reply, seconds, turn
 from systems import posix_only
 
 from handoff import api
 from handoff.agents import agent_named
+from handoff.formats.continuing import Run
 from handoff.home import turns
+from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.hook import notices
+from handoff.operations.continuing.notices import notify_if_free
 
 FREE = "Claude Code is free again. Type handoff to hand the work back."
 AT_LIMIT = "has stopped at its limit. Type handoff to go on in another agent."
@@ -121,3 +124,21 @@ def test_a_limit_notifies_the_clients_own_terminal_once(home, ending, options, i
 def test_codex_is_told_through_its_hook_and_never_through_its_servers_terminal(home, error, arguments, is_told):
     payload = {"status": "failed", "error": error, "thread_id": SESSION, "transcript_path": "rollout.jsonl"}
     assert in_terminal(home, "codex", "request", payload, arguments) == (f"Codex {AT_LIMIT}\n" * is_told, "")
+
+
+@posix_only("it needs a terminal device")
+def test_an_idle_window_that_handoff_started_is_notified_at_the_reset(home, monkeypatch):
+    home.claude(prompt(), limit(resets=120))
+    task = api.take(SESSION, actor=f"codex:{OTHER}", env=home.env)["task"]
+    [card] = api.task_list(env=home.env)["tasks"]
+    run = Run(task, 1, "", "codex", "take_over", "", "", [], card, 0, "", 0, epoch=card["epoch"])
+    screen, device = os.openpty()
+    name = os.ttyname(device)
+    monkeypatch.setattr(os, "ttyname", lambda descriptor: name)
+    home.set_time(118)
+    assert notify_if_free(Config(home.env), run) == seconds(120)
+    home.set_time(120)
+    assert notify_if_free(Config(home.env), run) is None
+    assert select.select([screen], [], [], 30)[0]
+    assert os.read(screen, 4096).decode() == f"\x1b]9;{FREE}\x07"
+    os.close(screen), os.close(device)

@@ -26,7 +26,7 @@ def test_it_publishes_is_briefed_and_does_no_work_once_it_is_taken(clients, home
     clients.shows("Add coupons")
     clients.type("Go on")
     wait_until(lambda: len(clients.api.requests) == 2, 60)
-    assert "TASK_TAKEN_OVER" in clients.api.requests[0]
+    assert "handed over to a person" in clients.api.requests[0]
     assert not (clients.project / "worked").exists()
 
 

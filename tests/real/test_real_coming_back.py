@@ -1,4 +1,4 @@
-"""A message in the first window takes the work back, with both clients open in tmux."""
+"""A message in the first window takes the work back."""
 
 import json
 import shutil
@@ -7,8 +7,8 @@ import time
 import pytest
 from clients import wait_until
 from firing import settings
-from mock_api import LIMIT, REPLY
-from support import HANDOFF
+from mock_api import LIMIT, REPLY, Tool
+from support import HANDOFF, NOW, OTHER, failed, turn
 
 pytestmark = pytest.mark.real_clients
 COMMANDS = {"claude-code": "claude", "codex": "codex"}
@@ -69,7 +69,45 @@ def test_a_message_takes_the_work_back_once_the_borrower_has_left(clients, home,
     wait_until((clients.project / "worked").exists, 60)
     print(clients.tmux("capture-pane", "-p"))
     told = clients.api.requests[0]
-    assert all(text in told for text in ("is yours again", "read all of it in", "Round to whole cents", "That is all."))
+    assert has_it_all(told)
     assert "truncated" not in told.partition("is yours again")[2][:10_000]
     [card] = home.json("task", "list", "--all")["tasks"]
     assert card["owner"].startswith(first)
+
+
+@pytest.mark.parametrize("client", ["codebuddy", "gemini", "kimi", "opencode", "pi", "qwen"])
+def test_a_session_that_is_resumed_by_hand_gets_its_work_and_what_was_said(clients, home, client):
+    clients.use(client)
+    first = [Tool("list_directory", {"dir_path": "."})] * (client == "gemini")
+    with clients.start(client, "Add coupons", *first, LIMIT) as process:
+        [session] = wait_until(home.sessions, 60)
+        if client == "opencode":  # it would sleep until the reset
+            process.kill()
+    resume = home.json("resume", session["id"])["command"][1:]
+    lend_to_a_codex_that_stops(home, session)
+    # On a busy machine the first message is refused, with the advice to send it again.
+    requests = clients.ask(client, "Go on", REPLY, flags=resume) or clients.ask(client, "Go on", REPLY, flags=resume)
+    assert requests, (home.path / "client.log").read_text()
+    assert has_it_all(requests[0])
+    [card] = home.json("task", "list", "--all")["tasks"]
+    assert card["owner"] == f"{client}:{session['id']}"
+
+
+def test_an_open_copilot_gets_its_work_and_what_was_said(clients, home):
+    clients.use("copilot")
+    clients.open(["copilot", "-i", "Add coupons"], LIMIT)
+    lend_to_a_codex_that_stops(home, clients.published_stop("copilot"))
+    clients.api.play(REPLY)
+    clients.type("Go on")
+    assert has_it_all(wait_until(lambda: clients.api.requests, 30)[0])
+
+
+def lend_to_a_codex_that_stops(home, session):
+    home.run("take", session["id"], "--as", f"codex:{OTHER}")
+    now = (time.time() - NOW.timestamp()) / 60
+    home.codex(*turn(LONG, now), failed(minutes=now), id=OTHER, modified=now)
+    home.settle()
+
+
+def has_it_all(request):
+    return all(text in request for text in ("is yours again", "read all of it in", "Round to whole", "That is all."))

@@ -22,7 +22,7 @@ def test_a_turn_that_sleeps_is_published_and_does_nothing_once_it_is_taken(clien
         [session] = wait_until(lambda: clients.committed("kimi").get("sessions"), 90)
         home.run("take", session["id"], "--as", "human")
         client.wait(120)
-    assert "TASK_TAKEN_OVER" in clients.api.requests[-1]
+    assert "handed over to a person" in clients.api.requests[-1]
     assert not (clients.project / "woke").exists()
 
 

@@ -34,5 +34,5 @@ def test_it_is_refused_in_mid_turn_and_fenced_once_it_is_handed_over(clients, ho
 
     clients.api.play(REPLY)
     clients.type("Go on")
-    clients.shows("TASK_TAKEN_OVER")
-    assert not clients.api.requests
+    clients.shows("The work is back from")
+    assert "is yours again" in wait_until(lambda: clients.api.requests, 30)[0]

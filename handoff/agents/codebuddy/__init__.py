@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from handoff.agents.agent import Agent
+from handoff.agents.payload import as_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ class _Engine(Agent):
     def answer(self, event: str, text: str) -> str:
         """JSON would displace the output of the user's own hooks."""
         return text
+
+    def beside_refusal(self, event: str, text: str) -> str:
+        """Without this it shows the hook's whole command line before the reason (seen in 2.191.1)."""
+        return as_json(decision="block", reason=text) if event == "prompt" else ""
 
     def reports_failure(self, payload: Payload) -> bool:
         return payload.get("final_stop_reason") == "failed"

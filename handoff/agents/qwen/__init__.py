@@ -52,7 +52,6 @@ class Qwen(Agent):
     asks_for_trust = False  # unless its user has switched that on
     markers = ("QWEN_CODE",)
     session_variable = "QWEN_CODE_SESSION_ID"
-    notice_events = ("prompt",)
     leftovers = (
         *("QWEN_PROJECT_DIR", "QWEN_CODE_PROJECT_DIR", "QWEN_CODE_PROMPT_ID", "QWEN_CODE_AGENT_ID"),
         *("QWEN_CODE_NO_RELAUNCH", "QWEN_CODE_LAUNCHER_PID"),
