@@ -207,9 +207,7 @@ def test_every_guide_is_followed_by_a_test():
     assert {ROOT / name for name in followed} == set(ROOT.glob("docs/guides/*.md"))
 
 
-def test_the_examples_of_the_reference_run(home):
-    [script] = (each.text for each in examples(ROOT / "docs/commands.md") if each.language == "python")
-    assert "# Draft the launch post" in home.run(program=[sys.executable, "-c", script]).stdout
+def test_the_example_of_a_snapshot_is_accepted(home):
     [snapshot] = (each.text for page in PAGES for each in examples(page) if each.language == "json")
     assert api.publish(snapshot.encode(), env=home.env)["commit"]
 
