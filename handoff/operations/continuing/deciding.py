@@ -47,6 +47,7 @@ class Wishes(NamedTuple):
     model: str | None = None
     left_at: str | None = None  # if given, the job goes on only if it still waits as it was left then
     is_elsewhere: bool = False  # whether the owner's session is to be left, even if it is free or in mid-turn
+    keeps_order: bool = False  # whether an agent of which nothing is known keeps its place among `agents`
 
 
 class Option(NamedTuple):
@@ -106,7 +107,7 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     installed = list(_fit(seen, job, wishes, _successors(seen, judged, job, wishes, [*own, *left]), unfit))
     others = [option for option in installed if not option.needs_consent]
     newcomer = _first_to_try([option for option in installed if option.needs_consent])
-    first = _first_to_try(others)
+    first = _first_to_try(others, wishes.keeps_order)
     if not first and wishes.can_ask:
         first = newcomer
     if first:
@@ -341,14 +342,14 @@ def _by_last_use(seen: Observation) -> list[str]:
     return sorted((agent.name for agent in startable(seen.config)), key=last_use, reverse=True)
 
 
-def _first_to_try(options: list[Option]) -> Option | None:
+def _first_to_try(options: list[Option], keeps_order: bool = False) -> Option | None:
     """Returns the first option that is free, else the first of which nothing is known.
 
     An agent that is not scanned can never be seen to be free, so it keeps its place in the order.
     """
     worth_trying = [option for option in options if availability(option.verdict) != "held"]
     likely = [option for option in worth_trying if option.is_free or not agent_named(option.agent).folders]
-    return next(iter(likely or worth_trying), None)
+    return next(iter(likely if likely and not keeps_order else worth_trying), None)
 
 
 def _spoken(option: Option) -> str:

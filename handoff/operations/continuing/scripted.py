@@ -44,7 +44,7 @@ def run_job(config: Config, prompt: str, agents: Sequence[str], wait: bool, term
     for agent in agents:
         deciding.asked(config, agent)
     config.require_included(os.getcwd())
-    script = _Script(config, prompt, Wishes(agents or None), wait, terminal)
+    script = _Script(config, prompt, Wishes(agents or None, keeps_order=bool(agents)), wait, terminal)
     outcome: JobOutcome
     try:
         with script.signals.heeded():

@@ -189,3 +189,10 @@ def test_a_program_from_the_settings_can_do_a_job(home, shop):
     assert (result["outcome"], result["files_changed"], open_tasks(home)) == ("ended", ["one.py"], [])
     [call] = calls(home)
     assert "zebra_codes" in call["told"] and "coupons" not in " ".join(call["args"])
+
+
+def test_a_job_begins_with_the_first_agent_named_although_only_the_second_is_known_to_be_free(home, shop):
+    home.codex(*turn(), *answer(), id=OTHER)
+    claude_does(home, shop, reply(0))
+    install(home, "codex")
+    assert api.run(JOB, agents=BOTH, env=home.env)["runs"] == [{"agent": "claude-code", "outcome": "ended"}]
