@@ -23,6 +23,7 @@ from handoff.operations.continuing.jobs import Job
 from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import launch
 from handoff.rules.actors import Actor
+from handoff.rules.gate import Question, availability, judge
 
 WAIT, MODEL = "wait", "model"
 
@@ -68,7 +69,7 @@ def menu(seen: Observation, job: Job, session: Actor) -> Menu:
         choices.append(Choice(f"Go on here with {other_model.other}", f"{MODEL} {other_model.other}"))
     if not choices:
         return Menu(_nobody_is_free(seen, job, session), [])
-    if not own or own.is_free:
+    if not _is_held(own):
         return Menu("Who goes on with this work?", choices)
     until = own.verdict["until"]
     waiting = f"Wait for the reset {_when(until, seen.config.now)}" if until else "Stay here"
@@ -78,7 +79,7 @@ def menu(seen: Observation, job: Job, session: Actor) -> Menu:
 def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) -> Answer:
     """Does what the word asks for, if that is still possible. An empty one leaves the choice to `continue`."""
     own = _own_option(seen, job, session)
-    is_free_again = bool(own and own.is_free and (job.stop or job.owner != session))
+    is_free_again = own.is_free and (job.stop or job.owner != session)
     is_staying = word in ("", WAIT) or registered_name(word) == session.agent
     if is_free_again and is_staying:
         return Answer(f"{title_of(session.agent)} is free again, so the work can go on here.", goes_on=True)
@@ -93,7 +94,7 @@ def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) 
     arguments = [short_ref(seen, session)]
     if word:
         arguments += ["--with", f"{option.agent}@{option.label}" if "@" in word and option.label else option.agent]
-    is_plain_stop = job.is_only_a_stop and own and not own.is_free
+    is_plain_stop = job.is_only_a_stop and job.stop and _is_held(own)
     if _wishes(job, session, word).is_elsewhere and not is_plain_stop:
         arguments.append("--elsewhere")
     opened = opening.open_beside(seen.config, agent_named(session.agent), folder, arguments)
@@ -101,8 +102,11 @@ def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) 
 
 
 def is_limit_over(seen: Observation, job: Job, session: Actor) -> bool:
-    own = _own_option(seen, job, session)
-    return job.is_unstopped or bool(own and own.is_free)
+    return job.is_unstopped or _own_option(seen, job, session).is_free
+
+
+def _is_held(option: Option) -> bool:
+    return availability(option.verdict) == "held"
 
 
 def _wishes(job: Job, session: Actor, word: str) -> Wishes:
@@ -110,9 +114,11 @@ def _wishes(job: Job, session: Actor, word: str) -> Wishes:
     return Wishes([word] if word else None, is_headless=False, can_ask=True, is_elsewhere=is_elsewhere)
 
 
-def _own_option(seen: Observation, job: Job, session: Actor) -> Option | None:
-    options = deciding.resumptions(seen, seen.fleet(), job, Wishes(is_headless=False))
-    return next((option for option in options if option.session == session), None)
+def _own_option(seen: Observation, job: Job, session: Actor) -> Option:
+    """Returns the way on in the session's own window, which needs no command that resumes it."""
+    stop = job.last_stop_of(session)
+    question = Question(session.agent, stop and stop.get("account"), stop and stop.get("model"))
+    return Option(session.agent, session, judge(seen.fleet(), question))
 
 
 def _plans(seen: Observation, job: Job, session: Actor) -> Iterator[tuple[str, Plan]]:
@@ -186,9 +192,9 @@ def _with_model(seen: Observation, job: Job, model: str) -> Answer:
     return Answer(f"{model} is at its limit too.")
 
 
-def _waiting(seen: Observation, job: Job, session: Actor, own: Option | None) -> str:
+def _waiting(seen: Observation, job: Job, session: Actor, own: Option) -> str:
     title = title_of(session.agent)
-    if not own or own.is_free:
+    if not _is_held(own):
         return f"{title} has not stopped, so the work can go on here."
     if not own.verdict["until"]:
         return f"{title} has not said when its limit resets. Type handoff to hand the work over."
