@@ -78,7 +78,7 @@ def test_outside_tmux_the_client_ends_and_leaves_the_command(clients, home):
     assert REQUEST in clients.told()
 
 
-@pytest.mark.parametrize("typed", ["handoff claude", "!handoff continue --with claude"])
+@pytest.mark.parametrize("typed", ["handoff claude", f"!{HANDOFF} continue --with claude"], ids=["word", "command"])
 def test_the_second_window_of_codex_is_the_one_that_hands_over(clients, home, typed):
     clients.type("handoff run codex")
     clients.shows("OpenAI Codex")
@@ -91,8 +91,8 @@ def test_the_second_window_of_codex_is_the_one_that_hands_over(clients, home, ty
     clients.shows("usage limit")
     clients.api.play(REPLY)
     clients.type(typed)
+    see(clients, "Claude Code v")
     told = clients.told()
     assert REQUEST in told and "Say hello" not in told
-    see(clients, "Claude Code v")
     clients.tmux("last-window")
     assert "Ask Codex" in clients.tmux("capture-pane", "-p")

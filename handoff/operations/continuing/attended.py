@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
@@ -23,6 +24,7 @@ from handoff.operations.continuing import (
     inside,
     jobs,
     models,
+    opening,
     running,
     starting,
 )
@@ -62,7 +64,7 @@ def continue_work(
     seen = look_anew(config, terminal)
     if ref and wishes.left_at and not jobs.still_waits(seen.config, seen.fleet(), ref, wishes.left_at):
         return Decided(doubts.gone_on(seen))
-    caller = None if config.dry_run else inside.caller(seen, wishes)
+    caller = None if config.dry_run else inside.calling_session(seen, wishes)
     if wishes.is_latest:
         ref = unstopped.latest_here(seen)
         if ref is None:
@@ -155,9 +157,10 @@ def _from_inside(seen: Observation, caller: Actor, job: Job, wishes: Wishes, wai
     """Decides only whether there is anything to open. An agent that is new to the project is confirmed there."""
     if job.owner == caller and (job.is_unstopped or wishes.is_latest):
         wishes = wishes._replace(is_elsewhere=True)
+    seen, located = opening.locate(seen, caller, os.getcwd())
     plan = deciding.decide(seen, job, wishes._replace(can_ask=True))
     if plan.action != "wait" or wait or (plan.open_window and wishes.is_elsewhere):
-        plan = inside.pass_on(seen, caller, plan, wishes, wait)
+        plan = inside.pass_on(seen, located, plan, wishes, wait)
     return _decided(seen, plan, None)
 
 

@@ -17,7 +17,7 @@ from handoff.operations.scan.observation import Observation
 from handoff.rules.actors import Actor, parse
 
 
-def caller(seen: Observation, wishes: Wishes) -> Actor | None:
+def calling_session(seen: Observation, wishes: Wishes) -> Actor | None:
     """Returns the session that runs this command, if an agent that needs a terminal would have none."""
     config = seen.config
     if wishes.is_headless or os.isatty(0) or os.isatty(1):
@@ -37,12 +37,12 @@ def own_work(seen: Observation, session: Actor) -> str | None:
     return None
 
 
-def pass_on(seen: Observation, session: Actor, plan: Plan, wishes: Wishes, wait: bool) -> Plan:
+def pass_on(seen: Observation, caller: opening.Caller, plan: Plan, wishes: Wishes, wait: bool) -> Plan:
     """Opens the same `continue` where the person is. Returns the plan, as a wait if the person has yet to run it."""
     config, job = seen.config, plan.job
-    is_own = job.owner == session
+    is_own = job.owner == caller.session
     arguments = [offer.short_ref(seen, job.owner) if _is_by_session(job) else job.name, *_options(config, wishes, wait)]
-    opened = opening.open_beside(config, agent_named(session.agent), os.getcwd(), arguments, may_end=is_own)
+    opened = opening.open_beside(config, caller, arguments, may_end=is_own)
     heir = plan.open_window or plan.option
     goal = f"Going on with {title_of(heir.agent)}" if heir and plan.action != "wait" else "Going on"
     return plan._replace(action=plan.action if opened.has_begun else "wait", reason=f"{goal}{opened.where}", at=None)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from handoff.agents import agent_named, title_of
+from handoff.agents import title_of
 from handoff.agents.configured import agent_for
 from handoff.agents.spelling import registered_name
 from handoff.base.text import headline
@@ -87,6 +87,7 @@ def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) 
         return Answer(_waiting(seen, job, session, own))
     if word.startswith(f"{MODEL} "):
         return _with_model(seen, job, word.removeprefix(f"{MODEL} "))
+    seen, caller = opening.locate(seen, session, folder)
     plan = _plan(seen, job, session, word)
     if not plan:
         return Answer(_refusal(seen, job, session, word))
@@ -97,7 +98,7 @@ def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) 
     is_plain_stop = job.is_only_a_stop and job.stop and _is_held(own)
     if _wishes(job, session, word).is_elsewhere and not is_plain_stop:
         arguments.append("--elsewhere")
-    opened = opening.open_beside(seen.config, agent_named(session.agent), folder, arguments)
+    opened = opening.open_beside(seen.config, caller, arguments)
     return Answer(f"Handing {'back' if option.session else 'over'} to {_name(option)}{opened.where}")
 
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from typing import Any, NamedTuple
 
-from handoff.agents.agent import Agent
+from handoff.agents import agent_named, title_of
 from handoff.agents.detection import without_markers
 from handoff.base import system
 from handoff.errors import HandoffError
@@ -16,6 +16,8 @@ from handoff.home import windows
 from handoff.home.config import Config
 from handoff.operations.continuing import locating, panes
 from handoff.operations.continuing.locating import Located
+from handoff.operations.scan.observation import Observation
+from handoff.rules.actors import Actor
 
 
 class Opened(NamedTuple):
@@ -23,22 +25,39 @@ class Opened(NamedTuple):
     where: str  # the end of a sentence that says so
 
 
-def open_beside(config: Config, agent: Agent, folder: str, arguments: list[str], may_end: bool = True) -> Opened:
-    """Opens it in the client's place or in a pane, or leaves the command. Unless it `may_end`, the client stays."""
+class Caller(NamedTuple):
+    """A session that runs us, and where it is open."""
+
+    session: Actor
+    folder: str
+    window: Located | None
+
+
+def locate(seen: Observation, session: Actor, folder: str) -> tuple[Observation, Caller]:
+    """Also returns the observation with the window's PATH. A shared server or a login shell gives us another."""
+    agent = agent_named(session.agent)
     try:
         window = locating.window_of(agent, folder)
     except locating.SeveralWindows:
         message = f"You have just typed in several windows of {agent.title}. Send this again, to say which is meant."
         raise HandoffError("WINDOW_UNCLEAR", message) from None
+    if window and "PATH" in window.env:
+        seen = seen._replace(config=seen.config.with_env({**seen.config.env, "PATH": window.env["PATH"]}))
+    return seen, Caller(session, folder, window)
+
+
+def open_beside(config: Config, caller: Caller, arguments: list[str], may_end: bool = True) -> Opened:
+    """Opens it in the client's place or in a pane, or leaves the command. Unless it `may_end`, the client stays."""
+    window = caller.window
     if window and may_end and window.request_path and windows.send(window.request_path, arguments):
         return Opened(True, " in this terminal.")
     if window and window.terminal and panes.terminal_of_pane(window.env) == window.terminal:
-        panes.open_pane(config, without_markers(window.env), folder, [["continue", *arguments]])
+        panes.open_pane(config, without_markers(window.env), caller.folder, [["continue", *arguments]])
         return Opened(True, " in a new pane.")
     command = system.command_line(["handoff", "continue", *arguments])
     if window and window.terminal and may_end:
         _end_and_leave(window, f"To go on, run: {command}")
-        return Opened(False, f" takes one command, once {agent.title} has closed: {command}")
+        return Opened(False, f" takes one command, once {title_of(caller.session.agent)} has closed: {command}")
     return Opened(False, f" takes one command, in a terminal: {command}")
 
 

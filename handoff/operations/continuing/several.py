@@ -57,7 +57,7 @@ def continue_all(config: Config, wishes: Wishes, wait: bool, terminal: Terminal)
         return {"stops": [], "reason": others if waiting else doubts.nothing_here(seen)["reason"]}
     terminal.warn(doubts.unasked_remote(seen))
     in_panes = not wishes.is_headless and _is_in_pane(config)
-    if not in_panes and not config.dry_run and inside.caller(seen, wishes):
+    if not in_panes and not config.dry_run and inside.calling_session(seen, wishes):
         hint = "Run `handoff continue --all` in a terminal, or add --headless."
         raise HandoffError("BAD_USAGE", "A command inside an agent has no terminal to start others in.", hint)
     wishes = wishes._replace(can_ask=in_panes or (terminal.can_ask and not wishes.is_headless))

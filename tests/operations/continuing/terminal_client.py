@@ -82,6 +82,7 @@ for line in lines():
         tty.setraw(keyboard)
         show(f"{NAME} is back\n")
     elif line.startswith("!"):
-        run([os.environ["HANDOFF"], *line.split()[1:]], os.environ | MARKERS[NAME], stdin=subprocess.DEVNULL)
+        env = os.environ | MARKERS[NAME] | {"PATH": os.defpath}  # as after a login shell
+        run([os.environ["HANDOFF"], *line.split()[1:]], env, stdin=subprocess.DEVNULL)
     else:
         prompt(line)
