@@ -40,7 +40,9 @@ def tree(home, *folders):
 
 
 def blockages(home):
-    return api.history(since="all", offline=True, env=home.env)["blockages"]
+    """Without the two fields that are read from a task, and go with it."""
+    found = api.history(since="all", offline=True, env=home.env)["blockages"]
+    return [{**each, "taken_by": None, "work": None} for each in found]
 
 
 def stop_in_a_project(home, ending):

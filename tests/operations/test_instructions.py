@@ -120,7 +120,7 @@ def test_a_prompt_has_the_rules_and_nothing_that_is_only_for_people(home, shop):
     home.claude(prompt(cwd=str(shop)), tool_call(command="npm publish"), limit(cwd=str(shop)))
     done = home.run("continue", "--with", "codex", "--json", cwd=shop)
     told = json.loads(done.stdout)["told"]
-    assert "`handoff task done " in done.stderr
+    assert "may have happened: npm publish" in done.stderr
     assert told.index("npm publish") < told.index("Current request") < told.index(RULE)
     assert [words for words in ("To go on", "epoch", "`handoff ", SESSION, "Key ") if words in told] == []
 
