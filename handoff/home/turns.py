@@ -5,6 +5,8 @@ import os
 from handoff.base import system
 from handoff.home.places import Places
 
+_MOST_REFUSALS = 3
+
 
 def record_of(places: Places, session: str) -> str:
     """The file with what the fence knew when it let the turn's prompt pass."""
@@ -57,6 +59,26 @@ def is_first_at_limit(places: Places, session: str) -> bool:
     if os.path.exists(marker):
         return False
     system.touch(marker)
+    return True
+
+
+def is_refused(places: Places, session: str, message: str, is_first: bool) -> bool:
+    """Notes a message that meets the fence. All are refused until one comes again, and none after that.
+
+    A client may add something new to each message, so a few different ones end the refusals too.
+    """
+    from zlib import crc32
+
+    path = _path(places, "refused", session)
+    checksum = b"%d" % (crc32(message.strip().encode(errors="replace")) % 9973)  # too short to confirm a guess
+    try:
+        earlier = [] if is_first else system.read_bytes(path).split()
+        if checksum in earlier or len(earlier) >= _MOST_REFUSALS:
+            os.unlink(path)
+            return False
+        system.replace_file(path, b" ".join([*earlier, checksum]))
+    except OSError:
+        return is_first
     return True
 
 

@@ -220,8 +220,9 @@ def _is_first_to_tell(prompt: _Prompt, card: Card) -> bool:
 
 
 def _refuse_once(prompt: _Prompt, card: Card, sentence: str) -> _Passed:
-    """If the refusal cannot be remembered it would never end, so then the prompt passes."""
-    if _is_first_to_tell(prompt, card):
+    """Refuses until a message is sent twice. If that cannot be remembered it would never end, so the prompt passes."""
+    text = str(prompt.payload.get("prompt"))
+    if turns.is_refused(prompt.config, prompt.id, text, is_first=_is_first_to_tell(prompt, card)):
         raise Refusal(sentence)
     refused = custody.refusal(card, prompt.session)
     assert refused

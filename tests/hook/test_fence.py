@@ -37,6 +37,18 @@ def test_an_automatic_continuation_is_always_refused_and_a_typed_prompt_once(hom
     assert passes(home, TYPED | {"session_id": "another"}) == ""
 
 
+def test_only_the_same_message_passes_and_then_any(home, task):
+    for text in "Go on", "Something else":
+        refused(home, TYPED | {"prompt": text})
+    assert all(passes(home, TYPED | {"prompt": text}) for text in ("Something else ", "And more"))
+
+
+def test_a_client_that_changes_each_message_does_not_lock_the_person_out(home, task):
+    for number in range(3):
+        refused(home, TYPED | {"prompt": f"Go on <time>{number}</time>"})
+    assert passes(home, TYPED | {"prompt": "Go on <time>3</time>"})
+
+
 def test_the_notification_marks_a_continuation_whose_wording_has_changed(home, task):
     refused(home, TYPED)
     fire(home, "claude-code", "Notification", notification_type="quota_auto_resume_fired", session_id=SESSION)
