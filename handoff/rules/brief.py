@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.text import cut, one_line
+from handoff.formats.vocabulary import NOT_STOPPED
 from handoff.rules import story
 from handoff.rules.custody import ENDED, is_awaiting, owner_of, status_in_words
 from handoff.rules.earlier import earlier_owners
@@ -284,7 +285,8 @@ def _within(session: Session, path: str) -> str:
 def _standing(subject: _Subject) -> Iterator[str]:
     session, card = subject.session, subject.card
     if session and subject.is_prompt:
-        yield f"{code(session['agent'])} was at this work until {session['stopped_at']} ({code(session['reason'])})."
+        cause = "" if session["reason"] == NOT_STOPPED else f" ({code(session['reason'])})"
+        yield f"{code(session['agent'])} was at this work until {session['stopped_at']}{cause}."
     elif session:
         yield f"- Session: {code('/'.join((session['agent'], session['host'], session['id'])))}, {status(session)}"
     if card and not subject.is_prompt:

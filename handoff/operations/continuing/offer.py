@@ -57,7 +57,8 @@ def job_of(seen: Observation, session: Actor) -> tuple[Observation, Job]:
     except HandoffError as error:
         if error.code != "REF_NOT_FOUND":
             raise
-        raise HandoffError(error.code, "This session has no work to hand over yet.") from None
+        earlier = "`!handoff continue` goes on with an earlier stop of this project."
+        raise HandoffError(error.code, "This session has no work to hand over yet.", earlier) from None
 
 
 def menu(seen: Observation, job: Job, session: Actor) -> Menu:

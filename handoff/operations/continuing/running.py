@@ -259,7 +259,7 @@ def _attend(config: Config, run: Run, client: Window, signals: Signals) -> Run:
         return run._replace(state="ended", then=client.asked)
     if _HANGUP in signals.received:
         return run._replace(state="cancelled", detail="its terminal was closed")
-    if signal.SIGTERM in signals.received:
+    if signal.SIGTERM in signals.received or (client.process and client.process.returncode == -signal.SIGINT):
         return run._replace(state="cancelled", detail="it was interrupted")
     return run
 

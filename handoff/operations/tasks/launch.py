@@ -44,7 +44,7 @@ class Command(NamedTuple):
 def require_startable(config: Config, agent: str) -> None:
     if agent not in (known := [each.name for each in startable(config)]):
         meant = None if agent in REGISTRY else nearest(agent, known)
-        hint = f"{suggestion(meant)} It can start: {', '.join(known)}. config.yaml can name more.".strip()
+        hint = suggestion(meant) or f"It can start: {', '.join(known)}. config.yaml can name more."
         raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", hint)
 
 
