@@ -448,11 +448,13 @@ def doctor(*, env: Env = None) -> api.Diagnosis:
 def board(*, offline: bool = False, env: Env = None) -> api.Board:
     """Returns the open tasks by what they need, the blocked sessions that nobody took, and each agent's verdict."""
     from handoff.home import runs
+    from handoff.operations.continuing.endings import end_finished_turns
     from handoff.operations.journal.checkout import is_undone
     from handoff.operations.scan.refresh import observe
     from handoff.rules.overview import build_board
 
     config = config_of(env, offline)
+    end_finished_turns(config)
     return build_board(observe(config).fleet(), runs.for_board(config, lambda run: is_undone(config, run)))
 
 
@@ -522,9 +524,12 @@ def wait_first(
 def dismiss(ref: str, *, undo: bool = False, env: Env = None) -> api.Dismissed:
     """Retires one stop of a session with its carried work, or one capture, or brings it back."""
     from handoff.operations import dismissing
+    from handoff.operations.continuing.endings import end_finished_turns
     from handoff.operations.scan.observation import look
 
-    seen = look(config_of(env), since=0)
+    config = config_of(env)
+    end_finished_turns(config)
+    seen = look(config, since=0)
     result = dismissing.dismiss(seen, ref, undo)
     _tidy(seen)
     return result
@@ -543,11 +548,13 @@ def dismiss_many(
     """Retires several stops in one commit, but without `force` none that matters. `undo` alone takes the last back."""
     from handoff.base.typed_times import parse_since
     from handoff.operations import dismissing, queries
+    from handoff.operations.continuing.endings import end_finished_turns
     from handoff.operations.scan.observation import look
 
     config = config_of(env)
     before = None if older_than is None else parse_since(older_than, config.now, "--older-than")
     choice = dismissing.Choice(texts(refs), queries.project_meant(config, project), before, all_agents)
+    end_finished_turns(config)
     seen = look(config, since=0)
     result = dismissing.restore_many(seen, choice) if undo else dismissing.dismiss_many(seen, choice, force)
     _tidy(seen)

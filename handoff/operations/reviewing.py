@@ -69,6 +69,7 @@ def diff(config: Config, ref: str | None, with_patch: bool, binary: bool) -> Dif
     task = None if ref is None else _task_named(config, ref)
     if not (top := recorded_top(config, os.getcwd())):
         return {"project": top_of(os.getcwd()), "runs": []}
+    endings.end_finished_turns(config)
     with opened_at(config, top) as checkout, tempfile.TemporaryDirectory(prefix="handoff-") as scratch:
         newest_first = (each for each in _runs(checkout, scratch) if not task or task.has(each))
         shown = list(islice(newest_first, None if task else 1))

@@ -96,3 +96,37 @@ def test_the_second_window_of_codex_is_the_one_that_hands_over(clients, home, ty
     assert REQUEST in told and "Say hello" not in told
     clients.tmux("last-window")
     assert "Ask Codex" in clients.tmux("capture-pane", "-p")
+
+
+def test_a_codex_that_was_just_closed_comes_back_in_a_window(clients, home):
+    meet_the_limit(clients, "handoff run codex", "OpenAI Codex", reset_in=15)
+    clients.shows("usage limit")
+    clients.api.play(REPLY)
+    clients.type("handoff claude")
+    clients.shows("Done.")
+    time.sleep(max(2, clients.api.reset + 2 - time.time()))
+    clients.api.play(REPLY)
+    clients.type("/handoff codex")
+    see(clients, "OpenAI Codex")
+    assert "resumed by handoff" in clients.told()
+    clients.shows("Done.")
+
+
+def test_a_turn_that_goes_on_in_the_background_keeps_the_work(clients, home):
+    meet_the_limit(clients, "handoff run claude", "Claude Code v", reset_in=15)
+    clients.shows(MENU)
+    clients.api.play("touch begun; while ! test -e go; do sleep 0.2; done; touch late", REPLY)
+    time.sleep(1)
+    clients.tmux("send-keys", "1")
+    wait_until((clients.project / "begun").exists, 60)
+    clients.tmux("send-keys", "C-c")
+    clients.shows("Run in background")
+    clients.tmux("send-keys", "2")
+    see(clients, "goes on in the background")
+    time.sleep(max(0, clients.api.reset + 2 - time.time()))
+    assert "Codex is working on" in home.run("continue", cwd=clients.project).stdout
+    (clients.project / "go").touch()
+    wait_until(lambda: "Codex left it" in home.run(cwd=clients.project).stdout, 60)
+    assert "late" in home.run("diff", "--stat", cwd=clients.project).stdout
+    home.run("dismiss", "coupons")
+    assert "Nothing is stopped" in home.run(cwd=clients.project).stdout

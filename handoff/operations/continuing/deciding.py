@@ -19,10 +19,11 @@ from handoff.home.config import Config
 from handoff.home.unattended import names_in
 from handoff.operations import agent_names
 from handoff.operations.carry.digests import conversation_for
-from handoff.operations.continuing import consent, rights
+from handoff.operations.continuing import consent, locating, rights
 from handoff.operations.continuing.finding import folder_of
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.install import successors
+from handoff.operations.install.status import can_fence
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import launch, resuming
@@ -99,7 +100,7 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     free = [option for option in own if option.is_free]
     in_the_way = [option for option in free if option.is_open and not option.wakes]
     if in_the_way and in_the_way[0] is free[0] and is_meant(seen.config, free[0], wishes):
-        return _left_to_its_window(job, free[0])
+        return _left_to_its_window(seen, job, free[0])
     if usable := [option for option in free if option not in in_the_way]:
         return resumption(job, usable[0])
     why = _why_left(job, left) if left else _why_not_resumed(seen, job, own, wishes)
@@ -127,7 +128,7 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     nobody = "No agent of this project" if len(others) < len(installed) else "No agent"
     plan = _wait(job, [*own, *others], fleet.now, margin, nobody)
     if in_the_way and not plan.at:
-        return _left_to_its_window(job, in_the_way[0])
+        return _left_to_its_window(seen, job, in_the_way[0])
     reason = f"{plan.reason} {how_to_name}".strip()
     if not own and not job.is_new:
         reason = f"{why}. {reason}"
@@ -197,9 +198,10 @@ def is_meant(config: Config, option: Option, wishes: Wishes) -> bool:
     return not wishes.is_unattended and (not named or any(q.agent == option.agent and not q.account for q in named))
 
 
-def _left_to_its_window(job: Job, option: Option) -> Plan:
+def _left_to_its_window(seen: Observation, job: Job, option: Option) -> Plan:
     model = f" Choose {option.model} there first." if option.model else ""
-    first = "Go" if option.session == job.owner else f"Run `handoff hand-back {job.card['id']}` and go"
+    is_simple = option.session and (option.session == job.owner or is_fenced(seen, option.session))
+    first = "Go" if is_simple else f"Run `handoff hand-back {job.card['id']}` and go"
     reason = (
         f"{_spoken(option)} is free, but its session is still open, and two processes must not share one."
         f" {first} on in that window, or close it and run `handoff continue` again.{model}"
@@ -212,7 +214,7 @@ def resumption(job: Job, option: Option) -> Plan:
     why = f"{title_of(job.owner.agent)} has left, so it is handed back" if is_back else "the session is on this machine"
     reason = f"{_spoken(option)} is free, and {why}."
     if option.wakes:
-        reason += " It is still loaded, so it goes on in its own window, or unseen if that was just closed."
+        reason += " It is still loaded, so it goes on in its own window, or with no window in the background."
     return Plan("resume", job, option, reason)
 
 
@@ -226,7 +228,16 @@ def resumptions(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes) -> It
             can_wake = bool(agent_named(session.agent).wake_command("", session.session or ""))
             wakes = can_wake and not wishes.model and is_loaded(seen, session)  # a window keeps its model
             option = Option(session.agent, session, judge(fleet, question), model=wishes.model)
+            if wakes and not wishes.is_headless and _has_no_window(seen, session):
+                yield option  # a new window joins the server that still has it, and the person sees the turn
+                continue
             yield option._replace(is_open=is_open(seen, job, session), wakes=wakes)
+
+
+def _has_no_window(seen: Observation, session: Actor) -> bool:
+    id = session.session or ""
+    command = resuming.resume_command(seen, session.agent, id)
+    return bool(command and locating.is_only_in_server(agent_named(session.agent), id, command.folder))
 
 
 def _sessions(job: Job) -> list[Actor]:
@@ -268,6 +279,12 @@ def is_open(seen: Observation, job: Job, session: Actor) -> bool:
         if run.agent == session.agent and is_its_own and run.is_open and runs.is_alive(run):
             return not (seen.config.dry_run and runs.is_orphan(seen.config, run))
     return is_loaded(seen, session)
+
+
+def is_fenced(seen: Observation, session: Actor) -> bool:
+    """Returns whether a hook decides whether that session may go on, and takes its work back."""
+    found = transcript_of(seen, session.agent, session.session or "")
+    return bool(found and can_fence(seen.config, agent_named(session.agent), found[0].root))
 
 
 def is_loaded(seen: Observation, session: Actor) -> bool:

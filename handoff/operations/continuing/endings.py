@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 _MAX_WORDS = 600
 _SHORT_WAIT = 5
-_GOES_ON = "Its turn goes on in the client, where handoff cannot end it."
+_GOES_ON = "Its turn goes on in the background, where handoff cannot end it."
 
 
 def card_of_run(seen: Observation, run: Run) -> Card | None:
@@ -77,11 +77,11 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
         if not run.in_terminal and not (run.is_woken and is_still_working(config, run)):
             found = guard.enforce(config, run)
             run = runs.save_if_possible(config, _with_alarm(config, run, found))
-        if run.in_terminal and not run.is_woken and run.state in ("cancelled", "lost"):
+        if run.in_terminal and not run.is_woken and run.state != "not_started" and not run.then:
             run = _with_turn_left_behind(config, run)
         if run.state == "not_started":
             _release(look(config), _with_files(config, run, []))
-        elif run.is_woken and run.state != "ended" and is_still_working(config, run):
+        elif run.is_woken and is_still_working(config, run):
             return runs.save_if_possible(config, run._replace(notes=[_GOES_ON]))
         else:
             run = runs.save_if_possible(config, _with_files(config, run, [*found.put_back, *found.left]))
@@ -108,14 +108,16 @@ def reported(config: Config, run: Run) -> Ending:
         has_failed = bool(run.status)
     else:
         has_failed = run.state != "ended"
-    can_try_another = run.state == "failed" and not run.alarm
+    can_try_another = run.state == "failed" and not run.alarm and not run.is_unsettled
+    if _GOES_ON in run.notes:
+        shown["outcome"] = "running"
     return Ending(shown, has_failed, can_try_another, _card_to_report(config, run), run.then)
 
 
 def _card_to_report(config: Config, run: Run) -> Card | None:
     """Returns the run's task, unless someone else has it, or the run only went on with the first session."""
     card = next((card for card in read_index(config).cards if card["id"] == run.task), None)
-    if not card or not runs.holds(run, card) or card["status"] == "stopped":
+    if not card or not runs.holds(run, card) or card["status"] == "stopped" or run.is_unsettled:
         return None
     return None if custody.is_only_resumed(card) or custody.returned_at(card) else card
 
@@ -134,7 +136,7 @@ def _tell_other_machines(config: Config) -> None:
 
 
 def _with_turn_left_behind(config: Config, run: Run) -> Run:
-    """Codex's background server goes on with a turn whose terminal was closed. It is followed as a woken one is."""
+    """Codex's background server goes on with a turn whose window is gone. It is followed as a woken one is."""
     if not agent_named(run.agent).wake_command("", ""):
         return run
     seen = observe(config)
@@ -276,6 +278,15 @@ def recover(config: Config) -> None:
                 if stored and runs.lacks_ending(stored, cards.get(run.task)):
                     _recover(config, stored)
     runs.expire(config, every)
+
+
+def end_finished_turns(config: Config) -> None:
+    """Ends the runs whose turn went on in the client's own server. Unlike `recover`, it ends no process."""
+    for run in runs.every(config):
+        if run.is_woken and run.is_unsettled:
+            with suppress(OSError), runs.adopted(config, run) as stored:
+                if stored and stored.is_unsettled:
+                    end(config, stored, is_late=True)
 
 
 def _recover(config: Config, run: Run) -> None:

@@ -66,6 +66,18 @@ def is_attended(agent: Agent) -> bool:
     return own_window(agent) is not None
 
 
+def is_only_in_server(agent: Agent, session: str, folder: str) -> bool:
+    """Returns whether the server that windows share has the session open, and no window is left in its checkout."""
+    is_served = False
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if agent.is_shared_server(process.cmdline()):
+                is_served |= any(session in os.path.basename(file.path) for file in process.open_files())
+    with suppress(psutil.Error, OSError):
+        return is_served and not any(files.is_same_checkout(each.cwd(), folder) for each in _windows(agent))
+    return False
+
+
 def runs_us(agent: Agent) -> bool:
     with suppress(psutil.Error, OSError):
         return bool(_own_client(agent))

@@ -19,7 +19,6 @@ from handoff.operations.continuing import deciding, importing, rights
 from handoff.operations.continuing.deciding import Option, Plan
 from handoff.operations.continuing.finding import other_branch
 from handoff.operations.continuing.jobs import Job
-from handoff.operations.install.status import can_fence
 from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
@@ -80,7 +79,7 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     warnings = [
         _STANDBY[state].format(agent=title_of(who.agent))
         for who, state in standbys(seen, job).items()
-        if not is_fenced(seen, who)
+        if not deciding.is_fenced(seen, who)
     ]
     if run.streak and plan.advice:  # nobody reads the plan's reason
         warnings.append(plan.advice)
@@ -229,12 +228,6 @@ def standbys(seen: Observation, job: Job) -> dict[Actor, Standby]:
         if found and (state := agent_named(stop["agent"]).standby(found[0], stop["id"], found[1])):
             states[Actor(stop["agent"], stop["id"], stop["host"])] = state
     return states
-
-
-def is_fenced(seen: Observation, session: Actor) -> bool:
-    """Returns whether a hook would keep that session from going on beside its successor."""
-    found = transcript_of(seen, session.agent, session.session or "")
-    return bool(found and can_fence(seen.config, agent_named(session.agent), found[0].root))
 
 
 def run_of(seen: Observation, plan: Plan, in_terminal: bool, streak: int = 0) -> Run:

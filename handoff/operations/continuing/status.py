@@ -9,7 +9,7 @@ from handoff.agents.configured import startable
 from handoff.base.times import stamp
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations.continuing import deciding, doubts, finding
+from handoff.operations.continuing import deciding, doubts, endings, finding
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.install.first_use import agents_to_set_up
 from handoff.operations.scan.observation import Observation
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 def status(config: Config) -> Status:
+    endings.end_finished_turns(config)
     seen = observe(config, since=0)
     found, needs_setup = finding.jobs_here(seen), agents_to_set_up(config)
     if found:

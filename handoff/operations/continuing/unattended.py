@@ -16,7 +16,7 @@ from handoff.operations import intake
 from handoff.operations.continuing import alarms, deciding, finding, jobs
 from handoff.operations.continuing.deciding import Option, Plan, Wishes
 from handoff.operations.continuing.jobs import Job
-from handoff.operations.continuing.starting import is_fenced, standbys
+from handoff.operations.continuing.starting import standbys
 from handoff.operations.journal import recording
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
@@ -167,7 +167,7 @@ def _someone_is_there(seen: Observation, job: Job, checkout: str) -> str | None:
     for session, state in standbys(seen, job).items():
         if state == "in_use":
             return f"Someone has typed in {session.agent}'s session since it stopped."
-        if state == "waiting" and not is_fenced(seen, session):
+        if state == "waiting" and not deciding.is_fenced(seen, session):
             hint = f"`handoff hooks install {session.agent}` lets handoff fence its next session."
             return f"{session.agent} is waiting to go on by itself, and cannot be fenced. {hint}"
     for other in working_in(seen.local, checkout):
