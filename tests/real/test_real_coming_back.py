@@ -80,9 +80,11 @@ def test_a_session_that_is_resumed_by_hand_gets_its_work_and_what_was_said(clien
     clients.use(client)
     first = [Tool("list_directory", {"dir_path": "."})] * (client == "gemini")
     with clients.start(client, "Add coupons", *first, LIMIT) as process:
-        [session] = wait_until(home.sessions, 60)
-        if client == "opencode":  # it would sleep until the reset
-            process.kill()
+        try:
+            [session] = wait_until(lambda: clients.committed(client).get("sessions"), 60)
+        finally:
+            if client == "opencode":  # it would sleep until the reset
+                process.kill()
     resume = home.json("resume", session["id"])["command"][1:]
     lend_to_a_codex_that_stops(home, session)
     # On a busy machine the first message is refused, with the advice to send it again.
