@@ -7,6 +7,7 @@ import os
 import time
 from contextlib import suppress
 
+from handoff.agents import title_of
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal
 from handoff.agents.spelling import nearest, registered_name
@@ -16,6 +17,7 @@ from handoff.home import runs, terminals
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.operations.continuing import offer
+from handoff.operations.continuing.jobs import Job
 from handoff.operations.scan.observation import look
 from handoff.operations.tasks import owners
 from handoff.rules.actors import Actor
@@ -89,11 +91,16 @@ def _answer(config: Config, agent: Agent, payload: Payload, word: str, is_typed:
         if not is_typed and job.is_unstopped and owners.is_in_mid_turn(seen, session):
             return offer.Answer(f"{agent.title} is working again, so nothing was handed over.")
         if payload.get("at_limit") and word != offer.WAIT and offer.is_limit_over(seen, job, session):
-            again = "`/handoff` does that all the same."
-            return offer.Answer(f"{agent.title}'s limit is over, so nothing was handed over. {again}")
+            return offer.Answer(_about_an_old_menu(job, session))
         return offer.answer(seen, job, session, word, folder)
     except HandoffError as error:
         return offer.Answer(_in_words(error))
+
+
+def _about_an_old_menu(job: Job, session: Actor) -> str:
+    if job.owner != session and not job.owner.is_person:
+        return f"{title_of(job.owner.agent)} has had this work since, and has left. Type here to take it back."
+    return f"{title_of(session.agent)}'s limit is over, so nothing was handed over. `/handoff` does that all the same."
 
 
 def _in_words(error: HandoffError) -> str:

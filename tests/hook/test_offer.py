@@ -61,6 +61,14 @@ def test_the_menu_of_a_limit_that_is_over_hands_nothing_over(home, shop):
         assert "nothing was handed over" in said["text"] and set(said) == {"text"}
 
 
+def test_a_menu_that_stayed_open_overnight_says_who_has_had_the_work(home, shop):
+    home.program("codex", "#!/bin/sh\n")
+    home.run("continue", "--with", "codex", cwd=shop)
+    home.set_time(125)
+    said = json.loads(call(home, "choose", word="codex", at_limit=True).stdout)
+    assert said == {"text": "Codex has had this work since, and has left. Type here to take it back."}
+
+
 def test_before_a_limit_there_is_no_reset_to_wait_for(home, shop):
     home.claude(prompt(cwd=str(shop)), reply(cwd=str(shop)))
     assert [choice["word"] for choice in menu(home, at_limit=False)["choices"]] == ["codex", "gemini"]
