@@ -81,7 +81,7 @@ def test_a_session_that_is_resumed_by_hand_gets_its_work_and_what_was_said(clien
     first = [Tool("list_directory", {"dir_path": "."})] * (client == "gemini")
     with clients.start(client, "Add coupons", *first, LIMIT) as process:
         try:
-            [session] = wait_until(lambda: clients.committed(client).get("sessions"), 60)
+            [session] = wait_until(lambda: home.listing()["sessions"], 60)
         finally:
             if client == "opencode":  # it would sleep until the reset
                 process.kill()
