@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
-from handoff.agents import agent_named, all_agents
+from handoff.agents import REGISTRY, agent_named, all_agents
 from handoff.agents.agent import Agent
-from handoff.agents.spelling import registered_name
+from handoff.agents.spelling import nearest, registered_name, suggestion
+from handoff.agents.terms import Obstacle
+from handoff.base import programs
 from handoff.errors import HandoffError
 from handoff.formats.vocabulary import PROMPT_WORD
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from handoff.agents.terms import HeadlessStart, Obstacle
+    from handoff.agents.terms import HeadlessStart
     from handoff.home.config import Config
 
 
@@ -41,8 +44,6 @@ class Configured(Agent):
         return [*_with_line(self._headless, line), *options]
 
     def obstacle(self, start: HeadlessStart) -> Obstacle | None:
-        from handoff.agents.terms import Obstacle
-
         if self._headless:
             return None
         cure = f"Write one as `headless` under agents.{self.name} in config.yaml, or go on in a terminal."
@@ -72,3 +73,22 @@ def startable(config: Config) -> list[Agent]:
     """Returns the agents that have a command, installed or not. Those of `config.yaml` come last."""
     own = [agent_for(config, name) for name in config.own_agents()]
     return [*(agent for agent in all_agents() if agent.launch), *own]
+
+
+def require_startable(config: Config, agent: str) -> None:
+    if agent not in (known := [each.name for each in startable(config)]):
+        meant = None if agent in REGISTRY else nearest(agent, known)
+        hint = suggestion(meant) or f"It can start: {', '.join(known)}. config.yaml can name more."
+        raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", hint)
+
+
+def absence(config: Config, agent: Agent) -> Obstacle | None:
+    """Says why the agent's program cannot be run, if it cannot."""
+    program, title = agent.launch[0], agent.title
+    if programs.find(program, config.env):
+        return None
+    if programs.is_not_executable(program, config.env):
+        return Obstacle(f"{title}'s program `{program}` is not executable.", "Make it executable.")
+    if os.path.dirname(program):
+        return Obstacle(f"{title} is not installed: there is no file {program}.", "Install it, or correct the path.")
+    return Obstacle(f"{title} is not installed: `{program}` is not on the PATH.", "Install it, or add it to the PATH.")

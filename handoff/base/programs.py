@@ -26,6 +26,12 @@ def find(name: str, env: Mapping[str, str]) -> str | None:
     return next(filter(os.path.isfile, paths), None)
 
 
+def is_not_executable(name: str, env: Mapping[str, str]) -> bool:
+    """Whether a file is where the program is looked for, although `find` does not take it."""
+    folders = [os.curdir] if os.path.dirname(name) else env.get("PATH", os.defpath).split(os.pathsep)
+    return not find(name, env) and any(os.path.isfile(os.path.join(folder, name)) for folder in folders)
+
+
 def command(words: Sequence[str], env: Mapping[str, str]) -> list[str] | str:
     """What `Popen` must be given for these very words to arrive. Raises OSError if they cannot."""
     if not system.WINDOWS:

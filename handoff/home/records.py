@@ -164,6 +164,8 @@ TOLD_AHEAD = Record("told-ahead", Told, is_transient=True, is_forgettable=True)
 TOLD_CARRIED = Record("told-carried", list[str], is_transient=True, is_forgettable=True)
 # By session, the state of its task in which it has been told that the first agent is free again.
 TOLD_FREE = Record("told-free", Told, is_transient=True, is_forgettable=True)
+# Under "once", when `watch --once` last ran.
+WATCHED = Record("watched", float)
 # Under "since", when notices began. What happened earlier is no news.
 NOTIFYING = Record("notifying", str)
 # By its key, when each notice was given.

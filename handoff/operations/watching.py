@@ -13,7 +13,7 @@ from handoff.base import git, system
 from handoff.base.naps import naps
 from handoff.base.times import epoch, parse_duration
 from handoff.errors import HandoffError
-from handoff.home import cleanup, last_round, records, runs, state, state_db, unattended
+from handoff.home import cleanup, last_round, records, runs, state, state_db, unattended, watchers
 from handoff.home.config import Config
 from handoff.home.last_round import Trouble
 from handoff.home.places import Places
@@ -115,9 +115,12 @@ def watch(
         terminal.say("config.yaml has no `notify` command, so news is only printed.")
     if once:
         terminal.warn(watch_once(env, show))
+        if not last_round.is_service(Places(env)):
+            watchers.note_single_round(Places(env))
         return
     known: set[str] = set()
     for syncs in _rounds(env, pause):
+        watchers.note_running(Places(env))
         try:
             troubles = watch_once(env, show, syncs)
         except HandoffError as error:

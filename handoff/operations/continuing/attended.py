@@ -31,6 +31,7 @@ from handoff.operations.continuing import (
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.continuing.starting import Start
+from handoff.operations.install.successors import asked
 from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan import freshness
 from handoff.operations.scan.observation import Observation, look
@@ -57,7 +58,7 @@ def continue_work(
 ) -> Decided | Ending:
     """Returns how the agent ended, or the decision if none was started. `announce` is called just before a start."""
     for agent in wishes.agents or ():
-        deciding.asked(config, agent)
+        asked(config, agent)
     if ref is not None and wishes.is_latest:
         raise HandoffError("BAD_USAGE", "REF and --latest both name a session.", "Give one of them.")
     models.require_name(wishes.model)

@@ -17,20 +17,20 @@ from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.home.unattended import names_in
-from handoff.operations import agent_names
 from handoff.operations.carry.digests import conversation_for
 from handoff.operations.continuing import consent, locating, rights
 from handoff.operations.continuing.finding import folder_of
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.install import successors
 from handoff.operations.install.status import can_fence
+from handoff.operations.install.successors import asked
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import launch, resuming
 from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, revoked
-from handoff.rules.gate import Question, availability, judge, question_about
+from handoff.rules.gate import Question, availability, judge
 
 if TYPE_CHECKING:
     from handoff.formats.verdicts import Verdict
@@ -341,15 +341,6 @@ def _successor(config: Config, fleet: Fleet, job: Job, question: Question, is_na
         elif availability(before) == "held" and (stop["host"] == fleet.host or not is_named):
             verdict = before
     return Option(question.agent, None, verdict, label, model=question.model)
-
-
-def asked(config: Config, typed: str) -> Question:
-    """Refuses an agent that cannot be started, and an account that has no folder here."""
-    question = question_about(typed)
-    name = agent_names.look_up(config, question.agent).name
-    launch.require_startable(config, name)
-    account_variables(config, agent_named(name), question.account)
-    return question._replace(agent=name)
 
 
 def _by_last_use(seen: Observation) -> list[str]:

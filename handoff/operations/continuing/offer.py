@@ -20,6 +20,7 @@ from handoff.operations import unstopped
 from handoff.operations.continuing import deciding, jobs, models, opening, starting
 from handoff.operations.continuing.deciding import Option, Plan, Wishes
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.install.successors import asked
 from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import launch
 from handoff.rules.actors import Actor
@@ -157,7 +158,7 @@ def _plan(seen: Observation, job: Job, session: Actor, word: str) -> Plan | None
     if plan.action == "wait" and not plan.open_window:
         return None
     option = _heir(plan)
-    is_named = not word or option.agent == deciding.asked(seen.config, word).agent
+    is_named = not word or option.agent == asked(seen.config, word).agent
     return plan if is_named and option.session != session else None
 
 
@@ -209,7 +210,7 @@ def _waiting(seen: Observation, job: Job, session: Actor, own: Option) -> str:
 def _refusal(seen: Observation, job: Job, session: Actor, word: str) -> str:
     if not word:
         return _nobody_is_free(seen, job, session)
-    agent = agent_for(seen.config, deciding.asked(seen.config, word).agent)
+    agent = agent_for(seen.config, asked(seen.config, word).agent)
     cause = "is not free" if launch.find_program(seen.config, agent.launch[0]) else "is not on the PATH"
     others = [f"`handoff {other}`" for other, _ in _plans(seen, job, session)]
     instead = f"Type {' or '.join(others)} instead." if others else _nobody_is_free(seen, job, session)

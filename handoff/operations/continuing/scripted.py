@@ -18,6 +18,7 @@ from handoff.operations.continuing import alarms, attended, deciding, jobs, runn
 from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.continuing.starting import Start
+from handoff.operations.install.successors import asked
 from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.conversation import hiding
 from handoff.operations.scan.observation import Observation
@@ -42,7 +43,7 @@ def run_job(config: Config, prompt: str, agents: Sequence[str], wait: bool, term
     if not prompt.strip():
         raise HandoffError("BAD_USAGE", "The prompt is empty.")
     for agent in agents:
-        deciding.asked(config, agent)
+        asked(config, agent)
     config.require_included(os.getcwd())
     script = _Script(config, prompt, Wishes(agents or None, keeps_order=bool(agents)), wait, terminal)
     outcome: JobOutcome

@@ -26,6 +26,7 @@ from handoff.home.config import Config
 from handoff.operations.continuing import attended, deciding, doubts, finding, inside, models, panes, running, starting
 from handoff.operations.continuing.deciding import Wishes
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.install.successors import asked
 from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.observation import Observation
 from handoff.rules.runs import files_of, outcome_of
@@ -47,7 +48,7 @@ class _Turn(NamedTuple):
 def continue_all(config: Config, wishes: Wishes, wait: bool, terminal: Terminal) -> AllContinued:
     """Returns what became of each stop, once all have had their turn or their panes are open."""
     for agent in wishes.agents or ():
-        deciding.asked(config, agent)
+        asked(config, agent)
     models.require_name(wishes.model)
     seen = attended.look_anew(config, terminal)
     waiting = finding.jobs_here(seen)

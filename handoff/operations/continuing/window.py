@@ -88,8 +88,8 @@ def _agent(config: Config, typed: str) -> tuple[Agent, dict[str, str]]:
         return agent_named(name), {}
     from handoff.agents.configured import agent_for
     from handoff.agents.roots import account_variables
-    from handoff.operations.continuing import deciding
+    from handoff.operations.install.successors import asked
 
-    question = deciding.asked(config, typed)
+    question = asked(config, typed)
     agent = agent_for(config, question.agent)
     return agent, account_variables(config, agent, question.account)

@@ -21,7 +21,7 @@ from handoff.index.layout import MAIN, remote_url
 from handoff.index.refusals import Lasting
 from handoff.index.remote import Remote, damaged_objects
 from handoff.index.store import write_error
-from handoff.operations.install import activity, service, successors
+from handoff.operations.install import activity, named, service, successors
 from handoff.operations.install.hooks import approval_note
 from handoff.operations.install.settings_file import SettingsFile
 from handoff.operations.install.status import status
@@ -53,6 +53,7 @@ def diagnose(env: Mapping[str, str]) -> Diagnosis:
     sessions = _session_folders(seen)
     checks += (_exclusion(config, rule, sessions) for rule in config.exclude_rules)
     checks += service.checks(config)
+    checks += named.checks(config)
     checks += successors.checks(seen)
     checks += _index(seen)
     return {"ok": all(check["status"] != "fault" for check in checks), "checks": scrub(checks), "agents": scrub(states)}

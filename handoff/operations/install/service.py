@@ -15,7 +15,7 @@ from handoff.base.text import headline
 from handoff.base.times import HOUR, ago, stamp
 from handoff.errors import HandoffError
 from handoff.formats.results import Check, HooksChanged
-from handoff.home import last_round, records, state_db
+from handoff.home import last_round, records, state_db, watchers
 from handoff.home.config import Config
 from handoff.index import pauses
 from handoff.index.refusals import UNREACHABLE
@@ -89,9 +89,14 @@ def plan_uninstall(config: Config, notes: list[str]) -> list[Edit]:
 
 def checks(config: Config) -> Iterator[Check]:
     """For `doctor`."""
-    manager = service_managers.of_this_system(config)
+    manager, watcher = service_managers.of_this_system(config), watchers.sign_of_one(config)
     if not os.path.isfile(manager.path):
-        yield {"subject": WATCH, "status": "note", "message": "No service is installed.", "fix": _INSTALL}
+        yield _without_service(config, watcher)
+        return
+    cause = _run(config, Step(manager.probe), manager.sign)
+    stopped = f"{manager.path} is there, but the service is not {manager.state}: {cause}."
+    if cause and watcher:
+        yield {"subject": WATCH, "status": "note", "message": f"{watcher} {stopped}", "fix": None}
         return
     recorded = state_db.read(config, records.SERVICE).get(WATCH)
     job = Job(**recorded) if recorded else None
@@ -101,13 +106,21 @@ def checks(config: Config) -> Iterator[Check]:
     elif missed := _not_found_by(config, job):
         message = f"The service would not find {', '.join(missed)}."
         yield {"subject": WATCH, "status": "fault", "message": message, "fix": _INSTALL}
-    if cause := _run(config, Step(manager.probe), manager.sign):
-        message = f"{manager.path} is there, but the service is not {manager.state}: {cause}."
-        yield {"subject": WATCH, "status": "fault", "message": message, "fix": _INSTALL}
+    if cause:
+        yield {"subject": WATCH, "status": "fault", "message": stopped, "fix": _INSTALL}
     else:
         message = f"The service in {manager.path} is {manager.state}."
         yield {"subject": WATCH, "status": "ok", "message": message, "fix": None}
     yield from _of_last_round(config)
+
+
+def _without_service(config: Config, watcher: str | None) -> Check:
+    if watcher:
+        return {"subject": WATCH, "status": "ok", "message": watcher, "fix": None}
+    if config.settings.get("unattended"):
+        message = "Nothing is watching, so no work under `unattended` goes on."
+        return {"subject": WATCH, "status": "fault", "message": message, "fix": _INSTALL}
+    return {"subject": WATCH, "status": "note", "message": "No service is installed.", "fix": _INSTALL}
 
 
 def _of_last_round(config: Config) -> Iterator[Check]:

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from handoff.agents import REGISTRY
+from handoff.agents import REGISTRY, agent_named
 from handoff.agents.agent import Agent
-from handoff.agents.configured import agent_for
+from handoff.agents.configured import absence, agent_for, require_startable
 from handoff.agents.roots import account_variables
 from handoff.agents.terms import HeadlessStart, Obstacle
 from handoff.base import programs
@@ -20,10 +20,20 @@ from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.operations import agent_names
 from handoff.operations.scan.observation import Observation
+from handoff.rules.gate import Question, question_about
 
 if TYPE_CHECKING:
     from handoff.formats.results import Check
     from handoff.formats.vocabulary import Permission
+
+
+def asked(config: Config, typed: str) -> Question:
+    """Refuses an agent that cannot be started, and an account that has no folder here."""
+    question = question_about(typed)
+    name = agent_names.look_up(config, question.agent).name
+    require_startable(config, name)
+    account_variables(config, agent_named(name), question.account)
+    return question._replace(agent=name)
 
 
 def start_in(
@@ -88,12 +98,13 @@ def checks(seen: Observation) -> Iterator[Check]:
 def _program_check(config: Config, name: str) -> Check:
     """A missing program is only a note, since a config may serve several machines."""
     try:
-        program = agent_for(config, name).launch[0]
+        agent = agent_for(config, name)
     except HandoffError as error:
         return _check("fault", error.message, error.hint)
-    if found := programs.find(program, config.env):
-        return _check("ok", f"config.yaml starts it as {found}. Its own stops are not seen.")
-    return _check("note", f"Its program `{program}` is not on the PATH.", "Install it, or write its full path.")
+    program = agent.launch[0]
+    if absent := absence(config, agent):
+        return _check("fault" if programs.is_not_executable(program, config.env) else "note", *absent)
+    return _check("ok", f"config.yaml starts it as {programs.find(program, config.env)}. Its own stops are not seen.")
 
 
 def _check(status: Literal["ok", "note", "fault"], message: str, fix: str | None = None) -> Check:
@@ -124,7 +135,7 @@ def _successors(config: Config) -> Iterator[tuple[str, Agent, dict[str, str], bo
         named = unattended.names_in(config.settings.get("continue_with")) if entry.agents is None else entry.agents
         for typed in [*REGISTRY, *config.own_agents()] if named is None else named:
             name, _, label = typed.partition("@")
-            with suppress(HandoffError):  # a name that is mistyped is refused where the work would start
+            with suppress(HandoffError):  # a name that is mistyped has a check of its own
                 agent = agent_for(config, agent_names.look_up(config, name).name)
                 if agent.launch and programs.find(agent.launch[0], config.env) and os.path.isdir(entry.folder):
                     yield entry.folder, agent, account_variables(config, agent, label or None), named is not None

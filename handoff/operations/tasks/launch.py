@@ -9,10 +9,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
-from handoff.agents import REGISTRY, all_agents
-from handoff.agents.configured import agent_for, startable
+from handoff.agents import all_agents
+from handoff.agents.configured import agent_for, require_startable
 from handoff.agents.detection import without_markers
-from handoff.agents.spelling import nearest, suggestion
 from handoff.base import programs
 from handoff.errors import HandoffError
 from handoff.home.config import Config
@@ -39,13 +38,6 @@ class Command(NamedTuple):
     file: PromptFile | None = None  # must be written before it starts
     parts: Mapping[str, bytes] = {}  # by path, that file's text in pieces that the client attaches whole
     pictures: Mapping[str, bytes] = {}  # by path
-
-
-def require_startable(config: Config, agent: str) -> None:
-    if agent not in (known := [each.name for each in startable(config)]):
-        meant = None if agent in REGISTRY else nearest(agent, known)
-        hint = suggestion(meant) or f"It can start: {', '.join(known)}. config.yaml can name more."
-        raise HandoffError("BAD_USAGE", f"handoff cannot start {agent[:80]!r}.", hint)
 
 
 def account_of_work(fleet: Fleet, ref: str, agent: str) -> str | None:

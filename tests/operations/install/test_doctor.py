@@ -3,6 +3,7 @@
 import json
 import os
 
+import pytest
 from firing import fire
 from support import limit, prompt, reply, seconds
 
@@ -90,3 +91,22 @@ def test_what_is_wrong_comes_first_and_absent_agents_share_the_last_line(home):
     assert (verdict, fault) == ("1 thing to mend.", "fault  Codex: The hooks are installed but not trusted.")
     assert absent.startswith("Not on this machine: ")
     assert [line for line in lines if "gemini" in line.lower()] == [absent]
+
+
+@pytest.mark.parametrize(
+    ("settings", "fault"),
+    [
+        ("unattended: [{folder: ~/shop, with: [Codx]}]", "'Codx' cannot name an agent. Did you mean codex?"),
+        ("unattended: [{folder: ~/shop, args: {codx: [-v]}}]", "Did you mean codex?"),
+        ("unattended: [{folder: ~/shop, with: [gemini]}]", "Gemini CLI is not installed"),
+        ("unattended: [~/shpo]", "There is no folder"),
+        ("continue_with: [gemini, codx]", "Did you mean codex?"),
+        ('agents: {helper: {command: [~/shop/helper, "{prompt}"]}}', "helper` is not executable."),
+    ],
+)
+def test_a_name_in_the_settings_that_cannot_work_is_a_fault(home, settings, fault):
+    home.write("shop/helper", "")
+    home.configure(settings)
+    checks = api.doctor(env=home.env)["checks"]
+    [found] = [check for check in checks if check["status"] == "fault" and check["subject"] != "watch"]
+    assert fault in f"{found['message']} {found['fix']}"

@@ -7,15 +7,17 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import limit, prompt, refusal
+from support import HANDOFF, limit, prompt, refusal
 from systems import WINDOWS, windows_variables
 
 from handoff import api
 from handoff.base import system
+from handoff.home import watchers
 from handoff.home.config import Config
 from handoff.operations.install import service, service_managers
 from handoff.operations.watching import watch_once
@@ -195,3 +197,25 @@ def test_the_command_line_passes_its_interval_on(home, manager):
     assert b"120s" in (home.path / written["path"]).read_bytes().replace(b"\0", b"")
     home.run("watch", "--install", "--uninstall", status=2)
     assert written["path"] in home.run("watch", "--uninstall").stdout
+
+
+def test_unattended_work_needs_a_watcher_of_any_kind(home, manager):
+    def statuses():
+        return [status for status, _ in doctor(home)]
+
+    manager("systemctl", "exit 1")
+    home.configure("unattended: [~/tmp]")
+    assert statuses() == ["fault"]
+    home.run("watch", "--once")
+    assert statuses() == ["ok"]
+    home.set_time(61)
+    assert statuses() == ["fault"]
+    assert refusal(service.install, Config(home.env), [])
+    with subprocess.Popen([HANDOFF, "watch"], env=home.env, stderr=subprocess.DEVNULL) as watcher:
+        try:
+            while watcher.poll() is None and not watchers.sign_of_one(Config(home.env)):
+                time.sleep(0.05)
+            assert statuses() == ["note"]
+        finally:
+            watcher.kill()
+    assert statuses() == ["fault"]
