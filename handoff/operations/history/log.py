@@ -13,7 +13,7 @@ from handoff.index.store import Store
 from handoff.rules.fleet import in_force
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Event, Mark
+    from handoff.formats.model import Card, Event, Mark
     from handoff.formats.results import Problem
 
 Logged = tuple[str, str, "Event"]  # agent, host, event
@@ -38,6 +38,15 @@ def logged(config: Config, first_month: str = "") -> tuple[list[Logged], list[Ma
                     _, agent, host, _ = path.split("/")
                     events += [(agent, host, event) for event in entry["values"]]
     return events, in_force(marks), problems
+
+
+def local_cards(config: Config) -> list[Card]:
+    """Returns the tasks as they were when this machine joined a remote or left one."""
+    if not (commit := read_ref(config.store, LOCAL)):
+        return []
+    with Store(config) as store:
+        entries = load_entries(store, commit, "local-cards", lambda path: kind_of(path) == "card")
+    return [card for entry in entries.values() for card in entry["values"]]
 
 
 def by_session(events: Iterable[Logged]) -> dict[Place, list[Event]]:

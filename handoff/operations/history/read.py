@@ -14,15 +14,16 @@ from handoff.operations import agent_names
 from handoff.operations.history.backfill import is_due
 from handoff.operations.history.blockages import episodes_of, with_task
 from handoff.operations.history.limits import Traced, trace
-from handoff.operations.history.log import Logged, Place, by_session, logged
+from handoff.operations.history.log import Logged, Place, by_session, local_cards, logged
 from handoff.operations.history.report import Review
 from handoff.operations.history.totals import Cost, totals
 from handoff.operations.scan.events import stop_events, task_events
 from handoff.operations.scan.refresh import observe
+from handoff.rules.custody import ENDED
 from handoff.rules.fleet import Fleet
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Event, Mark
+    from handoff.formats.model import Card, Event, Mark
     from handoff.formats.results import Blockage, History
 
 
@@ -56,10 +57,12 @@ def review(config: Config, age: str, filters: Filters) -> Review:
         fleet.problems.extend(misspelt)
     earlier = max(0, 2 * since - now)
     events, marks, problems = logged(config, _first_month(earlier))
+    current = {(card["id"], card["created_at"]) for card in fleet.cards}
+    left_behind = [card for card in local_cards(config) if (card["id"], card["created_at"]) not in current]
 
     def period(start: float, end: float) -> Cost:
         month, first, last = _first_month(start), stamp(start), stamp(end)
-        traced = _traced(config, fleet, [line for line in events if line[2]["at"] >= month], marks)
+        traced = _traced(config, fleet, [line for line in events if line[2]["at"] >= month], marks, left_behind)
         return Cost(now, (t for t in traced if first <= t.blockage["stopped_at"] < last and filters.admit(t.blockage)))
 
     cost = period(since, LATEST)
@@ -81,16 +84,19 @@ def _first_month(since: float) -> str:
     return stamp(max(0, since - 31 * DAY))[:7]
 
 
-def _traced(config: Config, fleet: Fleet, events: list[Logged], marks: list[Mark]) -> list[Traced]:
-    """Every blockage with its limits, the newest first."""
-    sessions = by_session(
-        [*events, *_current(fleet), *(logged for card in fleet.cards for logged in task_events(card))]
-    )
+def _traced(
+    config: Config, fleet: Fleet, events: list[Logged], marks: list[Mark], left_behind: list[Card]
+) -> list[Traced]:
+    """Every blockage with its limits, the newest first. Only the local history has the tasks `left_behind`."""
+    of_tasks = (logged for card in [*fleet.cards, *left_behind] for logged in task_events(card))
+    sessions = by_session([*events, *_current(fleet), *of_tasks])
     for place, event in _endings(marks, sessions):
         sessions[place].append(event)
     found = (e for (agent, host, _), steps in sessions.items() for e in episodes_of(agent, host, steps, config.now))
     included = (episode for episode in found if not config.excludes(episode.blockage["cwd"]))
-    traced = trace([with_task(episode, fleet.cards, config.now) for episode in included], config.now)
+    # One that was left open has gone on elsewhere, so its state is not known.
+    cards = [*fleet.cards, *(card for card in left_behind if card["status"] in ENDED)]
+    traced = trace([with_task(episode, cards, config.now) for episode in included], config.now)
     return sorted(traced, key=lambda each: each.blockage["stopped_at"], reverse=True)
 
 

@@ -196,7 +196,8 @@ def _joined(
         return _afresh(store, start, Change(f"Join from {config.host}", _own_files(store, start, shared, cards)))
     main = merge_of(store, ours, theirs, [], joining=not is_kin) if theirs else ours
     if with_history and kept:
-        return Heads(_with_logs_of(store, main, kept, f"Share the history of {config.host}"), None)
+        ended = [card for card in index_at(store, kept).cards if card["status"] in ENDED]
+        return Heads(_with_past_of(store, main, kept, ended, f"Share the history of {config.host}"), None)
     return Heads(main, kept)
 
 
@@ -366,8 +367,9 @@ def _statement(
 
 def _afresh(store: Store, start: str, change: Change) -> Heads:
     """Main starts again from `start`. The old main goes on a ref that is never pushed."""
-    ours, kept = store.head() or "", read_ref(store.config.store, LOCAL)
-    local = _with_logs_of(store, ours, kept, "Keep the earlier history") if kept else ours
+    local = store.head() or ""
+    if kept := read_ref(store.config.store, LOCAL):
+        local = _with_past_of(store, local, kept, index_at(store, kept).cards, "Keep the earlier history")
     return Heads(store.write([start], change), local)
 
 
@@ -411,7 +413,9 @@ def _task_files(store: Store, ours: str, start: str, cards: list[str]) -> Files:
     return files
 
 
-def _with_logs_of(store: Store, commit: str, other: str, message: str) -> str:
+def _with_past_of(store: Store, commit: str, other: str, cards: list[Card], message: str) -> str:
+    """Adds the logs of `other`, and those of its `cards` that `commit` lacks, since they say how its stops ended."""
     logs = [path for path in store.files(other) if kind_of(path) in ("event", "mark")]
-    files = {path: union(store.read(commit, path), store.read(other, path)) for path in logs}
+    files = _task_files(store, other, commit, [card["id"] for card in cards])
+    files |= {path: union(store.read(commit, path), store.read(other, path)) for path in logs}
     return store.write([commit, other], Change(message, files))

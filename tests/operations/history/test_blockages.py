@@ -136,3 +136,23 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(home, overlapping):
     assert [tag for tag, attributes in tags if tag == "script" or {"src", "href"} & attributes.keys()] == []
     assert "<script>alert(1)</script> 优惠券" in "".join(text)
     assert sum(attributes.get("class") == "waited" and "title" in attributes for _, attributes in tags) == 3
+
+
+def test_joining_and_leaving_a_remote_do_not_change_the_past(home, bare):
+    def past():
+        history = api.history(env=home.env)
+        return history["blockages"], history["totals"]
+
+    home.claude(prompt(), limit())
+    task = api.take(SESSION, actor="codex:abc", env=home.env)["task"]
+    home.set_time(20)
+    api.task_done(task, actor="human", env=home.env)
+    home.claude(prompt(), limit(), reply(15), modified=15)
+    before = past()
+    assert [report.outcome(blockage) for blockage in before[0]] == ["to Codex, done"]
+    home.join(bare)
+    assert past() == before
+    api.init(leave=True, env=home.env)
+    assert past() == before
+    home.join(bare, with_history=True)
+    assert past() == before
