@@ -10,7 +10,7 @@ from handoff.operations.carry.digests import conversation_for
 from handoff.operations.scan.observation import Observation
 from handoff.rules.actors import Actor
 from handoff.rules.budget import fitted
-from handoff.rules.chain import holders
+from handoff.rules.chain import away_since, holders
 from handoff.rules.conversation import joined
 from handoff.rules.conversation_text import conversation_text
 from handoff.rules.custody import ENDED
@@ -46,7 +46,8 @@ def missed_by(seen: Observation, card: Card, resumed: Actor) -> Conversation:
     loss = next((former for former in card["former"] if former["actor"] == str(resumed)), None)
     if not loss and not card.get("note"):  # it has not changed hands, nor been handed back
         return []
-    later = {session for session, last_epoch in holders(card) if not loss or last_epoch > loss["lost_in"]}
+    last_known, _ = away_since(card, str(resumed))
+    later = {session for session, last_epoch in holders(card) if last_epoch > last_known}
     others = [session for session in _sessions(card) if session in later and not session.is_exactly(resumed)]
     own = _of_session(seen, card, resumed)
     since = max((entry["at"] for entry in own if entry["kind"] in ("reply", "call")), default=0)

@@ -30,7 +30,7 @@ from handoff.rules.digest import published_work
 from handoff.rules.fleet import Fleet
 from handoff.rules.launching import with_goal
 from handoff.rules.listing import Stops, all_sessions
-from handoff.rules.progress import stints_of, taken_in, with_changes, with_logs
+from handoff.rules.progress import is_same_stop, stints_of, taken_in, with_changes, with_logs
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
@@ -157,6 +157,8 @@ def _stint(seen: Observation, stop: ListedSession | None, card: Card, session: A
     stint: Stint = {"actor": str(session), "host": session.host, "epoch": last_epoch, "stopped_at": None}
     if stop:
         stint |= {"stopped_at": stop["stopped_at"], "cwd": stop["cwd"], "work": stop.get("work", {})}
+        # A stop that is read again keeps its epoch, also if its session has had the task back since.
+        stint["epoch"] = next((known["epoch"] for known in stints_of(card) if is_same_stop(known, stint)), last_epoch)
     if _is_here(seen, session) and (read := _read(seen, session)):
         stint["cwd"], stint["work"] = read
     if "work" in stint:

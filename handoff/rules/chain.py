@@ -139,12 +139,27 @@ def _overlap(one: str, other: str) -> bool:
     return within(one, f"{other}/") != f"{other}/" or within(other, f"{one}/") != f"{one}/"
 
 
+def away_since(card: Card, actor: str) -> tuple[int, str]:
+    """Returns the epoch and the time after which a former owner knows nothing of the task.
+
+    One that got the task back and lost it again without going on is still away since the loss before.
+    """
+    loss = next((each for each in card["former"] if each["actor"] == actor), None)
+    if not loss:
+        return 0, ""
+    own = [stint for stint in stints_of(card) if stint["actor"] == actor]
+    for stint in own:
+        is_unchanged = (stint["stopped_at"], stint.get("work")) == (own[-1]["stopped_at"], own[-1].get("work"))
+        if is_unchanged and stint["epoch"] < loss["lost_in"]:
+            return stint["epoch"], stint["stopped_at"] or card["created_at"]
+    return loss["lost_in"], loss["lost_at"]
+
+
 def hand_back_note(card: Card, to: str, captures: list[Mark], typed: str | None) -> str:
-    """What happened since the actor `to` lost the task. `card` is as its last owner leaves it."""
-    losses = ((each["lost_in"], each["lost_at"]) for each in card["former"] if each["actor"] == to)
-    lost, lost_at = next(losses, (0, ""))
+    """What happened since the actor `to` last worked on the task. `card` is as its last owner leaves it."""
+    lost, lost_at = away_since(card, to)
     steps = [step for step in card["steps"] if step.get("epoch", 0) > lost]
-    stints = [stint for stint in stints_of(card) if stint["epoch"] > lost]
+    stints = [stint for stint in stints_of(card) if stint["epoch"] > lost and stint["actor"] != to]
     runs = [run for run in card.get("changes", ()) if run["epoch"] > lost]
     effects = [effect for effect in card["effects"] if effect.get("epoch", 0) > lost or effect["status"] == "unknown"]
     todos = [stint["work"].get("todos", []) for stint in stints if "work" in stint]
@@ -163,7 +178,7 @@ def hand_back_note(card: Card, to: str, captures: list[Mark], typed: str | None)
     gaps = [not_known(stint) for stint in unread(card) if stint in stints]
     gaps += undone_among(runs)
     gaps += _left_behind(card, stints, runs, captures, lost_at)
-    borrowers = [former["actor"] for former in card["former"] if former["lost_in"] > lost]
+    borrowers = [each["actor"] for each in card["former"] if each["lost_in"] > lost and each["actor"] != to]
     had_it = f"{', then '.join([*borrowers, card['owner']])} had it."
     parts = [headline(typed or "", 400), had_it, *dict.fromkeys(gaps), *(told or ["It recorded no progress."])]
     return headline(" ".join(parts), MAX_NOTE)

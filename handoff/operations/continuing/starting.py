@@ -83,7 +83,7 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     ]
     if run.streak and plan.advice:  # nobody reads the plan's reason
         warnings.append(plan.advice)
-    changed = _changed_since_stop(config, job, option.session, place.folder) if option.session else []
+    changed = _changed_since_stop(seen, job, option.session, place.folder) if option.session else []
     start = _take(seen, plan, run, place)
     if start.taken and start.card and not session:
         conversation = conversations.of_task(seen, start.card)
@@ -196,11 +196,16 @@ def claim_to_resume(seen: Observation, job: Job, run: Run, command: launch.Comma
         return start._replace(warnings=[error.message, *start.warnings])
 
 
-def _changed_since_stop(config: Config, job: Job, session: Actor, folder: str) -> list[str]:
+def _changed_since_stop(seen: Observation, job: Job, session: Actor, folder: str) -> list[str]:
+    """A session that went on after that stop knows what changed until then, unless it had lost the task."""
     stop = job.last_stop_of(session)
     if not stop:
         return []
-    return changed_since(config, folder, epoch(stop["stopped_at"]) + 1) or []
+    file = seen.local.file_of(session.agent, stop["id"])
+    replied = file.facts.get("replied", 0) if file else 0
+    losses = [epoch(each["lost_at"]) for each in job.card["former"] if each["actor"] == str(session)]
+    since = max(epoch(stop["stopped_at"]), min([replied, *losses]))
+    return changed_since(seen.config, folder, since + 1) or []
 
 
 def _moves(seen: Observation, plan: Plan, folder: str) -> list[str]:

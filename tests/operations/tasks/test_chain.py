@@ -4,6 +4,10 @@ import pytest
 from support import OTHER, SESSION, limit, prompt, refusal, reply, session, snapshot, tool_call, tool_result
 
 from handoff import api
+from handoff.home.config import Config
+from handoff.operations import conversations
+from handoff.operations.scan.observation import look
+from handoff.rules.custody import origin_of
 
 THIRD = "33333333-3333-4333-8333-333333333333"
 FIRST, BORROWER = f"claude-code:{SESSION}", f"claude-code:{OTHER}"
@@ -79,6 +83,22 @@ def test_the_way_back_from_a_third_owner_tells_of_both_borrowers(home, task):
     api.take(task, actor=BORROWER, env=home.env)
     api.hand_back(task, actor="human", env=home.env)
     assert api.task_done(task, actor=FIRST, env=home.env)["goal"] == "Add coupons"
+
+
+@pytest.mark.parametrize("has_gone_on", [False, True])
+def test_a_session_is_told_all_since_it_last_worked(home, task, has_gone_on):
+    home.claude(prompt("Coupons must never stack", -20), reply(-19), id=OTHER)
+    api.hand_back(task, actor="human", env=home.env)
+    if has_gone_on:
+        home.claude(prompt(), limit(), prompt("Go on", 1), reply(2), limit(3), modified=3)
+    home.set_time(5)
+    api.take(task, actor=f"claude-code:{THIRD}", env=home.env)
+    home.claude(prompt("Round down", 6), reply(7), id=THIRD, modified=7)
+    home.set_time(10)
+    missed = conversations.missed_by(look(Config(home.env)), card(home), origin_of(card(home)))
+    for told in str(missed), api.hand_back(task, actor="human", env=home.env)["note"]:
+        assert "Round down" in told
+        assert ("never stack" in told) != has_gone_on
 
 
 def test_a_session_that_stops_again_adds_its_doubt_once_with_no_change_of_owner(home, task):
