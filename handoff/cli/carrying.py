@@ -125,4 +125,4 @@ def restored_lines(done: Restored) -> Iterator[str]:
     yield from named_lines("Kept as it was changed here", done["kept"])
     yield from (f"Left out when it was carried: {one_line(item)}" for item in done["left_out"])
     if done["undo"]:
-        yield f"`{done['undo']}` puts back what was here."
+        yield "`handoff undo` puts back what was here."

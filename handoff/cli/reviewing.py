@@ -32,6 +32,8 @@ def diff(
     if not found["runs"]:
         whose = "an agent" if ref is None else "an agent on that work"
         note(f"There is nothing to show: handoff has no record of starting {whose} in {found['project']}.")
+    for line in found.get("elsewhere", ()):
+        note(one_line(line))
     for run in found["runs"]:
         note(_heading(run))
         for line in _commit_lines(run):

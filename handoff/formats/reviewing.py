@@ -1,6 +1,6 @@
 """What `diff` and `undo` return."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -39,6 +39,7 @@ class RunDiff(TypedDict):
 class Diff(TypedDict):
     project: str
     runs: list[RunDiff]
+    elsewhere: NotRequired[list[str]]  # for a task with no run here, sentences on where its work can be seen
 
 
 class Undone(TypedDict):

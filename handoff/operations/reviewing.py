@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +14,7 @@ from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.index.contents import read_index
-from handoff.operations.carry import recalling
+from handoff.operations.carry import awaited, recalling
 from handoff.operations.continuing import endings
 from handoff.operations.journal import entries, guard, recording, undoing
 from handoff.operations.journal.checkout import KEPT_DAYS, Checkout, opened_at, top_of
@@ -25,18 +25,20 @@ from handoff.operations.journal.position import Position
 from handoff.operations.scan.observation import look
 from handoff.operations.tasks import owners
 from handoff.rules.fleet import not_undone
-from handoff.rules.listing import captures_among
+from handoff.rules.listing import captures_among, restorable
 from handoff.rules.refs import resolve, titled
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
-    from handoff.formats.model import Mark
+    from handoff.formats.model import Mark, RunChanges
     from handoff.formats.reviewing import Change, Diff, RunDiff, Undone
 
 
 class _Task(NamedTuple):
     id: str
     captures: set[str]  # the ids of all that it has had
+    changes: Sequence[RunChanges] = ()  # of its runs on all machines
+    waiting: Sequence[Mark] = ()  # its captures that can be restored
 
     def has(self, operation: Operation) -> bool:
         return operation.run.task == self.id if operation.run else not self.captures.isdisjoint(operation.captures)
@@ -51,8 +53,11 @@ def _task_named(config: Config, ref: str) -> _Task:
         if error.code != "REF_NOT_FOUND" or not (id := _task_of_run(config, ref.strip())):
             raise
         return _Task(id, set())
+    fleet = seen.fleet()
     captures = {mark["mark"] for mark in captures_among(seen.index.marks, session, card)}
-    return _Task(owners.card_for(seen.fleet(), ref)["id"], captures)
+    waiting = restorable(fleet.marks, captures_among(fleet.marks, session, card))
+    card = owners.card_for(fleet, ref)
+    return _Task(card["id"], captures, card.get("changes", ()), waiting)
 
 
 def _task_of_run(config: Config, ref: str) -> str | None:
@@ -67,6 +72,29 @@ def _task_of_run(config: Config, ref: str) -> str | None:
 def diff(config: Config, ref: str | None, with_patch: bool, binary: bool) -> Diff:
     """A run that has not ended is compared with the checkout as it is now."""
     task = None if ref is None else _task_named(config, ref)
+    found = _diff_here(config, task, with_patch, binary)
+    if task and not found["runs"]:
+        found["elsewhere"] = list(_elsewhere(config, task, found["project"]))
+    return found
+
+
+def _elsewhere(config: Config, task: _Task, top: str) -> Iterator[str]:
+    """Says where agents ran on the task, and how to see the work that was carried from other machines."""
+    places = [(run["actor"], run["cwd"], run["host"]) for run in task.changes if run["host"] != config.host]
+    places += [(run.agent, run.checkout, config.host) for run in runs.of_task(config, task.id) if run.checkout != top]
+    for agent, folder, host in dict.fromkeys((title_of(actor), folder, host) for actor, folder, host in places):
+        yield f"{agent} worked on it in {folder} on {host}: run this command there."
+    had = awaited.had_in(config, top)
+    for mark in task.waiting:
+        source = mark["carried"]["by"]
+        if mark["mark"] not in had and source != config.host:
+            command = f"handoff carry {mark['mark']} --apply"
+            yield f"To see what {source} carried before you restore it, run `{command}` in a spare clone."
+        elif source != config.host:
+            yield f"What {source} carried is restored here: `git status` and `git diff` show it."
+
+
+def _diff_here(config: Config, task: _Task | None, with_patch: bool, binary: bool) -> Diff:
     if not (top := recorded_top(config, os.getcwd())):
         return {"project": top_of(os.getcwd()), "runs": []}
     endings.end_finished_turns(config)
@@ -148,7 +176,7 @@ def undo(config: Config, ref: str | None, force: bool, only_restores: bool = Fal
         wanted = (
             each
             for each in undoing.in_force(checkout)
-            if (not task or task.has(each)) and not (only_restores and each.run)
+            if (task.has(each) if task else not _is_empty(config, each)) and not (only_restores and each.run)
         )
         if not (operations := list(islice(wanted, None if task else 1))):
             raise _nothing_to_undo(checkout.top, "no restore" if only_restores else "nothing", task)
@@ -157,6 +185,14 @@ def undo(config: Config, ref: str | None, force: bool, only_restores: bool = Fal
     if carried:
         undone["warnings"].append(_recalled(config, carried))
     return undone
+
+
+def _is_empty(config: Config, operation: Operation) -> bool:
+    """Returns whether it is a run that is known to have changed nothing, not even what the guard has put back."""
+    run, before, after = operation.run, operation.before, operation.after
+    if not run or before != after or run.not_kept or run.dropped_stashes or run.warnings:
+        return False
+    return not any(own.alarm for own in runs.of_task(config, run.task) if own.journal == operation.name)
 
 
 def _recalled(config: Config, carried: list[Mark]) -> str:

@@ -52,7 +52,7 @@ def messy(first, second):
 def test_undo_puts_back_files_permissions_staged_content_and_branches(messy, with_commits):
     before = messy.state()
     done = messy.run("take", messy.ref, "--as", "codex", "--apply", *["--with-commits"] * with_commits)
-    assert "handoff carry --undo" in done.stderr
+    assert "`handoff undo`" in done.stderr
     assert (messy.read("docs"), (messy.path / "cart").stat().st_mode & 0o777) == ("file\n", 0o666 if WINDOWS else 0o640)
     messy.sh("git prune --expire=now")
     messy.run("carry", "--undo")

@@ -47,6 +47,15 @@ def shop(home):
     return messy(home)
 
 
+def test_undo_passes_over_a_run_that_changed_nothing(shop):
+    before = shop.state()
+    shop.agent("echo gone >cart")
+    shop.agent("true")
+    shop.undo()
+    assert shop.state() == before
+    assert refusal(shop.undo) == "NOTHING_TO_UNDO"
+
+
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_undo_brings_back_every_byte_and_can_be_undone(shop, damage):
     before = shop.state()
