@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handoff.base.text import cut, one_line
 from handoff.formats.vocabulary import NOT_STOPPED
 from handoff.rules import story
-from handoff.rules.custody import ENDED, is_awaiting, owner_of, status_in_words
+from handoff.rules.custody import ENDED, has_lapsed, is_awaiting, owner_of, status_in_words
 from handoff.rules.earlier import earlier_owners
 from handoff.rules.fleet import Fleet
 from handoff.rules.listing import captures_of, unsent_marks, waiting_captures
@@ -38,6 +38,7 @@ class _Subject(NamedTuple):
     carried: str = ""  # the lines about what is on another machine
     here: str | None = None  # the reader's host
     is_prompt: bool = False
+    owner_left: bool = False
 
 
 class _Size(NamedTuple):
@@ -86,6 +87,8 @@ def brief(
     if restored and digest and "work_tree" in digest:  # the restore may be about to switch the branch
         digest = {**digest, "work_tree": {**digest["work_tree"], "branch": ""}}
     subject = _Subject(session, card, digest, earlier.rstrip(), "\n".join(carried), fleet.host, is_prompt)
+    if card:
+        subject = subject._replace(owner_left=has_lapsed(card, fleet.host, fleet.now))
     if digest:
         tries = [(_Size(8, scale), TOLD_BUDGET) for scale in _SCALES]
         tries += [(_Size(items, _SCALES[-1], 300 if items > 2 else 140), LIMIT) for items in (8, 4, 2, 1)]
@@ -213,7 +216,7 @@ def _file_lines(subject: _Subject, size: _Size) -> Iterator[str]:
             branch = digest["work_tree"].get("branch") if "work_tree" in digest else None
             if branch and branch != clues.get("branch"):
                 yield f"- Git is on {code(branch)} there now."
-            yield from story.file_lines(digest, session["cwd"], size.scale)
+            yield from story.file_lines(digest, session["cwd"], size.scale, _changed_by_others(session, card))
         else:
             changed = (code(_within(session, path)) for path in work.get("files_changed", ()))
             yield from size.listed("Files changed", changed)
@@ -235,6 +238,18 @@ def _file_lines(subject: _Subject, size: _Size) -> Iterator[str]:
     yield f"- To verify: {code('handoff task verify ' + card['id']) if card else '`git status` and `git diff`'}"
     if digest:
         yield f"- More: {code(f'handoff show {_ref(session, card)} --full')} has the conversation."
+
+
+def _changed_by_others(session: StoppedSession, card: Card | None) -> dict[str, str]:
+    """Returns the agent that last changed each file in a run of another session, by its path from this one's folder."""
+    agents = {}
+    for run in card.get("changes", ()) if card else ():
+        if run["actor"] == f"{session['agent']}:{session['id']}" or run.get("undone"):
+            continue
+        top = run["cwd"] if run["host"] == session["host"] else session["cwd"]
+        for file in run["files"]:
+            agents[_within(session, f"{top}/{file['path']}")] = run["actor"].partition(":")[0]
+    return agents
 
 
 def _missing(session: StoppedSession, ref: str, here: str) -> str:
@@ -291,7 +306,9 @@ def _standing(subject: _Subject) -> Iterator[str]:
         yield f"- Session: {code('/'.join((session['agent'], session['host'], session['id'])))}, {status(session)}"
     if card and not subject.is_prompt:
         holder = card["owner"] if owner_of(card).is_person else owner_of(card).agent
-        yield f"- Task: {code(card['id'])}, {status_in_words(card)}, with {code(holder)}"
+        has_left = subject.owner_left and card["status"] == "taken_over"
+        who = f"and {code(holder)} has left" if has_left else f"with {code(holder)}"
+        yield f"- Task: {code(card['id'])}, {status_in_words(card)}, {who}"
     if card:
         if question := card.get("question"):
             state = "awaiting a person" if is_awaiting(card) else question.get("answer") or "unanswered"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.base.text import cut, cut_middle, cut_start, inert, one_line
@@ -131,12 +131,20 @@ def earlier_lines(digest: Digest, scale: float) -> Iterator[str]:
         yield f"- The session began with: {_excerpt(first['text'], 450 * scale)}"
 
 
-def file_lines(digest: Digest, folder: str, scale: float) -> Iterator[str]:
+def file_lines(digest: Digest, folder: str, scale: float, agents: Mapping[str, str]) -> Iterator[str]:
+    """`agents` has, by path, the other agent that the journal saw change a file."""
     files, tree = files_of(digest, folder), digest.get("work_tree")
     more = tree["more_uncommitted"] if tree else 0
+    by_agent: dict[str, list[str]] = {}
+    for unexplained in files.also_changed, files.by_others:
+        for path in list(unexplained):
+            if agent := agents.get(path.replace("\\", "/")):
+                by_agent.setdefault(agent, []).append(path)
+                unexplained.remove(path)
     groups = [
         ("Files changed", files.changed, digest["files_left_out"]),
         ("Changed and committed", files.committed, 0),
+        *((f"Changed by {code(agent)}", paths, 0) for agent, paths in by_agent.items()),
         ("Also uncommitted (by the shell, a subagent or someone else)", files.also_changed, more),
         ("Edited by another session", files.by_others, 0),
         ("Uncommitted since before it began", files.older, 0),

@@ -420,6 +420,15 @@ def test_the_hand_back_note_has_the_journals_files_unless_they_were_undone(home,
     assert ("What codex changed was undone by a person." in told) == is_undone
 
 
+def test_show_says_that_the_agent_has_left_and_which_files_are_its_own(home, shop):
+    home.program("codex", "#!python\nopen('coupons.py', 'w').close()\n")
+    go(home, shop)
+    brief = api.show(SESSION, env=home.env)["brief"]
+    assert "handed over, and `codex` has left" in brief
+    assert [line for line in brief.splitlines() if "coupons.py" in line] == ["- Changed by `codex`: `coupons.py`"]
+    assert f"Codex worked on it in {shop} on " in home.run("diff", "coupons", cwd=home.path).stderr
+
+
 def test_the_note_has_them_on_another_machine_and_says_where_they_are(home, shop, desktop):
     (desktop.shop / "notes.txt").write_text("mine\n")
     desktop.program("codex", WRECKER)
