@@ -139,7 +139,7 @@ def verify(
     """Compare the card with the files, and say where to resume. Exits 1 if they disagree."""
     if not run_checks:
         warn_unused(context, "without --run-checks", "--yes")
-    result = api.task_verify(id, actor=who)
+    result = api.task_verify(id, actor=who if id is None else actor(who))
     if run_checks and result["commands"]:
         for command in result["commands"]:
             note(f"$ {one_line(command)}")

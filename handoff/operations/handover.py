@@ -141,7 +141,7 @@ def hand_back(config: Config, ref: str | None, actor: Actor, note: str | None, w
 def verify_task(config: Config, ref: str | None, actor: Actor | None, run: Sequence[str]) -> Verification:
     seen = intake.catch_up(observe(config))
     fleet = seen.fleet()
-    card = task_of(fleet, ref, actor)
+    card = task_of(fleet, ref, actor, by_word=bool(actor and actor.is_person))
     if card["status"] not in ENDED:
         card = intake.with_stops(seen, fleet, card)  # in case they could not be logged
     result = verify.verify(config, card)

@@ -32,7 +32,11 @@ def _resolved(fleet: Fleet, ref: str) -> tuple[str, ListedSession | None, Card |
     try:
         return ref, *resolve_id(fleet, ref)
     except HandoffError as error:
-        if error.code != "REF_NOT_FOUND" or not (id := _by_title(fleet, ref)):
+        if error.code != "REF_NOT_FOUND":
+            raise
+        if not (id := _by_title(fleet, ref)):
+            if near := _nearly_titled(fleet, ref):
+                error.hint = f"Did you mean {some(near, _MAX_NAMED)}?"
             raise
     return id, *resolve_id(fleet, id)
 
@@ -50,6 +54,20 @@ def _by_title(fleet: Fleet, words: str) -> str | None:
     ]
     short = {full_name(session): session["ref"] for session in sessions}
     return titled(current, words, short) or titled([(full_name(s), s["title"]) for s in sessions], words, short)
+
+
+def _nearly_titled(fleet: Fleet, words: str) -> list[str]:
+    """Names the work whose title has, for each of the words, one that is spelt much like it."""
+    from difflib import get_close_matches
+
+    titles = {session["ref"]: session["title"] for session in all_sessions(fleet) if "task" not in session}
+    titles |= {card["id"]: work_title(card) for card in fleet.cards}
+    wanted = _words(words)
+    return [
+        title_with_id(title, name)
+        for name, title in titles.items()
+        if wanted and all(get_close_matches(word, _words(title), cutoff=0.8) for word in wanted)
+    ]
 
 
 def only_one_titled(fleet: Fleet, words: str) -> tuple[str, str] | None:
@@ -99,7 +117,7 @@ def find(sessions: list[ListedSession], ref: str) -> ListedSession:
     placed = [s for s in sessions if id and place in ([], [s["agent"], s["host"]])]
     found = [s for s in placed if s["id"] == id] or [s for s in placed if s["id"].startswith(id)]
     if not found:
-        hint = "See `handoff list --all-agents --unfinished --since all`, or `handoff carry --list`."
+        hint = "See `handoff list --all-agents`."
         raise HandoffError("REF_NOT_FOUND", f"No stop has {headline(ref)!r} as its id or in its title.", hint)
     if len(found) > 1:
         raise _ambiguous(ref, [title_with_id(session["title"], session["ref"]) for session in found])

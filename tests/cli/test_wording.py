@@ -33,3 +33,11 @@ def test_taking_and_handing_back_name_the_work_and_the_agent(home):
     assert taken.stderr == f"“Add coupons” ({card['id']}) is now with Codex.\n"
     back = home.run("hand-back", SESSION, "--as", "human")
     assert back.stdout == f"“Add coupons” ({card['id']}) is back with Claude Code.\n"
+
+
+def test_a_person_verifies_by_one_word_and_a_misspelt_word_names_the_near_title(home):
+    home.claude(prompt(), limit())
+    assert "Did you mean “Add coupons” (" in home.run("show", "copons", status=3).stderr
+    task = api.take(SESSION, actor="codex:abc", env=home.env)["task"]
+    assert home.json("task", "verify", "coupons", "--as", "human")["task"] == task
+    assert "TASK_NOT_FOUND" in home.run("task", "verify", "coupons", status=3).stderr
