@@ -228,7 +228,7 @@ def resumptions(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes) -> It
             can_wake = bool(agent_named(session.agent).wake_command("", session.session or ""))
             wakes = can_wake and not wishes.model and is_loaded(seen, session)  # a window keeps its model
             option = Option(session.agent, session, judge(fleet, question), model=wishes.model)
-            if wakes and not wishes.is_headless and _has_no_window(seen, session):
+            if wakes and wishes.can_ask and not wishes.is_headless and _has_no_window(seen, session):
                 yield option  # a new window joins the server that still has it, and the person sees the turn
                 continue
             yield option._replace(is_open=is_open(seen, job, session), wakes=wakes)
