@@ -137,7 +137,10 @@ def carry_out(
                 warn([warning])
                 run = run._replace(state="starting", detail="", warnings=[*run.warnings, warning])
                 run = _started_again(config, run, as_text, stdout, signals)
-        return endings.end(config, run)
+        run = endings.end(config, run)
+    if run.then and {signal.SIGTERM, _HANGUP}.intersection(signals.received):
+        return run._replace(then=())  # handoff itself was told to end
+    return run
 
 
 def _with_prompt_written(run: Run, start: Start) -> Start:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import signal
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from handoff.agents import agent_named
 from handoff.agents.agent import Agent
@@ -66,20 +67,33 @@ def run_client(
         raise HandoffError("PROGRAM_NOT_FOUND", f"{words[0]} is not on the PATH.", "A shell's alias does not count.")
     if agent.folders and not (hook_log.last_run(config, agent.name) or agent.name in dict(installs.noted(config))):
         say(f"Nothing is offered at {agent.title}'s limit until you run `handoff hooks install`.")
-    received: list[int] = []
-    for number in filter(None, (getattr(signal, name, None) for name in _PASSED_ON)):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda number, frame: received.append(number))
     line = programs.command([program, *words[1:], *arguments], env)
-    window = Window(config, lambda mark: subprocess.Popen(line, env=env | mark, close_fds=False))
-    try:
-        while not window.has_ended(_NAP):
-            while received:
-                window.pass_on(received.pop(0))
-    finally:
-        window.close()
+    with _signals_noted() as received:
+        window = Window(config, lambda mark: subprocess.Popen(line, env=env | mark, close_fds=False))
+        try:
+            while not window.has_ended(_NAP):
+                while received:
+                    window.pass_on(received.pop(0))
+        finally:
+            window.close()
+    if window.asked and received:  # it came as the client was ending, so it was meant for the hand-over
+        return -received[0], []
     assert window.process
     return window.process.returncode, window.asked
+
+
+@contextmanager
+def _signals_noted() -> Iterator[list[int]]:
+    """Yields the list to which each signal is added. One that was ignored stays so, for the client too."""
+    received: list[int] = []
+    numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda number, frame: received.append(number)) for number in heeded}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _agent(config: Config, typed: str) -> tuple[Agent, dict[str, str]]:
