@@ -14,8 +14,9 @@ def main() -> None:
     if sys.argv[1:2] == ["hook"]:
         from handoff.hook import entry
 
-        entry.main(sys.argv[2:])
-        return
+        if not entry.is_slip(sys.argv[2:]):
+            entry.main(sys.argv[2:])
+            return
     system.own_process()
     atexit.register(gc.freeze)  # spares the collections that end a process
     if sys.argv[1:2] in (["list"], ["check"]):

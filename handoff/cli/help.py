@@ -73,6 +73,16 @@ EXAMPLES = {
     ],
 }
 
+# What people type for a command, where its spelling would suggest another or none.
+_MEANT = {
+    "setup": "handoff hooks install",
+    "install": "handoff hooks install",
+    "hook": "handoff hooks install",
+    "uninstall": "handoff hooks uninstall",
+    "status": "handoff",
+    "redo": "handoff undo --redo",
+}
+
 
 class Group(TyperGroup):
     """Lists each command with its whole first sentence, which typer would cut short."""
@@ -92,6 +102,14 @@ class Group(TyperGroup):
 
 class TopGroup(Group):
     """Has the first screen as its help. Its whole help puts all commands under their headings, before the options."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in _MEANT and not ctx.resilient_parsing:
+            meant = _MEANT[args[0]]
+            if args[0] == "hook" and args[1:2] in (["uninstall"], ["status"]):
+                meant = f"handoff hooks {args[1]}"
+            ctx.fail(f"No such command {args[0]!r}. Did you mean `{meant}`?")
+        return super().resolve_command(ctx, args)
 
     def get_help(self, ctx: Any) -> str:
         return FIRST_SCREEN

@@ -21,6 +21,14 @@ _MENU_EVENTS, _MENU_DEADLINE = ("menu", "choose"), 20  # a client's own menu cal
 _is_word_typed = False
 
 
+def is_slip(arguments: list[str]) -> bool:
+    """Whether a person meant `handoff hooks`. A line with an agent and an event is never taken for that."""
+    if len(arguments) < 2 and os.isatty(0):
+        return True
+    first, second = [*arguments, "", ""][:2]
+    return first in ("install", "uninstall", "status", "--help", "-h") and second not in (*events.NAMES, *_MENU_EVENTS)
+
+
 def main(arguments: list[str]) -> None:
     started = time.monotonic()
     agent, event, home = [*arguments, "", "", ""][:3]

@@ -12,6 +12,8 @@ from handoff.hook import meter
 
 _TIME_TO_LOOK = 0.8  # seconds that must be left for a scan
 
+NAMES = ("start", "stop", "notice", "wait", "pulse", "timer", "status", "request", "call", "tool", "prompt", "turn")
+
 
 def of_git(places: Places, agent: Agent, event: str, deadline: float) -> str:
     """Returns what a git hook prints."""

@@ -53,3 +53,22 @@ def test_each_example_is_shown_and_parses(help_of):
             while hasattr(command, "commands"):
                 command = command.commands[words.pop(0)]
             assert command.make_context(name, words).args == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("hook install", "handoff hooks install"),
+        ("hook uninstall codex", "handoff hooks uninstall"),
+        ("setup", "handoff hooks install"),
+        ("status", "handoff"),
+        ("redo", "handoff undo --redo"),
+    ],
+)
+def test_a_slip_is_answered_with_the_command_that_is_meant(home, typed, meant):
+    assert f"Did you mean `{meant}`?" in home.run(*typed.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("line", ["hook", "hook codex", "hook codex install", "hook status prompt"])
+def test_no_line_of_a_client_is_taken_for_a_slip(home, line):
+    assert home.run(*line.split(), input="{}").stderr == ""
