@@ -64,7 +64,9 @@ def test_a_terminal_is_asked_once_about_the_set_up(home, shop, key):
     streams = {"stdin": terminal, "stderr": terminal, "stdout": subprocess.DEVNULL}
     subprocess.run([HANDOFF], env=home.env, check=True, timeout=120, **streams)
     assert (home.path / ".claude/settings.json").exists() == (key == "y")
-    assert api.status(env=home.env)["needs_setup"] == []
+    status = api.status(env=home.env)
+    assert status["needs_setup"] == []
+    assert ("No hooks are installed" in "".join(status["warnings"])) == (key == "n")
 
 
 def test_work_that_its_agent_has_left_can_be_cleared_as_it_says(home, shop):

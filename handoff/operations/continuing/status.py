@@ -11,7 +11,7 @@ from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations.continuing import deciding, doubts, endings, finding
 from handoff.operations.continuing.jobs import Job
-from handoff.operations.install.first_use import agents_to_set_up
+from handoff.operations.install.first_use import agents_to_set_up, has_declined
 from handoff.operations.scan.observation import Observation
 from handoff.operations.scan.refresh import observe
 from handoff.operations.tasks import launch
@@ -26,12 +26,16 @@ def status(config: Config) -> Status:
     endings.end_finished_turns(config)
     seen = observe(config, since=0)
     found, needs_setup = finding.jobs_here(seen), agents_to_set_up(config)
+    reminders = []
+    if needs_setup and has_declined(config):
+        needs_setup, reminders = [], ["No hooks are installed. `handoff hooks install` adds them."]
     if found:
         command, reason = _way_on(seen, found[0])
         warnings = doubts.unasked_remote(seen)
     else:
         command = ["handoff", "hooks", "install"] if needs_setup else []
         reason, warnings = " ".join(doubts.why_nothing(seen, "No stop waits in this project.")), []
+    problems = [f"{problem['path']}: {problem['message']}" for problem in seen.fleet().problems]
     return {
         "generated_at": stamp(config.now),
         "waiting": [_described(job) for job in found],
@@ -39,7 +43,7 @@ def status(config: Config) -> Status:
         "next": command,
         "reason": reason,
         "needs_setup": needs_setup,
-        "warnings": [*warnings, *(f"{problem['path']}: {problem['message']}" for problem in seen.fleet().problems)],
+        "warnings": [*warnings, *problems, *reminders],
     }
 
 
