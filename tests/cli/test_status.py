@@ -76,3 +76,15 @@ def test_work_that_its_agent_has_left_can_be_cleared_as_it_says(home, shop):
     cleared = home.run(*lines[-1].split("`")[1].split()[1:], cwd=shop)
     assert cleared.stdout == "Dismissed “Add coupons”.\n"
     assert api.status(env=home.env)["waiting"] == []
+
+
+@posix_only("Windows has no right to execute.")
+def test_it_says_why_an_agent_that_was_named_does_not_take_over(home, shop):
+    helper = home.write("helper", "")
+    home.configure('agents: {helper: {command: [~/helper, "{prompt}"]}}\ncontinue_with: [helper]')
+    assert api.status(env=home.env)["reason"] == (
+        f"helper's program `{helper}` is not executable. Codex is free, but is not under `continue_with`."
+        " No other agent is free. The first is Claude Code, in 2 h."
+    )
+    done = home.run("continue", "--with", "gemini", cwd=shop, status=1)
+    assert "Gemini CLI is not installed: `gemini` is not on the PATH. Codex is free, but" in done.stdout + done.stderr

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from handoff.agents import agent_named, title_of
-from handoff.agents.configured import agent_for, startable
+from handoff.agents.configured import absence, agent_for, startable
 from handoff.agents.roots import account_variables
 from handoff.agents.terms import Obstacle
 from handoff.base.system import command_line
@@ -126,13 +126,43 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
             raise HandoffError("AGENT_UNCONFIRMED", f"{why}. Nothing was started.", how_to_name)
         raise _nobody(seen.config, job, why, wishes)
     nobody = "No agent of this project" if len(others) < len(installed) else "No agent"
-    plan = _wait(job, [*own, *others], fleet.now, margin, nobody)
+    causes = _absences(seen.config, wishes)
+    if not wishes.is_unattended:
+        causes += _free_but_unnamed(seen, job, wishes)
+    plan = _wait(job, [*own, *others], fleet.now, margin, "No other agent" if causes else nobody)
     if in_the_way and not plan.at:
         return _left_to_its_window(seen, job, in_the_way[0])
-    reason = f"{plan.reason} {how_to_name}".strip()
+    reason = " ".join([*causes, plan.reason, how_to_name]).strip()
     if not own and not job.is_new:
         reason = f"{why}. {reason}"
-    return plan._replace(reason=reason, advice=how_to_name)
+    return plan._replace(reason=reason, advice=" ".join([*causes, how_to_name]).strip())
+
+
+def _named(config: Config, wishes: Wishes) -> list[str]:
+    return list(dict.fromkeys(asked(config, name).agent for name in _order(config, wishes) or ()))
+
+
+def _absences(config: Config, wishes: Wishes) -> list[str]:
+    """Returns a sentence for each agent that was named, and whose program cannot be run."""
+    found = (absence(config, agent_for(config, name)) for name in _named(config, wishes))
+    return [each.cause for each in found if each]
+
+
+def _free_but_unnamed(seen: Observation, job: Job, wishes: Wishes) -> list[str]:
+    """Returns a sentence for each agent that `handoff` alone calls free, and that the order leaves out."""
+    config, fleet = seen.config, seen.fleet()
+    if _order(config, wishes) is None:
+        return []
+    considered = {*_named(config, wishes), *wishes.passed_over, *(session.agent for session in _sessions(job))}
+    where = "under `continue_with`" if wishes.agents is None else "among those named"
+    return [
+        f"{agent.title} is free, but is not {where}."
+        for agent in startable(config)
+        if agent.name not in considered
+        and not absence(config, agent)
+        and not revoked(fleet.marks, agent.name)
+        and availability(judge(fleet, Question(agent.name))) == "free"
+    ]
 
 
 def _is_to_be_left(config: Config, job: Job, option: Option, wishes: Wishes) -> bool:
@@ -398,9 +428,8 @@ def _nobody(config: Config, job: Job, why: str, wishes: Wishes) -> HandoffError:
     if order is None:
         order = [agent.name for agent in startable(config)]
     tried = ", ".join(order) or "none"
+    causes = " ".join([f"Tried: {tried}.", *_absences(config, wishes)])
     if job.is_new:
-        return HandoffError(
-            "PROGRAM_NOT_FOUND", f"No agent is on the PATH and allowed. Tried: {tried}.", "Install one."
-        )
-    message = f"{why}, and no other agent is on the PATH and allowed. Tried: {tried}."
+        return HandoffError("PROGRAM_NOT_FOUND", f"No agent is on the PATH and allowed. {causes}", "Install one.")
+    message = f"{why}, and no other agent is on the PATH and allowed. {causes}"
     return HandoffError("PROGRAM_NOT_FOUND", message, "Install one, or read the brief with `handoff take`.")

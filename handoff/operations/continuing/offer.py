@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from handoff.agents import title_of
-from handoff.agents.configured import agent_for
+from handoff.agents.configured import absence, agent_for
 from handoff.agents.spelling import registered_name
 from handoff.base.text import headline
 from handoff.base.times import DAY, epoch, span
@@ -211,18 +211,20 @@ def _refusal(seen: Observation, job: Job, session: Actor, word: str) -> str:
     if not word:
         return _nobody_is_free(seen, job, session)
     agent = agent_for(seen.config, asked(seen.config, word).agent)
-    cause = "is not free" if launch.find_program(seen.config, agent.launch[0]) else "is not on the PATH"
+    absent = absence(seen.config, agent)
+    cause = absent.cause if absent else f"{agent.title} is not free."
     others = [f"`handoff {other}`" for other, _ in _plans(seen, job, session)]
     instead = f"Type {' or '.join(others)} instead." if others else _nobody_is_free(seen, job, session)
-    return f"{agent.title} {cause}. {instead}"
+    return f"{cause} {instead}"
 
 
 def _nobody_is_free(seen: Observation, job: Job, session: Actor) -> str:
     with suppress(HandoffError):
         plan = deciding.decide(seen, job, _wishes(job, session, ""))
+        nobody = f"{plan.advice} No other agent is free".lstrip()
         if plan.at and plan.option:
-            return f"No other agent is free. {_name(plan.option)} is the first, {_when(plan.at, seen.config.now)}."
-        return "No other agent is free, and no reset is known."
+            return f"{nobody}. {_name(plan.option)} is the first, {_when(plan.at, seen.config.now)}."
+        return f"{nobody}, and no reset is known."
     return "No other agent is installed to hand over to."
 
 
