@@ -24,6 +24,8 @@ def unread(config: Config, agent: str, scans: Sequence[Scan], ours: Sequence[str
         message = f"It was given a prompt {_ago(config, prompted)}, but {found}. Its stops may be missed."
         yield {"subject": agent, "status": "fault", "message": message, "fix": fix}
         return
+    if not newest:  # the client may only have been set up
+        return
     files = (file for scan in scans for file in islice(_files(scan.root, ours), _MAX_FILES))
     changed, path = max((file for file in files if file[0] < config.now + CLOCK_SLACK), default=(0, ""))
     if changed > newest + DAY:

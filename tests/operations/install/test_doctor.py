@@ -110,3 +110,8 @@ def test_a_name_in_the_settings_that_cannot_work_is_a_fault(home, settings, faul
     checks = api.doctor(env=home.env)["checks"]
     [found] = [check for check in checks if check["status"] == "fault" and check["subject"] != "watch"]
     assert fault in f"{found['message']} {found['fix']}"
+
+
+def test_a_client_that_was_only_set_up_is_not_suspected(home):
+    home.write(".codex/config.toml", "", modified=0)
+    assert not has(findings(home, "note"), "stops are missed")
