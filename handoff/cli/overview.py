@@ -12,13 +12,12 @@ from handoff.api import internal
 from handoff.base.system import is_terminal
 from handoff.base.text import one_line
 from handoff.cli.continuing import continue_work
-from handoff.cli.hooks import show_changes
 from handoff.cli.options import refuse_unused, warn_unused
-from handoff.cli.output import As, Json, Offline, actor
+from handoff.cli.output import As, Json, Offline, actor, answer
 from handoff.cli.printing import note, print_json, say, warn_of
 from handoff.cli.terminal import ThisTerminal
 from handoff.cli.verdicts import Account, Agents, First, IfUnknown, MaxAge, MaxUsed, Model, give_verdict, require_first
-from handoff.formats.results import Notice
+from handoff.formats.results import HooksChanged, Notice
 from handoff.formats.verdicts import FirstFree
 from handoff.rules.gate import whose
 
@@ -101,14 +100,19 @@ def watch(
     """Keep syncing, notify you, and go on with stops in the folders that config.yaml names under `unattended`."""
     if install:
         refuse_unused(context, "with --install", "--once", "--uninstall")
-        show_changes(api.install_service(interval=interval), as_json)
+        _show_service("Wrote", api.install_service(interval=interval), as_json)
     elif uninstall:
         refuse_unused(context, "with --uninstall", "--once", "--interval")
-        show_changes(api.uninstall_service(), as_json)
+        _show_service("Removed", api.uninstall_service(), as_json)
     else:
         if once:
             refuse_unused(context, "with --once", "--interval")
         internal.watch(ThisTerminal(as_json), lambda notice: _show(notice, as_json), interval=interval, once=once)
+
+
+def _show_service(done: str, result: HooksChanged, as_json: bool) -> None:
+    lines = [*(f"{done} {file['path']}." for file in result["files"]), *result["notes"]]
+    answer(result, as_json, "\n".join(lines) or "No service is installed.")
 
 
 def _show(notice: Notice, as_json: bool) -> None:

@@ -54,7 +54,7 @@ def install(config: Config, options: list[str]) -> HooksChanged:
         hint = f"Mend that and run `{_INSTALL}` again. Or run `handoff watch` in a terminal, or with --once from cron."
         raise HandoffError("SERVICE_FAILED", message, hint)
     result["notes"] = ["The service was started, and starts again after a login or a crash.", manager.advice]
-    result["notes"] += successors.caveats(config)
+    result["notes"] += _kept_copy(manager.path, old) + successors.caveats(config)
     return result
 
 
@@ -74,6 +74,7 @@ def plan_uninstall(config: Config, notes: list[str]) -> list[Edit]:
 
     def remove() -> None:
         _keep_copy(manager.path, old)
+        notes.extend(_kept_copy(manager.path, old))
         cause = _run_all(config, manager.stop)
         for path in *manager.links, manager.path:
             with suppress(FileNotFoundError):
@@ -183,6 +184,10 @@ def _is_handmade(content: bytes | None) -> bool:
 
 def _set_aside(path: str, content: bytes | None) -> list[str]:
     return [f"move the file that you wrote to {path}.bak"] if _is_handmade(content) else []
+
+
+def _kept_copy(path: str, content: bytes | None) -> list[str]:
+    return [f"The file that you wrote is now {path}.bak."] if _is_handmade(content) else []
 
 
 def _keep_copy(path: str, content: bytes | None) -> None:

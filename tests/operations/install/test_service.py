@@ -219,3 +219,11 @@ def test_unattended_work_needs_a_watcher_of_any_kind(home, manager):
         finally:
             watcher.kill()
     assert statuses() == ["fault"]
+
+
+def test_it_says_what_it_has_done(home):
+    for name in MANAGERS:
+        home.program(name, "#!/bin/sh\n")
+    path = service_managers.of_this_system(Config(home.env)).path
+    assert home.run("watch", "--install").stdout.startswith(f"Wrote {path}.\nThe service was started")
+    assert home.run("watch", "--uninstall").stdout.startswith(f"Removed {path}.\nThe service was stopped")
