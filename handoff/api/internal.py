@@ -189,6 +189,13 @@ def own_host(*, env: Env = None) -> str:
     return host_of(Places(environment(env), dry_run=True))
 
 
+def has_remote(*, env: Env = None) -> bool:
+    """Returns whether the index is shared."""
+    from handoff.index.layout import remote_url
+
+    return bool(remote_url(config_of(env).store))
+
+
 def agent_title(actor: str) -> str:
     """Returns the name that people know an agent by, given `AGENT` or `AGENT:SESSION`."""
     from handoff.agents import title_of

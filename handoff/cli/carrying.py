@@ -6,6 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from handoff import api
+from handoff.api import internal
 from handoff.base.text import one_line
 from handoff.cli.carried_work import capture_table, still_kept
 from handoff.cli.output import Json, OptionalRef, answer, warn
@@ -57,6 +58,8 @@ def carry(
         digest = ", with the conversation" if setting["conversation"] else ""
         where = f"goes to {setting['destination']} at every stop{digest}" if always else "is no longer carried"
         answer(setting, as_json, f"Uncommitted code in {setting['project']} {where}.")
+        if always and not internal.has_remote():
+            note("No other machine gets it, since the index has no remote. `handoff init --remote URL` gives it one.")
         if always:
             note("For a stop that has already happened, run `handoff carry REF`.")
     elif apply:

@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from support import limit, prompt
+from support import Home, limit, prompt
 from systems import WINDOWS
 
 from handoff import api
@@ -161,3 +161,11 @@ def test_the_stops_are_listed_once_however_many_there_are(home, blog, monkeypatc
     seen, listings = look(Config(home.env, offline=True)), []
     monkeypatch.setattr(listing, "_short_refs", lambda ids: listings.append(ids) or dict.fromkeys(ids, ""))
     assert (always.carry_new_stops(seen), len(listings)) == ([], 1)
+
+
+def test_it_says_when_no_other_machine_gets_the_work(tmp_path, server):
+    alone = Home(tmp_path / "alone")
+    folder = alone.repository("blog")
+    assert "No other machine gets it" in alone.run("carry", "--always", cwd=folder).stderr
+    alone.join(server)
+    assert "No other machine gets it" not in alone.run("carry", "--always", cwd=folder).stderr
