@@ -57,7 +57,7 @@ def install(config: Config, names: Sequence[str], status_line: bool, skill: bool
     places += ((edit.agent, edit.path) for edit in edits if edit.agent != GIT)
     for name, path in () if config.dry_run else places:
         installs.note(config, name, path)
-    result = _apply(edits, notes, config.dry_run)
+    result = _apply(config, edits, notes)
     for agent in scanned_agents():
         roots_of(config, agent)  # remembers a folder that was made just now
     return result
@@ -144,6 +144,18 @@ def approval_note(agent: str) -> str:
     return installation.approval_note if isinstance(installation, SettingsHooks) else ""
 
 
-def _apply(edits: list[Edit], notes: list[str], dry_run: bool) -> HooksChanged:
-    changed = dict.fromkeys(edit.agent for edit in edits if edit.agent in REGISTRY and not edit.path.endswith(".md"))
-    return apply_all(edits, [*notes, *filter(None, map(approval_note, changed))], dry_run)
+def _apply(config: Config, edits: list[Edit], notes: list[str]) -> HooksChanged:
+    result = apply_all(edits, notes, config.dry_run)
+    changed = [edit for edit in edits if edit.agent in REGISTRY and not edit.path.endswith(".md")]
+    unapproved = dict.fromkeys(edit.agent for edit in changed if config.dry_run or not _is_approved(config, edit))
+    result["notes"] += filter(None, map(approval_note, unapproved))
+    return result
+
+
+def _is_approved(config: Config, edit: Edit) -> bool:
+    """Whether the client already trusts the hooks that the edit has written, as after an earlier install."""
+    hooks = agent_named(edit.agent).installation()
+    if not isinstance(hooks, SettingsHooks) or not hooks.is_approved:
+        return False
+    entries = SettingsFile(config, edit.agent, hooks, edit.path).entries()
+    return all(hooks.is_approved(edit.path, entry) for entry in entries)
