@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from handoff.agents import title_of
 from handoff.base import git, programs, system
 from handoff.base.times import DAY
 from handoff.errors import HandoffError
@@ -31,7 +32,7 @@ def _claim(config: Config, board: Board, more: dict[str, Notice]) -> Notice | No
     try:
         with state_db.changing(config, records.NOTIFYING) as notifying:
             since = notifying.setdefault("since", board["generated_at"])
-        current = dict(notices(board, since)) | more
+        current = dict(notices(board, since, title_of)) | more
         with state_db.changing(config, records.NOTIFIED) as told:
             for old in told.keys() - current.keys():
                 if config.now - told[old] >= _REMEMBER:

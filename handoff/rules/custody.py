@@ -92,9 +92,9 @@ def is_awaiting(card: Card) -> bool:
     return card["status"] not in ENDED and bool((question := card.get("question")) and not question.get("answer"))
 
 
-def refusal(card: Card, actor: Actor) -> HandoffError | None:
+def refusal(card: Card, actor: Actor, owner_name: str = "") -> HandoffError | None:
     """Why `actor` may not work on this task, if they may not."""
-    id, owner = card["id"], card["owner"]
+    id, owner = card["id"], owner_name or card["owner"]
     if card["status"] in ENDED:
         return HandoffError("TASK_ENDED", f"Task {id} is {card['status']}.", "Do no more work on it.")
     if owns(card, actor):

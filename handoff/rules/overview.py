@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from handoff.base.text import headline
@@ -93,7 +93,7 @@ def _summary(card: Card, last_stop: StoppedSession | None, absences: Absences, c
     }
 
 
-def notices(board: Board, resets_since: str) -> Iterator[tuple[str, Notice]]:
+def notices(board: Board, resets_since: str, title_of: Callable[[str], str]) -> Iterator[tuple[str, Notice]]:
     """The board's stops, resets, questions and unattended runs, each with a key that is the same on every run.
 
     A message begins with a word of ours, so that no program takes it for an option.
@@ -103,11 +103,11 @@ def notices(board: Board, resets_since: str) -> Iterator[tuple[str, Notice]]:
         agent, host, reset, title = session["agent"], session["host"], session["resets_at"], headline(session["title"])
         if not session["reset_passed"]:
             when = f" It resets in {span(epoch(reset) - now)}." if reset else ""
-            message = f"Stopped: {agent} on {host}, at “{title}”.{when}"
+            message = f"Stopped: {title_of(agent)} on {host}, at “{title}”.{when}"
             key = f"stop {agent} {host} {session['id']} {session['stopped_at']}"
             yield key, {"event": "stop", "agent": agent, "ref": session["ref"], "message": message}
         elif reset and reset >= resets_since:
-            message = f"Reset: {agent} can go on with “{title}” on {host}."
+            message = f"Reset: {title_of(agent)} can go on with “{title}” on {host}."
             yield (
                 f"reset {agent} {reset}",
                 {"event": "reset", "agent": agent, "ref": session["ref"], "message": message},
@@ -115,7 +115,7 @@ def notices(board: Board, resets_since: str) -> Iterator[tuple[str, Notice]]:
     for card in board["awaiting_approval"]:
         if question := card["question"]:
             agent = card["owner"].partition(":")[0]
-            message = f"Approval needed: {agent} asks, in {card['id']}: {headline(question['text'])}"
+            message = f"Approval needed: {title_of(agent)} asks, in {card['id']}: {headline(question['text'])}"
             key = f"approval {card['id']} {question['asked_at']} {question['text']}"
             yield key, {"event": "approval", "agent": agent, "ref": card["id"], "message": message}
     for run in (run for run in board["runs"] if run["unattended"]):
@@ -123,6 +123,6 @@ def notices(board: Board, resets_since: str) -> Iterator[tuple[str, Notice]]:
             "event": "run",
             "agent": run["agent"],
             "ref": run["task"],
-            "message": notice_of(run),
+            "message": notice_of(run, title_of(run["agent"])),
         }
         yield f"run {run['task']} {run['number']} {run['outcome']}", notice

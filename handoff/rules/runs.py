@@ -22,10 +22,10 @@ OUTCOMES = {
 _MAX_FILES = 8
 
 
-def outcome_of(run: BoardRun, agent: str | None = None) -> str:
+def outcome_of(run: BoardRun, agent: str) -> str:
     """Returns the sentence that says how it ended. `agent` is the name that people know its agent by."""
     cause = f": {run['detail'].rstrip('.')}" if run["detail"] else ""
-    return f"{agent or run['agent']} {OUTCOMES[run['outcome']]} on “{headline(run['title'], 60)}”{cause}."
+    return f"{agent} {OUTCOMES[run['outcome']]} on “{headline(run['title'], 60)}”{cause}."
 
 
 def left_behind(run: BoardRun) -> list[str]:
@@ -51,7 +51,7 @@ def files_of(run: BoardRun) -> str:
     return f"{changed} `handoff diff` shows that, and `handoff undo` takes it back." if run["files_known"] else changed
 
 
-def notice_of(run: BoardRun) -> str:
+def notice_of(run: BoardRun, agent: str) -> str:
     if run["outcome"] in ("running", "not_started"):
-        return one_line(" ".join(["Run:", outcome_of(run), *run["notes"]]))
-    return one_line(" ".join(["Run:", outcome_of(run), files_of(run), *_later_notes(run)]))
+        return one_line(" ".join(["Run:", outcome_of(run, agent), *run["notes"]]))
+    return one_line(" ".join(["Run:", outcome_of(run, agent), files_of(run), *_later_notes(run)]))

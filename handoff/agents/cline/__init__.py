@@ -62,7 +62,7 @@ class Cline(Agent):
 
         if not start.permission or os.path.exists(os.path.join(self.active_folder(start.places), _PLUGIN)):
             return None
-        return Obstacle("cline could use no tool without handoff's plugin.", "Run `handoff hooks install cline`.")
+        return Obstacle("Cline could use no tool without handoff's plugin.", "Run `handoff hooks install cline`.")
 
     def permission_of(self, session: str, file: File) -> Permission | None:
         from handoff.agents.cline.messages import permission_of

@@ -27,9 +27,9 @@ def terms(start: HeadlessStart, root: str) -> Terms:
 def obstacle(start: HeadlessStart, root: str) -> Obstacle | None:
     if not _is_trusted(start, Path(root)):
         cure = "Run `gemini` there once, and trust the folder."
-        return Obstacle(f"gemini does not run headless in {start.folder}, which it does not trust.", cure)
+        return Obstacle(f"Gemini CLI does not run headless in {start.folder}, which it does not trust.", cure)
     if start.permission and "," in f"{POLICY}{root}":
-        cause = f"gemini cannot be given the policies in {POLICY} and {root}, because it splits a path at a comma."
+        cause = f"Gemini CLI cannot be given the policies in {POLICY} and {root}, because it splits a path at a comma."
         return Obstacle(cause, "Move that folder, or write its `--approval-mode` under `args`.")
     return None
 

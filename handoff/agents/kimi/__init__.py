@@ -60,7 +60,7 @@ class Kimi(Agent):
 
         if not start.may_edit or self.edits_by_its_settings(start):
             return None
-        cause = f"kimi would ask before each edit in {start.folder}, as it does outside git and on Windows."
+        cause = f"Kimi Code would ask before each edit in {start.folder}, as it does outside git and on Windows."
         return Obstacle(cause, "Run `git init` there, or write its `--mode` under `args`.")
 
     def edits_by_its_settings(self, start: HeadlessStart) -> bool:

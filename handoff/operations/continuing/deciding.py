@@ -126,16 +126,16 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
             raise HandoffError("AGENT_UNCONFIRMED", f"{why}. Nothing was started.", how_to_name)
         raise _nobody(seen.config, job, why, wishes)
     nobody = "No agent of this project" if len(others) < len(installed) else "No agent"
-    causes = _absences(seen.config, wishes)
+    passed_by = _absences(seen.config, wishes)
     if not wishes.is_unattended:
-        causes += _free_but_unnamed(seen, job, wishes)
-    plan = _wait(job, [*own, *others], fleet.now, margin, "No other agent" if causes else nobody)
+        passed_by += _free_but_unnamed(seen, job, wishes)
+    plan = _wait(job, [*own, *others], fleet.now, margin, "No other agent" if passed_by else nobody)
     if in_the_way and not plan.at:
         return _left_to_its_window(seen, job, in_the_way[0])
-    reason = " ".join([*causes, plan.reason, how_to_name]).strip()
+    reason = " ".join([*passed_by, plan.reason, how_to_name]).strip()
     if not own and not job.is_new:
         reason = f"{why}. {reason}"
-    return plan._replace(reason=reason, advice=" ".join([*causes, how_to_name]).strip())
+    return plan._replace(reason=reason, advice=" ".join([*passed_by, how_to_name]).strip())
 
 
 def _named(config: Config, wishes: Wishes) -> list[str]:

@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from handoff.agents import agent_named
+from handoff.agents import agent_named, title_of
 from handoff.base import system
 from handoff.base.git import unattended
 from handoff.base.text import headline, publishable
@@ -331,6 +331,7 @@ def lost_claim(run: Run, card: Card) -> str | None:
         return None
     place = f" on {card['owner_host']}" if card["owner_host"] else ""
     return (
-        f"Task {run.task} was claimed offline for {run.agent}, but another machine wrote it first, and it is"
-        f" {card['owner']}'s{place}. What {run.agent} did is only in {run.folder}, where `handoff diff` shows it."
+        f"Task {run.task} was claimed offline for {title_of(run.agent)}, but another machine wrote it first,"
+        f" and it is {card['owner']}'s{place}. What {title_of(run.agent)} did is only in {run.folder},"
+        " where `handoff diff` shows it."
     )

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
+from handoff.agents import title_of
 from handoff.agents.importing import ImportFailed
 from handoff.base import system
 from handoff.base.terminal_job import SIGNALLED
@@ -133,7 +134,9 @@ def carry_out(
                 raise
             run = _look_after(config, run, client, signals)
             if start.history and not signals.received and _has_refused(config, run):
-                warning = f"{run.agent} did not start on the imported history, so it gets it as text: {run.detail}."
+                warning = (
+                    f"{title_of(run.agent)} did not start on the imported history, so it gets it as text: {run.detail}."
+                )
                 warn([warning])
                 run = run._replace(state="starting", detail="", warnings=[*run.warnings, warning])
                 run = _started_again(config, run, as_text, stdout, signals)
@@ -155,7 +158,7 @@ def _with_prompt_written(run: Run, start: Start) -> Start:
             if not (run.in_terminal and run.action == "resume"):
                 raise HandoffError("WRITE_FAILED", problem) from None
             if file and path == file.path:
-                problem += f" Tell {run.agent} what it would say: {file.text}"
+                problem += f" Tell {title_of(run.agent)} what it would say: {file.text}"
             return start._replace(warnings=[*start.warnings, problem])
     return start
 
@@ -187,7 +190,7 @@ def _with_history(config: Config, run: Run, start: Start) -> tuple[Run, Start]:
     try:
         return run, start._replace(command=importing.carry_out(config, run, start.history, start.command))
     except ImportFailed as error:
-        warning = f"{run.agent} did not import the conversation, so it gets it as text: {error}."
+        warning = f"{title_of(run.agent)} did not import the conversation, so it gets it as text: {error}."
     if not run.in_terminal:
         run = run._replace(warnings=[*run.warnings, warning])
     return run, start._replace(warnings=[*start.warnings, warning], history=None)
@@ -310,12 +313,12 @@ def _cause_to_cancel(seen: Observation, run: Run) -> str | None:
     if run.epoch and card and (loss := runs.loss_of(run, card)):
         return loss
     if revoked(fleet.marks, run.agent):
-        return f"{run.agent} was shut out"
+        return f"{title_of(run.agent)} was shut out"
     if not run.streak:
         return None
     if not unattended.entry_for(seen.config, run.folder):
         return "its folder is no longer named under `unattended`"
     for other in working_in(seen.local, run.checkout, since=run.began):
         if other.agent != run.agent or run.session not in (None, other.session):
-            return f"a session of {other.agent} began to work in the same checkout"
+            return f"a session of {title_of(other.agent)} began to work in the same checkout"
     return None

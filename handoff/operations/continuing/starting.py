@@ -111,7 +111,7 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
         command = prompts.in_terminal(config, agent, run, place, prompt)
         start = start._replace(history=importing.planned(config, run, place, prompt))
     if start.history and config.dry_run:
-        warnings.append(_IMPORT.format(agent=agent.name))
+        warnings.append(_IMPORT.format(agent=agent.title))
     return start._replace(command=command, warnings=[*warnings, *start.warnings])
 
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from handoff.agents import title_of
 from handoff.base.text import scrub
 from handoff.base.times import MINUTE, epoch
 from handoff.errors import HandoffError
@@ -99,7 +100,7 @@ def _step(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> St
     if answered and answered["answer"] == "denied" and answered["asked_at"] >= stop["stopped_at"]:
         return None
     if _has_typed(seen, stop):
-        return Step("cancelled", job, checkout, f"someone typed in {stop['agent']}'s session")
+        return Step("cancelled", job, checkout, f"someone typed in {title_of(stop['agent'])}'s session")
     if cause := _someone_is_there(seen, job, checkout) or finding.other_branch(seen, job, checkout):
         return Step("hold", job, checkout, cause)
     plan = deciding.decide(seen, job, _wishes(seen, job, stop, checkout))
@@ -111,7 +112,9 @@ def _step(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> St
         causes.append(f"Start {job.runs[-1].number} was the last of {MAX_STARTS} in a row with nobody there.")
     is_unpaid = stop["reason"] == "billing" and plan.action == "wait" and not plan.at
     if is_unpaid:
-        causes.append(f"{stop['agent']} stopped over billing at {stop['stopped_at']}, and no other agent is free.")
+        causes.append(
+            f"{title_of(stop['agent'])} stopped over billing at {stop['stopped_at']}, and no other agent is free."
+        )
     if plan.action != "wait" or is_unpaid:
         if _is_busy(seen.config, checkout):
             return None
@@ -166,13 +169,13 @@ def _has_typed(seen: Observation, stop: ListedSession) -> bool:
 def _someone_is_there(seen: Observation, job: Job, checkout: str) -> str | None:
     for session, state in standbys(seen, job).items():
         if state == "in_use":
-            return f"Someone has typed in {session.agent}'s session since it stopped."
+            return f"Someone has typed in {title_of(session.agent)}'s session since it stopped."
         if state == "waiting" and not deciding.is_fenced(seen, session):
             hint = f"`handoff hooks install {session.agent}` lets handoff fence its next session."
-            return f"{session.agent} is waiting to go on by itself, and cannot be fenced. {hint}"
+            return f"{title_of(session.agent)} is waiting to go on by itself, and cannot be fenced. {hint}"
     for other in working_in(seen.local, checkout):
         if not custody.involves(job.card, other):
-            return f"A session of {other.agent} is working in {checkout}."
+            return f"A session of {title_of(other.agent)} is working in {checkout}."
     return None
 
 

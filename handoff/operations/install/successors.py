@@ -55,7 +55,7 @@ def obstacle(seen: Observation, agent: Agent, start: HeadlessStart) -> Obstacle 
         found = [folder / path for folder in start.project_folders() for path in agent.project_code]
         code = [path for path in found if path.exists() and not _is_the_users_own(start, path)]
         if code and not _was_used_in(seen, agent, start):
-            cause = f"{agent.name} would load {code[0]}, which can run programs, and you have not used it there."
+            cause = f"{agent.title} would load {code[0]}, which can run programs, and you have not used it there."
             return Obstacle(cause, f"If you trust the project, give `{agent.launch[0]}` a prompt there once.")
     return agent.obstacle(start)
 
@@ -92,7 +92,7 @@ def checks(seen: Observation) -> Iterator[Check]:
             yield _check("note", caveat)
         else:
             flags = "" if start.permission else ", with the rights that its `args` give"
-            yield _check("ok", f"{agent.name} can take over in {folder}{flags}.")
+            yield _check("ok", f"{agent.title} can take over in {folder}{flags}.")
 
 
 def _program_check(config: Config, name: str) -> Check:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from handoff.agents import agent_named
+from handoff.agents import agent_named, title_of
 from handoff.errors import HandoffError
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
@@ -27,14 +27,14 @@ def resume(seen: Observation, ref: str) -> Resumable:
         raise HandoffError(
             "NOT_RESUMABLE", "That task has no stopped session.", f"`handoff take {ref}` continues its work."
         )
-    agent, id = session.agent, session.session
+    agent, id, title = session.agent, session.session, title_of(session.agent)
     hint = f"`handoff take {card['id'] if card else id}` continues its work in a new session."
     if session.host not in (None, seen.config.host):
-        message = f"Only {agent} on {session.host} can resume that session, because its conversation is there."
+        message = f"Only {title} on {session.host} can resume that session, because its conversation is there."
         raise HandoffError("NOT_RESUMABLE", message, hint)
     if not (command := resume_command(seen, agent, id)):
-        raise HandoffError("NOT_RESUMABLE", f"handoff knows no command that resumes that session of {agent}.", hint)
-    refused = custody.refusal(card, session) if card else None
+        raise HandoffError("NOT_RESUMABLE", f"handoff knows no command that resumes that session of {title}.", hint)
+    refused = custody.refusal(card, session, title_of(card["owner"])) if card else None
     warnings = [f"{refused.code}: {refused.message}"] if refused else []
     return {"command": command.words, "cwd": command.folder, "env": command.env, "warnings": warnings}
 

@@ -83,7 +83,7 @@ def test_without_an_import_the_conversation_is_in_the_file(home, shop, client, w
 def test_a_dry_run_imports_nothing_and_says_that_it_would(home, shop):
     install_codex(home)
     shown = json.loads(home.run("continue", "--with", "codex", "--dry-run", "--json", cwd=shop).stdout)
-    assert RULE in shown["told"] and any("would be imported into codex" in each for each in shown["warnings"])
+    assert RULE in shown["told"] and any("would be imported into Codex" in each for each in shown["warnings"])
     assert not (home.path / "requests").exists() and not calls(home)
 
 

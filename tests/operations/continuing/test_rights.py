@@ -132,5 +132,5 @@ def test_an_unattended_run_notes_the_agent_that_was_passed_over(home):
     os.utime(home.handoff / "config.yaml", (0, 0))
     stop_claude(home, folder)
     home.program("gemini", "#!/bin/sh\n"), install(home, "codex")
-    assert "gemini does not run headless" in home.run("watch", "--once").stdout
+    assert "Gemini CLI does not run headless" in home.run("watch", "--once").stdout
     until(lambda: home.json("board")["runs"][0]["outcome"] == "ended")

@@ -350,7 +350,7 @@ def test_an_offline_claim_that_another_machine_has_beaten_is_dropped_and_told(ho
     go(desktop, desktop.shop, "--offline")
     api.take(SESSION, actor="gemini:third", env=home.env)
     [told] = desktop.sync()["notes"]
-    assert "was claimed offline for codex" in told
+    assert "was claimed offline for Codex" in told
     assert last_run(desktop)["notes"] == [told]
     home.sync()
     for each in home, desktop:
@@ -478,7 +478,7 @@ def test_a_warning_at_the_start_is_not_given_as_the_cause_of_the_end(home, shop)
     go(home, shop, "--headless", "--with", "codex")
     assert last_run(home)["detail"] == ""
     assert "may not edit files" in last_run(home)["notes"][0]
-    assert "may not edit" not in notice_of(last_run(home))
+    assert "may not edit" not in notice_of(last_run(home), "Codex")
     board = home.run("board").stdout
     assert board.index("At its start") < board.index("Codex ended")
 

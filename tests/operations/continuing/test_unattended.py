@@ -76,9 +76,9 @@ def test_neither_a_round_nor_its_claim_prompts_or_repeats_a_failed_login(home, s
 def test_a_night_of_two_limits(home, shop):
     stopped = codex_session(home, shop, *turn(PROMPT, 0), *answer(0), usage(100, 100, 0), failed(minutes=0))
     install(home, "codex", {shop / "coupons.py": "RATE = 1\n"} | stopped, status=1)
-    assert "Run: codex" in watch(home)
+    assert "Run: Codex" in watch(home)
     home.set_time(120.5)
-    assert "Run: claude-code" not in watch(home)
+    assert "Run: Claude Code" not in watch(home)
     home.set_time(122)
     watch(home)
     assert started(home) == ["codex", "claude"]
@@ -178,7 +178,7 @@ def test_a_run_is_ended_at_its_time_limit(home, shop):
 
 def test_it_waits_while_another_session_works_in_the_checkout(home, shop):
     home.codex(*turn("Fix the footer", -2), id=OTHER, modified=-1, meta={"cwd": str(shop)})
-    assert "A session of codex is working" in watch(home)
+    assert "A session of Codex is working" in watch(home)
     home.codex(*turn("Fix the footer", -2), *answer(-1), id=OTHER, modified=-1, meta={"cwd": str(shop)})
     watch(home)
     assert started(home) == ["codex"]
@@ -211,7 +211,7 @@ def test_a_run_whose_supervisor_is_killed_is_ended_and_not_started_again(home, s
     [call] = until(lambda: calls(home))
     os.kill(supervisor_of(call), 9)
     settle(home)
-    assert "codex was lost" in watch(home)
+    assert "Codex was lost" in watch(home)
     until(lambda: not runs.is_alive(runs.every(Places(home.env))[0]))
     assert started(home) == ["codex"]
 

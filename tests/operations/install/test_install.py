@@ -1,4 +1,6 @@
+import hashlib
 import json
+import re
 import stat
 import sys
 
@@ -189,3 +191,18 @@ def test_installing_names_the_places_and_only_a_dry_run_shows_the_commands(home)
         "Installed for Codex: ~/.codex/hooks.json",
     ]
     assert ("`/handoff`" in said, "approve" in said, " hook codex start" in said) == (True, True, False)
+
+
+def test_approval_is_asked_for_only_while_codex_lacks_it(home):
+    assert "Hooks need review" in api.install_hooks(["codex"], env=home.env)["notes"][-1]
+    approvals = []
+    for event, [group] in settings(home, "codex")["hooks"].items():
+        label = re.sub("(?<=.)([A-Z])", r"_\1", event).lower()
+        definition = {"event_name": label, "hooks": [{"async": False, **group["hooks"][0]}]}
+        digest = hashlib.sha256(json.dumps(definition, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+        key = json.dumps(f"{home.path / FILES['codex']}:{label}:0:0")
+        approvals.append(f'[hooks.state.{key}]\ntrusted_hash = "sha256:{digest}"\n')
+    home.write(".codex/config.toml", "".join(approvals))
+    api.uninstall_hooks(["codex"], env=home.env)
+    again = api.install_hooks(["codex"], env=home.env)
+    assert again["files"] and again["notes"] == []
