@@ -70,14 +70,17 @@ def run_client(
     line = programs.command([program, *words[1:], *arguments], env)
     with _signals_noted() as received:
         window = Window(config, lambda mark: subprocess.Popen(line, env=env | mark, close_fds=False))
+        passed_on = 0
         try:
             while not window.has_ended(_NAP):
-                while received:
-                    window.pass_on(received.pop(0))
+                for number in received[passed_on:]:
+                    passed_on += 1
+                    window.pass_on(number)
         finally:
             window.close()
-    if window.asked and received:  # it came as the client was ending, so it was meant for the hand-over
-        return -received[0], []
+    endings = [number for number in received if signal.Signals(number).name in ("SIGTERM", "SIGHUP")]
+    if window.asked and endings:  # handoff itself was told to end, so no next agent starts
+        return -endings[0], []
     assert window.process
     return window.process.returncode, window.asked
 
