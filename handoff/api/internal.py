@@ -196,6 +196,15 @@ def has_remote(*, env: Env = None) -> bool:
     return bool(remote_url(config_of(env).store))
 
 
+def short_ids(*, env: Env = None) -> dict[str, str]:
+    """Returns, by task, the id that people know its work by. It scans nothing, and writes nothing."""
+    from handoff.index.contents import read_index
+    from handoff.rules import listing
+
+    index = read_index(config_of(env, dry_run=True))
+    return listing.short_ids(index.cards, index.snapshots.values())
+
+
 def agent_title(actor: str) -> str:
     """Returns the name that people know an agent by, given `AGENT` or `AGENT:SESSION`."""
     from handoff.agents import title_of

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from handoff.api import internal
 from handoff.base.columns import fit
 from handoff.base.text import one_line
 from handoff.base.times import ago, epoch, span
@@ -46,6 +47,7 @@ def rows(board: Board, width: int) -> Iterator[tuple[str | None, Text]]:
 def _entries(board: Board, width: int) -> Iterator[tuple[str, str, Text]]:
     """Yields each one's heading, key and text. A task takes in its owner's stop and its runs."""
     now, stops = epoch(board["generated_at"]), list(board["blocked"])
+    ids = internal.short_ids()
     runs: dict[str, list[BoardRun]] = {}
     for run in board["runs_to_review"][-_MAX_RUNS:]:
         runs.setdefault(run["task"], []).append(run)
@@ -59,13 +61,14 @@ def _entries(board: Board, width: int) -> Iterator[tuple[str, str, Text]]:
             stop = next((stop for stop in stops if stop.get("task") == card["id"]), None)
             if stop:
                 stops.remove(stop)
-            lines = [*_card(card, stop, board, width), *_runs(runs.pop(card["id"], []), now)]
+            id = ids.get(card["id"], card["id"])
+            lines = [*_card(card, id, stop, board, width), *_runs(runs.pop(card["id"], []), now)]
             own_heading = heading
             if card["has_left"] and heading in (_RUNNING, _HANDED_OVER):
                 own_heading = _STOPPED if stop else _LEFT
             yield own_heading, f"task {card['id']}", _barred(card["id"], lines, width)
     for stop in stops:
-        lines = [*_stop(stop, board, width), *_runs(runs.pop(stop.get("task", ""), []), now)]
+        lines = [*_stop(stop, short_id(stop, ids), board, width), *_runs(runs.pop(stop.get("task", ""), []), now)]
         yield _STOPPED, f"session {stop['agent']}/{stop['host']}/{stop['id']}", _barred(stop["id"], lines, width)
     for task, own in runs.items():
         yield _UNSEEN, f"task {task}", _barred(task, list(_runs(own, now)), width)
@@ -82,18 +85,18 @@ def _runs(runs: list[BoardRun], now: float) -> Iterator[Text]:
             yield Text(one_line(f"started {ago(run['started_at'], now)}; log: {with_tilde(run['log'])}"), "dim")
 
 
-def _card(card: BoardCard, stop: ListedSession | None, board: Board, width: int) -> Iterator[Text]:
+def _card(card: BoardCard, id: str, stop: ListedSession | None, board: Board, width: int) -> Iterator[Text]:
     now = epoch(board["generated_at"])
     progress = f"{card['steps_done']}/{card['steps']} steps" if card["steps"] else ""
     if stop and card["has_left"]:
-        yield from _stop(stop, board, width)
+        yield from _stop(stop, id, board, width)
         if progress:
             yield Text(progress, "dim")
     else:
         who = f"{holder(card['owner'])} on {card['host']}" if card["host"] else holder(card["owner"])
         elsewhere = "" if card["host"] in (None, card["project_host"]) else f"{card['project_host']}:"
         place = f"{who} in {elsewhere}{with_tilde(card['project'], card['branch'])}"
-        yield _line(f"{card['id']}: {card['title']}", Text(progress), width)
+        yield _line(f"{id}: {card['title']}", Text(progress), width)
         yield _line(place, Text(ago(card["active_at"], now)), width, "dim")
     # These two are never cut: a person decides on them.
     if card["question"]:
@@ -104,13 +107,13 @@ def _card(card: BoardCard, stop: ListedSession | None, board: Board, width: int)
         yield Text("It has carried work.", "dim")
 
 
-def _stop(stop: ListedSession, board: Board, width: int) -> Iterator[Text]:
+def _stop(stop: ListedSession, id: str, board: Board, width: int) -> Iterator[Text]:
     now = epoch(board["generated_at"])
     when, colour = outlook(stop, now)
     account = shown_account(stop, board["accounts"])
     who = f"{stop['agent']}@{account}" if account else holder(stop["agent"])
     place = f"{who} on {stop['host']} in {with_tilde(stop['cwd'], stop.get('clues', {}).get('branch'))}"
-    yield _line(f"{short_id(stop)}: {stop['title']}", Text(when, colour or ""), width)
+    yield _line(f"{id}: {stop['title']}", Text(when, colour or ""), width)
     yield _line(place, Text(ago(stop["stopped_at"], now)), width, "dim")
 
 

@@ -21,10 +21,14 @@ if TYPE_CHECKING:
 def print_table(listing: Listing, with_unfinished: bool, project: str | None) -> None:
     now = epoch(listing["generated_at"])
     if shown := one_for_each_work(listing["sessions"]):
-        print(session_table(shown, now, listing["accounts"]))
+        ids = _short_ids(shown)
+        print(session_table(shown, now, listing["accounts"], ids))
         if first := next(filter(_needs_an_agent, shown), None):
-            ref = first["task"] if is_taken(first) else first["ref"]
-            note(f"\nTo go on: handoff continue {ref}\nTo read its brief: handoff show {ref}")
+            ref = shown_ref = first["ref"]
+            if task := first.get("task"):
+                ref = ids.get(task, task)
+                shown_ref = ref if first["id"].startswith(ref) else task  # `show` keeps to a stop that is named
+            note(f"\nTo go on: handoff continue {ref}\nTo read its brief: handoff show {shown_ref}")
         _suggest_tidying(listing, project)
         note_the_unshown(listing)
     elif listing["elsewhere_count"] or listing["older_count"]:
@@ -39,6 +43,14 @@ def print_table(listing: Listing, with_unfinished: bool, project: str | None) ->
     if remote and (unsynced := describe_remote(remote, now)):
         note(f"{unsynced} {remote['error'] or ''}".strip())
     warn_of(listing["problems"])
+
+
+def _short_ids(sessions: list[ListedSession]) -> dict[str, str]:
+    if not any("task" in session for session in sessions):
+        return {}
+    from handoff.api import internal
+
+    return internal.short_ids()
 
 
 def _needs_an_agent(session: ListedSession) -> bool:

@@ -9,7 +9,7 @@ import typer
 
 from handoff.api import internal
 from handoff.base.system import is_terminal
-from handoff.base.text import inert, one_line, publishable
+from handoff.base.text import inert, one_line, publishable, title_with_id
 from handoff.cli.printing import note, print_json, say, with_code
 from handoff.errors import HandoffError
 from handoff.rules.actors import HUMAN
@@ -52,6 +52,15 @@ def holder(owner: str) -> str:
     if agent == HUMAN:
         return name or "a person"
     return internal.agent_title(agent)
+
+
+def shown_id(task: str) -> str:
+    """Returns the one id that people know a task's work by."""
+    return internal.short_ids().get(task, task)
+
+
+def work_name(title: str, task: str) -> str:
+    return title_with_id(title, shown_id(task))
 
 
 def needs(module: str, extra: str) -> None:

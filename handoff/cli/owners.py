@@ -7,11 +7,25 @@ import typer
 from handoff import api
 from handoff.api import internal
 from handoff.base.system import command_line
-from handoff.base.text import one_line, title_with_id
+from handoff.base.text import one_line
 from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.carrying import Apply, WithCommits, carried_lines, require_apply, restored_lines
 from handoff.cli.options import refuse_unused, warn_unused
-from handoff.cli.output import As, Json, OptionalRef, Ref, Yes, actor, answer, confirm, holder, named, warn
+from handoff.cli.output import (
+    As,
+    Json,
+    OptionalRef,
+    Ref,
+    Yes,
+    actor,
+    answer,
+    confirm,
+    holder,
+    named,
+    shown_id,
+    warn,
+    work_name,
+)
 from handoff.cli.printing import note, verdict_lines
 from handoff.cli.terminal import ThisTerminal, report_ending
 from handoff.errors import HandoffError
@@ -75,7 +89,7 @@ def take(
 
 def _show(taken: Taken, as_json: bool) -> None:
     answer(taken, as_json, taken["brief"].rstrip())
-    note(f"{title_with_id(taken['title'], taken['task'])} is now with {holder(taken['owner'])}.")
+    note(f"{work_name(taken['title'], taken['task'])} is now with {holder(taken['owner'])}.")
     if "restored" in taken:
         note("\n".join(restored_lines(taken["restored"])))
     warn(taken["warnings"])
@@ -92,7 +106,7 @@ def _show_hold(verdict: Verdict, as_json: bool) -> None:
 
 
 def _report(ending: Ending, as_json: bool) -> None:
-    report_ending(ending, f"`handoff show {ending.run['task']}` says who has the task now.", as_json)
+    report_ending(ending, f"`handoff show {shown_id(ending.run['task'])}` says who has the task now.", as_json)
 
 
 def hand_back(
@@ -106,7 +120,7 @@ def hand_back(
 ) -> None:
     """Give the work back to the agent that began it. Repeating it is safe."""
     result = api.hand_back(ref, note=text, carry=carry, actor=actor(who))
-    answer(result, as_json, f"{title_with_id(result['title'], result['task'])} is back with {holder(result['owner'])}.")
+    answer(result, as_json, f"{work_name(result['title'], result['task'])} is back with {holder(result['owner'])}.")
     if "carried" in result:
         note("\n".join(carried_lines(result["carried"])))
         warn(result["carried"]["warnings"])
@@ -115,7 +129,7 @@ def hand_back(
 def stop(ref: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """End a task unfinished, with no need to take it first."""
     card = api.stop(named(ref), actor=actor(who), warn=warn)
-    answer(card, as_json, f"{title_with_id(work_title(card), card['id'])} has ended unfinished.")
+    answer(card, as_json, f"{work_name(work_title(card), card['id'])} has ended unfinished.")
     note_dropped_work(card)
     warn([f"The effect {e['name']!r} may have happened." for e in card["effects"] if e["status"] == "unknown"])
 

@@ -9,9 +9,9 @@ import typer
 from handoff import api
 from handoff.api.internal import agent_title
 from handoff.base.system import is_terminal
-from handoff.base.text import one_line, title_with_id, visible
+from handoff.base.text import one_line, visible
 from handoff.base.times import epoch, local_time
-from handoff.cli.output import Json, OptionalRef, answer, warn
+from handoff.cli.output import Json, OptionalRef, answer, warn, work_name
 from handoff.cli.printing import note, print_json, say
 from handoff.formats.reviewing import RunDiff, Undone
 from handoff.rules.markdown import count
@@ -54,7 +54,7 @@ def _heading(run: RunDiff) -> str:
         f"{'starting at' if run['ended_at'] else 'and has been at work since'} {local_time(epoch(run['started_at']))}"
     )
     undone = " That has been undone." if run["undone"] else ""
-    return f"{title_with_id(run['title'], run['task'])}: {what}, {when}.{undone}"
+    return f"{work_name(run['title'], run['task'])}: {what}, {when}.{undone}"
 
 
 def _commit_lines(run: RunDiff) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -34,9 +34,11 @@ def with_tilde(path: str, branch: str | None = None) -> str:
     return place_in_words(path, branch, os.path.expanduser("~"))
 
 
-def short_id(session: ListedSession) -> str:
-    """Returns the id of the work: the task's once it was handed over, and else the stop's."""
-    return session["task"] if is_taken(session) else session["ref"].rpartition("/")[2]
+def short_id(session: ListedSession, ids: Mapping[str, str]) -> str:
+    """Returns the id of a stop's work. `ids` has those of the tasks."""
+    if task := session.get("task"):
+        return ids.get(task, task)
+    return session["ref"].rpartition("/")[2]
 
 
 def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
@@ -69,13 +71,15 @@ def work_lines(sessions: Sequence[ListedSession], tasks: Sequence[BoardCard]) ->
     return columns(rows[0], rows[1:], shrink=(1, 2))
 
 
-def session_table(sessions: Sequence[ListedSession], now: float, accounts: dict[str, list[str]]) -> str:
+def session_table(
+    sessions: Sequence[ListedSession], now: float, accounts: dict[str, list[str]], ids: Mapping[str, str]
+) -> str:
     """Gives each session two lines, so that seven facts fit in 80 columns. Its account and what matters add more."""
     rows: list[tuple[tuple[str, str, str, str], tuple[str, str, str, str], str | None]] = []
     for session in sessions:
         when, colour = outlook(session, now)
         folder = with_tilde(session["cwd"], session.get("clues", {}).get("branch"))
-        first = short_id(session)[:16], session["agent"], session["title"], when
+        first = short_id(session, ids)[:16], session["agent"], session["title"], when
         rows.append((first, ("", session["host"], folder, ago(session["stopped_at"], now)), colour))
     header = "ID", "AGENT/HOST", "TITLE/FOLDER", "STATUS/STOPPED"
     lines = [header, *(line for row in rows for line in row[:2])]

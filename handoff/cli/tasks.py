@@ -7,11 +7,24 @@ import typer
 
 from handoff import api
 from handoff.api import internal
-from handoff.base.text import one_line, title_with_id
+from handoff.base.text import one_line
 from handoff.base.times import ago, epoch
 from handoff.cli.carried_work import note_dropped_work
 from handoff.cli.options import warn_unused
-from handoff.cli.output import As, Json, Offline, OptionalRef, Yes, actor, answer, confirm, holder, named, warn
+from handoff.cli.output import (
+    As,
+    Json,
+    Offline,
+    OptionalRef,
+    Yes,
+    actor,
+    answer,
+    confirm,
+    holder,
+    named,
+    warn,
+    work_name,
+)
 from handoff.cli.printing import note, print_json, say, warn_of
 from handoff.errors import HandoffError
 from handoff.formats.results import EffectState, Tasks, Verification
@@ -48,7 +61,7 @@ def new(
         checks=check or (),
         actor=actor(who),
     )
-    answer(card, as_json, f"{title_with_id(card['goal'], card['id'])} is with {holder(card['owner'])}.")
+    answer(card, as_json, f"{work_name(card['goal'], card['id'])} is with {holder(card['owner'])}.")
 
 
 @task.command()
@@ -180,14 +193,14 @@ def ask(
 def approve(id: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """Say yes to a task's question. Only a person may."""
     card = api.task_answer(named(id), True, actor=actor(who))
-    answer(card, as_json, f"Approved, for {title_with_id(work_title(card), card['id'])}.")
+    answer(card, as_json, f"Approved, for {work_name(work_title(card), card['id'])}.")
 
 
 @task.command()
 def deny(id: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
     """Say no to a task's question. Only a person may."""
     card = api.task_answer(named(id), False, actor=actor(who))
-    answer(card, as_json, f"Denied, for {title_with_id(work_title(card), card['id'])}.")
+    answer(card, as_json, f"Denied, for {work_name(work_title(card), card['id'])}.")
 
 
 @task.command()
@@ -200,7 +213,7 @@ def done(id: OptionalRef = None, who: As = None, as_json: Json = False) -> None:
             raise
         say("Noted. handoff's hook passes this on from outside the sandbox, so there is nothing more to run.")
         return
-    answer(card, as_json, f"{title_with_id(work_title(card), card['id'])} is done.")
+    answer(card, as_json, f"{work_name(work_title(card), card['id'])} is done.")
     note_dropped_work(card)
 
 
@@ -225,10 +238,11 @@ def _task_table(result: Tasks) -> str:
     if not result["tasks"]:
         return "No tasks."
     now = epoch(result["generated_at"])
-    rows = []
+    rows, ids = [], internal.short_ids()
     for card in result["tasks"]:
         status = "agent has left" if card["id"] in result["left"] else status_in_words(card)
         if is_awaiting(card):
             status = "awaiting approval"
-        rows.append((card["id"], status, holder(card["owner"]), card["goal"], ago(card["active_at"], now)))
+        id = ids.get(card["id"], card["id"])
+        rows.append((id, status, holder(card["owner"]), card["goal"], ago(card["active_at"], now)))
     return columns(("TASK", "STATUS", "WITH", "GOAL", "ACTIVE"), rows, shrink=(2, 3))

@@ -11,7 +11,7 @@ from handoff.base.naps import naps
 from handoff.base.system import command_line, is_terminal
 from handoff.base.text import one_line
 from handoff.cli.carried_work import note_dropped_work
-from handoff.cli.output import warn
+from handoff.cli.output import shown_id, warn
 from handoff.cli.printing import note
 from handoff.cli.window import continue_here
 from handoff.errors import HandoffError
@@ -77,13 +77,13 @@ def _close_if_finished(card: Card, can_ask: bool) -> None:
     if card["status"] == "done":
         note(f"{internal.agent_title(card['ended_by'])} has said that the work is finished.")
     elif doubts:
-        settle = command_line(["handoff", "task", "effect", card["id"], doubts[0]])
+        settle = command_line(["handoff", "task", "effect", shown_id(card["id"]), doubts[0]])
         note(one_line(f"The work stays open, because this may have happened: {'; '.join(doubts_in_words(card))}"))
         note(one_line(f"Look whether it did, then run `{settle} --done` or `--not-done`."))
     elif is_awaiting(card):
         note(one_line(f"The work stays open, because it waits for your answer: {card['question']['text']}"))
     elif not can_ask:
-        note(f"If the work is finished, `handoff task done {card['id']}` closes it.")
+        note(f"If the work is finished, `handoff task done {shown_id(card['id'])}` closes it.")
     elif _says_yes("Is the work finished?"):
         _close(card)
     else:

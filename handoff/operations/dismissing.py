@@ -35,10 +35,13 @@ from handoff.rules.listing import (
     all_sessions,
     holds_work,
     is_in_project,
+    is_taken,
     one_for_each_work,
     open_tasks,
     party,
     project_of,
+    short_ids,
+    shown_id,
     standing,
     stop_key,
     stop_name,
@@ -204,13 +207,18 @@ def _named(fleet: Fleet, ref: str, candidates: _Work) -> _Work:
     sessions = all_sessions(fleet)
     if card := next((card for card in fleet.cards if card["id"] == ref.strip()), None):
         return _named_task(fleet, card, candidates)
+    ids = short_ids(fleet.cards, fleet.snapshots)
+    begun_here = next((task for task, id in ids.items() if id == ref.strip()), None)
     try:
         stop = find(sessions, ref)
     except HandoffError as error:
-        if error.code != "REF_NOT_FOUND" or not (name := _name_among(candidates, ref)):
+        if error.code != "REF_NOT_FOUND" or not (name := begun_here or _name_among(candidates, ref)):
             raise
         return _named(fleet, name, candidates)
-    return _Work([stop], [card for card in candidates.tasks if card["id"] == stop.get("task")])
+    stops = [stop]
+    if begun_here and is_taken(stop):  # the id names the work, which now waits at its owner's stop
+        stops += [each for each in candidates.stops if each.get("task") == begun_here and not is_taken(each)]
+    return _Work(stops, [card for card in candidates.tasks if card["id"] == stop.get("task")])
 
 
 def _name_among(candidates: _Work, ref: str) -> str | None:
@@ -225,11 +233,12 @@ def _name_among(candidates: _Work, ref: str) -> str | None:
 
 def _named_task(fleet: Fleet, card: Card, candidates: _Work) -> _Work:
     """Returns its owner's stop if there is one, and otherwise the task. It refuses one that is not left."""
+    id = shown_id(fleet, card["id"])
     if card["status"] in ENDED:
-        raise HandoffError("REF_NOT_FOUND", f"{title_with_id(work_title(card), card['id'])} is closed already.")
+        raise HandoffError("REF_NOT_FOUND", f"{title_with_id(work_title(card), id)} is closed already.")
     if card not in candidates.tasks and not Absences(fleet).is_left(card) and card in open_tasks(fleet):
-        message = f"Somebody is working on {title_with_id(work_title(card), card['id'])}."
-        raise HandoffError("TASK_OWNED", message, f"`handoff stop {card['id']}` ends it for good.")
+        message = f"Somebody is working on {title_with_id(work_title(card), id)}."
+        raise HandoffError("TASK_OWNED", message, f"`handoff stop {id}` ends it for good.")
     stops = [stop for stop in all_sessions(fleet) if party(stop) == owner_of(card)]
     return _Work(stops, [card] if card in candidates.tasks or not stops else [])
 

@@ -11,7 +11,7 @@ from handoff.rules import story
 from handoff.rules.custody import ENDED, has_lapsed, is_awaiting, owner_of, status_in_words
 from handoff.rules.earlier import earlier_owners
 from handoff.rules.fleet import Fleet
-from handoff.rules.listing import captures_of, unsent_marks, waiting_captures
+from handoff.rules.listing import captures_of, shown_id, unsent_marks, waiting_captures
 from handoff.rules.markdown import code, count, escape, place_line, status
 from handoff.rules.progress import stints_of
 from handoff.rules.snapshots import is_reported_step
@@ -39,6 +39,7 @@ class _Subject(NamedTuple):
     here: str | None = None  # the reader's host
     is_prompt: bool = False
     owner_left: bool = False
+    ref: str = ""  # by which its commands name the work
 
 
 class _Size(NamedTuple):
@@ -80,13 +81,13 @@ def brief(
     `earlier` has the lines about the task's other sessions, which have room of their own. A brief `is_prompt` if
     handoff starts an agent with it. It then has no ids and no command of handoff's, which a sandbox refuses.
     """
-    ref = "" if is_prompt else _ref(session, card)
+    ref = "" if is_prompt else _ref(session, card, fleet)
     carried = _carried(fleet, captures_of(fleet, session, card), ref, restored)
     if session and is_missing:
-        carried.append(_missing(session, ref, fleet.host))
+        carried.append(_missing(session, card["id"] if card and ref else ref, fleet.host))
     if restored and digest and "work_tree" in digest:  # the restore may be about to switch the branch
         digest = {**digest, "work_tree": {**digest["work_tree"], "branch": ""}}
-    subject = _Subject(session, card, digest, earlier.rstrip(), "\n".join(carried), fleet.host, is_prompt)
+    subject = _Subject(session, card, digest, earlier.rstrip(), "\n".join(carried), fleet.host, is_prompt, ref=ref)
     if card:
         subject = subject._replace(owner_left=has_lapsed(card, fleet.host, fleet.now))
     if digest:
@@ -108,12 +109,13 @@ def brief(
 def card_markdown(card: Card) -> str:
     later = f"Revision {card['revision']}. The files in `log/` may hold later checkpoints and effects.\n"
     subject = _Subject(card.get("session"), card, earlier=earlier_owners(card, card.get("session"), {}).rstrip())
+    subject = subject._replace(ref=card["id"])
     return f"{_render(subject, _Size(1000, length=4096))}\n{later}"
 
 
-def _ref(session: Session | None, card: Card | None) -> str:
+def _ref(session: Session | None, card: Card | None, fleet: Fleet) -> str:
     if card:
-        return card["id"]
+        return shown_id(fleet, card["id"])
     return str(session.get("ref", session["id"])) if session else ""
 
 
@@ -125,7 +127,7 @@ def _render(subject: _Subject, size: _Size) -> str:
         "Still in force": _in_force_lines(subject, size),
         "Before": _before_lines(subject, size),
         "Files": _file_lines(subject, size),
-        "To go on": () if subject.is_prompt else _ways_on(session, card, subject.here),
+        "To go on": () if subject.is_prompt else _ways_on(subject),
     }
     title = session["title"] if session else card["goal"] if card else ""
     parts = [] if subject.is_prompt and digest else [f"# {size.prose(title)}"]
@@ -235,9 +237,9 @@ def _file_lines(subject: _Subject, size: _Size) -> Iterator[str]:
     yield from size.listed("Stored checks (read before running)", map(size.command, checks))
     if subject.is_prompt:
         return
-    yield f"- To verify: {code('handoff task verify ' + card['id']) if card else '`git status` and `git diff`'}"
+    yield f"- To verify: {code('handoff task verify ' + subject.ref) if card else '`git status` and `git diff`'}"
     if digest:
-        yield f"- More: {code(f'handoff show {_ref(session, card)} --full')} has the conversation."
+        yield f"- More: {code(f'handoff show {subject.ref} --full')} has the conversation."
 
 
 def _changed_by_others(session: StoppedSession, card: Card | None) -> dict[str, str]:
@@ -352,8 +354,8 @@ def _calls_in_doubt(session: Session | None, digest: Digest | None) -> list[tupl
     return [(call, call["call"]) for call in sorted(calls, key=lambda call: not call["outside"])]
 
 
-def _ways_on(session: ListedSession | StoppedSession | None, card: Card | None, here: str | None) -> Iterator[str]:
-    ref = _ref(session, card)
+def _ways_on(subject: _Subject) -> Iterator[str]:
+    session, card, here, ref = subject.session, subject.card, subject.here, subject.ref
     start, take = code(f"handoff continue {ref}"), code(f"handoff take {ref}")
     if card and card["status"] in ENDED:
         yield "- Hand over: no, the task has ended."
@@ -364,7 +366,7 @@ def _ways_on(session: ListedSession | StoppedSession | None, card: Card | None, 
     if not session:
         yield "- Resume: only the original client, on its own host, can continue a session."
     elif card and card["status"] in ("handed_back", "running") and _is_borrower(session, card):
-        yield f"- Resume: {code('handoff resume ' + ref)} continues its owner's session, on that session's host."
+        yield f"- Resume: {code('handoff resume ' + card['id'])} continues its owner's session, on that session's host."
     elif session["host"] == here and session.get("access", {}).get("resume"):
         yield f"- Resume: {code('handoff resume ' + session['id'])} continues the original session."
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
 from handoff.base.text import scrub
@@ -18,7 +18,7 @@ from handoff.rules.projects import project_name
 from handoff.rules.snapshots import KEEP_UNFINISHED, RECENT, in_order
 
 if TYPE_CHECKING:
-    from handoff.formats.model import Card, Mark, Session, StoppedSession
+    from handoff.formats.model import Card, Mark, Session, Snapshot, StoppedSession
     from handoff.formats.results import BoardCard, ListedSession, Listing, Matter
 
 MAX_AGE = DAY
@@ -195,6 +195,36 @@ def _short_refs(ids: list[str]) -> dict[str, str]:
             ref = id[: len(ref) + 1]
         refs[id] = "" if id in (before, after) else ref
     return refs
+
+
+def short_ids(cards: list[Card], snapshots: Iterable[Snapshot]) -> dict[str, str]:
+    """Returns, by task, the id that people read: that of the stop it began as while that names it, else its own."""
+    stops = [
+        (Actor(snapshot["agent"], session["id"], snapshot["host"]), session["stopped_at"])
+        for snapshot in snapshots
+        for session in snapshot["sessions"]
+    ]
+    begun_as: dict[str, list[Card]] = {}
+    for card in cards:
+        if "session" in card:
+            begun_as.setdefault(card["session"]["id"], []).append(card)
+    listed = {session.session or "": (session, stopped_at) for session, stopped_at in stops}
+    ids = {card["id"]: card["id"] for card in cards}
+    refs = _short_refs([*(session.session or "" for session, _ in stops), *(begun_as.keys() - listed.keys()), *ids])
+    linked = _cards_by_session(cards)
+    for id, own in begun_as.items():
+        if id in listed:
+            named = [card for card in own if card is card_of(linked.get(id, []), *listed[id])]
+        else:
+            named = [card for card in own if card["status"] not in ENDED] or own
+        if len(named) == 1 and refs[id]:
+            ids[named[0]["id"]] = refs[id]
+    return ids
+
+
+def shown_id(fleet: Fleet, task: str) -> str:
+    """Returns the id by which people know one task."""
+    return short_ids(fleet.cards, fleet.snapshots).get(task, task)
 
 
 class Clearing:

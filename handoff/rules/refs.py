@@ -13,7 +13,7 @@ from handoff.formats.vocabulary import HOST
 from handoff.rules.actors import Actor
 from handoff.rules.custody import ENDED, involves, is_open_task, owner_of, owns, work_title
 from handoff.rules.fleet import Fleet, dismissals
-from handoff.rules.listing import all_sessions, card_of, party, stop_key, unstopped_sessions
+from handoff.rules.listing import all_sessions, card_of, party, short_ids, stop_key, unstopped_sessions
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark
@@ -52,7 +52,7 @@ def _by_title(fleet: Fleet, words: str) -> str | None:
         *((id, card["session"]["title"]) for id, card in tasks.items() if "session" in card),
         *((id, card["goal"]) for id, card in tasks.items()),
     ]
-    short = {full_name(session): session["ref"] for session in sessions}
+    short = {full_name(session): session["ref"] for session in sessions} | short_ids(fleet.cards, fleet.snapshots)
     return titled(current, words, short) or titled([(full_name(s), s["title"]) for s in sessions], words, short)
 
 
@@ -61,7 +61,8 @@ def _nearly_titled(fleet: Fleet, words: str) -> list[str]:
     from difflib import get_close_matches
 
     titles = {session["ref"]: session["title"] for session in all_sessions(fleet) if "task" not in session}
-    titles |= {card["id"]: work_title(card) for card in fleet.cards}
+    ids = short_ids(fleet.cards, fleet.snapshots)
+    titles |= {ids[card["id"]]: work_title(card) for card in fleet.cards}
     wanted = _words(words)
     return [
         title_with_id(title, name)
@@ -213,7 +214,7 @@ def task_of(fleet: Fleet, ref: str | None, actor: Actor | None = None, by_word: 
         own = [card for card in fleet.cards if actor and card["status"] not in ENDED and owns(card, actor)]
         if len(own) != 1:
             still_open = [card for card in fleet.cards if is_open_task(card)]
-            hint = f"Name one: {_listed(still_open)}" if still_open else "See `handoff task list`."
+            hint = f"Name one: {_listed(fleet, still_open)}" if still_open else "See `handoff task list`."
             raise HandoffError("TASK_REQUIRED", "No task was named, and none is implied.", hint)
         return own[0]
     try:
@@ -225,10 +226,11 @@ def task_of(fleet: Fleet, ref: str | None, actor: Actor | None = None, by_word: 
     if not card:
         hint = "See `handoff task list`. `handoff take` makes the task for a session."
         if alike := [card for card in fleet.cards if is_open_task(card) and _fits(work_title(card), _words(ref))]:
-            hint = f"Here one word alone must be an id. Did you mean {_listed(alike)}?"
+            hint = f"Here one word alone must be an id. Did you mean {_listed(fleet, alike)}?"
         raise HandoffError("TASK_NOT_FOUND", f"There is no task {headline(ref)!r}.", hint)
     return card
 
 
-def _listed(cards: list[Card]) -> str:
-    return some([title_with_id(work_title(card), card["id"]) for card in cards], _MAX_NAMED)
+def _listed(fleet: Fleet, cards: list[Card]) -> str:
+    ids = short_ids(fleet.cards, fleet.snapshots)
+    return some([title_with_id(work_title(card), ids[card["id"]]) for card in cards], _MAX_NAMED)

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from support import limit, prompt, refusal, seconds, session, snapshot, tool_call, tool_result
+from support import SESSION, limit, prompt, refusal, seconds, session, snapshot, tool_call, tool_result
 from systems import WINDOWS
 
 from handoff import api
@@ -165,10 +165,10 @@ def test_a_title_follows_its_task_and_never_stands_in_for_a_task_s_id(home):
 
 def test_a_person_finishes_a_task_by_one_word_and_an_agent_is_told_its_id(home):
     home.claude(prompt("Release the coupons"), limit(cwd=str(home.path)))
-    task = api.take("coupons", actor="codex", env=home.env)["task"]
+    api.take("coupons", actor="codex", env=home.env)
     with pytest.raises(api.HandoffError) as refused:
         api.task_done("release", actor="codex", env=home.env)
-    assert f"“Release the coupons” ({task})" in refused.value.hint
+    assert f"“Release the coupons” ({SESSION[:8]})" in refused.value.hint
     assert api.task_done("release", actor="human", env=home.env)["status"] == "done"
 
 

@@ -31,6 +31,7 @@ from handoff.rules import custody
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import Fleet, revoked
 from handoff.rules.gate import Question, availability, judge
+from handoff.rules.listing import shown_id
 
 if TYPE_CHECKING:
     from handoff.formats.verdicts import Verdict
@@ -231,7 +232,7 @@ def is_meant(config: Config, option: Option, wishes: Wishes) -> bool:
 def _left_to_its_window(seen: Observation, job: Job, option: Option) -> Plan:
     model = f" Choose {option.model} there first." if option.model else ""
     is_simple = option.session and (option.session == job.owner or is_fenced(seen, option.session))
-    first = "Go" if is_simple else f"Run `handoff hand-back {job.card['id']}` and go"
+    first = "Go" if is_simple else f"Run `handoff hand-back {shown_id(seen.fleet(), job.card['id'])}` and go"
     reason = (
         f"{_spoken(option)} is free, but its session is still open, and two processes must not share one."
         f" {first} on in that window, or close it and run `handoff continue` again.{model}"

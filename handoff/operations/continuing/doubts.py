@@ -19,7 +19,7 @@ from handoff.operations.tasks import files
 from handoff.rules import captures, custody
 from handoff.rules.absence import Absences
 from handoff.rules.fleet import Fleet
-from handoff.rules.listing import all_sessions, holds_work, is_waiting, open_tasks, standing, waiting_captures
+from handoff.rules.listing import all_sessions, holds_work, is_waiting, open_tasks, shown_id, standing, waiting_captures
 from handoff.rules.markdown import count
 
 if TYPE_CHECKING:
@@ -103,7 +103,8 @@ def _not_offered(config: Config, fleet: Fleet) -> Iterator[str]:
         if runs.is_reserved(config, job.card["id"]):
             yield f"`handoff run` is going on with {title}."
         elif run := jobs.run_at_work(config, job):
-            yield f"{title_of(run.agent)} is working on {title_with_id(job.title, run.task)}; see `handoff board`."
+            work = title_with_id(job.title, shown_id(fleet, run.task))
+            yield f"{title_of(run.agent)} is working on {work}; see `handoff board`."
         elif teammate := jobs.teammate_of(people, job):
             yield f"{title} is {headline(teammate)}'s: `handoff continue {job.name}` takes it up."
         elif not jobs.is_offered(job, fleet.now):
@@ -149,7 +150,7 @@ def _carried_without_stop(config: Config, fleet: Fleet) -> Iterator[str]:
 
 
 def _who_has(fleet: Fleet, card: Card, is_left: bool) -> str:
-    id, owner = card["id"], custody.owner_of(card)
+    id, owner = shown_id(fleet, card["id"]), custody.owner_of(card)
     title = f"“{headline(custody.work_title(card), 60)}”"
     if custody.is_awaiting(card):
         return f"{title} awaits approval: `handoff task approve {id}`."

@@ -24,6 +24,7 @@ from handoff.rules.listing import (
     is_named_unstopped,
     is_waiting,
     party,
+    shown_id,
     standing,
     stop_key,
     stop_name,
@@ -209,5 +210,6 @@ def named(config: Config, fleet: Fleet, ref: str) -> Job:
         return job._replace(is_unstopped=True)
     if run or not (job.owner.is_person or _is_left(Absences(fleet), job)):
         message = f"{title_of(job.owner.agent)} is working on it."
-        raise HandoffError("TASK_OWNED", message, f"`handoff take {job.card['id']}` takes it away from that agent.")
+        hint = f"`handoff take {shown_id(fleet, job.card['id'])}` takes it away from that agent."
+        raise HandoffError("TASK_OWNED", message, hint)
     return job

@@ -17,6 +17,7 @@ from handoff.operations.scan.refresh import observe
 from handoff.operations.tasks import launch
 from handoff.rules.fleet import revoked
 from handoff.rules.gate import Question, availability, judge
+from handoff.rules.listing import short_ids
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Availability, Status, WaitingWork
@@ -36,9 +37,10 @@ def status(config: Config) -> Status:
         command = ["handoff", "hooks", "install"] if needs_setup else []
         reason, warnings = " ".join(doubts.why_nothing(seen, "No stop waits in this project.")), []
     problems = [f"{problem['path']}: {problem['message']}" for problem in seen.fleet().problems]
+    ids = short_ids(seen.index.cards, seen.fleet().snapshots)
     return {
         "generated_at": stamp(config.now),
-        "waiting": [_described(job) for job in found],
+        "waiting": [_described(job, ids) for job in found],
         "agents": list(_installed(seen)),
         "next": command,
         "reason": reason,
@@ -58,9 +60,9 @@ def _way_on(seen: Observation, job: Job) -> tuple[list[str], str]:
     return ["handoff", "continue", "--wait"] if plan.at else [], plan.reason
 
 
-def _described(job: Job) -> WaitingWork:
+def _described(job: Job, ids: dict[str, str]) -> WaitingWork:
     return {
-        "ref": job.stop["ref"] if job.stop else job.card["id"],
+        "ref": job.stop["ref"] if job.stop and not job.is_task else ids.get(job.name, job.name),
         "title": job.title,
         "agent": job.owner.agent,
         "host": job.owner.host,

@@ -163,7 +163,7 @@ def test_an_open_session_is_left_to_its_window_unless_another_agent_is_named(hom
     assert home.json("resume", SESSION, "--run", status=3)["error"]["code"] == "NOT_RESUMABLE"
     assert started(home) == []
     assert go(home, shop, "--with", "codex")["action"] == "take_over"
-    assert "Run `handoff hand-back t-" in go(home, shop, status=1)["reason"]
+    assert f"Run `handoff hand-back {SESSION[:8]}`" in go(home, shop, status=1)["reason"]
 
 
 @pytest.fixture

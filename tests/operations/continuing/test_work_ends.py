@@ -96,7 +96,7 @@ def test_one_piece_of_work_shows_once_with_its_folder_and_branch(home, shop):
     assert len(home.sessions()) == 2
     for command in "list", "board":
         shown = home.run(command).stdout
-        assert (shown.count("~/shop"), shown.count("~/shop (main)"), OTHER[:8] in shown) == (1, 1, True)
+        assert (shown.count("~/shop"), shown.count("~/shop (main)"), SESSION[:8] in shown) == (1, 1, True)
 
 
 @pytest.mark.thorough
