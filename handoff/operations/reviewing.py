@@ -173,18 +173,25 @@ def undo(config: Config, ref: str | None, force: bool, only_restores: bool = Fal
             result = undoing.roll_back(checkout, half_done, force)
             if half_done.kind == "redo":
                 return result
-        wanted = (
-            each
-            for each in undoing.in_force(checkout)
-            if (task.has(each) if task else not _is_empty(config, each)) and not (only_restores and each.run)
-        )
-        if not (operations := list(islice(wanted, None if task else 1))):
+        wanted = (each for each in undoing.in_force(checkout) if not (only_restores and each.run))
+        operations = list(filter(task.has, wanted)) if task else _latest(config, wanted)
+        if not operations:
             raise _nothing_to_undo(checkout.top, "no restore" if only_restores else "nothing", task)
         carried = recalling.made_after(checkout, not_undone(read_index(config).marks), operations)
         undone = undoing.undo(checkout, operations, force)
     if carried:
         undone["warnings"].append(_recalled(config, carried))
     return undone
+
+
+def _latest(config: Config, newest_first: Iterable[Operation]) -> list[Operation]:
+    """Returns the latest one that changed anything. If none did, it returns the latest, so that the undo succeeds."""
+    empty: list[Operation] = []
+    for operation in newest_first:
+        if not _is_empty(config, operation):
+            return [operation]
+        empty.append(operation)
+    return empty[:1]
 
 
 def _is_empty(config: Config, operation: Operation) -> bool:

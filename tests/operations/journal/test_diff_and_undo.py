@@ -53,7 +53,7 @@ def test_undo_passes_over_a_run_that_changed_nothing(shop):
     shop.agent("true")
     shop.undo()
     assert shop.state() == before
-    assert refusal(shop.undo) == "NOTHING_TO_UNDO"
+    assert shop.undo()["files"] == []
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
