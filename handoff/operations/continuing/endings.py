@@ -77,15 +77,17 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
         if not run.in_terminal and not (run.is_woken and is_still_working(config, run)):
             found = guard.enforce(config, run)
             run = runs.save_if_possible(config, _with_alarm(config, run, found))
-        if run.in_terminal and not run.is_woken and run.state != "not_started" and not run.then:
-            run = _with_turn_left_behind(config, run)
+        seen = None
+        if _may_leave_a_turn(run):
+            seen = observe(config, since=0)
+            run = _with_turn_left_behind(seen, run)
         if run.state == "not_started":
             _release(look(config), _with_files(config, run, []))
         elif run.is_woken and is_still_working(config, run):
             return runs.save_if_possible(config, run._replace(notes=[_GOES_ON]))
         else:
             run = runs.save_if_possible(config, _with_files(config, run, [*found.put_back, *found.left]))
-            seen = finishing.take_signals(intake.catch_up(observe(config, since=0)))
+            seen = finishing.take_signals(intake.catch_up(seen or observe(config, since=0)))
             run = _with_last_turn(seen, with_session(seen, run))
             run = run._replace(notes=carry_back(seen, run, is_late))
             _release(_in_history(seen.at_head(), run), run)
@@ -135,14 +137,17 @@ def _tell_other_machines(config: Config) -> None:
             sync(remote)
 
 
-def _with_turn_left_behind(config: Config, run: Run) -> Run:
-    """Codex's background server goes on with a turn whose window is gone. It is followed as a woken one is."""
-    if not agent_named(run.agent).wake_command("", ""):
-        return run
-    seen = observe(config)
+def _may_leave_a_turn(run: Run) -> bool:
+    """Codex's background server goes on with a turn whose window is gone. After a hand-over the fence ends that."""
+    has_had_window = run.in_terminal and not run.is_woken and run.state != "not_started"
+    return has_had_window and not run.then and bool(agent_named(run.agent).wake_command("", ""))
+
+
+def _with_turn_left_behind(seen: Observation, run: Run) -> Run:
+    """Returns the run as a woken one if its turn goes on, so that it is followed in the same way."""
     session = with_session(seen, run).session
     file = seen.local.file_of(run.agent, session) if session else None
-    if not file or not file.facts.get("open") or not is_loaded(seen, Actor(run.agent, session, config.host)):
+    if not file or not file.facts.get("open") or not is_loaded(seen, Actor(run.agent, session, seen.config.host)):
         return run
     # From its last line's end, so that the turn counts as begun.
     return run._replace(session=session, is_woken=True, transcript=file.path, transcript_size=file.size - 1)
