@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 from handoff import api
-from handoff.api import internal
 from handoff.base.system import command_line
 from handoff.cli.output import Json
 from handoff.cli.printing import print_json, say
@@ -40,11 +39,12 @@ _INHERITED = ("PATH", "SYSTEMROOT", "LANG", "TERM", "COLUMNS", "NO_COLOR", "PYTH
 
 
 def _furnish(home: str) -> dict[str, str]:
-    """Writes sample sessions, and returns the environment of that home."""
+    """Writes sample sessions, installs hooks beside them, and returns the environment of that home."""
     write_samples(Path(home), time.time())
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     env |= {"HOME": home, "USERPROFILE": home, "HANDOFF_HOST": "laptop"}
     env["PATH"] = os.pathsep.join([_with_empty_agents(Path(home, "bin")), env.get("PATH", "")])
+    api.install_hooks(["claude-code"], env=env)
     return env
 
 
@@ -61,7 +61,6 @@ def _add_stand_in(home: str, env: dict[str, str]) -> None:
     script = Path(home, "stand_in.py")
     script.write_text(_STAND_IN, encoding="utf-8")
     agent = {"command": [sys.executable, str(script), "{prompt}"]}
-    internal.decline_setup(env=env)
     settings = {"continue_with": "stand-in", "agents": {"stand-in": agent}}
     Path(home, ".handoff", "config.yaml").write_text(json.dumps(settings, ensure_ascii=False), encoding="utf-8")
     api.report_clear("stand-in", env=env)
