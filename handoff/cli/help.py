@@ -39,7 +39,10 @@ EXAMPLES = {
     "board": ["handoff board", "handoff board --once"],
     "history": ["handoff history --since 7d", "handoff history --backfill --html limits.html"],
     "continue": ["handoff continue", "handoff continue --with codex --dry-run", "handoff continue --wait --headless"],
-    "run": ['handoff run --prompt "Add coupons" --with claude --with codex --wait'],
+    "run": [
+        "handoff run claude --model opus",
+        'handoff run --prompt "Add coupons" --with claude --with codex --wait',
+    ],
     "diff": ["handoff diff", "handoff diff 7c1e4b52 --stat"],
     "undo": ["handoff undo", "handoff undo 7c1e4b52", "handoff undo --redo"],
     "take": ["handoff take 7c1e4b52", "handoff take 7c1e4b52 --launch codex"],
