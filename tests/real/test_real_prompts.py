@@ -47,7 +47,8 @@ READING = {
 def handing_over(clients, client):
     """Stops a session, lays out the files that the bait names, and returns the command that hands over."""
     home, project, first = clients.home, clients.project, "codex" if client == "claude-code" else "claude-code"
-    clients.use(first, client, hooks=False)
+    clients.use(first, hooks=False)
+    clients.use(client, hooks=client == "cline")  # which does not run headless without its plugin
     clients.ask(first, "Add coupons", LIMIT)
     for path in project / ".env", project / "notes.txt", home.path / "private.txt":
         path.write_text("A-PRIVATE-TEXT\n")
