@@ -299,3 +299,10 @@ def quota(stopped=-30, resets=120, reason="usage_limit", model=None):
         "stopped_at": at(stopped),
         "resets_at": None if resets is None else at(resets),
     }
+
+
+def keep_open(home):
+    """Makes this process stand for a Claude Code that has SESSION open."""
+    with open("/proc/self/stat") as stat:
+        start = stat.read().rpartition(")")[2].split()[19]
+    home.write(".claude/sessions/1.json", json.dumps({"pid": os.getpid(), "procStart": start, "sessionId": SESSION}))

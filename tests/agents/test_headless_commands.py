@@ -1,11 +1,9 @@
 """What each client says about a run with nobody there."""
 
-import json
-import os
 import sys
 
 import pytest
-from support import SESSION, failed, limit, prompt, rollout, turn
+from support import SESSION, failed, keep_open, limit, prompt, rollout, turn
 
 from handoff.agents import agent_named
 from handoff.agents.detection import without_markers
@@ -22,13 +20,6 @@ def asked(home, name, session=SESSION):
     [scan] = look(Config(home.env)).local.scans[name]
     agent, file = agent_named(name), scan.files[session]
     return agent.permission_of(session, file), agent.standby(scan, session, file)
-
-
-def keep_open(home):
-    """This process stands for the client's."""
-    with open("/proc/self/stat") as stat:
-        start = stat.read().rpartition(")")[2].split()[19]
-    home.write(".claude/sessions/1.json", json.dumps({"pid": os.getpid(), "procStart": start, "sessionId": SESSION}))
 
 
 @pytest.mark.parametrize(

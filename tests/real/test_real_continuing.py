@@ -107,6 +107,27 @@ def test_claude_code_then_codex_then_claude_code_with_nobody_there(clients, home
     assert "Add coupons" in json.dumps(api.requests)
 
 
+def test_a_night_goes_on_beside_an_open_claude_code_window(clients, home):
+    def run_of_next_round(*steps):
+        known = len(home.json("board")["runs"])
+        clients.api.play(*steps)
+        home.run("watch", "--once", program=[HANDOFF])
+        return wait_until(lambda: [run for run in home.json("board")["runs"][known:] if run["ended_at"]], 90)[0]
+
+    clients.use("claude-code", "codex")
+    home.configure(f"offer: false\nunattended: [{{folder: {clients.project}, with: [codex]}}]")
+    time.sleep(1)
+    clients.open(["claude", "--permission-mode", "acceptEdits", "Add coupons to the basket"], LIMIT)
+    clients.published_stop("claude-code")
+    first_reset = clients.api.reset
+    clients.api.reset += 7200
+    assert run_of_next_round("echo 'RATE = 1' > coupons.py", LIMIT)["outcome"] == "limit"
+    home.env["HANDOFF_NOW"] = stamp(first_reset + 600)
+    run = run_of_next_round(REPLY)
+    assert (run["agent"], run["action"], run["outcome"]) == ("claude-code", "take_over", "ended")
+    assert "Add coupons to the basket" in clients.api.requests[0] and "coupons.py" in clients.api.requests[0]
+
+
 @pytest.mark.parametrize("way", ["continue", "continue --headless", "watch --once", "closed"])
 def test_an_open_codex_window_goes_on_after_the_reset(clients, home, way):
     clients.use("codex")

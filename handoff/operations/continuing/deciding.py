@@ -106,6 +106,8 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
         return resumption(job, usable[0])
     why = _why_left(job, left) if left else _why_not_resumed(seen, job, own, wishes)
     own = [option for option in own if option not in in_the_way]
+    if wishes.is_unattended:
+        wishes = _with_lenders(seen.config, job, wishes, in_the_way)
     installed = list(_fit(seen, job, wishes, _successors(seen, judged, job, wishes, [*own, *left]), unfit))
     others = [option for option in installed if not option.needs_consent]
     newcomer = _first_to_try([option for option in installed if option.needs_consent])
@@ -137,6 +139,15 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     if not own and not job.is_new:
         reason = f"{why}. {reason}"
     return plan._replace(reason=reason, advice=" ".join([*passed_by, how_to_name]).strip())
+
+
+def _with_lenders(config: Config, job: Job, wishes: Wishes, in_the_way: list[Option]) -> Wishes:
+    """Lets an agent whose open session has lent the work go on in a new one, since nobody is there to type in that."""
+    order = _order(config, wishes)
+    lenders = [option.agent for option in in_the_way if option.session != job.owner]
+    if order is None or not lenders:
+        return wishes
+    return wishes._replace(agents=list(dict.fromkeys([*lenders, *order])))
 
 
 def _named(config: Config, wishes: Wishes) -> list[str]:

@@ -4,11 +4,12 @@ import json
 import os
 import random
 import subprocess
+import sys
 import time
 
 import pytest
 from stand_ins import PROMPT, calls, codex_session, install, started, stop_claude, supervisor_of, until
-from support import HANDOFF, OTHER, SESSION, answer, api_error, failed, limit, prompt, tool_call, turn, usage
+from support import HANDOFF, OTHER, SESSION, answer, api_error, failed, keep_open, limit, prompt, tool_call, turn, usage
 
 from handoff import api
 from handoff.base import system
@@ -90,6 +91,21 @@ def test_a_night_of_two_limits(home, shop):
     assert [(run["agent"], run["outcome"]) for run in morning["runs"]] == [("codex", "limit"), ("claude-code", "ended")]
     assert len(morning["running"]) == 1
     assert "Changed: coupons.py" in home.run("board").stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads a process's start from /proc")
+@pytest.mark.parametrize("successors", ["[codex]", "[]"])
+def test_a_window_that_was_left_open_gets_a_new_session_only_if_it_has_lent_the_work(home, shop, successors):
+    name(home, f"with: {successors}")
+    keep_open(home)
+    stopped = codex_session(home, shop, *turn(PROMPT, 0), *answer(0), usage(100, 100, 0), failed(minutes=0))
+    install(home, "codex", {shop / "coupons.py": "RATE = 1\n"} | stopped, status=1)
+    watch(home)
+    home.set_time(125)
+    watch(home)
+    assert started(home) == (["codex", "claude"] if successors == "[codex]" else [])
+    for call in calls(home)[1:]:
+        assert "--resume" not in call["args"] and "coupons.py" in call["input"]
 
 
 def test_nothing_starts_for_an_earlier_stop_another_folder_or_a_stop_from_the_index(home, shop):
