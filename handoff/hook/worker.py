@@ -21,6 +21,7 @@ from handoff.operations.scan.findings import note_findings
 from handoff.operations.scan.observation import look
 from handoff.operations.scan.refresh import observe
 from handoff.operations.sharing.mending import mend
+from handoff.operations.tasks.returned import end_returned_tasks
 
 # Seconds after a stop hook at which to look again. Claude Code's record came 0.3 s late, and Codex's within 3 s.
 _LOOK_AGAIN = (1, 2, 3.5, 6)
@@ -101,6 +102,8 @@ def _sync(config: Config) -> None:
         has_failed = not _attempt(config, "sync", _exchange)
         if _mend(config, thorough=has_failed):
             _attempt(config, "sync", _exchange)
+    if not freshness.last_failure(config):
+        _attempt(config, "expiry", end_returned_tasks)
     # A commit below must not wake this worker again, only to find the remote still away.
     config = config.with_offline(True)
     notes = _finish_forgetting(config) if cleanup.noted(config, cleanup.DUE) else []

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from handoff.base.times import DAY, epoch, stamp
 from handoff.rules.actors import Actor, named
 from handoff.rules.captures import OVERDUE
-from handoff.rules.custody import ENDED, involves, owner_of
+from handoff.rules.custody import ENDED, involves, owner_of, returned_at
 from handoff.rules.fleet import Fleet, in_force, not_undone
 from handoff.rules.listing import captures_among
-from handoff.rules.snapshots import KEEP_UNFINISHED, SCAN
+from handoff.rules.snapshots import KEEP_UNFINISHED, RECENT, SCAN
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card, Mark, Session, Snapshot
@@ -51,6 +51,19 @@ def aged_stops(scan: Snapshot, old: Snapshot | None, cards: list[Card], carried:
         return max(session["stopped_at"], session["resets_at"] or "") < oldest_blocked and not is_needed(session)
 
     return {s["id"] for s in scan["sessions"] if s.get("recorded_by") == SCAN and is_aged(s)} - set(carried)
+
+
+def is_long_back(card: Card, snapshots: list[Snapshot], marks: list[Mark], now: float) -> bool:
+    """Returns whether the task is back with its first session, which went on, and has long been quiet and unstopped.
+
+    Only a session whose agent and host are among `snapshots` counts.
+    """
+    if not returned_at(card) or card["active_at"] >= stamp(max(0, now - RECENT)):
+        return False
+    owner = owner_of(card)
+    own = [snapshot for snapshot in snapshots if (snapshot["agent"], snapshot["host"]) == (owner.agent, owner.host)]
+    is_stopped = any(session["id"] == owner.session for snapshot in own for session in snapshot["sessions"])
+    return bool(own) and not is_stopped and not captures_among(marks, None, card)
 
 
 def end_of(card: Card) -> str:

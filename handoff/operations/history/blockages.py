@@ -98,7 +98,7 @@ def with_task(episode: Episode, cards: list[Card], now: float) -> Episode:
         named(each["actor"], each["host"]) for each in card["former"] if each["lost_at"] >= blockage["stopped_at"]
     ]
     takers = [actor.agent for actor in [*former, owner_of(card)] if not actor.is_exactly(session)]
-    if card["status"] in ENDED:
+    if card["status"] in ENDED and not card.get("only_resumed"):
         work: str = card["status"]
     elif owner_of(card).is_exactly(origin_of(card)) and card["status"] != "kept":
         work = "handed_back"

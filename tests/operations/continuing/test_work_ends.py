@@ -7,6 +7,8 @@ from stand_ins import install, stop_claude
 from support import OTHER, SESSION, answer, failed, limit, prompt, refusal, reply, tool_call, turn, usage
 
 from handoff import api
+from handoff.home import wakeup
+from handoff.home.places import Places
 
 FIRST, BORROWER = f"claude-code:{SESSION}", f"codex:{OTHER}"
 GROUPS = "awaiting_approval", "running", "taken_over", "handed_back", "blocked"
@@ -62,6 +64,24 @@ def test_work_that_is_back_with_its_first_session_shows_nowhere(home, shop, way)
     assert home.verdict("codex") == ("HOLD", "usage_limit")
     typed = json.dumps({"session_id": OTHER, "prompt": "More"})
     assert home.run("hook", "codex", "call", input=typed, status=2).stderr
+
+
+@pytest.mark.parametrize("has_stopped_again", [False, True])
+def test_it_ends_after_a_quiet_fortnight_and_history_still_says_that_it_came_back(home, shop, has_stopped_again):
+    def status_on(day):
+        home.set_time(day * 24 * 60)
+        wakeup.wake(Places(home.env))
+        home.settle()
+        return home.json("show", task)["task"]["status"]
+
+    task = lend_until_its_limit(home, shop)
+    api.take(task, actor=FIRST, env=home.env)
+    later = prompt("And the docs", 124, cwd=str(shop)), limit(125, 400, cwd=str(shop))
+    go_on_in_claude(home, shop, *later * has_stopped_again)
+    assert (status_on(13), status_on(15)) == ("running", "running" if has_stopped_again else "done")
+    blockages = api.history(since="all", env=home.env)["blockages"]
+    assert {each["work"] for each in blockages if each["outcome"] == "taken_over"} == {"handed_back"}
+    assert home.titles(since="all") == ["Add coupons"] * has_stopped_again
 
 
 def test_its_next_stop_is_an_ordinary_one_and_hands_over_the_whole_conversation(home, shop):
