@@ -41,20 +41,37 @@ def with_named(seen: Observation, ref: str) -> Observation:
     return seen._replace(unstopped=seen.local.describe(scan, Stop(session.session, last_step, about, file.path)))
 
 
+def short_ref(seen: Observation, session: Actor) -> str:
+    """Returns a start of the session's id that no other session or task has. Codex's ids begin with the time."""
+    id = session.session or ""
+    others = [str(each.session) for each in (_stopped(seen) | _on_this_machine(seen)) - {session}]
+    others += [card["id"] for card in seen.index.cards]
+    for length in _SHORTEST_PREFIX, 13, 18:
+        if not any(other.startswith(id[:length]) for other in others):
+            return id[:length]
+    return session.full_name
+
+
+def _stopped(seen: Observation) -> set[Actor]:
+    return set(map(party, all_sessions(seen.fleet())))
+
+
+def _on_this_machine(seen: Observation) -> set[Actor]:
+    return {Actor(agent, id, seen.config.host) for agent in seen.local.scans for id in seen.local.files(agent)}
+
+
 def _named(seen: Observation, ref: str) -> Actor | None:
     """Returns None if REF fits no session, or fits a stop as well."""
-    host = seen.config.host
     *place, id = ref.strip().split("/")
-    stops = set(map(party, all_sessions(seen.fleet())))
-    here = {Actor(agent, session, host) for agent in seen.local.scans for session in seen.local.files(agent)}
-    placed = [each for each in stops | here if place in ([], [each.agent, each.host])]
+    stops = _stopped(seen)
+    placed = [each for each in stops | _on_this_machine(seen) if place in ([], [each.agent, each.host])]
     found = [each for each in placed if each.session == id]
     if not found and len(id) >= _SHORTEST_PREFIX:
         found = [each for each in placed if str(each.session).startswith(id)]
     if not found or not stops.isdisjoint(found):
         return None
     if len(found) > 1:
-        names = ", ".join(sorted(map(_full_name, found))[:5])
+        names = ", ".join(sorted(each.full_name for each in found)[:5])
         raise HandoffError("REF_AMBIGUOUS", f"{len(found)} sessions match {headline(ref)!r}.", f"Name one: {names}")
     return found[0]
 
@@ -70,7 +87,7 @@ def latest_here(seen: Observation) -> str | None:
             continue
         about = scan.reader.about(scan, id, file)
         if about and about.folders and files.is_same_checkout(about.folders[0], here):
-            return _full_name(Actor(scan.agent, id, seen.config.host))
+            return Actor(scan.agent, id, seen.config.host).full_name
     return None
 
 
@@ -90,7 +107,3 @@ def _active_at(file: File) -> float:
     """Returns the time of its last step, or 0. Clients also write to a session that is only opened or renamed."""
     stopped_at = Failure(*file.known["stop"]).at if "stop" in file.known else 0
     return max(file.last_reply, stopped_at)
-
-
-def _full_name(session: Actor) -> str:
-    return f"{session.agent}/{session.host}/{session.session}"

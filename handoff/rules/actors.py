@@ -21,6 +21,11 @@ class Actor(NamedTuple):
     def is_person(self) -> bool:
         return self.agent == HUMAN
 
+    @property
+    def full_name(self) -> str:
+        """Returns the REF that names this session and nothing else."""
+        return f"{self.agent}/{self.host}/{self.session}"
+
     def is_exactly(self, other: "Actor") -> bool:
         return bool(self.session) and self[:2] == other[:2]
 

@@ -41,6 +41,13 @@ def test_the_menu_has_each_free_agent_and_account_and_the_time_of_the_reset(home
     assert choose(home, "claude-code@work")["text"].endswith("handoff continue 11111111 --with claude-code@work")
 
 
+def test_a_session_whose_id_begins_like_a_stops_hands_over_its_own_work(home, shop):
+    twin = SESSION[:9] + OTHER[9:]
+    home.claude(prompt("Write the docs", cwd=str(shop)), reply(cwd=str(shop)), id=twin)
+    said = json.loads(call(home, "choose", word="codex", session_id=twin).stdout)["text"]
+    assert said.endswith(f"handoff continue {twin[:13]} --with codex --elsewhere")
+
+
 def test_an_answer_is_decided_again_when_it_comes(home, shop):
     home.codex(*turn(), failed(minutes=-1), id=OTHER, modified=-1)
     assert choose(home, "codex") == {"text": "Codex is not free. Type `handoff gemini` instead."}

@@ -203,7 +203,7 @@ def _still_waiting(seen: Observation, before: Job, wishes: Wishes) -> tuple[Obse
         raise gone_on
     try:
         if before.is_unstopped:
-            seen, job = _job_named(seen, f"{before.owner.agent}/{before.owner.host}/{before.owner.session}", wishes)
+            seen, job = _job_named(seen, before.owner.full_name, wishes)
         else:
             job = jobs.named(seen.config, seen.fleet(), before.name)
     except HandoffError as error:

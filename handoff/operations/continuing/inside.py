@@ -9,9 +9,9 @@ from handoff.agents import agent_named, title_of
 from handoff.agents.detection import detect
 from handoff.errors import HandoffError
 from handoff.home.config import Config
+from handoff.operations import unstopped
 from handoff.operations.continuing import locating, offer, opening
 from handoff.operations.continuing.deciding import Plan, Wishes
-from handoff.operations.continuing.jobs import Job
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.rules.actors import Actor, parse
@@ -33,23 +33,21 @@ def own_work(seen: Observation, session: Actor) -> str | None:
     with suppress(HandoffError):
         _, job = offer.job_of(seen, session)
         if job.owner == session and (job.stop or not job.is_only_a_stop):
-            return offer.full_name(session)
+            return session.full_name
     return None
 
 
 def pass_on(seen: Observation, caller: opening.Caller, plan: Plan, wishes: Wishes, wait: bool) -> Plan:
     """Opens the same `continue` where the person is. Returns the plan, as a wait if the person has yet to run it."""
     config, job = seen.config, plan.job
-    is_own = job.owner == caller.session
-    arguments = [offer.short_ref(seen, job.owner) if _is_by_session(job) else job.name, *_options(config, wishes, wait)]
-    opened = opening.open_beside(config, caller, arguments, may_end=is_own)
+    ref = job.name
+    if job.is_unstopped or not job.is_task:
+        ref = unstopped.short_ref(seen, job.owner)
+    arguments = [ref, *_options(config, wishes, wait)]
+    opened = opening.open_beside(config, caller, arguments, may_end=job.owner == caller.session)
     heir = plan.open_window or plan.option
     goal = f"Going on with {title_of(heir.agent)}" if heir and plan.action != "wait" else "Going on"
     return plan._replace(action=plan.action if opened.has_begun else "wait", reason=f"{goal}{opened.where}", at=None)
-
-
-def _is_by_session(job: Job) -> bool:
-    return job.is_unstopped or not job.is_task
 
 
 def _options(config: Config, wishes: Wishes, wait: bool) -> list[str]:

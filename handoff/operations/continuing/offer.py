@@ -45,16 +45,11 @@ class Answer(NamedTuple):
     goes_on: bool = False  # whether it can simply go on there
 
 
-def full_name(session: Actor) -> str:
-    return f"{session.agent}/{session.host}/{session.session}"
-
-
 def job_of(seen: Observation, session: Actor) -> tuple[Observation, Job]:
     """Returns the session's work. It raises if another agent is working on it, or if there is none yet."""
-    name = full_name(session)
-    seen = unstopped.with_named(seen, name)
+    seen = unstopped.with_named(seen, session.full_name)
     try:
-        return seen, jobs.named(seen.config, seen.fleet(), name)
+        return seen, jobs.named(seen.config, seen.fleet(), session.full_name)
     except HandoffError as error:
         if error.code != "REF_NOT_FOUND":
             raise
@@ -94,7 +89,7 @@ def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) 
     if not plan:
         return Answer(_refusal(seen, job, session, word))
     option = _heir(plan)
-    arguments = [short_ref(seen, session)]
+    arguments = [unstopped.short_ref(seen, session)]
     if word:
         arguments += ["--with", f"{option.agent}@{option.label}" if "@" in word and option.label else option.agent]
     is_plain_stop = job.is_only_a_stop and job.stop and _is_held(own)
@@ -174,17 +169,6 @@ def _name(option: Option) -> str:
 def _label(plan: Plan) -> str:
     option = _heir(plan)
     return f"Hand {'back' if option.session else 'over'} to {_name(option)}"
-
-
-def short_ref(seen: Observation, session: Actor) -> str:
-    """Returns the start of the session's id, as short as names nothing else."""
-    id = session.session or ""
-    for length in 8, 13, 18:
-        with suppress(HandoffError):
-            named = unstopped.with_named(seen._replace(unstopped=None), id[:length])
-            jobs.of_ref(seen.config, named.fleet(), id[:length])
-            return id[:length]
-    return full_name(session)
 
 
 def _with_model(seen: Observation, job: Job, model: str) -> Answer:
