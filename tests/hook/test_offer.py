@@ -41,6 +41,11 @@ def test_the_menu_has_each_free_agent_and_account_and_the_time_of_the_reset(home
     assert choose(home, "claude-code@work")["text"].endswith("handoff continue 11111111 --with claude-code@work")
 
 
+def test_the_menu_knows_an_agent_of_continue_with_by_any_of_its_names(home, shop):
+    home.configure("continue_with: [gemini-cli, Codex]")
+    assert [choice["word"] for choice in menu(home)["choices"]] == ["codex", "gemini", "wait"]
+
+
 def test_a_session_whose_id_begins_like_a_stops_hands_over_its_own_work(home, shop):
     twin = SESSION[:9] + OTHER[9:]
     home.claude(prompt("Write the docs", cwd=str(shop)), reply(cwd=str(shop)), id=twin)

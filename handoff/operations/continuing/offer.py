@@ -22,8 +22,8 @@ from handoff.operations.continuing.deciding import Option, Plan, Wishes
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.install.successors import asked
 from handoff.operations.scan.observation import Observation
-from handoff.operations.tasks import launch
 from handoff.rules.actors import Actor
+from handoff.rules.custody import origin_of
 from handoff.rules.gate import Question, availability, judge
 
 WAIT, MODEL = "wait", "model"
@@ -131,15 +131,16 @@ def _plans(seen: Observation, job: Job, session: Actor) -> Iterator[tuple[str, P
 
 def _candidates(seen: Observation, job: Job) -> list[str]:
     """Returns the agents that are installed, then their other accounts. The one that began the work comes first."""
-    origin = job.card["origin"]["actor"].partition(":")[0]
-    words = list(dict.fromkeys([origin, *deciding.agents_in_order(seen)]))
-    agents = [agent_for(seen.config, name) for name in dict.fromkeys(word.partition("@")[0] for word in words)]
-    missing = {each.name for each in agents if not (each.launch and launch.find_program(seen.config, each.launch[0]))}
-    fleet = seen.fleet()
-    for agent in agents:
-        labels = fleet.labels(agent.name)
-        words += [f"{agent.name}@{label}" for label in labels[1:]]
-    return [word for word in words if word.partition("@")[0] not in missing]
+    config, fleet = seen.config, seen.fleet()
+    words, accounts = [], []
+    for typed in origin_of(job.card).agent, *deciding.agents_in_order(seen):
+        with suppress(HandoffError):  # such as a person, who began the work
+            question = asked(config, typed)
+            name = question.agent
+            if not absence(config, agent_for(config, name)):
+                words.append(f"{name}@{question.account}" if question.account else name)
+                accounts += [f"{name}@{label}" for label in fleet.labels(name)[1:]]
+    return list(dict.fromkeys([*words, *accounts]))
 
 
 def _plan(seen: Observation, job: Job, session: Actor, word: str) -> Plan | None:
