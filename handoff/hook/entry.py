@@ -120,14 +120,15 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
 
 
 def _answer_word(places: Places, agent: Agent, payload: Payload) -> None:
-    """Raises Refusal if the prompt is `handoff`, or that and a choice, such as `handoff to codex`."""
+    """Raises Refusal if a person's prompt is `handoff`, or that and a choice, such as `handoff to codex`."""
     global _is_word_typed
     first, *rest = str(payload.get("prompt"))[:100].strip(" \r\n.!`").split() or [""]
-    if rest[:1] == ["to"]:
+    if len(rest) > 1 and rest[0] == "to":
         rest = rest[1:]
-    if first.lower() == "handoff" and len(rest) < 3:
-        _is_word_typed = True
-        from handoff.hook import offer
+    if first.lower() != "handoff" or len(rest) > 2 or payload.get("agent_id") or agent.is_automatic(payload):
+        return
+    _is_word_typed = True
+    from handoff.hook import offer
 
-        offer.at_word(places, agent, payload, " ".join(rest))
-        _is_word_typed = False
+    offer.at_word(places, agent, payload, " ".join(rest))
+    _is_word_typed = False

@@ -10,7 +10,7 @@ from contextlib import suppress
 from handoff.agents import title_of
 from handoff.agents.agent import Agent
 from handoff.agents.payload import Payload, Refusal
-from handoff.agents.spelling import nearest, registered_name
+from handoff.agents.spelling import nearest
 from handoff.base.text import one_line
 from handoff.errors import HandoffError
 from handoff.home import runs, terminals
@@ -62,9 +62,8 @@ def _is_on(config: Config) -> bool:
 
 def _is_ours(config: Config, word: str) -> bool:
     """Returns whether the word after `handoff` names a choice, or is a slip for one."""
-    name = word.partition("@")[0]
-    is_agent = registered_name(name) or name in config.own_agents() or nearest(name)
-    return word.lower() in ("", offer.WAIT, *_MEAN_THE_FIRST) or bool(is_agent)
+    agent = nearest(word.partition("@")[0], config.own_agents())
+    return word.lower() in ("", offer.WAIT, *_MEAN_THE_FIRST) or bool(agent)
 
 
 def _session(config: Config, agent: Agent, payload: Payload) -> Actor:

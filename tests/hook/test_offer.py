@@ -109,3 +109,15 @@ def test_other_prompts_pass_and_so_does_the_word_once_the_offer_is_off(home, sho
         assert call(home, "prompt", prompt=typed).stderr == ""
     home.configure("offer: false")
     assert (call(home, "prompt", prompt="handoff").stderr, menu(home)) == ("", None)
+
+
+def test_only_a_persons_whole_word_hands_over(home, shop):
+    assert call(home, "prompt", prompt="handoff", agent_id="helper").stderr == ""
+    assert call(home, "prompt", prompt="handoff to").stderr == ""
+    from_an_extension = json.dumps({"session_id": SESSION, "prompt": "handoff", "automatic": True})
+    assert home.run("hook", "pi", "prompt", input=from_an_extension).stderr == ""
+
+
+def test_the_word_names_a_program_of_the_settings_in_any_case(home, shop):
+    home.configure('agents: {acme: {command: [gemini, "{prompt}"]}}')
+    assert "Handing over to acme" in call(home, "prompt", prompt="handoff Acme", status=2).stderr
