@@ -109,10 +109,13 @@ def _program_of(process: psutil.Process) -> str:
 
 
 def _just_typed_in(agent: Agent, folder: str) -> psutil.Process | None:
-    """A server has the environment of the window that started it, but the system knows which terminals had input."""
-    typed_in = [process for process in _windows(agent) if _has_had_input(_terminal_of(process))]
-    in_folder = [process for process in typed_in if files.is_same_checkout(process.cwd(), folder)]
-    candidates = in_folder or typed_in
+    """Returns the window that had input, since a server has only the environment of the one that started it.
+
+    A message may wait in a queue while the person types elsewhere, so another checkout's window is the last resort.
+    """
+    everywhere = _windows(agent)
+    in_folder = [process for process in everywhere if files.is_same_checkout(process.cwd(), folder)]
+    candidates = [process for process in in_folder or everywhere if _has_had_input(_terminal_of(process))]
     if len(candidates) > 1:
         for device in map(_terminal_of, candidates):
             os.utime(device, (0, os.stat(device).st_mtime))
