@@ -14,7 +14,7 @@ from systems import posix_only
 from handoff import api
 from handoff.agents import agent_named
 from handoff.formats.continuing import Run
-from handoff.home import turns
+from handoff.home import terminals, turns
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.hook import notices
@@ -72,6 +72,11 @@ def test_work_that_was_handed_over_with_no_limit_in_force_gets_no_notice(home):
     home.claude(prompt(), limit(resets=-10))
     api.take(SESSION, actor=f"codex:{OTHER}", env=home.env)
     assert notice(home, 1) == ""
+
+
+def test_the_failure_of_an_unknown_agent_notes_no_terminal(home):
+    notices.at_failure(Places(home.env), agent_named("my-agent"), {"session_id": SESSION})
+    assert terminals.waiting(Places(home.env)) == {}
 
 
 def in_terminal(home, agent, event, payload, arguments=(), reads_keys=True):

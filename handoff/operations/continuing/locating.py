@@ -86,6 +86,8 @@ def runs_us(agent: Agent) -> bool:
 
 def _own_client(agent: Agent) -> psutil.Process | None:
     """Returns the nearest ancestor that is no shell, if its file or package is named after the agent's command."""
+    if not agent.launch:
+        return None
     for process in psutil.Process().parents():
         if agent.launch[0] in re.split(r"[^a-z0-9]+", "/".join(PurePath(_program_of(process)).parts[-3:])):
             return process
