@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from handoff.base import system
 from handoff.base.times import DAY, MINUTE
-from handoff.home import records, state, wakeup
+from handoff.home import records, state, turns, wakeup
 from handoff.home.places import Places
 
 if TYPE_CHECKING:
@@ -95,9 +95,9 @@ def has_just_met_idle_owner(places: Places, session: str, news: records.Told) ->
 
 
 def remove_texts(places: Places, older_than: float = DAY) -> None:
-    """Deletes the files that hold text of a conversation."""
-    folder = glob.escape(places.path(*FOLDER))
-    for path in *glob.glob(os.path.join(folder, "*.md")), *glob.glob(os.path.join(folder, "*.json")):
+    """Deletes the files that hold text of a conversation, also those that wait for a session's first tool call."""
+    folder, unheard = glob.escape(places.path(*FOLDER)), glob.escape(places.path("state", turns.UNHEARD))
+    for path in *glob.glob(f"{folder}/*.md"), *glob.glob(f"{folder}/*.json"), *glob.glob(f"{unheard}/*"):
         with suppress(FileNotFoundError):
             if abs(time.time() - os.path.getmtime(path)) >= older_than:
                 os.unlink(path)

@@ -5,6 +5,7 @@ import os
 from handoff.base import system
 from handoff.home.places import Places
 
+UNHEARD = "unheard"  # the folder of the notes, which may hold other sessions' conversations
 _MOST_REFUSALS = 3
 
 
@@ -84,11 +85,11 @@ def is_refused(places: Places, session: str, message: str, is_first: bool) -> bo
 
 def keep_note(places: Places, session: str, text: str) -> None:
     """Keeps what a prompt hook has to say, for a client whose model hears only a tool hook."""
-    system.replace_file(_path(places, "unheard", session), text.encode(errors="replace"))
+    system.replace_file(_path(places, UNHEARD, session), text.encode(errors="replace"))
 
 
 def take_note(places: Places, session: str) -> str:
-    path = _path(places, "unheard", session)
+    path = _path(places, UNHEARD, session)
     try:
         text = system.read_bytes(path).decode(errors="replace")
         os.unlink(path)

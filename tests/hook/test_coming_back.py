@@ -12,7 +12,7 @@ from handoff import api
 from handoff.agents import agent_named
 from handoff.agents.payload import Refusal
 from handoff.base import system
-from handoff.home import comebacks
+from handoff.home import comebacks, turns
 from handoff.home.places import Places
 from handoff.hook import fence
 
@@ -127,6 +127,13 @@ def test_a_long_conversation_is_cut_to_a_hooks_size_and_is_whole_in_a_file_that_
     assert all(text.strip() in file.read_text("utf-8") for text in requests)
     api.forget(task, env=home.env)
     assert not file.exists()
+
+
+def test_forget_removes_what_waits_for_a_clients_first_tool_call(home):
+    lend(home, *has_stopped())
+    turns.keep_note(Places(home.env), "waiting-session", "The rate is in coupons.py.")
+    api.forget(OTHER, env=home.env)
+    assert turns.take_note(Places(home.env), "waiting-session") == ""
 
 
 @pytest.fixture
