@@ -5,14 +5,13 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NoReturn
 
 from handoff.api import internal
-from handoff.cli.printing import note
+from handoff.cli.printing import note, use_utf8
 from handoff.errors import HandoffError
 
-_OWN_OPTIONS = {"--prompt", "--with", "--wait", "--offline", "--json", "--help", "-h"}
+_OWN_OPTIONS = {"--prompt", "--with", "--wait", "--offline", "--help", "-h"}
 
 
 def run_plainly(words: list[str]) -> None:
@@ -20,11 +19,17 @@ def run_plainly(words: list[str]) -> None:
     agent, *arguments = words or ["-"]
     if agent.startswith("-"):
         return
-    with suppress(HandoffError):  # nothing was started, and the command line proper says why
-        if arguments[:1] == ["--"]:
-            run_client(agent, arguments[1:])
-        if _OWN_OPTIONS.isdisjoint(word.partition("=")[0] for word in arguments):
-            run_client(agent, arguments)
+    if arguments[:1] == ["--"]:
+        arguments = arguments[1:]
+    elif any(word.partition("=")[0] in _OWN_OPTIONS for word in arguments):
+        return
+    use_utf8()
+    try:
+        run_client(agent, arguments)
+    except HandoffError as error:
+        from handoff.cli.output import fail
+
+        sys.exit(fail(error, as_json=False))
 
 
 def run_client(agent: str, arguments: Sequence[str]) -> NoReturn:

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
@@ -60,16 +61,22 @@ def run_client(
 
     Returns its exit status, which is negative for a signal, and what the person asked for.
     """
-    agent, variables = _agent(config, typed)
+    agent, env = _agent(config, typed)
     words = agent.interactive_command(None)
-    env = without_markers(config.env) | variables
     if not (program := programs.find(words[0], env)):
         raise HandoffError("PROGRAM_NOT_FOUND", f"{words[0]} is not on the PATH.", "A shell's alias does not count.")
     if agent.folders and not (hook_log.last_run(config, agent.name) or agent.name in dict(installs.noted(config))):
         say(f"Nothing is offered at {agent.title}'s limit until you run `handoff hooks install`.")
-    line = programs.command([program, *words[1:], *arguments], env)
+
+    def start(mark: dict[str, str]) -> subprocess.Popen[bytes]:
+        try:
+            line = programs.command([program, *words[1:], *arguments], env)
+            return subprocess.Popen(line, env=env | mark, close_fds=False)
+        except OSError as error:
+            raise HandoffError("PROGRAM_NOT_FOUND", f"{words[0]} could not be started: {error}") from None
+
     with _signals_noted() as received:
-        window = Window(config, lambda mark: subprocess.Popen(line, env=env | mark, close_fds=False))
+        window = Window(config, start)
         passed_on = 0
         try:
             while not window.has_ended(_NAP):
@@ -100,13 +107,15 @@ def _signals_noted() -> Iterator[list[int]]:
 
 
 def _agent(config: Config, typed: str) -> tuple[Agent, dict[str, str]]:
-    """Returns the agent, and the variables for the account that was named."""
+    """Returns the agent, and the environment in which it has the account that was named."""
     if (name := registered_name(typed)) and agent_named(name).launch:
-        return agent_named(name), {}
+        return agent_named(name), without_markers(config.env)
     from handoff.agents.configured import agent_for
     from handoff.agents.roots import account_variables
     from handoff.operations.install.successors import asked
+    from handoff.operations.tasks import launch
 
     question = asked(config, typed)
     agent = agent_for(config, question.agent)
-    return agent, account_variables(config, agent, question.account)
+    place = launch.Command([], config.env.get("PWD") or os.getcwd(), account_variables(config, agent, question.account))
+    return agent, launch.environment(config, place)
