@@ -51,6 +51,14 @@ class Wishes(NamedTuple):
     is_elsewhere: bool = False  # whether the owner's session is to be left, even if it is free or in mid-turn
     keeps_order: bool = False  # whether an agent of which nothing is known keeps its place among `agents`
 
+    def as_options(self, wait: bool, offline: bool) -> list[str]:
+        """Returns the options that pass them on to another `continue`."""
+        words = [word for agent in self.agents or () for word in ("--with", agent)]
+        if self.model:
+            words += ["--model", self.model]
+        flags = {"--elsewhere": self.is_elsewhere, "--wait": wait, "--headless": self.is_headless, "--offline": offline}
+        return [*words, *(flag for flag, is_set in flags.items() if is_set)]
+
 
 class Option(NamedTuple):
     """One way to go on."""

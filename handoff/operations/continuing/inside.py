@@ -8,7 +8,6 @@ from contextlib import suppress
 from handoff.agents import agent_named, title_of
 from handoff.agents.detection import detect
 from handoff.errors import HandoffError
-from handoff.home.config import Config
 from handoff.operations import unstopped
 from handoff.operations.continuing import locating, offer, opening
 from handoff.operations.continuing.deciding import Plan, Wishes
@@ -43,16 +42,8 @@ def pass_on(seen: Observation, caller: opening.Caller, plan: Plan, wishes: Wishe
     ref = job.name
     if job.is_unstopped or not job.is_task:
         ref = unstopped.short_ref(seen, job.owner)
-    arguments = [ref, *_options(config, wishes, wait)]
+    arguments = [ref, *wishes.as_options(wait, config.offline)]
     opened = opening.open_beside(config, caller, arguments, may_end=job.owner == caller.session)
     heir = plan.open_window or plan.option
     goal = f"Going on with {title_of(heir.agent)}" if heir and plan.action != "wait" else "Going on"
     return plan._replace(action=plan.action if opened.has_begun else "wait", reason=f"{goal}{opened.where}", at=None)
-
-
-def _options(config: Config, wishes: Wishes, wait: bool) -> list[str]:
-    words = [word for agent in wishes.agents or () for word in ("--with", agent)]
-    if wishes.model:
-        words += ["--model", wishes.model]
-    flags = {"--elsewhere": wishes.is_elsewhere, "--wait": wait, "--offline": config.offline}
-    return [*words, *(flag for flag, is_set in flags.items() if is_set)]

@@ -62,7 +62,7 @@ def continue_all(config: Config, wishes: Wishes, wait: bool, terminal: Terminal)
         hint = "Run `handoff continue --all` in a terminal, or add --headless."
         raise HandoffError("BAD_USAGE", "A command inside an agent has no terminal to start others in.", hint)
     wishes = wishes._replace(can_ask=in_panes or (terminal.can_ask and not wishes.is_headless))
-    options = _options(config, wishes, wait)
+    options = wishes.as_options(wait, config.offline)
     turns = [_Turn(job.card["id"], _arguments(job, options), _planned(seen, job, wishes)) for job in stopped]
     queues = _queues(config, turns, wait)
     found: AllContinued = {"stops": [turn.result for turn in turns], "reason": ""}
@@ -89,14 +89,6 @@ def _is_in_pane(config: Config) -> bool:
     if sys.platform == "win32" or not panes.is_in_tmux(config.env):
         return False
     return not os.isatty(0) or panes.terminal_of_pane(config.env) == os.ttyname(0)
-
-
-def _options(config: Config, wishes: Wishes, wait: bool) -> list[str]:
-    options = [f"--with={agent}" for agent in wishes.agents or ()]
-    if wishes.model:
-        options.append(f"--model={wishes.model}")
-    flags = {"--wait": wait, "--headless": wishes.is_headless, "--offline": config.offline}
-    return [*options, *(flag for flag, is_set in flags.items() if is_set)]
 
 
 def _arguments(job: Job, options: list[str]) -> list[str]:
