@@ -40,7 +40,7 @@ EXAMPLES = {
     "history": ["handoff history --since 7d", "handoff history --backfill --html limits.html"],
     "continue": ["handoff continue", "handoff continue --with codex --dry-run", "handoff continue --wait --headless"],
     "run": [
-        "handoff run claude --model opus",
+        "handoff run claude -- --model opus",
         'handoff run --prompt "Add coupons" --with claude --with codex --wait',
     ],
     "diff": ["handoff diff", "handoff diff 7c1e4b52 --stat"],
