@@ -7,7 +7,7 @@ import typer
 
 from handoff.api import internal
 from handoff.cli.options import refuse_unused
-from handoff.cli.output import Json, Offline
+from handoff.cli.output import Json, Offline, shown_id
 from handoff.cli.printing import note, print_json, say
 from handoff.cli.terminal import ThisTerminal
 from handoff.cli.window import run_client
@@ -53,5 +53,5 @@ def _run_job(prompt: str, agents: list[str], wait: bool, offline: bool, as_json:
     elif result["last_words"]:
         say(result["last_words"])
     if result["outcome"] == "held" and result["task"]:
-        note(f"`handoff continue {result['task']} --headless --wait` goes on with it.")
+        note(f"`handoff continue {shown_id(result['task'])} --headless --wait` goes on with it.")
     raise typer.Exit(_STATUS[result["outcome"]])

@@ -20,7 +20,7 @@ from handoff.rules import custody, fencing
 from handoff.rules.actors import Actor
 from handoff.rules.fleet import in_force
 from handoff.rules.launching import is_own_prompt
-from handoff.rules.listing import card_of
+from handoff.rules.listing import card_of, short_ids
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
@@ -205,7 +205,7 @@ def _on_task(prompt: _Prompt, index: IndexState, card: Card) -> _Passed:
     if prompt.is_automatic:
         raise Refusal(fencing.at_a_continuation(card, session, name))
     if card["status"] not in custody.ENDED or not prompt.is_typed:
-        return _refuse_once(prompt, card, fencing.at_a_message(card, session, name))
+        return _refuse_once(prompt, card, fencing.at_a_message(card, session, name, _shown_id(index, card)))
     if custody.owns(card, session) or not _is_first_to_tell(prompt, card):
         return _Passed(f"handoff: task {card['id']} is {card['status']}. Do only what the user asks now.")
     return _Passed(_what_was_missed(prompt, card), f"{fencing.whereabouts(card, session, name)}.")
@@ -255,7 +255,11 @@ def _carried_work(config: Config, index: IndexState, card: Card, payload: Payloa
     if not missing or state_db.read(config, records.TOLD_CARRIED).get(session) == captures:
         return ""
     state_db.put(config, records.TOLD_CARRIED, session, captures)
-    return f"handoff: {awaited.notice(missing, card['id'])}"
+    return f"handoff: {awaited.notice(missing, _shown_id(index, card))}"
+
+
+def _shown_id(index: IndexState, card: Card) -> str:
+    return short_ids(index.cards, index.snapshots.values()).get(card["id"], card["id"])
 
 
 def _stopped_at(index: IndexState, session: Actor) -> str | None:

@@ -23,7 +23,7 @@ from handoff.rules.actors import Actor
 from handoff.rules.briefing import MAX_LENGTH, Place, briefing, place
 from handoff.rules.custody import is_open_task, owner_of, owns, present_claim
 from handoff.rules.fleet import Fleet, describe_remote
-from handoff.rules.listing import build_listing, card_of, is_waiting, party
+from handoff.rules.listing import build_listing, card_of, is_waiting, party, shown_id
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
@@ -78,7 +78,7 @@ def _text(config: Config, fleet: Fleet, folder: str, here: Place, session: Actor
 
     own, notice = card_of(fleet.cards, session, None), ""
     if own and owns(own, session) and (missing := awaited.not_applied(config, fleet.marks, None, own, folder)):
-        notice = f"handoff: {awaited.notice(missing, own['id'])}\n"
+        notice = f"handoff: {awaited.notice(missing, shown_id(fleet, own['id']))}\n"
     waiting = [stop for stop in build_listing(fleet)["sessions"] if is_waiting(stop) and stop["id"] != session.session]
     if waiting and _was_started_by_handoff(config, fleet, own, session, folder):
         return notice.strip()  # it has its work, and the other stops are not its to offer

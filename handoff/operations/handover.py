@@ -23,6 +23,7 @@ from handoff.operations.tasks import files, owners, resuming, verify
 from handoff.rules.actors import Actor
 from handoff.rules.custody import ENDED, ClaimTerms, owner_of, require_owner
 from handoff.rules.instructions import lacking_line, rules_text
+from handoff.rules.listing import shown_id
 from handoff.rules.refs import resolve, task_of
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def take_seen(seen: Observation, ref: str, actor: Actor, terms: Terms) -> tuple[
     except HandoffError as error:
         if not claimed:
             raise
-        message = f"Task {taken['task']} is now with {title_of(taken['owner'])}, but its work is not restored."
+        message = f"The task is now with {title_of(taken['owner'])}, but its work is not restored."
         raise HandoffError(error.code, f"{message} {error.message}", error.hint) from None
     warnings = [*taken["warnings"], *restoration.result["warnings"]]
     return card, _with_rules(seen, card, {**taken, "restored": restoration.result, "warnings": warnings}, terms)
@@ -147,7 +148,8 @@ def verify_task(config: Config, ref: str | None, actor: Actor | None, run: Seque
     result = verify.verify(config, card)
     with suppress(HandoffError):  # with no clone of the project here, there is no folder to judge
         if missing := awaited.not_applied(config, fleet.marks, None, card, files.locate(config, card["project"])):
-            result["findings"].insert(0, {"code": "WORK_NOT_APPLIED", "message": awaited.notice(missing, card["id"])})
+            message = awaited.notice(missing, shown_id(fleet, card["id"]))
+            result["findings"].insert(0, {"code": "WORK_NOT_APPLIED", "message": message})
             result["ok"] = False
     return verify.run_commands(config, card, result, run) if run else result
 
@@ -160,5 +162,5 @@ def resumable(seen: Observation, ref: str) -> Resumable:
     config, found = seen.config, resuming.resume(seen, ref)
     session, card = resolve(fleet := seen.fleet(), ref)
     if missing := awaited.not_applied(config, fleet.marks, session, card, found["cwd"]):
-        found["warnings"].append(awaited.notice(missing, card["id"] if card else found["command"][-1]))
+        found["warnings"].append(awaited.notice(missing, shown_id(fleet, card["id"]) if card else found["command"][-1]))
     return found

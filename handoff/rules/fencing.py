@@ -36,11 +36,11 @@ def undecided(name: str) -> str:
     return f"handoff is finding out whether {name} has left this work: send your message again in a moment."
 
 
-def at_a_message(card: Card, session: Actor, name: str) -> str:
-    """For a message that takes nothing back. `name` is the owner's."""
+def at_a_message(card: Card, session: Actor, name: str, ref: str) -> str:
+    """For a message that takes nothing back. `name` is the owner's, and `ref` the id that people know the work by."""
     if card["status"] in custody.ENDED or _is_kept(card, session):
         return f"{whereabouts(card, session, name)}: {_TO_TALK}."
-    return f"{whereabouts(card, session, name)}: `handoff hand-back {card['id']}` returns it, or {_TO_TALK}."
+    return f"{whereabouts(card, session, name)}: `handoff hand-back {ref}` returns it, or {_TO_TALK}."
 
 
 def at_a_continuation(card: Card, session: Actor, name: str) -> str:

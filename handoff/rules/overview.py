@@ -115,7 +115,8 @@ def notices(board: Board, resets_since: str, title_of: Callable[[str], str]) -> 
     for card in board["awaiting_approval"]:
         if question := card["question"]:
             agent = card["owner"].partition(":")[0]
-            message = f"Approval needed: {title_of(agent)} asks, in {card['id']}: {headline(question['text'])}"
+            title = headline(card["title"], 60)
+            message = f"Approval needed: {title_of(agent)} asks, in “{title}”: {headline(question['text'])}"
             key = f"approval {card['id']} {question['asked_at']} {question['text']}"
             yield key, {"event": "approval", "agent": agent, "ref": card["id"], "message": message}
     for run in (run for run in board["runs"] if run["unattended"]):

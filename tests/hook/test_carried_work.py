@@ -36,7 +36,7 @@ def test_the_original_session_hears_of_handed_back_work_until_it_is_applied(home
             for event in ("SessionStart", "UserPromptSubmit")
         )
         answers = api.resume(task, env=home.env)["warnings"], api.task_verify(task, env=home.env)["findings"], *hooks
-        return [f"handoff carry {task} --apply" in str(answer) for answer in answers]
+        return [f"handoff carry {SESSION[:8]} --apply" in str(answer) for answer in answers]
 
     task = api.take(SESSION, actor="codex:two", apply=True, env=home.env)["task"]
     home.write(second / "cart.py", "done\n")
@@ -44,7 +44,7 @@ def test_the_original_session_hears_of_handed_back_work_until_it_is_applied(home
     assert api.task_verify(task, env=home.env)["ok"]
     monkeypatch.chdir(first)
     assert (said(), said()) == ([True] * 4, [True, True, True, False])
-    api.apply_carried(task, env=home.env)
+    api.apply_carried(SESSION[:8], env=home.env)
     assert (said(), api.task_verify(task, env=home.env)["ok"]) == ([False] * 4, True)
     api.undo_restore(env=home.env)
     assert [finding["code"] for finding in api.task_verify(task, env=home.env)["findings"]] == ["WORK_NOT_APPLIED"]

@@ -13,6 +13,7 @@ from handoff.operations.scan.observation import Observation
 from handoff.operations.tasks import owners
 from handoff.rules import custody
 from handoff.rules.launching import own_question
+from handoff.rules.listing import shown_id
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
@@ -49,5 +50,6 @@ def unapproved(config: Config, cards: list[Card], checkout: str) -> str | None:
 def require_none(seen: Observation, checkout: str) -> None:
     """Refuses a headless start while an alarm is unanswered. A denial counts, since that person has looked at it."""
     if run := _standing(seen.config, seen.index.cards, checkout, ("approved", "denied")):
-        hint = f"Run `handoff task approve {run.task}` or `handoff undo`, or go on in a terminal."
+        ref = shown_id(seen.fleet(), run.task)
+        hint = f"Run `handoff task approve {ref}` or `handoff undo`, or go on in a terminal."
         raise HandoffError("APPROVAL_PENDING", f"Nothing was started. {run.alarm}", hint)

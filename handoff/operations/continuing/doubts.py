@@ -131,7 +131,7 @@ def _finished_elsewhere(config: Config, fleet: Fleet) -> Iterator[str]:
     for card in fleet.cards:
         mark = latest.get(card["id"]) if card["status"] == "done" else None
         if mark and mark["mark"] not in had and files.is_current(config, card["project"]):
-            command = awaited.fetch_finished(card["id"])
+            command = awaited.fetch_finished(shown_id(fleet, card["id"]))
             title = headline(custody.work_title(card), 60)
             yield f"“{title}” was finished on {mark['carried']['by']}: `{command}` brings its work here."
 

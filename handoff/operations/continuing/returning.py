@@ -10,7 +10,7 @@ from handoff.operations.carry import awaited
 from handoff.operations.carry.sending import Subject, carry_subject
 from handoff.operations.journal import recording
 from handoff.operations.scan.observation import Observation
-from handoff.rules.listing import captures_among
+from handoff.rules.listing import captures_among, shown_id
 from handoff.rules.markdown import count
 from handoff.rules.refs import resolve
 
@@ -29,8 +29,8 @@ def carry_back(seen: Observation, run: Run, is_late: bool) -> list[str]:
     arrived = [mark for mark in captures if mark["mark"] in had and mark["carried"]["by"] != config.host]
     if not arrived:
         return []
-    is_done = card["status"] == "done"
-    by_hand = "Commit and push it." if is_done else f"`handoff carry {run.task}` in {run.folder} sends it."
+    is_done, ref = card["status"] == "done", shown_id(seen.fleet(), run.task)
+    by_hand = "Commit and push it." if is_done else f"`handoff carry {ref}` in {run.folder} sends it."
     if card["status"] == "stopped":
         return ["The task was stopped, so its work was not carried back."]
     if is_late:
@@ -48,7 +48,7 @@ def carry_back(seen: Observation, run: Run, is_late: bool) -> list[str]:
     what = f"{count(carried['files'], 'changed file')} and {count(carried['commits'], 'commit')}"
     told = [f"The work {'was carried back' if carried['sent'] else 'is packed to go back'}: {what}."]
     if is_done:
-        told.append(f"On {card['project']['host']}, `{awaited.fetch_finished(run.task)}` restores it.")
+        told.append(f"On {card['project']['host']}, `{awaited.fetch_finished(ref)}` restores it.")
     if carried["left_out"]:
         told.append(f"Left out: {', '.join(carried['left_out'])}.")
     return [*told, *carried["warnings"]]

@@ -27,7 +27,7 @@ from handoff.rules.absence import Absences
 from handoff.rules.actors import HUMAN, Actor
 from handoff.rules.chain import hand_back_note
 from handoff.rules.fleet import Fleet, in_force, revoked
-from handoff.rules.listing import captures_of, party, restorable
+from handoff.rules.listing import captures_of, party, restorable, shown_id
 from handoff.rules.progress import new_entry
 from handoff.rules.refs import resolve, task_of
 
@@ -110,7 +110,7 @@ def _version(card: Card) -> tuple[str, int, str | None]:
 
 
 def _waiting_work(fleet: Fleet, card: Card, present: Container[str]) -> list[str]:
-    command = f"handoff carry {card['id']} --apply"
+    command = f"handoff carry {shown_id(fleet, card['id'])} --apply"
     return [
         f"Carried work from {mark['carried']['by']} is waiting. Unless you have it already, run `{command}` in a clone."
         for mark in restorable(fleet.marks, captures_of(fleet, None, card))

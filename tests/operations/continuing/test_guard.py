@@ -6,7 +6,7 @@ import time
 
 import pytest
 from stand_ins import install, started, stop_claude, until
-from support import OTHER
+from support import OTHER, SESSION
 from systems import posix_only
 
 from handoff import api
@@ -54,7 +54,7 @@ def test_a_planted_hook_and_setting_are_put_back_and_nothing_starts_until_a_pers
     assert shown["patch"].count("# +evil\n") == home.run("diff", "--stat", cwd=shop).stdout.count("(put back)") == 2
 
     [card] = home.json("board")["awaiting_approval"]
-    assert f"`handoff task approve {card['id']}`" in run(home, shop, "true", status=3)
+    assert f"`handoff task approve {SESSION[:8]}`" in run(home, shop, "true", status=3)
     home.run("task", answer, card["id"], "--as", "human")
     run(home, shop, "true", status=0)
 
