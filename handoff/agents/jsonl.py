@@ -200,9 +200,9 @@ class Transcript:
             return self.read(0, self.size)
         return self.read(0, WINDOW) + b"\n" + self.read(self.size - WINDOW, WINDOW)
 
-    def expect(self, types: frozenset[str]) -> None:
+    def expect(self, types: frozenset[str], field: str = "type") -> None:
         """Tells a session with no message yet from a format that we do not know."""
-        if any(string(record(line).get("type")) in types for line in self.forward()):
+        if any(string(record(line).get(field)) in types for line in self.forward()):
             return
         head = self.read(0, WINDOW).strip(b"\0")
         first_line_unfinished = head.startswith(b"{") and b"\n" not in head and not record(head)

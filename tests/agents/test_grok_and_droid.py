@@ -7,7 +7,7 @@ from conversations import events_of, events_of_case, only, outcomes, texts
 from support import SESSION, limit, prompt
 
 from handoff.agents import agent_named
-from handoff.agents.droid.transcript import permission_of
+from handoff.agents.droid.reader import permission_of
 from handoff.agents.installation import HookEntry, Installed
 from handoff.formats.conversation import Reply, Request, Skill, Todos
 

@@ -50,9 +50,9 @@ class Droid(Agent):
     markers = ("FACTORY_DISABLE_SETTINGS_PERSISTENCE",)  # the only variable that it sets for its tools (0.225.2)
 
     def reader(self) -> Reader:
-        from handoff.agents.droid.reader import READER
+        from handoff.agents.droid.reader import FORMAT
 
-        return READER
+        return FORMAT.reader()
 
     def takes_model(self, env: Mapping[str, str], in_terminal: bool, resumes: bool) -> bool:
         return not in_terminal
@@ -80,7 +80,7 @@ class Droid(Agent):
         return None
 
     def permission_of(self, session: str, file: File) -> Permission | None:
-        from handoff.agents.droid.transcript import permission_of
+        from handoff.agents.droid.reader import permission_of
 
         return permission_of(file.path)
 

@@ -54,9 +54,9 @@ class Grok(Agent):
     briefs_at = "tool"
 
     def reader(self) -> Reader:
-        from handoff.agents.grok.reader import READER
+        from handoff.agents.grok.reader import FORMAT
 
-        return READER
+        return FORMAT.reader()
 
     def is_sure_to_load(self, name: str, is_headless: bool) -> bool:
         """It loads a project's files only once the folder is trusted, which only its terminal asks for."""
@@ -76,7 +76,7 @@ class Grok(Agent):
         return None
 
     def permission_of(self, session: str, file: File) -> Permission | None:
-        from handoff.agents.grok.updates import permission_of
+        from handoff.agents.grok.reader import permission_of
 
         return permission_of(file.path)
 
