@@ -36,7 +36,7 @@ QUICKLY_READ = 8 << 20  # bytes of conversations, which take about half a second
 _LATEST_SESSIONS = 20  # these always tell of the account, and so do those of the last day
 _HAS_ENDING = "has its ending"  # among the facts of a session that ended well, once they have been read
 
-Needs = Literal["all", "stops", "verdicts", "blocked"]
+Needs = Literal["all", "recent", "stops", "verdicts", "blocked"]
 ReadEnding = Callable[[str], Facts]
 # Gives the folder and the time at which a transcript plainly ends well, and otherwise None.
 EndsWell = Callable[[str], "tuple[str, float] | None"]
@@ -48,6 +48,7 @@ class Scope(NamedTuple):
 
     | `needs`  | Leaves to the worker                                                               |
     | all      | Nothing                                                                            |
+    | recent   | Nothing, but an old stop has its `work` only if that has been read before          |
     | stops    | The `work` of a long conversation                                                  |
     | verdicts | Also, with many new files, the unfinished stops and the details of old blocked ones |
     | blocked  | Also, with many new files, what finished sessions say of the account               |

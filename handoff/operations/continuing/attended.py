@@ -110,11 +110,11 @@ def look_anew(config: Config, terminal: Terminal) -> Observation:
     """Looks with the remote's latest, after ending the runs that were cut short."""
     config = config.for_handing_over()
     if config.dry_run:
-        return look(config, since=0)
+        return look(config, since=0, needs="recent")
     warnings = mend_and_tell(config, "offline" if config.offline else "online")
     is_reached = not config.offline and _has_pulled(config)
     endings.recover(config)
-    seen = observe(config, since=0)
+    seen = observe(config, since=0, needs="recent")
     if is_reached:
         warnings += endings.review_claims(seen)
     at_head = seen.at_head()

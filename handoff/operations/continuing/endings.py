@@ -79,7 +79,7 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
             run = runs.save_if_possible(config, _with_alarm(config, run, found))
         seen = None
         if _may_leave_a_turn(run):
-            seen = observe(config, since=0)
+            seen = observe(config, since=0, needs="recent")
             run = _with_turn_left_behind(seen, run)
         if run.state == "not_started":
             _release(look(config), _with_files(config, run, []))
@@ -87,7 +87,7 @@ def end(config: Config, run: Run, is_late: bool = False) -> Run:
             return runs.save_if_possible(config, run._replace(notes=[_GOES_ON]))
         else:
             run = runs.save_if_possible(config, _with_files(config, run, [*found.put_back, *found.left]))
-            seen = finishing.take_signals(intake.catch_up(seen or observe(config, since=0)))
+            seen = finishing.take_signals(intake.catch_up(seen or observe(config, since=0, needs="recent")))
             run = _with_last_turn(seen, with_session(seen, run))
             run = run._replace(notes=carry_back(seen, run, is_late))
             _release(_in_history(seen.at_head(), run), run)

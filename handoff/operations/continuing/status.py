@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def status(config: Config) -> Status:
     endings.end_finished_turns(config)
-    seen = observe(config, since=0)
+    seen = observe(config, since=0, needs="recent")
     found, needs_setup = finding.jobs_here(seen), agents_to_set_up(config)
     reminders = []
     if needs_setup and has_declined(config):

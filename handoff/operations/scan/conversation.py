@@ -128,11 +128,13 @@ def read_outline(config: Config, scan: Scan, session: str, file: File) -> Outlin
 
 def with_work(seen: Observation, sessions: list[tuple[str, str]]) -> Observation:
     """Returns the same scan, in which these sessions, each an agent and an id, have their `work` however old."""
+    is_described = seen.local.scope.since == 0
     for agent, session in sessions:
         found = transcript_of(seen, agent, session)
         if found and not known_outline(found[0], session, found[1]):
             read_outline(seen.config, found[0], session, found[1])
-    return seen._replace(local=seen.local.with_old_work(seen.index))
+            is_described = False
+    return seen if is_described else seen._replace(local=seen.local.with_old_work(seen.index))
 
 
 def _reading(config: Config, scan: Scan, session: str, file: File, needs_entries: bool = False) -> _Reading:

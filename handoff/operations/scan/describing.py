@@ -90,7 +90,9 @@ class Describer:
         file = scan.files[stop.id]
         if known := conversation.known_outline(scan, stop.id, file):
             return known
-        if not (is_recent and self._scope.needs == "all"):
+        if not is_recent and self._scope.needs == "recent":
+            return None
+        if not (is_recent and self._scope.needs in ("all", "recent")):
             if file.size > self._room or (is_published and scan.is_partial):
                 self.has_left_work |= is_recent
                 return None

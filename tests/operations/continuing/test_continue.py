@@ -8,7 +8,7 @@ import time
 
 import pytest
 from stand_ins import PROMPT, calls, codex_session, install, started, stop_claude, until
-from support import CASES, HANDOFF, OTHER, SESSION, answer, at, failed, limit, prompt, reply, turn, usage
+from support import CASES, HANDOFF, OTHER, SESSION, answer, at, failed, limit, prompt, reply, tool_call, turn, usage
 from systems import is_private
 
 from handoff import api
@@ -44,6 +44,16 @@ def test_it_resumes_the_session_once_its_agent_is_free(home, shop):
     assert [call["name"], *call["args"]] == done["command"]
     assert (call["args"][:2], call["cwd"]) == (["--resume", SESSION], str(shop))
     assert api.task_list(env=home.env)["tasks"] == []
+
+
+def test_of_the_old_stops_it_reads_only_the_one_that_is_named(home, shop):
+    install(home, "codex")
+    stop_claude(home, shop, tool_call(command="git push origin main", minutes=-31), id=OTHER)
+    home.set_time(20 * 24 * 60)
+    home.remove_program("claude")
+    go(home, shop, OTHER, "--with", "codex", "--offline")
+    assert [effect["call"] for effect in task(home)["effects"]] == ["git push origin main"]
+    assert len(list(home.handoff.glob("cache/digests/*"))) == 1
 
 
 def test_it_says_when_the_first_agent_is_free(home, shop):
