@@ -89,6 +89,7 @@ def test_the_second_window_of_codex_is_the_one_that_hands_over(clients, home, ty
     time.sleep(8)
     meet_the_limit(clients, "handoff run codex", "OpenAI Codex")
     clients.shows("usage limit")
+    time.sleep(4)  # any sooner, and it could have been queued
     clients.api.play(REPLY)
     clients.type(typed)
     see(clients, "Claude Code v")

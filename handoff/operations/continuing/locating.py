@@ -30,15 +30,15 @@ class Located(NamedTuple):
 
 
 class SeveralWindows(Exception):
-    """The person has just typed in more than one. Their times of input were cleared, so the next try tells."""
+    """The person may have typed it in more than one. Their times of input were cleared, so the next try tells."""
 
 
-def window_of(agent: Agent, folder: str) -> Located | None:
+def window_of(agent: Agent, folder: str, may_have_waited: bool) -> Located | None:
     """Returns the client that runs us. If that is a server which windows share, the window that was just typed in."""
     with suppress(psutil.Error, OSError):
         client = _own_client(agent)
         if client and agent.is_shared_server(client.cmdline()):
-            client = _just_typed_in(agent, folder)
+            client = _just_typed_in(agent, folder, may_have_waited)
         if client and (system.WINDOWS or _terminal_of(client)):
             env = client.environ()
             return Located(client.pid, _terminal_of(client), env, _request_path(client, env))
@@ -110,19 +110,23 @@ def _program_of(process: psutil.Process) -> str:
     return ""
 
 
-def _just_typed_in(agent: Agent, folder: str) -> psutil.Process | None:
+def _just_typed_in(agent: Agent, folder: str, may_have_waited: bool) -> psutil.Process | None:
     """Returns the window that had input, since a server has only the environment of the one that started it.
 
-    A message may wait in a queue while the person types elsewhere, so another checkout's window is the last resort.
+    A message may wait in a queue while the person types elsewhere. So another checkout's window is the last resort,
+    and if the message `may_have_waited`, any earlier input in another window casts doubt.
     """
     everywhere = _windows(agent)
-    in_folder = [process for process in everywhere if files.is_same_checkout(process.cwd(), folder)]
-    candidates = [process for process in in_folder or everywhere if _has_had_input(_terminal_of(process))]
-    if len(candidates) > 1:
-        for device in map(_terminal_of, candidates):
+    near = [process for process in everywhere if files.is_same_checkout(process.cwd(), folder)] or everywhere
+    typed_in = [process for process in near if _last_input(process) > time.time() - _JUST_NOW]
+    if not typed_in:
+        return None
+    possible = list(filter(_last_input, near)) if may_have_waited else typed_in
+    if len(possible) > 1:
+        for device in map(_terminal_of, possible):
             os.utime(device, (0, os.stat(device).st_mtime))
         raise SeveralWindows
-    return candidates[0] if candidates else None
+    return typed_in[0]
 
 
 def _windows(agent: Agent) -> list[psutil.Process]:
@@ -138,9 +142,10 @@ def _windows(agent: Agent) -> list[psutil.Process]:
     return [process for process in found if process.pid not in wrappers]
 
 
-def _has_had_input(device: str) -> bool:
-    found = os.stat(device)
-    return system.is_mine(found) and time.time() - found.st_atime < _JUST_NOW
+def _last_input(window: psutil.Process) -> float:
+    """Returns 0 if the time was cleared, or the terminal is another user's."""
+    found = os.stat(_terminal_of(window))
+    return found.st_atime if system.is_mine(found) else 0
 
 
 def _terminal_of(process: psutil.Process) -> str:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from handoff.agents import agent_named, title_of
 from handoff.agents.detection import without_markers
 from handoff.base import system
+from handoff.base.times import epoch
 from handoff.errors import HandoffError
 from handoff.home import windows
 from handoff.home.config import Config
@@ -18,6 +19,9 @@ from handoff.operations.continuing import locating, panes
 from handoff.operations.continuing.locating import Located
 from handoff.operations.scan.observation import Observation
 from handoff.rules.actors import Actor
+from handoff.rules.listing import all_sessions, party
+
+_QUEUE_EMPTIED = 3  # seconds after a turn's end, by which a queued message has reached its hook
 
 
 class Opened(NamedTuple):
@@ -37,13 +41,19 @@ def locate(seen: Observation, session: Actor, folder: str) -> tuple[Observation,
     """Also returns the observation with the window's PATH. A shared server or a login shell gives us another."""
     agent = agent_named(session.agent)
     try:
-        window = locating.window_of(agent, folder)
+        window = locating.window_of(agent, folder, _may_have_waited(seen, session))
     except locating.SeveralWindows:
-        message = f"You have just typed in several windows of {agent.title}. Send this again, to say which is meant."
+        message = f"You have typed in several windows of {agent.title}. Send this again, to say which is meant."
         raise HandoffError("WINDOW_UNCLEAR", message) from None
     if window and "PATH" in window.env:
         seen = seen._replace(config=seen.config.with_env({**seen.config.env, "PATH": window.env["PATH"]}))
     return seen, Caller(session, folder, window)
+
+
+def _may_have_waited(seen: Observation, session: Actor) -> bool:
+    """Returns whether the message may have been queued behind a turn. Only a stop surely tells when that ended."""
+    stops = (stop for stop in all_sessions(seen.fleet()) if party(stop) == session and stop["state"] == "blocked")
+    return not any(epoch(stop["stopped_at"]) < seen.config.now - _QUEUE_EMPTIED for stop in stops)
 
 
 def open_beside(config: Config, caller: Caller, arguments: list[str], may_end: bool = True) -> Opened:

@@ -113,23 +113,24 @@ def test_a_shared_servers_hook_reaches_the_window_that_was_typed_in(home, server
     assert (third["terminal"], is_gone(second["pid"]), is_gone(first["pid"])) == (second["terminal"], True, False)
 
 
-def test_a_word_that_was_queued_ends_no_window_of_another_checkout(home, server):
-    home.codex(*turn(), failed(), id=OTHER, meta={"cwd": str(server.folder)})
+@pytest.mark.parametrize(("other", "answer"), [("cd /; codex", "in a terminal"), ("codex", "several windows")])
+def test_a_word_that_was_queued_ends_no_other_window(home, server, other, answer):
+    home.codex(*turn(), failed(minutes=121), id=OTHER, meta={"cwd": str(server.folder)})
     home.set_time(121)
     os.mkfifo(fifo := home.path / "requests")
     pane = start(server, "codex", NO_TMUX, f"SERVER={fifo}")
-    start(server, "cd /; codex", NO_TMUX)
+    start(server, other, NO_TMUX)
     device = server.says(pane, "#{pane_tty}")
-    os.utime(device, (0, 0))  # the word was typed there long ago
+    os.utime(device, (1, 1))  # the word was typed there long ago
     payload = json.dumps({"session_id": OTHER, "cwd": str(server.folder), "word": "claude"})
     command = [home.path / "bin/codex", "app-server", "unix://"]
     with subprocess.Popen(command, env=calls(home)[0]["env"], start_new_session=True) as shared:
         try:
             fifo.write_text(json.dumps([[HANDOFF, "hook", "codex", "choose"], payload, device]))
-            server.shows(pane, "takes one command")
+            server.shows(pane, answer)
         finally:
             shared.kill()
-    assert "takes one command, in a terminal" in server.screen(pane)
+    assert not any(is_gone(call["pid"]) for call in calls(home))
 
 
 def test_job_control_and_the_exit_status_are_the_clients(home, server):
