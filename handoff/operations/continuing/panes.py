@@ -42,6 +42,8 @@ def open_pane(places: Places, env: Mapping[str, str], folder: str, commands: lis
     """Opens a pane beside the one that `env` names, in which the commands run one after the other."""
     if sys.platform == "win32":
         raise _not_opened("Windows has no tmux")
+    if places.env.get("HANDOFF_HOME"):  # a hook's line may name it, and the client's environment not
+        env = {**env, "HANDOFF_HOME": places.home}
     pipe = places.path("state", f"pane-{os.urandom(8).hex()}")
     os.makedirs(os.path.dirname(pipe), 0o700, exist_ok=True)
     os.mkfifo(pipe, 0o600)
