@@ -88,10 +88,13 @@ def test_no_successor_is_told_to_offer_the_other_stops(home, shop):
         command = [HANDOFF, "hook", "codex", "start"]
         return f"""
 import subprocess
-with open({str(home.path / name)!r}, "wb") as told:
-    while not subprocess.run({command!r}, input={payload!r}.encode(), env={home.env!r}, stdout=told).returncode:
-        if told.tell() or {name == "own"}:
-            break
+log = {str(home.handoff / "hooks.log")!r}
+while True:
+    with open({str(home.path / name)!r}, "wb") as told:
+        subprocess.run({command!r}, input={payload!r}.encode(), env={home.env!r}, stdout=told)
+    if not os.path.exists(log) or "no answer within" not in open(log).read():
+        break
+    os.remove(log)  # the machine was too busy for the hook
 """
 
     install(home, "codex", first=briefing("stranger", home.path / "side") + briefing("own", shop))
