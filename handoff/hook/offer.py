@@ -13,11 +13,12 @@ from handoff.agents.payload import Payload, Refusal
 from handoff.agents.spelling import nearest
 from handoff.base.text import one_line
 from handoff.errors import HandoffError
-from handoff.home import runs, terminals
+from handoff.home import terminals
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.operations.continuing import offer
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.continuing.notices import is_offer_on
 from handoff.operations.scan.observation import look
 from handoff.operations.tasks import owners
 from handoff.rules.actors import Actor
@@ -29,7 +30,7 @@ _TIME_TO_RECORD = 3  # a client tells of its failure before that is on the disk
 def at_word(places: Places, agent: Agent, payload: Payload, word: str) -> None:
     """Raises Refusal with the answer, unless the prompt is meant for the model after all."""
     config = Config(places.env)
-    if _is_on(config) and _is_ours(config, word):
+    if is_offer_on(config) and _is_ours(config, word):
         raise Refusal(_answer(config, agent, payload, word, is_typed=True).text)
 
 
@@ -44,7 +45,7 @@ def menu(places: Places, agent: Agent, payload: Payload) -> str:
     config, is_at_limit = Config(places.env), bool(payload.get("at_limit"))
     if is_at_limit:
         terminals.note_menu(config, str(payload.get("session_id")))
-    if is_at_limit and not (_is_on(config) and _has_stopped(config, _session(config, agent, payload))):
+    if is_at_limit and not (is_offer_on(config) and _has_stopped(config, _session(config, agent, payload))):
         return ""
     session = _session(config, agent, payload)
     try:
@@ -54,10 +55,6 @@ def menu(places: Places, agent: Agent, payload: Payload) -> str:
     if not found.choices:
         return json.dumps({"text": found.question})
     return json.dumps({"question": found.question, "choices": [choice._asdict() for choice in found.choices]})
-
-
-def _is_on(config: Config) -> bool:
-    return config.settings.get("offer") is not False and not config.env.get(runs.RUN_VARIABLE)
 
 
 def _is_ours(config: Config, word: str) -> bool:

@@ -41,8 +41,11 @@ class Lender(NamedTuple):
 
 def is_wanted(config: Config, agent: str) -> bool:
     """Returns whether a person could answer a notice by typing handoff."""
-    is_on = config.settings.get("offer") is not False and not config.env.get(runs.RUN_VARIABLE)
-    return is_on and agent_named(agent).hears_word
+    return is_offer_on(config) and agent_named(agent).hears_word
+
+
+def is_offer_on(config: Config) -> bool:
+    return config.settings.get("offer") is not False and not config.env.get(runs.RUN_VARIABLE)
 
 
 def at_limit(agent: str) -> str:
