@@ -62,10 +62,14 @@ def _is_same(one: Project, other: Project) -> bool:
 
 
 def _folders_of(seen: Observation, agent: str) -> Iterator[str]:
-    """Yields the folders on this machine for which the agent was confirmed, and those of its sessions."""
+    """Yields the folders on this machine for which the agent was confirmed, and those of its sessions.
+
+    A session in which nothing was asked does not count. Codex leaves one when it is only opened.
+    """
     yield from state_db.read(seen.config, records.CONFIRMED).get(agent, ())
     for scan in seen.local.scans.get(agent, ()):
-        newest_first = sorted(scan.files.items(), key=lambda item: -item[1].modified)
+        used = [(id, file) for id, file in scan.files.items() if file.last_reply or "stop" in file.known]
+        newest_first = sorted(used, key=lambda item: -item[1].modified)
         for number, (id, file) in enumerate(newest_first):
             if file.folder:
                 yield file.folder

@@ -241,6 +241,7 @@ def test_an_agent_gets_the_conversation_only_once_it_has_worked_in_this_project(
     install(home, "codex", is_known=False)
     home.codex(*turn(), *answer(), id=OTHER, meta={"cwd": str(home.repository("blog"))})
     assert "`handoff continue --with codex`" in go(home, shop, status=1)["reason"]
+    home.codex(id=OTHER.replace("2", "3"), meta={"cwd": str(shop)})  # it was only opened there
     home.remove_program("claude")
     assert "--with codex" in go(home, shop, status=3)["error"]["hint"]
     assert started(home) == []
