@@ -9,7 +9,7 @@ import typer
 from handoff import api
 from handoff.api.internal import agent_title
 from handoff.base.system import is_terminal
-from handoff.base.text import one_line, visible
+from handoff.base.text import one_line, some, visible
 from handoff.base.times import epoch, local_time
 from handoff.cli.output import Json, OptionalRef, answer, warn, work_name
 from handoff.cli.printing import note, print_json, say
@@ -83,7 +83,8 @@ def show_undone(done: Undone, is_redo: bool, as_json: bool) -> None:
 
 def _undone_lines(done: Undone, is_redo: bool) -> Iterator[str]:
     yield f"Took back {', and '.join(done['taken_back'])}."
-    yield f"Put back {count(len(done['files']), 'file')} in {done['project']}."
+    names = f": {one_line(some(done['files']))}" if done["files"] else ""
+    yield f"Put back {count(len(done['files']), 'file')} in {done['project']}{names}."
     if done["branch"]:
         yield f"HEAD is back on {done['branch']}."
     yield from named_lines("Merged with later edits", done["merged"])

@@ -25,7 +25,7 @@ from handoff.operations.journal.position import Position
 from handoff.operations.scan.observation import look
 from handoff.operations.tasks import owners
 from handoff.rules.fleet import not_undone
-from handoff.rules.listing import captures_among, restorable
+from handoff.rules.listing import captures_among, restorable, short_ids
 from handoff.rules.refs import resolve, titled
 
 if TYPE_CHECKING:
@@ -80,10 +80,7 @@ def diff(config: Config, ref: str | None, with_patch: bool, binary: bool) -> Dif
 
 def _elsewhere(config: Config, task: _Task, top: str) -> Iterator[str]:
     """Says where agents ran on the task, and how to see the work that was carried from other machines."""
-    places = [(run["actor"], run["cwd"], run["host"]) for run in task.changes if run["host"] != config.host]
-    places += [(run.agent, run.checkout, config.host) for run in runs.of_task(config, task.id) if run.checkout != top]
-    for agent, folder, host in dict.fromkeys((title_of(actor), folder, host) for actor, folder, host in places):
-        yield f"{agent} worked on it in {folder} on {host}: run this command there."
+    yield from _where_it_ran(config, task, top)
     had = awaited.had_in(config, top)
     for mark in task.waiting:
         source = mark["carried"]["by"]
@@ -92,6 +89,14 @@ def _elsewhere(config: Config, task: _Task, top: str) -> Iterator[str]:
             yield f"To see what {source} carried before you restore it, run `{command}` in a spare clone."
         elif source != config.host:
             yield f"What {source} carried is restored here: `git status` and `git diff` show it."
+
+
+def _where_it_ran(config: Config, task: _Task, top: str) -> Iterator[str]:
+    """Yields a sentence for each place but `top`."""
+    places = [(run["actor"], run["cwd"], run["host"]) for run in task.changes if run["host"] != config.host]
+    places += [(run.agent, run.checkout, config.host) for run in runs.of_task(config, task.id) if run.checkout != top]
+    for agent, folder, host in dict.fromkeys((title_of(actor), folder, host) for actor, folder, host in places):
+        yield f"{agent} worked on it in {folder} on {host}: run this command there."
 
 
 def _diff_here(config: Config, task: _Task | None, with_patch: bool, binary: bool) -> Diff:
@@ -165,6 +170,9 @@ def _branch(head: str) -> str | None:
 def undo(config: Config, ref: str | None, force: bool, only_restores: bool = False) -> Undone:
     task = None if ref is None else _task_named(config, ref)
     with opened_at(config, _top_to_undo(config)) as checkout:
+        if task and not any(map(task.has, entries.history(checkout))) and not _is_running(checkout, task):
+            elsewhere = " ".join(_where_it_ran(config, task, checkout.top))
+            raise _nothing_to_undo(checkout.top, "nothing", task, elsewhere)
         if not only_restores:
             _require_nobody_working(checkout)
         while half_done := undoing.unfinished(checkout):
@@ -176,7 +184,8 @@ def undo(config: Config, ref: str | None, force: bool, only_restores: bool = Fal
         wanted = (each for each in undoing.in_force(checkout) if not (only_restores and each.run))
         operations = list(filter(task.has, wanted)) if task else _latest(config, wanted)
         if not operations:
-            raise _nothing_to_undo(checkout.top, "no restore" if only_restores else "nothing", task)
+            hint = "It was undone already." if task and not only_restores else ""
+            raise _nothing_to_undo(checkout.top, "no restore" if only_restores else "nothing", task, hint)
         carried = recalling.made_after(checkout, not_undone(read_index(config).marks), operations)
         undone = undoing.undo(checkout, operations, force)
     if carried:
@@ -185,13 +194,18 @@ def undo(config: Config, ref: str | None, force: bool, only_restores: bool = Fal
 
 
 def _latest(config: Config, newest_first: Iterable[Operation]) -> list[Operation]:
-    """Returns the latest one that changed anything. If none did, it returns the latest, so that the undo succeeds."""
+    """Returns the latest one that changed anything, or else the empty runs, so that the undo succeeds.
+
+    It never passes from an empty run to a run on other work, which `diff` has not shown.
+    """
     empty: list[Operation] = []
     for operation in newest_first:
+        if empty and empty[0].run and operation.run and operation.run.task != empty[0].run.task:
+            break
         if not _is_empty(config, operation):
             return [operation]
         empty.append(operation)
-    return empty[:1]
+    return empty
 
 
 def _is_empty(config: Config, operation: Operation) -> bool:
@@ -235,8 +249,12 @@ def _top_to_undo(config: Config) -> str:
     return top
 
 
-def _nothing_to_undo(top: str, what: str, task: _Task | None) -> HandoffError:
-    hint = f"Run it in the folder where the agent worked. Copies are kept for {KEPT_DAYS} days."
+def _is_running(checkout: Checkout, task: _Task) -> bool:
+    return any(run.task == task.id for run in recording.open_runs(checkout).values())
+
+
+def _nothing_to_undo(top: str, what: str, task: _Task | None, hint: str = "") -> HandoffError:
+    hint = hint or f"Run it in the folder where the agent worked. Copies are kept for {KEPT_DAYS} days."
     whose = " of that work" if task else ""
     return HandoffError("NOTHING_TO_UNDO", f"There is {what}{whose} to undo in {top}.", hint)
 
@@ -245,10 +263,10 @@ def _require_nobody_working(checkout: Checkout) -> None:
     """Runs whose handoff was killed are entered in the journal now."""
     for left in runs.every(checkout.config):
         if left.checkout == checkout.top and (left.is_open or left.is_unsettled) and _goes_on(checkout.config, left):
-            raise _still_working(left.agent, left.task)
+            raise _still_working(checkout.config, left.agent, left.task)
     recording.end_abandoned(checkout)
     for run in recording.open_runs(checkout).values():
-        raise _still_working(run.agent, run.task)
+        raise _still_working(checkout.config, run.agent, run.task)
 
 
 def _goes_on(config: Config, run: Run) -> bool:
@@ -256,6 +274,10 @@ def _goes_on(config: Config, run: Run) -> bool:
     return runs.is_alive(run) or (run.is_woken and endings.is_still_working(config, run))
 
 
-def _still_working(agent: str, task: str) -> HandoffError:
-    hint = f"Let it end, or end it. `handoff take {task}` cancels a headless run."
+def _still_working(config: Config, agent: str, task: str) -> HandoffError:
+    hint = "Let it end, or quit it."
+    if any(not run.in_terminal for run in runs.of_task(config, task)[-1:]):
+        index = read_index(config)
+        ref = short_ids(index.cards, index.snapshots.values()).get(task, task)
+        hint = f"Let it end, or cancel it with `handoff take {ref}`."
     return HandoffError("TASK_OWNED", f"Nothing was changed, because {title_of(agent)} is still working here.", hint)

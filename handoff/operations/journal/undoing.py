@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from handoff.agents import title_of
-from handoff.base.text import some
+from handoff.base.text import headline, some
 from handoff.base.times import epoch, local_time
 from handoff.errors import HandoffError
+from handoff.home.runs import of_task
 from handoff.operations.journal import disk, entries
 from handoff.operations.journal.checkout import SCRATCH, Checkout, Standing
 from handoff.operations.journal.entries import Kind, Operation, Side
@@ -100,7 +101,7 @@ def _take_back(
     return {
         "undone": True,
         "project": checkout.top,
-        "taken_back": [_in_words(operation) for operation in operations],
+        "taken_back": [_in_words(checkout, operation) for operation in operations],
         "files": entries.changed_files(new),
         "merged": sorted(files.merged - files.conflicts),
         "later_edits": later,
@@ -132,9 +133,10 @@ def _refusal(paths: list[str], is_half_done: bool, kind: Kind) -> HandoffError:
     return HandoffError("TREE_DIRTY", message, _FORCE)
 
 
-def _in_words(operation: Operation) -> str:
+def _in_words(checkout: Checkout, operation: Operation) -> str:
     if run := operation.run:
-        return f"the work that {title_of(run.agent)} began at {local_time(epoch(run.started_at))}"
+        on_what = "".join(f" on “{headline(own.title, 60)}”" for own in of_task(checkout.config, run.task)[-1:])
+        return f"the work{on_what} that {title_of(run.agent)} began at {local_time(epoch(run.started_at))}"
     return "the restore of carried work" if operation.kind == "restore" else f"the last {operation.kind}"
 
 

@@ -420,6 +420,17 @@ def test_the_hand_back_note_has_the_journals_files_unless_they_were_undone(home,
     assert ("What codex changed was undone by a person." in told) == is_undone
 
 
+def test_undo_names_the_work_and_says_where_it_ran_or_that_it_is_undone(home, shop):
+    home.program("codex", "#!python\nopen('coupons.py', 'w').close()\n")
+    go(home, shop)
+    stop_claude(home, blog := home.repository("blog"), id=OTHER)
+    go(home, blog, "--with", "codex")
+    assert f"Codex worked on it in {shop}" in home.run("undo", SESSION, cwd=blog, status=3).stderr
+    said = home.run("undo", SESSION, cwd=shop).stdout
+    assert "the work on “Add coupons” that Codex began" in said and f"{shop}: coupons.py." in said
+    assert "It was undone already." in home.run("undo", SESSION, cwd=shop, status=3).stderr
+
+
 def test_show_says_that_the_agent_has_left_and_which_files_are_its_own(home, shop):
     home.program("codex", "#!python\nopen('coupons.py', 'w').close()\n")
     go(home, shop)

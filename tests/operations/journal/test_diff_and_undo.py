@@ -56,6 +56,12 @@ def test_undo_passes_over_a_run_that_changed_nothing(shop):
     assert shop.undo()["files"] == []
 
 
+def test_undo_passes_over_no_run_to_reach_other_work(shop):
+    shop.agent("echo gone >cart", task="t-wrapping")
+    shop.agent("true")
+    assert (shop.changes(), shop.undo()["files"], shop.undo()["files"]) == ({}, [], ["cart"])
+
+
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_undo_brings_back_every_byte_and_can_be_undone(shop, damage):
     before = shop.state()
