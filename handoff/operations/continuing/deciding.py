@@ -111,8 +111,14 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     if in_the_way and in_the_way[0] is free[0] and is_meant(seen.config, free[0], wishes):
         return _left_to_its_window(seen, job, free[0])
     if usable := [option for option in free if option not in in_the_way]:
-        return resumption(job, usable[0])
-    why = _why_left(job, left) if left else _why_not_resumed(seen, job, own, wishes)
+        plan = resumption(job, usable[0])
+        if wishes.can_ask and not is_meant(seen.config, usable[0], wishes):
+            return plan._replace(reason=f"{plan.reason} With --elsewhere it would go to the agent that you named.")
+        return plan
+    if (left and job.is_unstopped) or any(availability(option.verdict) != "held" for option in left):
+        why = _why_left(job, left)
+    else:
+        why = _why_not_resumed(seen, job, [*own, *left], wishes)
     own = [option for option in own if option not in in_the_way]
     if wishes.is_unattended:
         wishes = _with_lenders(seen.config, job, wishes, in_the_way)
@@ -190,12 +196,13 @@ def _is_to_be_left(config: Config, job: Job, option: Option, wishes: Wishes) -> 
     is_leaving = job.is_unstopped or wishes.is_elsewhere
     if not wishes.agents:
         return is_leaving and option.session == job.owner
-    return bool(is_leaving or wishes.is_latest or wishes.model) and not is_meant(config, option, wishes)
+    is_successor = option.session != custody.origin_of(job.card) and not wishes.is_unattended
+    return bool(is_leaving or is_successor or wishes.is_latest or wishes.model) and not is_meant(config, option, wishes)
 
 
 def _why_left(job: Job, left: list[Option]) -> str:
     if not job.is_unstopped:
-        return "Another agent was named"
+        return "You asked for another agent"
     is_open = any(option.is_open for option in left if option.session == job.owner)
     caution = " (it is still open, so type no more there)" if is_open else ""
     return f"{title_of(job.owner.agent)}'s session has not stopped{caution}"
@@ -436,11 +443,13 @@ def _why_not_resumed(seen: Observation, job: Job, own: list[Option], wishes: Wis
 
 def _wait(job: Job, held: list[Option], now: float, margin: float, nobody: str) -> Plan:
     dated = [(epoch(option.verdict["until"]) + margin, option) for option in held if option.verdict["until"]]
+    undated = [option for option in held if not option.verdict["until"]]
+    causes = " ".join(dict.fromkeys(f"{_spoken(option)}: {option.verdict['message']}" for option in undated))
     if not dated:
-        causes = " ".join(dict.fromkeys(f"{_spoken(option)}: {option.verdict['message']}" for option in held))
         return Plan("wait", job, None, f"{nobody} is free, and no reset is known. {causes}".strip())
     at, first = min(dated, key=lambda pair: pair[0])
-    return Plan("wait", job, first, f"{nobody} is free. The first is {_spoken(first)}, in {span(at - now)}.", stamp(at))
+    reason = f"{nobody} is free. The first is {_spoken(first)}, in {span(at - now)}. {causes}"
+    return Plan("wait", job, first, reason.strip(), stamp(at))
 
 
 def _nobody(config: Config, job: Job, why: str, wishes: Wishes) -> HandoffError:

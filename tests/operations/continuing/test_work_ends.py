@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from stand_ins import install, stop_claude
+from stand_ins import PROMPT, codex_session, install, stop_claude
 from support import OTHER, SESSION, answer, failed, limit, prompt, refusal, reply, tool_call, turn, usage
 
 from handoff import api
@@ -94,6 +94,16 @@ def test_its_next_stop_is_an_ordinary_one_and_hands_over_the_whole_conversation(
 
 
 @pytest.mark.thorough
+def test_a_successor_that_has_left_is_not_resumed_when_another_agent_is_named(home, shop):
+    install(home, "claude"), install(home, "gemini")
+    install(home, "codex", codex_session(home, shop, *turn(PROMPT, 0), *answer(0)))
+    go(home, shop, "--with", "codex")
+    assert go(home, shop, "--dry-run")["action"] == "resume"
+    assert go(home, shop, "--with", "gemini", "--dry-run")["agent"] == "gemini"
+    waiting = go(home, shop, "--with", "claude", status=1)
+    assert (waiting["action"], waiting["agent"]) == ("wait", "claude-code")
+
+
 def test_a_write_in_doubt_keeps_it_on_the_board(home, shop):
     stop_claude(home, shop, tool_call(command="git push", cwd=str(shop)))
     task = lend_until_its_limit(home, shop)
