@@ -113,7 +113,7 @@ def _handle(places: Places, agent: Agent, event: str, deadline: float) -> str:
     if event in _MENU_EVENTS:
         from handoff.hook import offer
 
-        return offer.menu(places, agent, payload) if event == "menu" else offer.choose(places, agent, payload)
+        return offer.at_menu(places, agent, event, payload)
     if event == "prompt":
         _answer_word(places, agent, payload)
     return events.of_client(places, agent, event, payload, deadline)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from handoff.agents import title_of
@@ -29,20 +30,34 @@ _TIME_TO_RECORD = 3  # a client tells of its failure before that is on the disk
 
 def at_word(places: Places, agent: Agent, payload: Payload, word: str) -> None:
     """Raises Refusal with the answer, unless the prompt is meant for the model after all."""
-    config = Config(places.env)
-    if is_offer_on(config) and _is_ours(config, word):
+    try:
+        config = Config(places.env)
+    except HandoffError as error:
+        if _is_ours(word, ()):
+            raise Refusal(_in_words(error)) from None
+        raise
+    if is_offer_on(config) and _is_ours(word, config.own_agents()):
         raise Refusal(_answer(config, agent, payload, word, is_typed=True).text)
 
 
-def choose(places: Places, agent: Agent, payload: Payload) -> str:
-    """Acts on the menu's answer or on the argument of `/handoff`. Returns JSON."""
-    answer = _answer(Config(places.env), agent, payload, str(payload.get("word") or "").strip(), is_typed=False)
+def at_menu(places: Places, agent: Agent, event: str, payload: Payload) -> str:
+    """Answers the events `menu` and `choose` with JSON. A flaw in the settings is told to the person."""
+    try:
+        config = Config(places.env)
+    except HandoffError as error:
+        return json.dumps({"text": _in_words(error)})
+    return _menu(config, agent, payload) if event == "menu" else _choose(config, agent, payload)
+
+
+def _choose(config: Config, agent: Agent, payload: Payload) -> str:
+    """Acts on the menu's answer or on the argument of `/handoff`."""
+    answer = _answer(config, agent, payload, str(payload.get("word") or "").strip(), is_typed=False)
     return json.dumps({name: value for name, value in answer._asdict().items() if value})
 
 
-def menu(places: Places, agent: Agent, payload: Payload) -> str:
+def _menu(config: Config, agent: Agent, payload: Payload) -> str:
     """Returns the question and its choices as JSON, or a text, or nothing."""
-    config, is_at_limit = Config(places.env), bool(payload.get("at_limit"))
+    is_at_limit = bool(payload.get("at_limit"))
     if is_at_limit:
         terminals.note_menu(config, str(payload.get("session_id")))
     if is_at_limit and not (is_offer_on(config) and _has_stopped(config, _session(config, agent, payload))):
@@ -57,9 +72,9 @@ def menu(places: Places, agent: Agent, payload: Payload) -> str:
     return json.dumps({"question": found.question, "choices": [choice._asdict() for choice in found.choices]})
 
 
-def _is_ours(config: Config, word: str) -> bool:
+def _is_ours(word: str, own_agents: Iterable[str]) -> bool:
     """Returns whether the word after `handoff` names a choice, or is a slip for one."""
-    agent = nearest(word.partition("@")[0], config.own_agents())
+    agent = nearest(word.partition("@")[0], own_agents)
     return word.lower() in ("", offer.WAIT, *_MEAN_THE_FIRST) or bool(agent)
 
 

@@ -53,6 +53,13 @@ def test_a_session_whose_id_begins_like_a_stops_hands_over_its_own_work(home, sh
     assert said.endswith(f"handoff continue {twin[:13]} --with codex --elsewhere")
 
 
+def test_a_slip_in_the_settings_is_told_to_whoever_asks_for_the_offer(home, shop):
+    home.configure("agents: {cursor: {comand: [agent]}}")
+    typed = call(home, "prompt", status=2, prompt="handoff").stderr
+    assert all("Did you mean command?" in said for said in (typed, menu(home)["text"], choose(home, "codex")["text"]))
+    call(home, "prompt", prompt="handoff the parcel")
+
+
 def test_an_answer_is_decided_again_when_it_comes(home, shop):
     home.codex(*turn(), failed(minutes=-1), id=OTHER, modified=-1)
     assert choose(home, "codex") == {"text": "Codex is not free. Type `handoff gemini` instead."}
