@@ -400,6 +400,7 @@ class Card(TypedDict):
     nonce: NotRequired[str]
     origin: Party
     former: list[Former]
+    returned: NotRequired[list[Former]]
     stints: NotRequired[list[Stint]]
     claims: NotRequired[list[Claim]]
     changes: NotRequired[list[RunChanges]]

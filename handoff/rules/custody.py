@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 LEASE = 2 * HOUR
 ENDED = ("done", "stopped")
 _MAX_CLAIMS = 20
+_MAX_RETURNED = 20
 
 
 class ClaimTerms(NamedTuple):
@@ -253,6 +254,8 @@ def is_open_task(card: Card) -> bool:
 def _passed(card: Card, new: Actor, now: float) -> Card:
     old = owner_of(card)
     others = [former for party, former in _formerly(card) if party not in (old, new) and not party.is_exactly(new)]
+    if made_good := [former for former in card["former"] if former not in others]:
+        card = {**card, "returned": [*card.get("returned", ()), *made_good][-_MAX_RETURNED:]}
     return {
         **card,
         "owner": str(new),

@@ -94,9 +94,8 @@ def with_task(episode: Episode, cards: list[Card], now: float) -> Episode:
     card = card_of(made_by_then, session, blockage["stopped_at"])
     if not card:
         return episode
-    former = [
-        named(each["actor"], each["host"]) for each in card["former"] if each["lost_at"] >= blockage["stopped_at"]
-    ]
+    losses = sorted([*card.get("returned", ()), *card["former"]], key=lambda each: each["lost_in"])
+    former = [named(each["actor"], each["host"]) for each in losses if each["lost_at"] >= blockage["stopped_at"]]
     takers = [actor.agent for actor in [*former, owner_of(card)] if not actor.is_exactly(session)]
     if card["status"] in ENDED and not card.get("only_resumed"):
         work: str = card["status"]

@@ -51,7 +51,7 @@ def stop_events(sessions: Iterable[Session]) -> Iterator[Event]:
 
 def task_events(card: Card) -> Iterator[tuple[str, str, Event]]:
     """How a task ended its sessions' blockages, each with the session's agent and host."""
-    for former in card["former"]:
+    for former in [*card.get("returned", ()), *card["former"]]:
         agent, _, session = former["actor"].partition(":")
         yield agent, former["host"] or "", {"type": "taken_over", "session_id": session, "at": former["lost_at"]}
     if made := card.get("session"):

@@ -94,6 +94,20 @@ def test_its_next_stop_is_an_ordinary_one_and_hands_over_the_whole_conversation(
 
 
 @pytest.mark.thorough
+def test_history_has_each_hand_over_of_work_that_came_back_twice(home, shop):
+    task = lend_until_its_limit(home, shop)
+    api.take(task, actor=FIRST, env=home.env)
+    again = prompt("And the docs", 124, cwd=str(shop)), limit(125, 200, cwd=str(shop))
+    go_on_in_claude(home, shop, *again)
+    api.take(task, actor="gemini:third", env=home.env)
+    home.set_time(201)
+    api.hand_back(task, actor="human", env=home.env)
+    go_on_in_claude(home, shop, *again, prompt("Go on", 202, cwd=str(shop)), reply(203, cwd=str(shop)))
+    home.set_time(204)
+    own = [each for each in api.history(env=home.env)["blockages"] if each["agent"] == "claude-code"]
+    assert [(each["outcome"], each["taken_by"]) for each in own] == [("taken_over", "gemini"), ("taken_over", "codex")]
+
+
 def test_a_successor_that_has_left_is_not_resumed_when_another_agent_is_named(home, shop):
     install(home, "claude"), install(home, "gemini")
     install(home, "codex", codex_session(home, shop, *turn(PROMPT, 0), *answer(0)))
