@@ -81,8 +81,14 @@ def not_known(stint: Stint) -> str:
 
 
 def undone_among(runs: list[RunChanges]) -> list[str]:
-    """Returns a sentence for each run that a person took back, since its last words may claim work that is gone."""
-    return [f"What {run['actor']} changed was undone by a person." for run in runs if run.get("undone")]
+    """Returns a sentence for each actor whose run a person took back, since its words may claim work that is gone."""
+    sentences = []
+    for actor in dict.fromkeys(run["actor"] for run in runs if run.get("undone")):
+        if any(run["files"] for run in runs if run["actor"] == actor):
+            sentences.append(f"Part of what {actor} changed was undone by a person; the files named here are the rest.")
+        else:
+            sentences.append(f"What {actor} changed was undone by a person.")
+    return sentences
 
 
 def requests_in(card: Card, stints: Iterable[Stint]) -> list[str]:

@@ -420,6 +420,15 @@ def test_the_hand_back_note_has_the_journals_files_unless_they_were_undone(home,
     assert ("What codex changed was undone by a person." in told) == is_undone
 
 
+def test_the_hand_back_note_says_that_only_one_of_two_runs_was_undone(home, shop):
+    for name in "first.py", "second.py":
+        home.program("codex", f"#!python\nopen({name!r}, 'w').close()\n")
+        go(home, shop)
+    home.run("undo", cwd=shop)
+    told = note(home)
+    assert "Part of what codex changed was undone" in told and "Files changed: first.py." in told
+
+
 def test_undo_names_the_work_and_says_where_it_ran_or_that_it_is_undone(home, shop):
     home.program("codex", "#!python\nopen('coupons.py', 'w').close()\n")
     go(home, shop)
