@@ -24,6 +24,10 @@ from handoff.rules.runs import left_behind, outcome_of
 _ASKING, _RUNNING, _HANDED_OVER, _HANDED_BACK = "Awaiting approval", "Running", "Handed over", "Handed back"
 _STOPPED, _LEFT, _UNSEEN = "Stopped", "Left by its agent", "Ran with nobody there"
 _HEADINGS = _ASKING, _RUNNING, _HANDED_OVER, _HANDED_BACK, _STOPPED, _LEFT, _UNSEEN
+_HINTS = {
+    _LEFT: "`handoff continue ID` goes on with one, and `handoff dismiss ID` clears it.",
+    _UNSEEN: "`handoff diff ID` shows the changes, and `handoff dismiss ID` clears the entry.",
+}
 _MAX_RUNS = 10
 # Red, yellow and green are kept for states.
 _COLOURS = ("#5fafff", "#d787d7", "#00afaf", "#af87ff", "#d7875f", "#87afaf", "#ff87af", "#8787d7")
@@ -38,8 +42,8 @@ def rows(board: Board, width: int) -> Iterator[tuple[str | None, Text]]:
         if entries:
             yield None, Text(f"{heading} ({len(entries)})", "bold")
             yield from entries
-        if entries and heading == _LEFT:
-            yield None, Text("`handoff continue ID` goes on with one, and `handoff dismiss ID` clears it.", "dim")
+        if entries and heading in _HINTS:
+            yield None, Text(_HINTS[heading], "dim")
     if not any(groups.values()):
         yield None, Text("Nothing was found." if board["problems"] else "Nothing needs you.")
 
@@ -71,7 +75,8 @@ def _entries(board: Board, width: int) -> Iterator[tuple[str, str, Text]]:
         lines = [*_stop(stop, short_id(stop, ids), board, width), *_runs(runs.pop(stop.get("task", ""), []), now)]
         yield _STOPPED, f"session {stop['agent']}/{stop['host']}/{stop['id']}", _barred(stop["id"], lines, width)
     for task, own in runs.items():
-        yield _UNSEEN, f"task {task}", _barred(task, list(_runs(own, now)), width)
+        lines = [Text(one_line(f"{ids.get(task, task)}: {own[-1]['title']}")), *_runs(own, now)]
+        yield _UNSEEN, f"task {task}", _barred(task, lines, width)
 
 
 def _runs(runs: list[BoardRun], now: float) -> Iterator[Text]:

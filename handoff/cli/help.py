@@ -83,6 +83,7 @@ _MEANT = {
     "hook": "handoff hooks install",
     "uninstall": "handoff hooks uninstall",
     "status": "handoff",
+    "clear": "handoff dismiss",
     "redo": "handoff undo --redo",
 }
 

@@ -24,11 +24,10 @@ def print_table(listing: Listing, with_unfinished: bool, project: str | None) ->
         ids = _short_ids(shown)
         print(session_table(shown, now, listing["accounts"], ids))
         if first := next(filter(_needs_an_agent, shown), None):
-            ref = shown_ref = first["ref"]
-            if task := first.get("task"):
-                ref = ids.get(task, task)
-                shown_ref = ref if first["id"].startswith(ref) else task  # `show` keeps to a stop that is named
-            note(f"\nTo go on: handoff continue {ref}\nTo read its brief: handoff show {shown_ref}")
+            ref = ids.get(first["task"], first["task"]) if "task" in first else first["ref"]
+            note(f"\nTo go on: handoff continue {ref}")
+            if ref == first["ref"]:  # otherwise `show` would keep to the work's first stop
+                note(f"To read its brief: handoff show {ref}")
         _suggest_tidying(listing, project)
         note_the_unshown(listing)
     elif listing["elsewhere_count"] or listing["older_count"]:

@@ -59,10 +59,12 @@ def outlook(session: ListedSession, now: float) -> tuple[str, str | None]:
     return ("needs credit", "red") if session["reason"] == "billing" else ("reset time unknown", "yellow")
 
 
-def work_lines(sessions: Sequence[ListedSession], tasks: Sequence[BoardCard]) -> str:
+def work_lines(sessions: Sequence[ListedSession], tasks: Sequence[BoardCard], ids: Mapping[str, str]) -> str:
     """Returns a line for each, and one more for what matters."""
-    entries = [(session["ref"], project_of(session), session["title"], what_matters(session)) for session in sessions]
-    entries += [(task["id"], project_name(None, task["project"]), task["title"], what_matters(task)) for task in tasks]
+    entries = [(short_id(stop, ids), project_of(stop), stop["title"], what_matters(stop)) for stop in sessions]
+    for task in tasks:
+        id = ids.get(task["id"], task["id"])
+        entries.append((id, project_name(None, task["project"]), task["title"], what_matters(task)))
     rows = []
     for id, project, title, matters in entries:
         rows.append((id, project, title))

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from handoff import api
+from handoff.api import internal
 from handoff.base.text import one_line
 from handoff.cli.carried_work import still_kept
 from handoff.cli.options import refuse_unused
@@ -139,13 +140,14 @@ def _print_dismissals(result: Dismissals, verb: str, undo: bool) -> None:
     with_a_line = {task["id"] for task in (*tasks, *kept_tasks)}
     stops = one_for_each_work([stop for stop in result["stops"] if stop.get("task") not in with_a_line])
     kept = one_for_each_work([stop for stop in result["passed_over"] if stop.get("task") not in with_a_line])
+    ids = internal.short_ids()
     changed, passed_over = len(stops) + len(tasks), len(kept) + len(kept_tasks)
     if changed:
-        say(f"{verb} {count(changed, 'stop')}:\n{work_lines(stops, tasks)}")
+        say(f"{verb} {count(changed, 'stop')}:\n{work_lines(stops, tasks, ids)}")
     elif not result["captures"] and not result["stops"]:
         say(f"Nothing was {verb.lower()}.")
     if passed_over:
-        say(f"\nPassed over {count(passed_over, 'stop')} with work left behind:\n{work_lines(kept, kept_tasks)}")
+        say(f"\nPassed over {count(passed_over, 'stop')} with work left behind:\n{work_lines(kept, kept_tasks, ids)}")
     hints = []
     if passed_over:
         hints.append("--force dismisses those too.")

@@ -168,6 +168,23 @@ def test_a_task_that_was_left_is_dismissed_and_brought_back(home, shop, ref):
     assert (len(home.sessions()), on_board(home)) == (1, [task])
 
 
+def test_dismiss_shows_the_id_that_the_list_has(home, shop):
+    lend_until_its_limit(home, shop)
+    said = home.run("dismiss", "--project", "shop", "--force").stdout
+    assert [line.split()[0] for line in said.splitlines()[1:2]] == [SESSION[:8]]
+
+
+def test_a_night_that_ended_in_the_first_session_is_on_the_board_until_it_is_dismissed(home, shop):
+    install(home, "codex", {shop / "coupons.py": "RATE = 1\n"})
+    go(home, shop, "--headless", "--with", "codex")
+    home.set_time(121)
+    api.hand_back(SESSION, actor="human", env=home.env)
+    go_on_in_claude(home, shop)
+    assert home.run("board").stdout.startswith(f"Ran with nobody there (1)\n▌ {SESSION[:8]}: Add coupons")
+    home.run("dismiss", SESSION[:8])
+    assert home.run("board").stdout.startswith("Nothing needs you.")
+
+
 def test_a_task_is_dismissed_with_its_owners_stop_and_never_from_a_working_agent(home, shop):
     task = api.take(SESSION, actor=BORROWER, env=home.env)["task"]
     assert refusal(api.dismiss, task, env=home.env) == "TASK_OWNED"
