@@ -48,7 +48,7 @@ from handoff.rules.listing import (
 )
 from handoff.rules.markdown import count
 from handoff.rules.overview import summaries
-from handoff.rules.projects import project_name
+from handoff.rules.projects import is_called
 from handoff.rules.refs import captures_named, find, full_name, titled
 from handoff.rules.snapshots import in_order
 
@@ -73,9 +73,11 @@ class Choice(NamedTuple):
         return is_old and (self.project is None or is_in_project(session, self.project))
 
     def admits_task(self, card: Card) -> bool:
-        name = project_name(card["project"]["repository"], card["project"]["folder"])
         is_old = self.before is None or card["active_at"] < stamp(self.before)
-        return is_old and (self.project is None or name.casefold() == self.project.casefold())
+        own = card["project"]
+        if self.project is None:
+            return is_old
+        return is_old and is_called(self.project, own["repository"], own["folder"], own.get("checkout"))
 
 
 class _Work(NamedTuple):

@@ -14,7 +14,7 @@ from handoff.rules.custody import ENDED, has_lapsed, in_doubt, involves, is_open
 from handoff.rules.fleet import Fleet, dismissals, is_about, task_dismissals
 from handoff.rules.launching import without_launch_prompt
 from handoff.rules.progress import stints_of
-from handoff.rules.projects import project_name
+from handoff.rules.projects import is_called, project_name
 from handoff.rules.snapshots import KEEP_UNFINISHED, RECENT, in_order
 
 if TYPE_CHECKING:
@@ -302,7 +302,8 @@ def place_in_words(folder: str, branch: str | None, home: str) -> str:
 
 
 def is_in_project(session: ListedSession, name: str) -> bool:
-    return project_of(session).casefold() == name.casefold()
+    clues = session.get("clues", {})
+    return is_called(name, clues.get("repository"), session["cwd"], clues.get("checkout"))
 
 
 def add_matters(fleet: Fleet, sessions: list[ListedSession], findings: dict[str, list[Matter]]) -> None:

@@ -1,6 +1,12 @@
 """Pure: what a project is called."""
 
+from __future__ import annotations
+
 import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from handoff.formats.model import Checkout
 
 
 def address(url: str) -> str:
@@ -13,6 +19,12 @@ def project_name(repository: str | None, folder: str) -> str:
     """The last part of its remote, else of its folder."""
     place = address(repository) if repository else folder
     return _composed(place).replace("\\", "/").rstrip("/").rpartition("/")[2] or "(unknown)"
+
+
+def is_called(name: str, repository: str | None, folder: str, checkout: Checkout | None) -> bool:
+    """Returns whether work is in the project of that name. With no remote, its repository's folder names it too."""
+    folders = [folder, checkout["top"], checkout.get("main", folder)] if checkout else [folder]
+    return any(project_name(repository, each).casefold() == name.casefold() for each in folders)
 
 
 def folder_key(folder: str) -> str:

@@ -168,6 +168,13 @@ def test_a_task_that_was_left_is_dismissed_and_brought_back(home, shop, ref):
     assert (len(home.sessions()), on_board(home)) == (1, [task])
 
 
+def test_a_project_with_no_remote_takes_in_its_worktrees_and_subfolders(home, shop):
+    home.git("worktree", "add", "-q", "-b", "side", side := home.path / "side", cwd=shop)
+    (side / "src").mkdir()
+    stop_claude(home, side / "src", id=OTHER)
+    assert len(api.dismiss_many(project="shop", force=True, env=home.env)["stops"]) == 2
+
+
 def test_dismiss_shows_the_id_that_the_list_has(home, shop):
     lend_until_its_limit(home, shop)
     said = home.run("dismiss", "--project", "shop", "--force").stdout
