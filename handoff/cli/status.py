@@ -38,6 +38,8 @@ def _lines(status: Status) -> Iterator[str]:
         yield f"\nNext: {command_line(status['next'])}\n      {one_line(status['reason'])}"
     elif waiting:
         yield f"\n{one_line(status['reason'])}"
+    if status["next"] and sum(work["is_stopped"] for work in waiting) > 1:
+        yield "      With --all it goes on with every stop."
     if waiting and not waiting[0]["is_stopped"]:
         yield f"If that work is finished, `handoff dismiss {waiting[0]['ref']}` clears it."
 
@@ -59,7 +61,11 @@ def _agents_line(agents: list[Availability], now: float) -> str:
 
 def _agent_name(agent: Availability, now: float) -> str:
     title = internal.agent_title(agent["agent"])
-    return f"{title} for {span(epoch(agent['until']) - now)}" if agent["until"] else title
+    if agent["until"]:
+        return f"{title} for {span(epoch(agent['until']) - now)}"
+    if agent["state"] == "held":
+        return f"{title} (`handoff check {agent['agent']}` says why)"
+    return title
 
 
 def _offer_setup(agents: list[str]) -> None:

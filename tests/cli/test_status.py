@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from support import HANDOFF, OTHER, answer, at, failed, limit, prompt, turn, usage
+from support import HANDOFF, OTHER, answer, api_error, at, failed, limit, prompt, turn, usage
 from systems import posix_only
 
 from handoff import api
@@ -31,6 +31,16 @@ def test_it_names_the_stop_who_is_free_and_one_command(home, shop):
     ]
     assert "`handoff hooks install` adds its hooks to Claude Code, Codex." in done.stderr
     assert api.task_list(env=home.env)["tasks"] == [] and not (home.path / ".claude/settings.json").exists()
+
+
+def test_it_points_to_all_and_gives_no_agent_anothers_reset(home, shop):
+    refused = api_error("Invalid API key · Please run /login", error="authentication_failed", minutes=-5)
+    home.claude(prompt(cwd=str(shop)), limit(cwd=str(shop), resets=-10))
+    home.claude(prompt("Log in"), refused, id="33333333-3333-4333-8333-333333333333", modified=-5)
+    home.codex(*turn("Elsewhere"), usage(100), failed(), id=OTHER, meta={"cwd": str(shop)})
+    said = home.run(cwd=shop).stdout
+    assert "Held: Claude Code (`handoff check claude-code` says why), Codex for" in said
+    assert "With --all it goes on with every stop." in said
 
 
 def test_with_nobody_free_the_next_command_waits(home, shop):
