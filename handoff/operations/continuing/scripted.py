@@ -145,6 +145,8 @@ class _Script:
             verbs = {"start": f"Giving “{title}” to", "take_over": "Handing over to", "resume": "Going on with"}
             terminal.say(f"{verbs[run.action]} {title_of(run.agent)}.")
             terminal.warn(start.warnings)
+            if plan.job.is_new and not os.path.samefile(run.folder, run.checkout):
+                terminal.warn([f"The job may edit only {run.folder}. For the whole project, start it at the top."])
 
         ended = running.carry_out(config, run, prepare, announce, warn=terminal.warn, signals=self.signals)
         shown = runs.shown(config, ended._replace(warnings=()))

@@ -98,6 +98,15 @@ def test_a_failure_that_is_no_limit_starts_nothing_else(home, shop, records):
     assert len(open_tasks(home)) == bool(records)  # with no session there is nothing to go on from
 
 
+def test_a_job_in_a_subfolder_says_what_it_may_edit(home, shop):
+    (src := shop / "src").mkdir()
+    claude_does(home, src, reply(0, cwd=str(src)))
+    said = [home.run("run", "--prompt", "Tidy up", "--with", "claude", cwd=src).stderr]
+    install(home, "codex")
+    said.append(home.run("run", "--prompt", "Tidy up", "--with", "codex", cwd=shop).stderr)
+    assert ["The job may edit only" in each for each in said] == [True, False]
+
+
 def test_the_index_has_no_more_of_the_prompt_than_of_a_request(home, shop):
     (shop / "merger").mkdir()
     home.configure(f"exclude: ['{shop / 'merger'}']")
