@@ -115,4 +115,6 @@ def _about_an_old_menu(job: Job, session: Actor) -> str:
 
 
 def _in_words(error: HandoffError) -> str:
+    if error.code == "TASK_OWNED":  # its hint is a command for the shell
+        return one_line(f"{error.message} Nothing was handed over.")
     return one_line(f"{error.message} {error.hint}")

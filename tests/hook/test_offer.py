@@ -60,6 +60,11 @@ def test_a_slip_in_the_settings_is_told_to_whoever_asks_for_the_offer(home, shop
     call(home, "prompt", prompt="handoff the parcel")
 
 
+def test_a_menu_that_was_left_open_names_no_command_once_another_agent_works(home, shop):
+    home.run("take", SESSION, "--as", f"codex:{OTHER}")
+    assert choose(home, "gemini") == {"text": "Codex is working on it. Nothing was handed over."}
+
+
 def test_an_answer_is_decided_again_when_it_comes(home, shop):
     home.codex(*turn(), failed(minutes=-1), id=OTHER, modified=-1)
     assert choose(home, "codex") == {"text": "Codex is not free. Type `handoff gemini` instead."}
