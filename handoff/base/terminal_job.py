@@ -109,10 +109,11 @@ def _open_terminal() -> int | None:
 
 def _members(group: int, variable: str, value: str) -> list[psutil.Process]:
     """Returns the processes of the group that have the variable. A pipeline's other programs lack it."""
-    assert sys.platform != "win32"
     import psutil
 
-    found = []
+    found: list[psutil.Process] = []
+    if sys.platform == "win32":
+        return found
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
             if os.getpgid(pid) == group and (process := psutil.Process(pid)).environ().get(variable) == value:

@@ -9,12 +9,13 @@ import psutil
 
 from handoff.base import terminal
 
+assert sys.platform != "win32"
+
 _TIME_TO_PROMPT = 0.3
 _ABOVE = "\x1bD\x1b[A\x1b7\r\x1b[L{}\x1b8\x1b[B"  # makes room for a row, and puts the cursor back
 
 
 def main(sender: int, pid: int, device: str, line: str) -> None:
-    assert sys.platform != "win32"
     client = psutil.Process(pid)
     descriptor = os.open(device, os.O_WRONLY | os.O_NOCTTY)
     terminal.let_answer(sender)

@@ -7,12 +7,13 @@ import subprocess
 import sys
 from contextlib import suppress
 
+assert sys.platform != "win32"
+
 _OF_THE_PANE = ("TMUX", "TMUX_PANE", "TERM")
 _TIME_TO_HEAR = 15
 
 
 def main(pipe: str) -> None:
-    assert sys.platform != "win32"
     signal.alarm(_TIME_TO_HEAR)  # whoever opened the pane may have been killed since
     with open(pipe, encoding="utf-8") as file:
         job = json.load(file)

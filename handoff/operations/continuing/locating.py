@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import time
 from contextlib import suppress
 from pathlib import PurePath
@@ -149,7 +150,9 @@ def _last_input(window: psutil.Process) -> float:
 
 
 def _terminal_of(process: psutil.Process) -> str:
-    return "" if system.WINDOWS else process.terminal() or ""
+    if sys.platform == "win32":
+        return ""
+    return process.terminal() or ""
 
 
 def _request_path(client: psutil.Process, env: dict[str, str]) -> str | None:
@@ -158,4 +161,6 @@ def _request_path(client: psutil.Process, env: dict[str, str]) -> str | None:
     parent = windows.parent_of(path)
     if parent not in [process.pid for process in client.parents()]:
         return None
-    return path if system.WINDOWS or os.getpgid(client.pid) == os.getpgid(parent) else None
+    if sys.platform != "win32" and os.getpgid(client.pid) != os.getpgid(parent):
+        return None
+    return path

@@ -70,7 +70,8 @@ def _split(env: Mapping[str, str], command: list[str]) -> None:
 
 def _opened_for_writing(pipe: str) -> int:
     """Returns a descriptor once the pane's process is reading."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise _not_opened("Windows has no named pipes of this kind")
     deadline = time.monotonic() + _TIME_TO_OPEN
     while time.monotonic() < deadline:
         with suppress(OSError):
