@@ -112,7 +112,8 @@ def test_a_night_goes_on_beside_an_open_claude_code_window(clients, home):
         known = len(home.json("board")["runs"])
         clients.api.play(*steps)
         home.run("watch", "--once", program=[HANDOFF])
-        return wait_until(lambda: [run for run in home.json("board")["runs"][known:] if run["ended_at"]], 90)[0]
+        wait_until(lambda: {run["outcome"] for run in home.json("board")["runs"][known:]} - {"running"}, 90)
+        return home.json("board")["runs"][-1]
 
     clients.use("claude-code", "codex")
     home.configure(f"offer: false\nunattended: [{{folder: {clients.project}, with: [codex]}}]")
