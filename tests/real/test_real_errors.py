@@ -36,14 +36,11 @@ ERRORS = {
     "unknown-429": (429, {"message": "Refused by house rule 17."}, UNSURE),
 }
 # Where a client keeps too little of the error for its row.
-LOST = {
-    **{("codex", row): UNSURE for row, (status, *_) in ERRORS.items() if status == 429},
-    ("codex", "minimax/balance"): "clear",
-}
+LOST = {("codex", row): UNSURE for row, (status, *_) in ERRORS.items() if status in (429, 500)}
 
 
 def retry_once(home):
-    home.env["CLAUDE_CODE_MAX_RETRIES"] = "1"
+    home.env |= {"CLAUDE_CODE_MAX_RETRIES": "1", "CODEBUDDY_MAX_RETRIES": "1"}
     if (settings := home.path / ".gemini/settings.json").exists():
         settings.write_text(json.dumps(json.loads(settings.read_text()) | {"general": {"maxAttempts": 1}}))
 
