@@ -1,5 +1,8 @@
 """What a client with hooks must do, as steps that its own tests share."""
 
+from contextlib import suppress
+from subprocess import TimeoutExpired
+
 from mock_api import LIMIT, REPLY
 
 
@@ -8,6 +11,8 @@ def stop(clients, client, *steps):
     with clients.start(client, "Add coupons", *steps, LIMIT) as process:
         try:
             session = clients.published_stop(client)
+            with suppress(TimeoutExpired):
+                process.wait(2)  # a kill would cut off the payload of its last hook
         finally:
             process.kill()  # some would sleep until the reset
     assert session["title"] == "Add coupons"

@@ -61,6 +61,7 @@ def test_the_word_handoff_swaps_it_for_a_program_that_only_the_config_names(clie
 def test_a_fork_goes_on_from_a_stop(clients, home, client):
     clients.use(client)
     session = journeys.stop(clients, client, "ls")
+    time.sleep(1)  # a success in the same second does not end a published limit
     clients.ask(client, "Go on", REPLY, flags=fork_of(client, session["id"]))
     listed = home.json("list")["sessions"]
     assert [each["id"] for each in listed if "continued_in" not in each] == []
