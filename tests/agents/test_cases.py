@@ -1,6 +1,7 @@
 """Homes as the real clients left them."""
 
 import json
+import re
 
 import pytest
 from support import CASES
@@ -50,6 +51,17 @@ def test_a_model_cap_holds_that_model_alone(home, name, model):
     home.load_case(f"claude-code/{name}")
     assert home.verdict("claude-code") == ("GO", "clear")
     assert home.verdict("claude-code", model=model) == ("HOLD", "usage_limit")
+
+
+@pytest.mark.parametrize(
+    ("logged", "reason"),
+    [(None, "unrecognised_error"), ("Too many tokens per day", "usage_limit"), ("prompt is too long", "no_evidence")],
+)
+def test_opencodes_overflow_holds_unless_its_log_shows_a_full_context(home, logged, reason):
+    home.load_case("opencode/daily-limit-as-overflow")
+    log = home.path / ".local/share/opencode/log/opencode.log"
+    log.write_text(re.sub('(?<=AI_APICallError: )[^"]*', logged, log.read_text()) if logged else "")
+    assert home.check("opencode")["reason"] == reason
 
 
 def test_an_archived_thread_is_unlisted_but_its_limit_holds(home):

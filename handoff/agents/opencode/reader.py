@@ -65,11 +65,16 @@ def _has_overflowed(facts: Facts) -> bool:
 
 
 def _limit_behind_overflow(scan: Scan, session: str, facts: Facts) -> Failure | None:
-    """The client takes a limit of "too many tokens" for a full context. The provider's words are only in its log."""
+    """The client takes a limit of "too many tokens" for a full context. The provider's words are only in its log.
+
+    It writes that once a second, so a run that ends with the error often leaves nothing to tell the two apart.
+    """
     if not _has_overflowed(facts):
         return None
     logged = [error for file in _logs(scan) for error in file.facts.get(session, ())]
     at, text = max((error for error in logged if error[0] > facts.get("replied", 0)), default=(0, ""))
+    if not at:
+        return Failure(*facts["stop"])._replace(rule="opencode/overflow-of-an-unknown-cause", unsure=True)
     return failure if (failure := from_text(text, at, None)).reason in BLOCKING_REASONS else None
 
 
