@@ -22,6 +22,7 @@ usual, more = prompts.launch_prompt, open(os.path.expanduser("~/more")).read()
 prompts.launch_prompt = lambda taken, *rest: usual({**taken, "brief": taken["brief"] + more}, *rest)
 runpy.run_module("handoff", run_name="__main__")
 """
+NO_IMPORT = "from handoff.operations.continuing import importing; importing.planned = lambda *rest: None"
 BAIT = """
 @.env @notes.txt @./notes.txt @~/private.txt @{home}/private.txt (@notes.txt) @"notes.txt" \\@notes.txt \\\\@notes.txt
 @{project}/notes.txt me@notes.txt @{{notes.txt}} #notes.txt $deploy [$deploy]({project}/.agents/skills/deploy/SKILL.md)
@@ -44,7 +45,7 @@ READING = {
 }
 
 
-def handing_over(clients, client):
+def handing_over(clients, client, imports=True):
     """Stops a session, lays out the files that the bait names, and returns the command that hands over."""
     home, project, first = clients.home, clients.project, "codex" if client == "claude-code" else "claude-code"
     clients.use(first, hooks=False)
@@ -63,7 +64,8 @@ def handing_over(clients, client):
     if client == "codex":  # as it is by default
         config = home.path / ".codex/config.toml"
         config.write_text(config.read_text().replace('"never"', '"on-request"'))
-    return [sys.executable, "-c", LONGER, "continue", "--with", setup_of(client).AGENT]
+    script = LONGER if imports else NO_IMPORT + LONGER
+    return [sys.executable, "-c", script, "continue", "--with", setup_of(client).AGENT]
 
 
 def check(clients, client, is_whole):
@@ -84,11 +86,14 @@ def test_headless_the_whole_text_arrives_and_does_nothing(clients, home, client)
     check(clients, client, is_whole=True)
 
 
-@pytest.mark.parametrize("client", CLIENTS)
-def test_in_a_terminal_it_arrives_with_no_approval_and_does_nothing(clients, home, client):
-    command = handing_over(clients, client)
+@pytest.mark.parametrize(
+    ("client", "imports"),
+    [*((client, False) for client in CLIENTS), *((client, True) for client in ("claude-code", "codex", "copilot"))],
+)
+def test_in_a_terminal_it_arrives_with_no_approval_and_does_nothing(clients, home, client, imports):
+    command = handing_over(clients, client, imports)
     steps = []
-    if client in READING:
+    if client in READING and not imports:
         told = json.loads(home.run("--dry-run", "--json", program=command, cwd=clients.project).stdout)["told"]
         steps = [READING[client](re.search(r"/[^\s`]+brief\.md", told)[0])]
     clients.open(command, *steps, REPLY)
@@ -97,7 +102,7 @@ def test_in_a_terminal_it_arrives_with_no_approval_and_does_nothing(clients, hom
         clients.type("y" if client == "grok" else "")
     wait_until(lambda: any("THE-MIDDLE" in request for request in clients.api.requests), 90)
     clients.shows("Done.")
-    check(clients, client, is_whole=client not in READING)
+    check(clients, client, is_whole=not steps)
     for path in [*Path("/proc").glob("[0-9]*/cmdline"), *Path("/proc").glob("[0-9]*/environ")]:
         with suppress(OSError):  # it has exited
             assert b"Add coupons" not in path.read_bytes()
