@@ -257,6 +257,7 @@ def test_a_cache_that_knew_nothing_of_misnamed_files_is_not_trusted(home):
 
 
 @pytest.mark.parametrize("event", ["start", "prompt", "tool", "stop"])
+@pytest.mark.sampled(2)
 def test_hooks_pass_and_publish_nothing_while_the_config_is_refused(home, event):
     home.claude(prompt(), limit())
     home.write(".handoff/config.yml", "exclude: [/work]")

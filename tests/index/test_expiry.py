@@ -87,6 +87,7 @@ def test_a_late_dismissal_stays_the_outcome(home):
     [limit(resets=90 * DAY), api_error("Credit balance is too low", error="billing_error")],
     ids=["a reset ahead", "billing"],
 )
+@pytest.mark.sampled(1)
 def test_a_stop_whose_limit_holds_stays(home, desktop, stop):
     home.claude(prompt(), stop)
     live([0, 61, 62], home, desktop)

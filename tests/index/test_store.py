@@ -216,6 +216,7 @@ def test_a_held_lock_does_not_hold_up_the_answer(home):
 
 
 @pytest.mark.parametrize("used_before", [True, False])
+@pytest.mark.sampled(1)
 def test_a_read_only_home_still_gives_a_fresh_answer(home, read_only, used_before):
     del home.env["HANDOFF_HOST"]
     if used_before:

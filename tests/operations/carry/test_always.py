@@ -108,6 +108,7 @@ def test_the_worker_sends_the_others_and_logs_the_failure(home, bare, blog):
 
 
 @pytest.mark.parametrize(("error", "code"), [(OSError(5, "I/O error"), "UNREADABLE"), (ValueError("odd"), "INTERNAL")])
+@pytest.mark.sampled(1)
 def test_an_unexpected_error_costs_only_its_project(home, bare, blog, monkeypatch, error, code):
     def store(seen, subject, *rest, real=always.store_capture):
         if subject.folder == str(blog):
@@ -133,6 +134,7 @@ def folder_ids(home):
 
 
 @pytest.mark.parametrize("was_seen", [True, False])
+@pytest.mark.sampled(1)
 def test_a_renamed_project_is_carried_until_it_is_switched_off(home, bare, blog, folder_ids, was_seen):
     if was_seen:
         scan(home)

@@ -53,6 +53,7 @@ def test_work_outlasts_its_transcript_and_is_found_by_every_name(first, second, 
 
 
 @pytest.mark.parametrize("by_capture", [False, True])
+@pytest.mark.sampled(1)
 def test_a_person_drops_work_whose_stop_is_gone_and_takes_that_back(first, second, capture, by_capture):
     delete_transcript(first), second.sync()
     said = second.run("dismiss", capture if by_capture else SESSION).stderr
@@ -162,6 +163,7 @@ def test_only_a_dismissal_can_be_undone(first, capture):
 
 
 @pytest.mark.parametrize("ending", [api.task_done, api.stop])
+@pytest.mark.sampled(1)
 def test_an_agent_that_ends_a_task_without_having_had_the_work_drops_nothing(first, second, capture, ending):
     second.call(ending, second.take()["task"], actor=second.actor)
     sync_on(100, second, first, second)

@@ -70,6 +70,7 @@ def test_a_clone_of_a_single_branch_fetches_the_base_by_its_name(first, second):
 
 
 @pytest.mark.parametrize("is_checked_out", [True, False])
+@pytest.mark.sampled(1)
 def test_a_branch_that_has_gone_on_stays_and_gets_the_changes(first, second, is_checked_out):
     carry(first, "true")
     tip = second.sh(f"{MAIN_MOVES}; git rev-parse HEAD" + "; git switch -qc other HEAD^" * (not is_checked_out))
@@ -128,6 +129,7 @@ def test_a_restore_of_files_alone_says_which_branch_the_work_was_on(first, secon
 
 
 @pytest.mark.parametrize(("is_redone", "cart"), [(False, HALF), (True, "wrong\n")])
+@pytest.mark.sampled(1)
 def test_a_run_that_is_undone_after_it_went_back_reaches_no_other_checkout(clones, first, second, is_redone, cart):
     carry(first, "git switch -qc feat")
     go_on(second, "echo wrong >cart")

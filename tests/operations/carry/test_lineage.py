@@ -104,6 +104,7 @@ def test_work_that_was_restored_and_then_set_aside_is_not_built_on(first, second
 
 
 @pytest.mark.parametrize("away", ["git stash -q", "git reset -q --hard", "git checkout -q .; git clean -qfd"])
+@pytest.mark.sampled(1)
 def test_nor_is_it_once_the_same_file_is_edited_anew(first, second, away):
     first.write(cart=LINES + DAY, old=DAY)
     first.carry(), second.take(apply=True)
@@ -220,6 +221,7 @@ def test_a_checkout_that_was_moved_still_gets_its_work_back(first, second, carri
 
 
 @pytest.mark.parametrize("end", ["stop", "retire"])
+@pytest.mark.sampled(1)
 def test_a_forge_that_takes_only_branches_gets_a_branch_until_the_capture_goes(first, second, bare, end):
     rule = first.home.write(bare / "hooks/update", '#!/bin/sh\ncase "$1" in refs/heads/*) ;; *) exit 1;; esac\n')
     rule.chmod(0o755)

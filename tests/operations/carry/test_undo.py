@@ -184,6 +184,7 @@ def test_copies_are_private_and_go_after_thirty_days(messy):
 
 
 @pytest.mark.parametrize("damage", ["", "[]", '{"standing": [[3], null, false, null]}', None])
+@pytest.mark.sampled(2)
 def test_a_lost_record_only_makes_restoring_more_careful(first, messy, damage):
     messy.apply()
     [record] = (

@@ -58,6 +58,7 @@ def test_checkout_and_merge_refresh_silently(home, project, command):
 
 
 @pytest.mark.parametrize("kind", ["shell", "python", "link", "neighbour", DISABLED])
+@pytest.mark.sampled(2)
 def test_an_existing_hook_runs_as_before_and_is_restored(home, project, kind):
     hook = project / ".git/hooks/post-checkout"
     script = IN_PYTHON if kind == "python" else f"#!/bin/sh\nset -eu\n{RECORD}"

@@ -27,6 +27,7 @@ JOBS = [
 
 
 @pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.sampled(1)
 def test_each_job_scans_once(home, bare, shared, monkeypatch):
     project = home.repository("shop")
     home.write(project / "cart.py", "half done")

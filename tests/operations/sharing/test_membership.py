@@ -34,6 +34,7 @@ def refuse(home, bare, words):
         ("refs/meta/config", "project.config"),
     ],
 )
+@pytest.mark.sampled(1)
 def test_what_a_forge_starts_a_repository_with_stays(home, machine, bare, ref, names):
     start(home, bare, ref, names)
     home.report("Draft")

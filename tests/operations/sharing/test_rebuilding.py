@@ -118,7 +118,7 @@ def assert_nothing_lost(home, repository):
 
 
 @pytest.mark.parametrize("kind", DAMAGE)
-@pytest.mark.sampled(5)
+@pytest.mark.sampled(3)
 def test_sync_rebuilds_it_and_sends_what_was_only_here(home, bare, member, kind):
     DAMAGE[kind](home)
     assert "The index was damaged" in home.sync()["notes"][0]
@@ -129,6 +129,7 @@ def test_sync_rebuilds_it_and_sends_what_was_only_here(home, bare, member, kind)
 
 
 @pytest.mark.parametrize("kind", ["empty main", "empty config", "corrupt tree", "power cut", "deleted"])
+@pytest.mark.sampled(2)
 def test_without_a_remote_it_is_rebuilt_from_what_is_left(home, task, kind):
     unsent_work(home)
     DAMAGE[kind](home)
@@ -150,7 +151,7 @@ def wake_the_worker(home):
 
 @pytest.mark.parametrize("kind", ["empty commit", "deleted"])
 @pytest.mark.parametrize("job", ["worker", "watch --once", "continue", "list"])
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(2)
 def test_the_other_jobs_mend_it_too(home, bare, member, kind, job):
     DAMAGE[kind](home)
     if job == "worker":

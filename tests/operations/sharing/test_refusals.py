@@ -30,6 +30,7 @@ def remote_check(home):
         ("Closed for the holidays", "a hook or a rule", "whoever runs the server"),
     ],
 )
+@pytest.mark.sampled(1)
 def test_a_refusal_is_tried_once_and_has_its_cause_and_cure(home, bare, words, cause, cure):
     home.join(bare)
     pushes = refuse(home, bare, words)

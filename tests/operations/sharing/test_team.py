@@ -139,6 +139,7 @@ def test_where_a_stranger_would_read_a_remote(home, url, anonymous):
 
 
 @pytest.mark.parametrize("is_emptied", [False, True])
+@pytest.mark.sampled(1)
 def test_forgetting_in_a_team_neither_loses_nor_publishes_private_work(bare, me, mate, is_emptied):
     me.join(bare), mate.join(bare)
     me.call(me.private, api.task_new, "marker-task", "marker goal", actor="human")

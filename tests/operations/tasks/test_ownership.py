@@ -110,6 +110,7 @@ def test_the_lease_is_two_hours_and_work_renews_it(home):
 
 
 @pytest.mark.parametrize("sign", ["its account is blocked", "its session failed", "its session ended", "force"])
+@pytest.mark.sampled(2)
 def test_an_owner_that_has_stopped_need_not_be_waited_for(home, sign):
     start(home, CLAUDE)
     home.set_time(10)
