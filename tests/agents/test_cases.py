@@ -64,6 +64,13 @@ def test_opencodes_overflow_holds_unless_its_log_shows_a_full_context(home, logg
     assert home.check("opencode")["reason"] == reason
 
 
+def test_an_error_that_opencode_retried_does_not_explain_its_overflow(home):
+    home.load_case("opencode/daily-limit-as-overflow")
+    log = home.path / ".local/share/opencode/log/opencode.log"
+    log.write_text(re.sub('Too many[^"]*', "Internal Server Error", log.read_text()).replace(":28.900", ":26.000"))
+    assert home.verdict("opencode") == ("HOLD", "unrecognised_error")
+
+
 def test_an_archived_thread_is_unlisted_but_its_limit_holds(home):
     home.load_case("codex/archived")
     assert home.verdict("codex") == ("HOLD", "usage_limit")

@@ -73,9 +73,11 @@ def _limit_behind_overflow(scan: Scan, session: str, facts: Facts) -> Failure | 
         return None
     logged = [error for file in _logs(scan) for error in file.facts.get(session, ())]
     at, text = max((error for error in logged if error[0] > facts.get("replied", 0)), default=(0, ""))
-    if not at:
-        return Failure(*facts["stop"])._replace(rule="opencode/overflow-of-an-unknown-cause", unsure=True)
-    return failure if (failure := from_text(text, at, None)).reason in BLOCKING_REASONS else None
+    if (failure := from_text(text, at, None)).reason in BLOCKING_REASONS:
+        return failure
+    overflow = Failure(*facts["stop"])
+    is_its_cause = at > overflow.at - 1  # an earlier error was retried, which takes two seconds or more
+    return None if is_its_cause else overflow._replace(rule="opencode/overflow-of-an-unknown-cause", unsure=True)
 
 
 def _holds_up(failure: Failure, parent: Facts) -> bool:
