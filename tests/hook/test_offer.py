@@ -41,6 +41,12 @@ def test_the_menu_has_each_free_agent_and_account_and_the_time_of_the_reset(home
     assert choose(home, "claude-code@work")["text"].endswith("handoff continue 11111111 --with claude-code@work")
 
 
+def test_a_sessions_own_account_is_no_other_agent(home, shop):
+    (home.path / ".claude/projects").rename(home.write(".claude-work/settings.json", "{}").with_name("projects"))
+    home.configure("agents: {claude-code: {roots: [{path: ~/.claude-work, account: work}]}}")
+    assert choose(home, "claude@work") == choose(home, "wait")
+
+
 def test_the_menu_knows_an_agent_of_continue_with_by_any_of_its_names(home, shop):
     home.configure("continue_with: [gemini-cli, Codex]")
     assert [choice["word"] for choice in menu(home)["choices"]] == ["codex", "gemini", "wait"]

@@ -250,9 +250,10 @@ def _how_to_name(agent: str, job: Job, wishes: Wishes) -> str:
 
 
 def is_meant(config: Config, option: Option, wishes: Wishes) -> bool:
-    """Returns whether a person is there, and has not asked for another agent than this."""
+    """Returns whether a person is there, and has not asked for another agent or account than this."""
     named = [asked(config, name) for name in wishes.agents or ()]
-    return not wishes.is_unattended and (not named or any(q.agent == option.agent and not q.account for q in named))
+    is_named = any(each.agent == option.agent and each.account in (None, option.verdict["account"]) for each in named)
+    return not wishes.is_unattended and (is_named or not named)
 
 
 def _left_to_its_window(seen: Observation, job: Job, option: Option) -> Plan:
@@ -278,10 +279,7 @@ def resumption(job: Job, option: Option) -> Plan:
 def resumptions(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes) -> Iterator[Option]:
     for session in _sessions(job):
         if not _obstacle(seen, fleet, session, wishes):
-            stop = job.last_stop_of(session)
-            question = Question(
-                session.agent, stop and stop.get("account"), wishes.model or (stop and stop.get("model"))
-            )
+            question = question_of(seen, job, session, wishes.model)
             can_wake = bool(agent_named(session.agent).wake_command("", session.session or ""))
             wakes = can_wake and not wishes.model and is_loaded(seen, session)  # a window keeps its model
             option = Option(session.agent, session, judge(fleet, question), model=wishes.model)
@@ -289,6 +287,13 @@ def resumptions(seen: Observation, fleet: Fleet, job: Job, wishes: Wishes) -> It
                 yield option  # a new window joins the server that still has it, and the person sees the turn
                 continue
             yield option._replace(is_open=is_open(seen, job, session), wakes=wakes)
+
+
+def question_of(seen: Observation, job: Job, session: Actor, model: str | None = None) -> Question:
+    """Returns what decides whether a session may go on. Its account is that of the folder in which it would."""
+    stop, found = job.last_stop_of(session), transcript_of(seen, session.agent, session.session or "")
+    account = seen.local.account_of(found[0]) if found else stop and stop.get("account")
+    return Question(session.agent, account, model or (stop and stop.get("model")))
 
 
 def _has_no_window(seen: Observation, session: Actor) -> bool:

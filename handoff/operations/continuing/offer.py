@@ -24,7 +24,7 @@ from handoff.operations.install.successors import asked
 from handoff.operations.scan.observation import Observation
 from handoff.rules.actors import Actor
 from handoff.rules.custody import origin_of
-from handoff.rules.gate import Question, availability, judge
+from handoff.rules.gate import availability, judge
 
 WAIT, MODEL = "wait", "model"
 
@@ -77,7 +77,9 @@ def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) 
     """Does what the word asks for, if that is still possible. An empty one leaves the choice to `continue`."""
     own = _own_option(seen, job, session)
     is_free_again = own.is_free and (job.stop or job.owner != session)
-    is_staying = word in ("", WAIT) or registered_name(word) == session.agent
+    name, _, label = word.partition("@")
+    is_itself = registered_name(name) == session.agent and label in ("", own.verdict["account"])
+    is_staying = word in ("", WAIT) or is_itself
     if is_free_again and is_staying:
         return Answer(f"{title_of(session.agent)} is free again, so the work can go on here.", goes_on=True)
     if word == WAIT or (word and is_staying):
@@ -114,9 +116,7 @@ def _wishes(job: Job, session: Actor, word: str) -> Wishes:
 
 def _own_option(seen: Observation, job: Job, session: Actor) -> Option:
     """Returns the way on in the session's own window, which needs no command that resumes it."""
-    stop = job.last_stop_of(session)
-    question = Question(session.agent, stop and stop.get("account"), stop and stop.get("model"))
-    return Option(session.agent, session, judge(seen.fleet(), question))
+    return Option(session.agent, session, judge(seen.fleet(), deciding.question_of(seen, job, session)))
 
 
 def _plans(seen: Observation, job: Job, session: Actor) -> Iterator[tuple[str, Plan]]:

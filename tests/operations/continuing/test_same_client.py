@@ -4,7 +4,7 @@ import json
 
 import pytest
 from stand_ins import PROMPT, calls, install, stop_claude
-from support import OTHER, SESSION, answer, prompt, reply, turn
+from support import OTHER, SESSION, answer, limit, prompt, reply, turn
 
 from handoff.formats.conversation import ToolCall
 from handoff.operations.continuing.importing import messages_of
@@ -68,6 +68,31 @@ def test_a_client_that_fails_after_a_reply_is_not_started_again(home, shop, work
     go(home, shop, *work, status=3)
     [call] = calls(home)
     assert "--fork-session" in call["args"]
+
+
+def leave_on_work_account(home, shop, work):
+    records = [prompt(PROMPT, 0, cwd=str(shop)), reply(0, cwd=str(shop))]
+    install(home, "claude", {home.path / f"work/projects/shop/{OTHER}.jsonl": records})
+    go(home, shop, *work)
+
+
+def test_a_successor_is_resumed_on_its_own_account_whether_or_not_that_is_named(home, shop, work):
+    leave_on_work_account(home, shop, work)
+    for options in (), work:
+        decided = go(home, shop, *options, "--dry-run")
+        assert (decided["action"], decided["command"][2]) == ("resume", OTHER)
+
+
+def test_a_successor_is_not_resumed_while_its_own_account_is_held(home, shop, work):
+    install(home, "codex")
+    home.codex(*turn(), *answer(), id=THIRD, meta={"cwd": str(shop)})
+    leave_on_work_account(home, shop, work)
+    home.set_time(121)
+    home.claude(prompt(minutes=100), limit(101, 300), id=THIRD, root="work")
+    next((home.path / ".claude/projects").glob(f"*/{SESSION}.jsonl")).unlink()
+    home.claude(prompt(minutes=120), reply(120), id="44444444-4444-4444-8444-444444444444")
+    assert home.verdict("claude-code") == ("GO", "clear")
+    assert go(home, shop, SESSION, "--dry-run")["action"] == "take_over"
 
 
 def test_its_own_calls_stay_calls_unless_they_were_shortened():
