@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from handoff.agents.project import repository
+from handoff.agents.project import main_work_tree, repository
 from handoff.base.times import bad_value, parse_duration
 from handoff.base.typed_times import parse_since
 from handoff.errors import HandoffError
@@ -56,7 +56,9 @@ def project_meant(config: Config, typed: str | None) -> str | None:
     if typed is None or not (typed.startswith((".", "~")) or "/" in typed or os.sep in typed):
         return typed and typed.strip()
     folder = os.path.abspath(config.expand(typed))
-    return project_name(repository(folder), folder) if os.path.isdir(folder) else project_name(None, typed)
+    if not os.path.isdir(folder):
+        return project_name(None, typed)
+    return project_name(repository(folder), main_work_tree(folder) or folder)
 
 
 def questions(

@@ -93,7 +93,6 @@ def test_its_next_stop_is_an_ordinary_one_and_hands_over_the_whole_conversation(
     assert all(words in told for words in ("Add coupons", "Round the totals down", "And the docs"))
 
 
-@pytest.mark.thorough
 def test_history_has_each_hand_over_of_work_that_came_back_twice(home, shop):
     task = lend_until_its_limit(home, shop)
     api.take(task, actor=FIRST, env=home.env)
@@ -168,11 +167,15 @@ def test_a_task_that_was_left_is_dismissed_and_brought_back(home, shop, ref):
     assert (len(home.sessions()), on_board(home)) == (1, [task])
 
 
-def test_a_project_with_no_remote_takes_in_its_worktrees_and_subfolders(home, shop):
+@pytest.mark.parametrize("named", ["shop", "~/side/src"])
+def test_a_project_with_no_remote_takes_in_its_worktrees_and_subfolders(home, shop, named):
     home.git("worktree", "add", "-q", "-b", "side", side := home.path / "side", cwd=shop)
     (side / "src").mkdir()
     stop_claude(home, side / "src", id=OTHER)
-    assert len(api.dismiss_many(project="shop", force=True, env=home.env)["stops"]) == 2
+    (elsewhere := home.repository("blog") / "src").mkdir()
+    stop_claude(home, elsewhere, id="33333333-3333-4333-8333-333333333333")
+    api.dismiss_many(project=named, force=True, env=home.env)
+    assert [session["cwd"] for session in home.sessions()] == [str(elsewhere)]
 
 
 def test_dismiss_shows_the_id_that_the_list_has(home, shop):
