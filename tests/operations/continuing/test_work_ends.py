@@ -117,6 +117,7 @@ def test_a_successor_that_has_left_is_not_resumed_when_another_agent_is_named(ho
     assert (waiting["action"], waiting["agent"]) == ("wait", "claude-code")
 
 
+@pytest.mark.thorough
 def test_a_write_in_doubt_keeps_it_on_the_board(home, shop):
     stop_claude(home, shop, tool_call(command="git push", cwd=str(shop)))
     task = lend_until_its_limit(home, shop)
