@@ -71,10 +71,10 @@ class Signals:
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), 1)
                 os.dup2(nowhere.fileno(), 2)
+        self.received.append(number)
         if self.aborts:
             self.aborts = False
             raise KeyboardInterrupt
-        self.received.append(number)
 
 
 @contextmanager
@@ -126,6 +126,8 @@ def carry_out(
                 announce(start)
                 sys.stdout.flush()
                 signals.aborts = False
+                if signals.received:  # Python drops an exception that is raised in a finalizer, as during an import
+                    raise KeyboardInterrupt
                 client = clients.start(config, run, start, stdout)
             except BaseException as error:
                 signals.aborts = False

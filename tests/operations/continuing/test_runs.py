@@ -219,6 +219,23 @@ def test_after_a_signal_in_a_terminal_the_ending_is_recorded_and_the_work_goes_o
     assert (first["outcome"], first["files_changed"]) == (outcome, ["coupons.py"])
 
 
+SIGNALLED_IN_A_FINALIZER = """
+import runpy, signal, weakref
+from handoff.operations.journal import recording
+begin = recording.begin
+recording.begin = lambda *given: weakref.finalize(set(), signal.raise_signal, signal.SIGTERM) and begin(*given)
+runpy.run_module("handoff", run_name="__main__")
+"""
+
+
+@with_signals
+def test_a_signal_whose_exception_python_drops_still_starts_nothing(home, shop):
+    install(home, "codex")
+    home.run("continue", program=[sys.executable, "-c", SIGNALLED_IN_A_FINALIZER], cwd=shop, status=130)
+    assert started(home) == []
+    assert go(home, shop)["agent"] == "codex"
+
+
 @with_signals
 def test_an_agent_in_a_terminal_is_not_ended_when_its_handoff_is_killed(home, shop):
     install(home, "codex", stays=100)
