@@ -42,7 +42,9 @@ def continue_work(
     ] = False,
     elsewhere: Annotated[
         bool,
-        typer.Option("--elsewhere", help="Leave the work's session, even if it is free or in mid-turn."),
+        typer.Option(
+            "--elsewhere", help="Leave the work's session, even if it is free or in mid-turn, unless --with names it."
+        ),
     ] = False,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Go on with this model of the same agent, or of --with.")

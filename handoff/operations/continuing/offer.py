@@ -93,7 +93,8 @@ def answer(seen: Observation, job: Job, session: Actor, word: str, folder: str) 
     option = _heir(plan)
     arguments = [unstopped.short_ref(seen, session)]
     if word:
-        arguments += ["--with", f"{option.agent}@{option.label}" if "@" in word and option.label else option.agent]
+        account = asked(seen.config, word).account
+        arguments += ["--with", f"{option.agent}@{account}" if account else option.agent]
     is_plain_stop = job.is_only_a_stop and job.stop and _is_held(own)
     if _wishes(job, session, word).is_elsewhere and not is_plain_stop:
         arguments.append("--elsewhere")
@@ -124,7 +125,7 @@ def _plans(seen: Observation, job: Job, session: Actor) -> Iterator[tuple[str, P
     found = set()
     plans = [(word, plan) for word in _candidates(seen, job) if (plan := _plan(seen, job, session, word))]
     for word, plan in sorted(plans, key=lambda pair: not _heir(pair[1]).is_free):
-        if (heir := (_heir(plan).agent, _heir(plan).label)) not in found:
+        if (heir := (_heir(plan).agent, _account(_heir(plan)))) not in found:
             found.add(heir)
             yield word, plan
 
@@ -162,8 +163,14 @@ def _heir(plan: Plan) -> Option:
     return plan.open_window or starting.option_of(plan)
 
 
+def _account(option: Option) -> str | None:
+    """Returns the account that was named for it, or that of its session unless this shell would use the same."""
+    own, every = option.verdict["account"], option.verdict.get("accounts")
+    return own if option.session and every and own != every[0]["account"] else option.label
+
+
 def _name(option: Option) -> str:
-    account = f" ({headline(option.label, 40)})" if option.label else ""
+    account = f" ({headline(label, 40)})" if (label := _account(option)) else ""
     return f"{title_of(option.agent)}{account}"
 
 

@@ -83,6 +83,16 @@ def test_a_successor_is_resumed_on_its_own_account_whether_or_not_that_is_named(
         assert (decided["action"], decided["command"][2]) == ("resume", OTHER)
 
 
+def test_the_menu_keeps_the_account_of_a_successor_that_has_left(home, shop, work):
+    leave_on_work_account(home, shop, work)
+    home.set_time(121)
+    payload = json.dumps({"session_id": SESSION, "cwd": str(shop), "word": "claude-code@work"})
+    said = json.loads(home.run("hook", "claude-code", "choose", input=payload).stdout)["text"]
+    assert "to Claude Code (work)" in said
+    decided = go(home, shop, *said.partition("handoff continue ")[2].split(), "--dry-run")
+    assert decided["command"][2] == OTHER
+
+
 def test_a_successor_is_not_resumed_while_its_own_account_is_held(home, shop, work):
     install(home, "codex")
     home.codex(*turn(), *answer(), id=THIRD, meta={"cwd": str(shop)})
