@@ -179,6 +179,15 @@ def test_a_project_with_no_remote_takes_in_its_worktrees_and_subfolders(home, sh
     assert [session["cwd"] for session in home.sessions()] == [str(elsewhere)]
 
 
+def test_bare_repositories_in_one_folder_are_not_one_project(home, shop):
+    for name, id in ("wiki", OTHER), ("blog", "33333333-3333-4333-8333-333333333333"):
+        home.git("clone", "-q", "--bare", shop, bare := home.path / f"code/{name}.git", cwd=shop)
+        home.git("remote", "remove", "origin", cwd=bare)
+        home.git("worktree", "add", "-q", "-b", "side", home.path / name, cwd=bare)
+        stop_claude(home, home.path / name, id=id)
+    assert len(api.dismiss_many(project="~/wiki", force=True, env=home.env)["stops"]) == 1
+
+
 def test_dismiss_shows_the_id_that_the_list_has(home, shop):
     lend_until_its_limit(home, shop)
     said = home.run("dismiss", "--project", "shop", "--force").stdout
