@@ -384,8 +384,11 @@ def history(
 ) -> api.History:
     """Returns each blockage from stop to outcome, the newest first, with totals."""
     from handoff.operations.history import read
+    from handoff.operations.queries import project_meant
 
-    return read.review(config_of(env, offline), since, read.Filters(agent, account, host, project, outcome)).history
+    config = config_of(env, offline)
+    filters = read.Filters(agent, account, host, project_meant(config, project), outcome)
+    return read.review(config, since, filters).history
 
 
 def backfill(*, progress: _Progress = nullcontext, env: Env = None) -> int:

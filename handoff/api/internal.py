@@ -160,8 +160,10 @@ def history_report(
 ) -> HistoryReport:
     """Returns what `api.history` does, with the forms that also compare it with the period before."""
     from handoff.operations.history import page, read, spreadsheet, text
+    from handoff.operations.queries import project_meant
 
-    review = read.review(config_of(env, offline), since, read.Filters(agent, account, host, project, outcome))
+    config = config_of(env, offline)
+    review = read.review(config, since, read.Filters(agent, account, host, project_meant(config, project), outcome))
     return HistoryReport(
         review.history,
         as_text=lambda: "\n\n".join(text.sections(review)),

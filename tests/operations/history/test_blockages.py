@@ -156,3 +156,9 @@ def test_joining_and_leaving_a_remote_do_not_change_the_past(home, bare):
     assert past() == before
     home.join(bare, with_history=True)
     assert past() == before
+
+
+def test_a_path_names_the_project(home):
+    folder = home.repository("clone", "git@example.com:acme/shop.git")
+    home.claude(prompt(cwd=str(folder)), limit(cwd=str(folder)))
+    assert story(home, project="~/clone") == story(home, project="shop") != []
