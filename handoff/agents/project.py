@@ -87,11 +87,24 @@ def is_copy_of(folder: str, original: str) -> bool:
 
 
 def main_work_tree(folder: str) -> str | None:
-    """The top of the work tree, or for a linked one the top of the work tree that it was added to."""
+    """The top of the work tree, or for a linked one the work tree or bare repository that it was added to."""
+    if not (shared := _shared_git_folder(folder)):
+        return work_tree(folder)
+    above = os.path.dirname(shared)
+    own = git_folders(above) if work_tree(above) == above else None
+    return above if own and os.path.realpath(own[1]) == os.path.realpath(shared) else shared
+
+
+def trusted_as(folder: str) -> str | None:
+    """Where a client's trust in a work tree is looked up. For a linked one, that is above the shared git folder."""
+    shared = _shared_git_folder(folder)
+    return os.path.dirname(shared) if shared else work_tree(folder)
+
+
+def _shared_git_folder(folder: str) -> str | None:
+    """None unless the folder is in a linked work tree."""
     found = git_folders(folder)
-    if found and os.path.normpath(found[0]) != (common := os.path.normpath(found[1])):
-        return os.path.dirname(common)
-    return work_tree(folder)
+    return common if found and os.path.normpath(found[0]) != (common := os.path.normpath(found[1])) else None
 
 
 def work_trees(folder: str) -> list[str]:

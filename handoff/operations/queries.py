@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from handoff.agents.project import main_work_tree, repository, work_tree
+from handoff.agents.project import main_work_tree, repository
 from handoff.base.times import bad_value, parse_duration
 from handoff.base.typed_times import parse_since
 from handoff.errors import HandoffError
@@ -58,10 +58,7 @@ def project_meant(config: Config, typed: str | None) -> str | None:
     folder = os.path.abspath(config.expand(typed))
     if not os.path.isdir(folder):
         return project_name(None, typed)
-    top = main_work_tree(folder)
-    if top and work_tree(top) != top:  # a bare repository has no main work tree
-        top = work_tree(folder)
-    return project_name(repository(folder), top or folder)
+    return project_name(repository(folder), main_work_tree(folder) or folder)
 
 
 def questions(

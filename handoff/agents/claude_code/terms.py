@@ -32,7 +32,7 @@ def options_for_folder(start: HeadlessStart, root: str) -> list[str]:
 
     So an untrusted project's settings are left out, and what they forbid is passed on.
     """
-    folders = [*start.project_folders(), Path(project.main_work_tree(start.folder) or start.folder)]
+    folders = [*start.project_folders(), Path(project.trusted_as(start.folder) or start.folder)]
     if _is_trusted(start, root, folders):
         return []
     options = []

@@ -57,7 +57,7 @@ def _config(start: HeadlessStart, root: Path) -> Record:
 
 def trusts(config: Record, folders: list[Path]) -> bool:
     """Whether the settings trust a project, given as a folder and those above it in its work tree."""
-    own = {os.path.normcase(path) for path in (*folders, project.main_work_tree(str(folders[0])) or folders[0])}
+    own = {os.path.normcase(path) for path in (*folders, project.trusted_as(str(folders[0])) or folders[0])}
     entries = [entry for path, entry in mapping(config.get("projects")).items() if _resolved(path) in own]
     return any(mapping(entry).get("trust_level") == "trusted" for entry in entries)
 

@@ -37,7 +37,7 @@ class Membership(NamedTuple):
         top = _top_of(folder)
         if holds(top, config.expand("~")):
             return self
-        remotes = [address(url) for url in filter(None, [project.repository(top)])]
+        remotes = [address(url) for url in filter(None, [project.repository(folder)])]
         return self._replace(folders=sorted({*self.folders, top}), repositories=sorted({*self.repositories, *remotes}))
 
     def save(self, config: Config) -> None:

@@ -34,6 +34,19 @@ def test_only_the_teams_projects_go_and_the_others_still_go_on_here(bare, me, ma
     assert (me.home.sync()["pushes"], me.home.listing()["remote"]["unsent"]) == (0, False)
 
 
+def test_a_bare_repository_beside_the_teams_stays_private(bare, me, mate):
+    home = me.home
+    for name, sides in ("team", ["one", "two"]), ("own", ["three"]):
+        home.git("clone", "-q", "--bare", me.shop, store := home.path / f"code/{name}.git", cwd=home.path)
+        home.git("remote", "remove", "origin", cwd=store)
+        for side in sides:
+            home.git("worktree", "add", "-q", "-b", side, home.path / side, cwd=store)
+    me.join(bare, home.path / "one", team=True), mate.join(bare)
+    me.stop(home.path / "two", "Add coupons"), me.stop(home.path / "three", "marker")
+    home.sync(), mate.home.sync()
+    assert (mate.home.titles(), b"marker" in everything_in(bare, me, mate)) == (["Add coupons"], False)
+
+
 def test_a_limit_that_was_met_in_a_private_project_holds_on_my_other_machine(bare, me, machine):
     me.join(bare, team=True)
     me.stop(me.private, "marker"), me.home.sync()
