@@ -384,11 +384,8 @@ def history(
 ) -> api.History:
     """Returns each blockage from stop to outcome, the newest first, with totals."""
     from handoff.operations.history import read
-    from handoff.operations.queries import project_meant
 
-    config = config_of(env, offline)
-    filters = read.Filters(agent, account, host, project_meant(config, project), outcome)
-    return read.review(config, since, filters).history
+    return read.review(config_of(env, offline), since, read.Filters(agent, account, host, project, outcome)).history
 
 
 def backfill(*, progress: _Progress = nullcontext, env: Env = None) -> int:
@@ -550,13 +547,13 @@ def dismiss_many(
 ) -> api.Dismissals:
     """Retires several stops in one commit, but without `force` none that matters. `undo` alone takes the last back."""
     from handoff.base.typed_times import parse_since
-    from handoff.operations import dismissing, queries
+    from handoff.operations import dismissing, project_names
     from handoff.operations.continuing.endings import end_finished_turns
     from handoff.operations.scan.observation import look
 
     config = config_of(env)
     before = None if older_than is None else parse_since(older_than, config.now, "--older-than")
-    choice = dismissing.Choice(texts(refs), queries.project_meant(config, project), before, all_agents)
+    choice = dismissing.Choice(texts(refs), project_names.project_meant(config, project), before, all_agents)
     end_finished_turns(config)
     seen = look(config, since=0)
     result = dismissing.restore_many(seen, choice) if undo else dismissing.dismiss_many(seen, choice, force)

@@ -160,10 +160,8 @@ def history_report(
 ) -> HistoryReport:
     """Returns what `api.history` does, with the forms that also compare it with the period before."""
     from handoff.operations.history import page, read, spreadsheet, text
-    from handoff.operations.queries import project_meant
 
-    config = config_of(env, offline)
-    review = read.review(config, since, read.Filters(agent, account, host, project_meant(config, project), outcome))
+    review = read.review(config_of(env, offline), since, read.Filters(agent, account, host, project, outcome))
     return HistoryReport(
         review.history,
         as_text=lambda: "\n\n".join(text.sections(review)),

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from handoff.agents.project import main_work_tree, repository
 from handoff.base.times import bad_value, parse_duration
 from handoff.base.typed_times import parse_since
 from handoff.errors import HandoffError
 from handoff.home.config import Config
+from handoff.operations.project_names import project_meant
 from handoff.operations.scan.refresh import observe
 from handoff.rules.fleet import Fleet
 from handoff.rules.gate import UNTRIED, Question, judge, question_about
 from handoff.rules.listing import build_listing
-from handoff.rules.projects import project_name
 
 if TYPE_CHECKING:
     from handoff.formats.results import Listing
@@ -49,16 +47,6 @@ def listing(
         max_age=age,
         project=project_meant(config, project),
     )
-
-
-def project_meant(config: Config, typed: str | None) -> str | None:
-    """A project's name. A path, such as `.`, stands for the project there."""
-    if typed is None or not (typed.startswith((".", "~")) or "/" in typed or os.sep in typed):
-        return typed and typed.strip()
-    folder = os.path.abspath(config.expand(typed))
-    if not os.path.isdir(folder):
-        return project_name(None, typed)
-    return project_name(repository(folder), main_work_tree(folder) or folder)
 
 
 def questions(

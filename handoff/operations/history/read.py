@@ -17,6 +17,7 @@ from handoff.operations.history.limits import Traced, trace
 from handoff.operations.history.log import Logged, Place, by_session, local_cards, logged
 from handoff.operations.history.report import Review
 from handoff.operations.history.totals import Cost, totals
+from handoff.operations.project_names import project_meant
 from handoff.operations.scan.events import stop_events, task_events
 from handoff.operations.scan.refresh import observe
 from handoff.rules.custody import ENDED
@@ -49,6 +50,7 @@ def review(config: Config, age: str, filters: Filters) -> Review:
     """The period that `--since AGE` names, after a scan and a short fetch."""
     _require_outcome(filters.outcome)
     since, now = parse_since(age, config.now), config.now
+    filters = filters._replace(project=project_meant(config, filters.project))
     seen = observe(config)
     fleet = seen.fleet()
     if filters.agent is not None:
