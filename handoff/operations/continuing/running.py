@@ -11,12 +11,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
 from handoff.agents import title_of
 from handoff.agents.importing import ImportFailed
 from handoff.base import system
+from handoff.base.signals import handled
 from handoff.base.terminal_job import SIGNALLED
 from handoff.base.text import scrub
 from handoff.base.times import span
@@ -53,18 +54,9 @@ class Signals:
         self.aborts = True
         self.received: list[int] = []
 
-    @contextmanager
-    def heeded(self) -> Iterator[None]:
-        if threading.current_thread() is not threading.main_thread():  # no other may set a handler
-            yield
-            return
-        numbers = filter(None, (signal.SIGINT, signal.SIGTERM, _HANGUP))
-        before = {n: signal.signal(n, self._receive) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+    def heeded(self) -> AbstractContextManager[None]:
+        may_handle = threading.current_thread() is threading.main_thread()
+        return handled(("SIGINT", "SIGTERM", "SIGHUP") if may_handle else (), self._receive)
 
     def _receive(self, number: int, frame: object) -> None:
         if number == _HANGUP:  # writing to a terminal that has gone would fail

@@ -8,14 +8,14 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from handoff.agents import agent_named
 from handoff.agents.agent import Agent
 from handoff.agents.detection import without_markers
 from handoff.agents.spelling import registered_name
 from handoff.base import programs, terminal
+from handoff.base.signals import handled
 from handoff.base.terminal_job import TerminalJob
 from handoff.errors import HandoffError
 from handoff.home import hook_log, installs, windows
@@ -75,7 +75,8 @@ def run_client(
         except OSError as error:
             raise HandoffError("PROGRAM_NOT_FOUND", f"{words[0]} could not be started: {error}") from None
 
-    with _signals_noted() as received:
+    received: list[int] = []
+    with handled(_PASSED_ON, lambda number, frame: received.append(number)):
         window = Window(config, start)
         passed_on = 0
         try:
@@ -90,20 +91,6 @@ def run_client(
         return -endings[0], []
     assert window.process
     return window.process.returncode, window.asked
-
-
-@contextmanager
-def _signals_noted() -> Iterator[list[int]]:
-    """Yields the list to which each signal is added. One that was ignored stays so, for the client too."""
-    received: list[int] = []
-    numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, lambda number, frame: received.append(number)) for number in heeded}
-    try:
-        yield received
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _agent(config: Config, typed: str) -> tuple[Agent, dict[str, str]]:
