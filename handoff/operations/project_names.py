@@ -2,7 +2,7 @@
 
 import os
 
-from handoff.agents.project import main_work_tree, repository
+from handoff.agents.project import main_work_tree, repository, work_tree
 from handoff.home.config import Config
 from handoff.rules.projects import project_name
 
@@ -14,4 +14,7 @@ def project_meant(config: Config, typed: str | None) -> str | None:
     folder = os.path.abspath(config.expand(typed))
     if not os.path.isdir(folder):
         return project_name(None, typed)
-    return project_name(repository(folder), main_work_tree(folder) or folder)
+    top = main_work_tree(folder)
+    if top and work_tree(top) != top:  # a bare repository's name, such as `.bare`, may be another's too
+        top = work_tree(folder)
+    return project_name(repository(folder), top or folder)

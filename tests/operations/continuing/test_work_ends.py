@@ -185,6 +185,7 @@ def test_bare_repositories_in_one_folder_are_not_one_project(home, shop):
         home.git("remote", "remove", "origin", cwd=bare)
         home.git("worktree", "add", "-q", "-b", "side", home.path / name, cwd=bare)
         stop_claude(home, home.path / name, id=id)
+    assert len(api.history(project="~/wiki", env=home.env)["blockages"]) == 1
     assert len(api.dismiss_many(project="~/wiki", force=True, env=home.env)["stops"]) == 1
 
 
