@@ -751,10 +751,10 @@ def continue_all(
     env: Env = None,
 ) -> api.AllContinued:
     """Goes on headless with every stop of the current project, and returns what became of each."""
-    from handoff.operations.continuing import deciding, several
+    from handoff.operations.continuing import plans, several
     from handoff.operations.continuing.silence import NoTerminal
 
-    wishes = deciding.Wishes(agents or None, model=model)
+    wishes = plans.Wishes(agents or None, model=model)
     return several.continue_all(config_of(env, offline, dry_run), wishes, wait, NoTerminal())
 
 

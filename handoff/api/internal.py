@@ -34,9 +34,9 @@ def continue_work(
     env: Env = None,
 ) -> Decided | Ending:
     """Goes on with stopped work. Returns how the agent ended, or the decision if none was started."""
-    from handoff.operations.continuing import attended, deciding
+    from handoff.operations.continuing import attended, plans
 
-    wishes = deciding.Wishes(agents or None, is_headless=headless, is_latest=latest, model=model)
+    wishes = plans.Wishes(agents or None, is_headless=headless, is_latest=latest, model=model)
     wishes = wishes._replace(left_at=left_at, is_elsewhere=elsewhere)
     return attended.continue_work(config_of(env, offline, dry_run), ref, wishes, wait, terminal, announce)
 
@@ -53,9 +53,9 @@ def continue_all(
     env: Env = None,
 ) -> AllContinued:
     """Does what `api.continue_all` does, but unless `headless` in tmux panes or in this terminal."""
-    from handoff.operations.continuing import deciding, several
+    from handoff.operations.continuing import plans, several
 
-    wishes = deciding.Wishes(agents or None, is_headless=headless, model=model)
+    wishes = plans.Wishes(agents or None, is_headless=headless, model=model)
     return several.continue_all(config_of(env, offline, dry_run), wishes, wait, terminal)
 
 

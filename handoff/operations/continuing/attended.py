@@ -28,8 +28,8 @@ from handoff.operations.continuing import (
     running,
     starting,
 )
-from handoff.operations.continuing.deciding import Plan, Wishes
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.continuing.plans import Plan, Wishes
 from handoff.operations.continuing.starting import Start
 from handoff.operations.install.successors import asked
 from handoff.operations.journal.checkout import top_of

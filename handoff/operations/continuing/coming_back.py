@@ -15,7 +15,7 @@ from handoff.home.comebacks import Outcome
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.operations import conversations, intake
-from handoff.operations.continuing import deciding, jobs
+from handoff.operations.continuing import candidates, jobs
 from handoff.operations.scan import freshness
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.scan.refresh import record_if_due
@@ -78,7 +78,7 @@ def _obstacle(seen: Observation, card: Card, session: Actor, wish: str) -> Outco
     name, is_here = title_of(owner.agent), owner.host == config.host
     is_in_mid_turn = is_here and owners.is_in_mid_turn(seen, owner)
     if _has_left(seen, card):
-        if not (is_in_mid_turn and deciding.is_loaded(seen, owner)):
+        if not (is_in_mid_turn and candidates.is_loaded(seen, owner)):
             return None
         if card.get("owner_ended"):
             return Outcome(news, refusal=fencing.in_background(name))

@@ -11,7 +11,7 @@ from handoff.agents.roots import account_variables
 from handoff.errors import HandoffError
 from handoff.home.config import Config
 from handoff.operations import agent_names, briefs, conversations, handover, queries
-from handoff.operations.continuing import deciding, endings, importing, jobs, running, starting
+from handoff.operations.continuing import candidates, endings, importing, jobs, running, starting
 from handoff.operations.continuing.starting import Start
 from handoff.operations.scan.refresh import observe
 from handoff.operations.tasks import launch, prompts
@@ -82,7 +82,7 @@ def resume_and_run(config: Config, ref: str, terminal: Terminal, announce: Calla
     job = jobs.of_ref(config, fleet, ref)
     command = launch.Command(found["command"], found["cwd"], found["env"])
     launch.require_ready(config, command)
-    if deciding.is_open(seen, job, session):
+    if candidates.is_open(seen, job, session):
         message = f"That session is still open in {title_of(session.agent)}, and two processes must not share one."
         raise HandoffError("NOT_RESUMABLE", message, "Go on in that window, or close it and run this again.")
     is_owner = not custody.refusal(job.card, session)

@@ -19,7 +19,7 @@ from handoff.index.contents import IndexState, read_index
 from handoff.index.layout import Change
 from handoff.operations import intake
 from handoff.operations.continuing import alarms, clients
-from handoff.operations.continuing.deciding import is_loaded
+from handoff.operations.continuing.candidates import is_loaded
 from handoff.operations.continuing.returning import carry_back
 from handoff.operations.journal import guard, recording
 from handoff.operations.scan import freshness

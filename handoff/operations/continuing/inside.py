@@ -10,7 +10,7 @@ from handoff.agents.detection import detect
 from handoff.errors import HandoffError
 from handoff.operations import unstopped
 from handoff.operations.continuing import locating, offer, opening
-from handoff.operations.continuing.deciding import Plan, Wishes
+from handoff.operations.continuing.plans import Plan, Wishes
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
 from handoff.rules.actors import Actor, parse

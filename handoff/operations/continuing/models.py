@@ -9,9 +9,9 @@ from handoff.agents import agent_named
 from handoff.base.system import command_line
 from handoff.base.text import headline
 from handoff.errors import HandoffError
-from handoff.operations.continuing import deciding
-from handoff.operations.continuing.deciding import Wishes
+from handoff.operations.continuing import candidates, deciding
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.continuing.plans import Wishes
 from handoff.operations.scan.observation import Observation
 from handoff.rules.gate import Question, judge
 
@@ -47,7 +47,7 @@ def offer_for(seen: Observation, job: Job, wishes: Wishes) -> Offer | None:
     if not agent_named(job.owner.agent).takes_model(seen.config.env, not wishes.is_headless, resumes=True):
         return None
     fleet = seen.fleet()
-    own = next((each for each in deciding.resumptions(seen, fleet, job, wishes) if each.session == job.owner), None)
+    own = next((each for each in candidates.resumptions(seen, fleet, job, wishes) if each.session == job.owner), None)
     if not own or own.is_free or not deciding.is_meant(seen.config, own, wishes):
         return None
     question = Question(own.agent, job.stop.get("account"))

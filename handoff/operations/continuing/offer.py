@@ -17,9 +17,9 @@ from handoff.base.text import headline
 from handoff.base.times import DAY, epoch, span
 from handoff.errors import HandoffError
 from handoff.operations import unstopped
-from handoff.operations.continuing import deciding, jobs, models, opening, starting
-from handoff.operations.continuing.deciding import Option, Plan, Wishes
+from handoff.operations.continuing import candidates, deciding, jobs, models, opening, starting
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.continuing.plans import Option, Plan, Wishes
 from handoff.operations.install.successors import asked
 from handoff.operations.scan.observation import Observation
 from handoff.rules.actors import Actor
@@ -117,7 +117,7 @@ def _wishes(job: Job, session: Actor, word: str) -> Wishes:
 
 def _own_option(seen: Observation, job: Job, session: Actor) -> Option:
     """Returns the way on in the session's own window, which needs no command that resumes it."""
-    return Option(session.agent, session, judge(seen.fleet(), deciding.question_of(seen, job, session)))
+    return Option(session.agent, session, judge(seen.fleet(), candidates.question_of(seen, job, session)))
 
 
 def _plans(seen: Observation, job: Job, session: Actor) -> Iterator[tuple[str, Plan]]:
@@ -134,7 +134,7 @@ def _candidates(seen: Observation, job: Job) -> list[str]:
     """Returns the agents that are installed, then their other accounts. The one that began the work comes first."""
     config, fleet = seen.config, seen.fleet()
     words, accounts = [], []
-    for typed in origin_of(job.card).agent, *deciding.agents_in_order(seen):
+    for typed in origin_of(job.card).agent, *candidates.agents_in_order(seen):
         with suppress(HandoffError):  # such as a person, who began the work
             question = asked(config, typed)
             name = question.agent
@@ -182,7 +182,7 @@ def _label(plan: Plan) -> str:
 def _with_model(seen: Observation, job: Job, model: str) -> Answer:
     models.require_name(model)
     wishes = Wishes(is_headless=False, model=model)
-    if any(option.is_free for option in deciding.resumptions(seen, seen.fleet(), job, wishes)):
+    if any(option.is_free for option in candidates.resumptions(seen, seen.fleet(), job, wishes)):
         return Answer(f"Going on here with {model}.", model=model)
     return Answer(f"{model} is at its limit too.")
 

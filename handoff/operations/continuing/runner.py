@@ -14,7 +14,7 @@ from handoff.home import hook_log, runs, wakeup
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.operations.continuing import endings, running, starting
-from handoff.operations.continuing.deciding import Plan
+from handoff.operations.continuing.plans import Plan
 from handoff.operations.continuing.unattended import Step, steps
 from handoff.operations.scan.observation import Observation, look
 from handoff.operations.tasks import owners

@@ -25,7 +25,7 @@ from handoff.errors import HandoffError
 from handoff.home import runs, unattended, wakeup
 from handoff.home.config import Config
 from handoff.index.layout import remote_url
-from handoff.operations.continuing import clients, deciding, endings, importing, notices
+from handoff.operations.continuing import candidates, clients, endings, importing, notices
 from handoff.operations.continuing.clients import Client
 from handoff.operations.continuing.starting import Start
 from handoff.operations.continuing.window import Window
@@ -296,7 +296,7 @@ def _stuck(seen: Observation, run: Run) -> Run | None:
     """Returns the run as ended if its agent cannot go on. Some clients sleep until the reset instead of exiting."""
     if endings.limit_met(seen, run):
         return run._replace(state="limit")
-    if run.is_woken and not deciding.is_loaded(seen, Actor(run.agent, run.session, seen.config.host)):
+    if run.is_woken and not candidates.is_loaded(seen, Actor(run.agent, run.session, seen.config.host)):
         return run._replace(state="failed", detail="its window was closed before the turn had ended")
     return None
 

@@ -24,8 +24,8 @@ from handoff.errors import HandoffError
 from handoff.home import runs
 from handoff.home.config import Config
 from handoff.operations.continuing import attended, deciding, doubts, finding, inside, models, panes, running, starting
-from handoff.operations.continuing.deciding import Wishes
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.continuing.plans import Wishes
 from handoff.operations.install.successors import asked
 from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.observation import Observation

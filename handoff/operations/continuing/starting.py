@@ -15,10 +15,10 @@ from handoff.home.config import Config
 from handoff.index.layout import remote_url
 from handoff.operations import conversations, handover
 from handoff.operations.carry import awaited, storage
-from handoff.operations.continuing import deciding, importing, rights
-from handoff.operations.continuing.deciding import Option, Plan
+from handoff.operations.continuing import candidates, importing, rights
 from handoff.operations.continuing.finding import other_branch
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.continuing.plans import Option, Plan
 from handoff.operations.journal.checkout import top_of
 from handoff.operations.scan.conversation import transcript_of
 from handoff.operations.scan.observation import Observation
@@ -60,7 +60,7 @@ class Start(NamedTuple):
 
 def place_of(seen: Observation, plan: Plan) -> launch.Command:
     """Returns the program, its folder and its account's variables."""
-    return deciding.place_of(seen, plan.job, option_of(plan))
+    return candidates.place_of(seen, plan.job, option_of(plan))
 
 
 def option_of(plan: Plan) -> Option:
@@ -79,7 +79,7 @@ def prepare(seen: Observation, plan: Plan, run: Run) -> Start:
     warnings = [
         _STANDBY[state].format(agent=title_of(who.agent))
         for who, state in standbys(seen, job).items()
-        if not deciding.is_fenced(seen, who)
+        if not candidates.is_fenced(seen, who)
     ]
     if run.streak and plan.advice:  # nobody reads the plan's reason
         warnings.append(plan.advice)

@@ -9,7 +9,7 @@ from handoff.agents.configured import startable
 from handoff.base.times import stamp
 from handoff.errors import HandoffError
 from handoff.home.config import Config
-from handoff.operations.continuing import deciding, doubts, endings, finding
+from handoff.operations.continuing import deciding, doubts, endings, finding, plans
 from handoff.operations.continuing.jobs import Job
 from handoff.operations.install.first_use import agents_to_set_up, has_declined
 from handoff.operations.scan.observation import Observation
@@ -52,7 +52,7 @@ def status(config: Config) -> Status:
 def _way_on(seen: Observation, job: Job) -> tuple[list[str], str]:
     """Returns the command that goes on with the job in a terminal, if one does, and the reason."""
     try:
-        plan = deciding.decide(seen, job, deciding.Wishes(is_headless=False, can_ask=True))
+        plan = deciding.decide(seen, job, plans.Wishes(is_headless=False, can_ask=True))
     except HandoffError as error:
         return [], f"{error.message} {error.hint}".strip()
     if plan.action != "wait":

@@ -14,9 +14,9 @@ from handoff.errors import HandoffError
 from handoff.home import runs, unattended
 from handoff.home.config import Config
 from handoff.operations import intake
-from handoff.operations.continuing import alarms, deciding, finding, jobs
-from handoff.operations.continuing.deciding import Option, Plan, Wishes
+from handoff.operations.continuing import alarms, candidates, deciding, finding, jobs
 from handoff.operations.continuing.jobs import Job
+from handoff.operations.continuing.plans import Option, Plan, Wishes
 from handoff.operations.continuing.starting import standbys
 from handoff.operations.journal import recording
 from handoff.operations.scan.conversation import transcript_of
@@ -131,7 +131,7 @@ def _step(seen: Observation, job: Job, stop: ListedSession, checkout: str) -> St
 
 
 def _resumable(seen: Observation, job: Job) -> list[Option]:
-    found = deciding.resumptions(seen, seen.fleet(), job, Wishes())
+    found = candidates.resumptions(seen, seen.fleet(), job, Wishes())
     return [option for option in found if option.wakes or not option.is_open]
 
 
@@ -170,7 +170,7 @@ def _someone_is_there(seen: Observation, job: Job, checkout: str) -> str | None:
     for session, state in standbys(seen, job).items():
         if state == "in_use":
             return f"Someone has typed in {title_of(session.agent)}'s session since it stopped."
-        if state == "waiting" and not deciding.is_fenced(seen, session):
+        if state == "waiting" and not candidates.is_fenced(seen, session):
             hint = f"`handoff hooks install {session.agent}` lets handoff fence its next session."
             return f"{title_of(session.agent)} is waiting to go on by itself, and cannot be fenced. {hint}"
     for other in working_in(seen.local, checkout):

@@ -94,14 +94,14 @@ def test_codex_is_told_the_new_folder(home, options):
 
 def test_a_client_that_cannot_resume_elsewhere_gets_a_new_session(home, monkeypatch):
     from handoff.agents import agent_named
-    from handoff.operations.continuing import deciding
+    from handoff.operations.continuing import deciding, plans
 
     stop(home, old := make(home, "remote"))
     monkeypatch.chdir(old.rename(home.path / "storefront"))
     monkeypatch.setattr(type(agent_named("claude-code")), "options_to_resume_in", lambda *_: None)
     home.set_time(121)
     seen = look(Config(home.env))
-    decided = deciding.decide(seen, *finding.jobs_here(seen), deciding.Wishes(["claude-code"]))
+    decided = deciding.decide(seen, *finding.jobs_here(seen), plans.Wishes(["claude-code"]))
     assert (decided.action, decided.option.agent) == ("take_over", "claude-code")
 
 
