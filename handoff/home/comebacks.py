@@ -34,6 +34,7 @@ class Outcome(NamedTuple):
     told: str = ""
     refusal: str = ""
     is_idle: bool = False  # whether the refusal has said that a second message takes the work
+    restored: str = ""  # what the person is told of the carried work
 
 
 def news_of(card: Card) -> records.Told:
@@ -53,14 +54,14 @@ def _outcome_file(places: Places, session: str) -> str:
     return places.path(*FOLDER, f"{session}.json")
 
 
-def start(places: Places, agent: str, session: str, task: str, wish: Wish) -> None:
+def start(places: Places, agent: str, session: str, task: str, wish: Wish, folder: str) -> None:
     """Starts that process, unless one is at work for the session."""
     if is_under_way(places, session):
         return
     os.makedirs(places.path(*FOLDER), 0o700, exist_ok=True)
     with suppress(FileNotFoundError):
         os.unlink(_outcome_file(places, session))
-    words = [wakeup.WORKER, wakeup.COME_BACK, places.home, agent, session, task, wish]
+    words = [wakeup.WORKER, wakeup.COME_BACK, places.home, agent, session, task, wish, folder]
     command = [sys.executable, "-P", "-m", "handoff", "hook", *words]
     system.start_detached(command, places.env, lock_of(places, session), wait=1)
 

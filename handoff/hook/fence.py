@@ -52,6 +52,10 @@ class _Prompt(NamedTuple):
     def id(self) -> str:
         return str(self.session.session)
 
+    @property
+    def folder(self) -> str:
+        return str(self.payload.get("cwd") or os.getcwd())
+
 
 class _Passed(NamedTuple):
     told: str = ""  # to the model
@@ -94,8 +98,10 @@ def guard_call(places: Places, agent: Agent, id: str, deadline: float) -> None:
     refused = card and _is_news(config, card, session, turn) and custody.refusal(card, session)
     # Where nothing can be written, a prompt that a person insisted on has left no record.
     if refused and turns.clear(config, id, b"never"):
+        outcome = comebacks.outcome_of(config, id) if turn.takes_back else None
+        hint = outcome.refusal if outcome and outcome.refusal else refused.hint
         raise Refusal(
-            f"handoff: {refused.code}: {refused.message} {refused.hint} Call no more tools: tell the user this, and"
+            f"handoff: {refused.code}: {refused.message} {hint} Call no more tools: tell the user this, and"
             " end your turn."
         )
     if is_answered and not refused:
@@ -166,18 +172,19 @@ def _take_back(prompt: _Prompt, card: Card) -> _Passed:
     is_under_way = comebacks.is_under_way(config, prompt.id)
     index = read_index(config)
     card = next((latest for latest in index.cards if latest["id"] == card["id"]), card)
-    if not custody.refusal(card, session):
+    is_restoring = is_under_way and outcome and outcome.restored
+    if not custody.refusal(card, session) and not is_restoring:
         passed = _on_task(prompt, index, card)
-        return _Passed(passed.told, f"The work is back from {name}. {passed.notice}".strip(), takes_back=True)
-    if not custody.is_lent_by(card, session):
+        notice = f"The work is back from {name}. {passed.notice or (outcome.restored if outcome else '')}"
+        return _Passed(passed.told, notice.strip(), takes_back=True)
+    if not custody.is_lent_by(card, session) and not is_restoring:
         return _on_task(prompt, index, card)
     if outcome and outcome.told and is_under_way:
         state_db.put(config, records.TOLD_AHEAD, prompt.id, outcome.news)
         with state_db.changing(config, records.GIVEN_UP) as given_up:  # it would let the calls pass if the claim fails
             given_up.pop(card["id"], None)
-        missing = _carried_work(config, index, card, prompt.payload)
-        notice = f"The work is coming back from {name}. {missing}"
-        return _Passed(f"{missing}\n{outcome.told}".strip(), notice.strip(), takes_back=True)
+        notice = f"The work is coming back from {name}. {outcome.restored}"
+        return _Passed(outcome.told, notice.strip(), takes_back=True)
     if outcome and outcome.is_idle and not insists:
         raise Refusal(outcome.refusal)
     if outcome and outcome.refusal:
@@ -187,7 +194,7 @@ def _take_back(prompt: _Prompt, card: Card) -> _Passed:
 
 def _outcome_for(prompt: _Prompt, card: Card, wish: comebacks.Wish) -> comebacks.Outcome | None:
     try:
-        comebacks.start(prompt.config, prompt.session.agent, prompt.id, card["id"], wish)
+        comebacks.start(prompt.config, prompt.session.agent, prompt.id, card["id"], wish, prompt.folder)
     except OSError:  # the home cannot be written
         return None
     comebacks.await_end(prompt.config, prompt.id, prompt.deadline)
@@ -197,9 +204,9 @@ def _outcome_for(prompt: _Prompt, card: Card, wish: comebacks.Wish) -> comebacks
 def _on_task(prompt: _Prompt, index: IndexState, card: Card) -> _Passed:
     session, name = prompt.session, title_of(card["owner"])
     if not custody.refusal(card, session):
+        missing = _carried_work(prompt, index, card)
         # A resume by handoff brings the note itself.
         has_missed = card.get("note") and _is_first_to_tell(prompt, card) and not prompt.is_ours
-        missing = _carried_work(prompt.config, index, card, prompt.payload)
         told = _what_was_missed(prompt, card) if has_missed else ""
         return _Passed(f"{missing}\n{told}".strip(), missing)
     if prompt.is_automatic:
@@ -247,14 +254,14 @@ def _what_was_missed(prompt: _Prompt, card: Card) -> str:
     return f"{told}\n\n`handoff show {card['id']} --full` has all that they were told and said."
 
 
-def _carried_work(config: Config, index: IndexState, card: Card, payload: Payload) -> str:
-    """Said once for each capture that the session's folder lacks."""
-    folder = str(payload.get("cwd") or os.getcwd())
-    missing = awaited.not_applied(config, in_force(index.marks), None, card, folder)
-    session, captures = str(payload["session_id"]), [mark["mark"] for mark in missing]
-    if not missing or state_db.read(config, records.TOLD_CARRIED).get(session) == captures:
+def _carried_work(prompt: _Prompt, index: IndexState, card: Card) -> str:
+    """Says once that the session's folder lacks a capture. Work that was handed back refuses a message for that."""
+    missing = awaited.not_applied(prompt.config, in_force(index.marks), None, card, prompt.folder)
+    captures = [mark["mark"] for mark in missing]
+    if not missing or state_db.read(prompt.config, records.TOLD_CARRIED).get(prompt.id) == captures:
         return ""
-    state_db.put(config, records.TOLD_CARRIED, session, captures)
+    if state_db.put(prompt.config, records.TOLD_CARRIED, prompt.id, captures) and prompt.is_typed and card.get("note"):
+        raise Refusal(fencing.not_restored(_shown_id(index, card)))
     return f"handoff: {awaited.notice(missing, _shown_id(index, card))}"
 
 

@@ -36,6 +36,12 @@ def undecided(name: str) -> str:
     return f"handoff is finding out whether {name} has left this work: send your message again in a moment."
 
 
+def not_restored(ref: str, cause: str = "") -> str:
+    """For a message that would go on with files which lack the carried work."""
+    first = f"run `handoff carry {ref} --apply` first, or {_TO_TALK}."
+    return f"{headline(cause, 300)} The work that was carried for this is not in this folder: {first}".strip()
+
+
 def at_a_message(card: Card, session: Actor, name: str, ref: str) -> str:
     """For a message that takes nothing back. `name` is the owner's, and `ref` the id that people know the work by."""
     if card["status"] in custody.ENDED or _is_kept(card, session):

@@ -31,11 +31,8 @@ def test_the_original_session_hears_of_handed_back_work_until_it_is_applied(home
     first, second = clones
 
     def said():
-        hooks = (
-            context(home, "claude-code", event, session_id=SESSION, cwd=str(first))
-            for event in ("SessionStart", "UserPromptSubmit")
-        )
-        answers = api.resume(task, env=home.env)["warnings"], api.task_verify(task, env=home.env)["findings"], *hooks
+        start = context(home, "claude-code", "SessionStart", session_id=SESSION, cwd=str(first))
+        answers = api.resume(task, env=home.env)["warnings"], api.task_verify(task, env=home.env)["findings"], start
         return [f"handoff carry {SESSION[:8]} --apply" in str(answer) for answer in answers]
 
     task = api.take(SESSION, actor="codex:two", apply=True, env=home.env)["task"]
@@ -43,8 +40,8 @@ def test_the_original_session_hears_of_handed_back_work_until_it_is_applied(home
     api.hand_back(task, actor="codex:two", carry=True, env=home.env)
     assert api.task_verify(task, env=home.env)["ok"]
     monkeypatch.chdir(first)
-    assert (said(), said()) == ([True] * 4, [True, True, True, False])
+    assert said() == [True] * 3
     api.apply_carried(SESSION[:8], env=home.env)
-    assert (said(), api.task_verify(task, env=home.env)["ok"]) == ([False] * 4, True)
+    assert (said(), api.task_verify(task, env=home.env)["ok"]) == ([False] * 3, True)
     api.undo_restore(env=home.env)
     assert [finding["code"] for finding in api.task_verify(task, env=home.env)["findings"]] == ["WORK_NOT_APPLIED"]

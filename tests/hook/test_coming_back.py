@@ -192,3 +192,57 @@ def test_while_the_push_is_slow_the_prompt_passes_and_its_calls_wait(home, deskt
         call(home)
         assert send(home) == ("", "")
     assert owners(home) == ["gemini:third" if is_lost else CLAUDE]
+
+
+@pytest.fixture
+def carried(request, home, machine, bare, monkeypatch):
+    """Returns this machine's clone, and the task, on which Codex has stopped at the desktop with its work carried."""
+    desktop, shop = machine("desktop"), home.repository("shop", "git@example.com:shop.git")
+    home.git("update-ref", "refs/remotes/origin/main", "HEAD", cwd=shop)
+    desktop.git("clone", "-q", shop, clone := desktop.path / "shop", cwd=desktop.path)
+    desktop.git("remote", "set-url", "origin", "git@example.com:shop.git", cwd=clone)
+    home.claude(prompt(cwd=str(shop)), limit(cwd=str(shop)))
+    home.write(shop / "cart.py", "half done\n")
+    home.git("config", "--global", "user.email", "me@example.com", cwd=shop)
+    desktop.git("config", "--global", "user.email", getattr(request, "param", "me@example.com"), cwd=clone)
+    monkeypatch.chdir(shop)
+    home.join(bare)
+    api.carry(SESSION, env=home.env)
+    monkeypatch.chdir(clone)
+    desktop.join(bare)
+    task = lend(home, *has_stopped(), to=desktop, apply=True)
+    desktop.write(clone / "cart.py", "done\n")
+    api.carry(task, env=desktop.env)
+    desktop.sync(), home.sync()
+    monkeypatch.chdir(shop)
+    return shop, task
+
+
+def test_carried_work_comes_back_with_the_task_and_can_be_undone(home, carried):
+    shop, _ = carried
+    assert send(home, cwd=str(shop))[1] == "The work is back from Codex. Its carried work is restored: 1 file changed."
+    assert ((shop / "cart.py").read_text("utf-8"), owners(home)) == ("done\n", [CLAUDE])
+    call(home)
+    api.undo(env=home.env)
+    assert (shop / "cart.py").read_text("utf-8") == "half done\n"
+
+
+def test_no_message_goes_on_unawares_with_files_that_lack_the_carried_work(home, carried):
+    shop, task = carried
+    home.write(shop / "cart.py", "another way\n")
+    told = refusal(home, cwd=str(shop))
+    assert ("both changed cart.py" in told, f"`handoff carry {SESSION[:8]} --apply`" in told) == (True, True)
+    assert ((shop / "cart.py").read_text("utf-8"), owners(home)) == ("another way\n", [CODEX])
+
+    api.hand_back(task, actor="human", env=home.env)
+    assert "is not in this folder" in refusal(home, cwd=str(shop))
+    assert "is yours again" in send(home, cwd=str(shop))[0]
+
+
+@pytest.mark.parametrize("carried", ["mate@example.com"], indirect=True)
+def test_a_teammates_code_is_restored_only_by_the_command(home, carried):
+    shop, task = carried
+    assert "--apply` first" in refusal(home, cwd=str(shop))
+    assert ((shop / "cart.py").read_text("utf-8"), owners(home)) == ("half done\n", [CODEX])
+    api.apply_carried(task, env=home.env)
+    assert send(home, cwd=str(shop))[1] == "The work is back from Codex."

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named, title_of
 from handoff.base import git, system
+from handoff.base.text import headline, some
 from handoff.errors import HandoffError
 from handoff.home import comebacks, hook_log, runs, wakeup
 from handoff.home.comebacks import Outcome
 from handoff.home.config import Config
 from handoff.home.places import Places
 from handoff.operations import conversations, intake
+from handoff.operations.carry import awaited, restore
+from handoff.operations.carry.wanted import wanted_for
 from handoff.operations.continuing import candidates, jobs
 from handoff.operations.scan import freshness
 from handoff.operations.scan.observation import Observation, look
@@ -24,32 +27,36 @@ from handoff.operations.tasks import owners
 from handoff.rules import chain, custody, fencing
 from handoff.rules.actors import Actor
 from handoff.rules.budget import fitted
-from handoff.rules.listing import captures_of
+from handoff.rules.listing import captures_of, shown_id
+from handoff.rules.markdown import count
 from handoff.rules.prompts import Prompt, defused, return_prompt, with_missed
 from handoff.rules.refs import task_of
 
 if TYPE_CHECKING:
     from handoff.formats.model import Card
+    from handoff.formats.results import Restored
 
 # Bytes. Claude Code 2.1.358 and Codex 0.177 cut a hook's text beyond about 10,000, and the hook may add to this.
 _ROOM = 8000
 _LEAST_ROOM = 1500  # for a conversation
+_ROOM_FOR_RESTORE = 500  # characters
 _REMOTE_WAIT = 15
+_RESTORING = "Its carried work is being restored."
 
 
-def main(places: Places, agent: str, id: str, task: str, wish: str) -> None:
+def main(places: Places, agent: str, id: str, task: str, wish: str, folder: str) -> None:
     """Runs detached from the prompt's hook, which reads the latest outcome when its own time is up."""
     if system.adopt_lock(comebacks.lock_of(places, id)) is None:
         return
     try:
         config = Config(git.unattended(places.env)).for_handing_over()
-        for outcome in outcomes(config, Actor(agent, id, config.host), task, wish):
+        for outcome in outcomes(config, Actor(agent, id, config.host), task, wish, folder):
             comebacks.save(places, id, outcome)
     except Exception as error:
         hook_log.log(places, wakeup.WORKER, wakeup.COME_BACK, error)
 
 
-def outcomes(config: Config, session: Actor, task: str, wish: str) -> Iterator[Outcome]:
+def outcomes(config: Config, session: Actor, task: str, wish: str, folder: str) -> Iterator[Outcome]:
     """Yields what is known before each step that may be slow, and at the end."""
     seen = record_if_due(look(config), wait=10)
     card = task_of(seen.fleet(), task)
@@ -65,11 +72,11 @@ def outcomes(config: Config, session: Actor, task: str, wish: str) -> Iterator[O
         card = task_of(seen.fleet(), task)
         refusal = _obstacle(seen, card, session, wish)
     if not custody.is_lent_by(card, session):
-        yield from outcomes(config, session, task, "tell")
+        yield from outcomes(config, session, task, "tell", folder)
     elif refusal:
         yield refusal
     else:
-        yield from _taking(seen, card, session)
+        yield from _taking(seen, card, session, folder)
 
 
 def _obstacle(seen: Observation, card: Card, session: Actor, wish: str) -> Outcome | None:
@@ -99,38 +106,66 @@ def _has_left(seen: Observation, card: Card) -> bool:
     return True
 
 
-def _taking(seen: Observation, card: Card, session: Actor) -> Iterator[Outcome]:
-    """The prompt may pass while the claim is under way, since its tool calls wait for that."""
-    config, news = seen.config, comebacks.news_of(card)
+def _taking(seen: Observation, card: Card, session: Actor, folder: str) -> Iterator[Outcome]:
+    """Claims the task and restores its carried work in `folder`, or does neither.
+
+    The prompt may pass meanwhile, since its tool calls wait for that.
+    """
+    config, news, ref = seen.config, comebacks.news_of(card), shown_id(seen.fleet(), card["id"])
+    is_missing = awaited.not_applied(config, seen.fleet().marks, None, card, folder)
+    wanted = wanted_for(seen, card["id"]) if is_missing else None
+    if wanted and wanted.teammates:  # a message is no consent to another person's code
+        yield Outcome(news, refusal=fencing.not_restored(ref))
+        return
     taken = Outcome({**news, "epoch": card["epoch"] + 1}, _account(seen, card, session))
     unconfirmed = Outcome(news, refusal=fencing.UNCONFIRMED)
-    yield unconfirmed if freshness.last_failure(config) else taken
-    job = jobs.of_ref(config, seen.fleet(), card["id"])
-    stop = job.last_stop_of(session)
-    # This machine knows more of its own agents than the card does. Of any other, the remote's tip has the last word.
-    is_here = job.owner.host == config.host or any(runs.holds(run, card) for run in job.runs)
+    yield unconfirmed if freshness.last_failure(config) else taken._replace(restored=_RESTORING if wanted else "")
     try:
-        owners.take(
-            seen,
-            card["id"],
-            session,
-            to=session,
-            keep=False,
-            force=is_here,
-            restored=None,
-            write_brief=lambda *_: "",
-            expected=card,
-            claim=custody.ClaimTerms(os.urandom(8).hex(), stop["stopped_at"] if stop else None),
-        )
+        with restore.prepared(config, wanted, "own or spare", folder, ()) if wanted else nullcontext() as restoration:
+            _claim(seen, card, session)
+            if restoration:
+                restoration.write()
+                taken = taken._replace(restored=_what_was_restored(restoration.result))
     except HandoffError as error:
         if error.code.startswith("REMOTE_"):
             yield unconfirmed
         elif error.code in ("TASK_OWNED", "TASK_TAKEN_OVER"):
             yield Outcome(news, refusal=fencing.MOVED)
+        elif wanted:
+            yield Outcome(news, refusal=fencing.not_restored(ref, error.message))
         else:
             raise
     else:
         yield taken
+
+
+def _claim(seen: Observation, card: Card, session: Actor) -> None:
+    job = jobs.of_ref(seen.config, seen.fleet(), card["id"])
+    stop = job.last_stop_of(session)
+    # This machine knows more of its own agents than the card does. Of any other, the remote's tip has the last word.
+    is_here = job.owner.host == seen.config.host or any(runs.holds(run, card) for run in job.runs)
+    owners.take(
+        seen,
+        card["id"],
+        session,
+        to=session,
+        keep=False,
+        force=is_here,
+        restored=None,
+        write_brief=lambda *_: "",
+        expected=card,
+        claim=custody.ClaimTerms(os.urandom(8).hex(), stop["stopped_at"] if stop else None),
+    )
+
+
+def _what_was_restored(done: Restored) -> str:
+    if not done["undo"]:
+        return ""
+    branch = f", on the branch {done['branch']}" if done["branch"] else ""
+    told = [f"Its carried work is restored: {count(len(done['files']), 'file')} changed{branch}."]
+    if done["left_out"]:
+        told.append(f"Left out when it was carried: {some(done['left_out'])}.")
+    return headline(" ".join([*told, *done["warnings"]]), _ROOM_FOR_RESTORE)
 
 
 def _account(seen: Observation, card: Card, session: Actor) -> str:
