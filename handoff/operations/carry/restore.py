@@ -264,9 +264,9 @@ def _conflict(git: Scratch, preview: MergePreview, mark: Mark, paths: list[str])
     committed, base = git.files(git.resolve("HEAD")), mark["carried"]["base"]
     if any(path not in committed and not git.attempt("check-ignore", "-q", "--", path).status for path in paths):
         return _dirty(f"it would replace files that git ignores here, among {some(paths)}", "Move them away.")
-    hint = (
+    hint = (  # the reset leaves nothing staged, since `add -A` takes files with secrets too
         "Set the work here aside with `git add -A && git stash`, and run this again."
-        " Then merge the two with `git add -A && git stash pop`."
+        " Then merge the two with `git add -A && git stash pop; git reset -q`."
     )
     if base and git.resolve("HEAD") not in (base, *mark["carried"]["commits"]):
         hint += f" If it is committed, run `{switch_command(git, None, base)}` first."

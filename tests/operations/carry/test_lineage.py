@@ -63,11 +63,13 @@ def test_a_conflict_is_refused_and_its_remedy_works(first, second, carried):
     second.take()
     second.write(cart="another way\n")
     second.hand_back()
+    first.write(**{".env": "KEY=1\n"})
     assert first.refuses() == "TREE_DIRTY"
     aside, back = first.run("carry", first.ref, "--apply", status=3).stderr.split("`")[1::2]
     first.sh(aside)
     assert carried in first.apply()["warnings"][0]
-    first.sh(back, status=1)
+    assert "CONFLICT" in first.sh(f"set +e; {back}")
+    assert (first.read(".env"), first.sh("git diff --cached --name-only")) == ("KEY=1\n", "")
     assert [line for line in ("<<<<<<<", DAY, "another way") if line not in first.read("cart")] == []
 
 
