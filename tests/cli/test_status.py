@@ -98,3 +98,9 @@ def test_it_says_why_an_agent_that_was_named_does_not_take_over(home, shop):
     )
     done = home.run("continue", "--with", "gemini", cwd=shop, status=1)
     assert "Gemini CLI is not installed: `gemini` is not on the PATH. Codex is free, but" in done.stdout + done.stderr
+
+
+def test_a_free_agent_that_has_left_the_work_is_not_denied(home, shop):
+    home.run("continue", cwd=shop)
+    done = home.run("continue", "--with", "gemini", cwd=shop, status=1)
+    assert "Codex is free, but is not among those named." in done.stdout + done.stderr

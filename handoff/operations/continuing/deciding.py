@@ -93,8 +93,10 @@ def _decide(seen: Observation, job: Job, wishes: Wishes, unfit: dict[str, Obstac
     nobody = "No agent of this project" if len(others) < len(installed) else "No agent"
     passed_by = _absences(seen.config, wishes)
     if not wishes.is_unattended:
-        passed_by += _free_but_unnamed(seen, job, wishes)
-    plan = _wait(job, [*own, *others], fleet.now, margin, "No other agent" if passed_by else nobody)
+        passed_by += _free_but_unnamed(seen, own, wishes)
+    if passed_by or any(option.is_free for option in left):
+        nobody = "No other agent"
+    plan = _wait(job, [*own, *others], fleet.now, margin, nobody)
     if in_the_way and not plan.at:
         return _left_to_its_window(seen, job, in_the_way[0])
     reason = " ".join([*passed_by, plan.reason, how_to_name]).strip()
@@ -122,12 +124,12 @@ def _absences(config: Config, wishes: Wishes) -> list[str]:
     return [each.cause for each in found if each]
 
 
-def _free_but_unnamed(seen: Observation, job: Job, wishes: Wishes) -> list[str]:
+def _free_but_unnamed(seen: Observation, own: list[Option], wishes: Wishes) -> list[str]:
     """Returns a sentence for each agent that `handoff` alone calls free, and that the order leaves out."""
     config, fleet = seen.config, seen.fleet()
     if order_asked(config, wishes) is None:
         return []
-    considered = {*_named(config, wishes), *wishes.passed_over, *(session.agent for session in sessions_of(job))}
+    considered = {*_named(config, wishes), *wishes.passed_over, *(option.agent for option in own)}
     where = "under `continue_with`" if wishes.agents is None else "among those named"
     return [
         f"{agent.title} is free, but is not {where}."
