@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from handoff.agents import title_of
@@ -106,7 +106,22 @@ def _diff_here(config: Config, task: _Task | None, with_patch: bool, binary: boo
     with opened_at(config, top) as checkout, tempfile.TemporaryDirectory(prefix="handoff-") as scratch:
         newest_first = (each for each in _runs(checkout, scratch) if not task or task.has(each))
         shown = list(islice(newest_first, None if task else 1))
-        return {"project": top, "runs": [_described(checkout, each, with_patch, binary) for each in reversed(shown)]}
+        described = [_described(checkout, each, with_patch, binary) for each in reversed(shown)]
+        if described and _has_earlier_changes(checkout, newest_first, described[-1]["task"]):
+            command = f"handoff diff {_shown_id(config, described[-1]['task'])}"
+            described[-1]["warnings"].append(f"Earlier runs on this work changed files too: `{command}` shows all.")
+        return {"project": top, "runs": described}
+
+
+def _has_earlier_changes(checkout: Checkout, earlier: Iterable[Operation], task: str) -> bool:
+    """Looks no further back than to a run on other work."""
+    same_work = takewhile(lambda each: each.run and each.run.task == task, earlier)
+    return any(each.name not in checkout.standing.undone and entries.changes(each) for each in same_work)
+
+
+def _shown_id(config: Config, task: str) -> str:
+    index = read_index(config)
+    return short_ids(index.cards, index.snapshots.values()).get(task, task)
 
 
 def _runs(checkout: Checkout, scratch: str) -> Iterator[Operation]:
@@ -277,7 +292,5 @@ def _goes_on(config: Config, run: Run) -> bool:
 def _still_working(config: Config, agent: str, task: str) -> HandoffError:
     hint = "Let it end, or quit it."
     if any(not run.in_terminal for run in runs.of_task(config, task)[-1:]):
-        index = read_index(config)
-        ref = short_ids(index.cards, index.snapshots.values()).get(task, task)
-        hint = f"Let it end, or cancel it with `handoff take {ref}`."
+        hint = f"Let it end, or cancel it with `handoff take {_shown_id(config, task)}`."
     return HandoffError("TASK_OWNED", f"Nothing was changed, because {title_of(agent)} is still working here.", hint)

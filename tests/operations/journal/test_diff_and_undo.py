@@ -56,6 +56,16 @@ def test_undo_passes_over_a_run_that_changed_nothing(shop):
     assert shop.undo()["files"] == []
 
 
+def test_diff_says_when_it_shows_only_the_last_of_the_changes_to_that_work(shop):
+    shop.agent("echo other >clean", task="t-wrapping")
+    shop.agent("echo gone >cart")
+    assert "Earlier runs" not in shop.run("diff").stderr
+    shop.agent("true")
+    assert "`handoff diff t-coupons` shows all" in shop.run("diff").stderr
+    shop.undo()
+    assert "Earlier runs" not in shop.run("diff").stderr
+
+
 def test_undo_passes_over_no_run_to_reach_other_work(shop):
     shop.agent("echo gone >cart", task="t-wrapping")
     shop.agent("true")
