@@ -34,7 +34,8 @@ class Outcome(NamedTuple):
     told: str = ""
     refusal: str = ""
     is_idle: bool = False  # whether the refusal has said that a second message takes the work
-    restored: str = ""  # what the person is told of the carried work
+    lacks_work: bool = False  # whether the refusal is for carried work that is not restored, or not yet
+    restored: str = ""  # what the restore did, for the person and the model
 
 
 def news_of(card: Card) -> records.Told:
@@ -68,6 +69,11 @@ def start(places: Places, agent: str, session: str, task: str, wish: Wish, folde
 
 def is_under_way(places: Places, session: str) -> bool:
     return bool(system.is_locked(lock_of(places, session)))
+
+
+def is_restoring(places: Places, session: str) -> bool:
+    outcome = outcome_of(places, session) if is_under_way(places, session) else None
+    return bool(outcome and outcome.lacks_work)
 
 
 def await_end(places: Places, session: str, deadline: float) -> bool:

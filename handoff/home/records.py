@@ -162,6 +162,8 @@ TOLD = Record("told", Told, is_transient=True, is_forgettable=True)
 TOLD_AHEAD = Record("told-ahead", Told, is_transient=True, is_forgettable=True)
 # By session, the captures of which the fence has last told it that its folder lacks them.
 TOLD_CARRIED = Record("told-carried", list[str], is_transient=True, is_forgettable=True)
+# The same, of those for which it has refused a message.
+REFUSED_FOR_CARRIED = Record("refused-for-carried", list[str], is_transient=True, is_forgettable=True)
 # By session, the state of its task in which it has been told that the first agent is free again.
 TOLD_FREE = Record("told-free", Told, is_transient=True, is_forgettable=True)
 # Under "once", when `watch --once` last ran.

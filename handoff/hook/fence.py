@@ -24,7 +24,7 @@ from handoff.rules.listing import card_of, short_ids
 
 if TYPE_CHECKING:
     from handoff.formats.continuing import Run
-    from handoff.formats.model import Card
+    from handoff.formats.model import Card, Mark
 
 _JUST_BEFORE = 5  # seconds within which a prompt that follows an announcement is the announced one
 
@@ -37,6 +37,7 @@ class _Turn(NamedTuple):
     stopped_at: str | None = None  # the stop that the prompt went on from
     lost: tuple[str, ...] = ()  # the tasks that were no longer the session's, in spite of which the prompt passed
     takes_back: bool = False  # whether the prompt took its task back, by a claim that may still be under way
+    folder: str = ""
 
 
 class _Prompt(NamedTuple):
@@ -79,7 +80,7 @@ def guard_prompt(places: Places, agent: Agent, payload: Payload, deadline: float
     stopped_at = _stopped_at(index, session)
     passed = _judge_prompt(prompt, index, stopped_at)
     lost = () if passed.takes_back else tuple(card["id"] for card in index.cards if _has_lost(card, session))
-    turn = _Turn(stamp(config.now), asked, stopped_at, lost, passed.takes_back)
+    turn = _Turn(stamp(config.now), asked, stopped_at, lost, passed.takes_back, prompt.folder)
     turns.end(config, prompt.id)
     state.save_checked(turns.record_of(config, prompt.id), turn._asdict())
     return passed.told, passed.notice
@@ -90,7 +91,7 @@ def guard_call(places: Places, agent: Agent, id: str, deadline: float) -> None:
     config = Config(places.env)
     session = Actor(agent.name, id, config.host)
     turn = _Turn(**state.load_checked(turns.record_of(config, id)))
-    if turn.takes_back and not comebacks.await_end(config, id, deadline):
+    if (turn.takes_back or comebacks.is_restoring(config, id)) and not comebacks.await_end(config, id, deadline):
         raise Refusal("handoff: the shared index has not yet confirmed that the work is yours. Make this call again.")
     is_answered = await_answer(config, turn.asked, deadline)
     version, index = turns.index_version(config), read_index(config)
@@ -98,12 +99,12 @@ def guard_call(places: Places, agent: Agent, id: str, deadline: float) -> None:
     refused = card and _is_news(config, card, session, turn) and custody.refusal(card, session)
     # Where nothing can be written, a prompt that a person insisted on has left no record.
     if refused and turns.clear(config, id, b"never"):
-        outcome = comebacks.outcome_of(config, id) if turn.takes_back else None
-        hint = outcome.refusal if outcome and outcome.refusal else refused.hint
         raise Refusal(
-            f"handoff: {refused.code}: {refused.message} {hint} Call no more tools: tell the user this, and"
+            f"handoff: {refused.code}: {refused.message} {refused.hint} Call no more tools: tell the user this, and"
             " end your turn."
         )
+    if card and turn.takes_back and not refused and (missing := _carried_work(config, index, card, id, turn.folder)):
+        raise Refusal(f"{missing} Tell the user this.")  # the claim has brought news of it
     if is_answered and not refused:
         turns.clear(config, id, version)
 
@@ -167,29 +168,39 @@ def _yield_to(config: Config, run: Run, card: Card, session: Actor, automatic: b
 def _take_back(prompt: _Prompt, card: Card) -> _Passed:
     """Lets the prompt pass if the borrower has left. While the claim is under way, the turn's calls wait for it."""
     config, session, name = prompt.config, prompt.session, title_of(card["owner"])
+    if failure := _failed_restore(prompt, card):
+        return _refuse_once(prompt, card, failure)
     insists = comebacks.has_just_met_idle_owner(config, prompt.id, comebacks.news_of(card))
-    outcome = _outcome_for(prompt, card, "insist" if insists else "take")
-    is_under_way = comebacks.is_under_way(config, prompt.id)
+    _outcome_for(prompt, card, "insist" if insists else "take")
+    is_under_way, outcome = comebacks.is_under_way(config, prompt.id), comebacks.outcome_of(config, prompt.id)
+    if is_under_way and outcome and outcome.lacks_work:
+        raise Refusal(fencing.RESTORING)
     index = read_index(config)
     card = next((latest for latest in index.cards if latest["id"] == card["id"]), card)
-    is_restoring = is_under_way and outcome and outcome.restored
-    if not custody.refusal(card, session) and not is_restoring:
+    if not custody.refusal(card, session):
         passed = _on_task(prompt, index, card)
-        notice = f"The work is back from {name}. {passed.notice or (outcome.restored if outcome else '')}"
-        return _Passed(passed.told, notice.strip(), takes_back=True)
-    if not custody.is_lent_by(card, session) and not is_restoring:
+        return _Passed(passed.told, f"The work is back from {name}. {passed.notice}".strip(), takes_back=True)
+    if not custody.is_lent_by(card, session):
         return _on_task(prompt, index, card)
     if outcome and outcome.told and is_under_way:
         state_db.put(config, records.TOLD_AHEAD, prompt.id, outcome.news)
         with state_db.changing(config, records.GIVEN_UP) as given_up:  # it would let the calls pass if the claim fails
             given_up.pop(card["id"], None)
-        notice = f"The work is coming back from {name}. {outcome.restored}"
-        return _Passed(outcome.told, notice.strip(), takes_back=True)
+        return _Passed(outcome.told, f"The work is coming back from {name}.", takes_back=True)
     if outcome and outcome.is_idle and not insists:
         raise Refusal(outcome.refusal)
     if outcome and outcome.refusal:
         return _refuse_once(prompt, card, outcome.refusal)
     return _refuse_once(prompt, card, fencing.undecided(name) if is_under_way else fencing.FAILED)
+
+
+def _failed_restore(prompt: _Prompt, card: Card) -> str:
+    """Returns the last refusal for carried work, while that is still missing. Another try might outlast the hook."""
+    config = prompt.config
+    last = None if comebacks.is_under_way(config, prompt.id) else comebacks.outcome_of(config, prompt.id)
+    if not (last and last.lacks_work and last.news == comebacks.news_of(card)):
+        return ""
+    return last.refusal if _missing(config, read_index(config), card, prompt.folder) else ""
 
 
 def _outcome_for(prompt: _Prompt, card: Card, wish: comebacks.Wish) -> comebacks.Outcome | None:
@@ -204,11 +215,14 @@ def _outcome_for(prompt: _Prompt, card: Card, wish: comebacks.Wish) -> comebacks
 def _on_task(prompt: _Prompt, index: IndexState, card: Card) -> _Passed:
     session, name = prompt.session, title_of(card["owner"])
     if not custody.refusal(card, session):
-        missing = _carried_work(prompt, index, card)
+        _require_carried_work(prompt, index, card)
         # A resume by handoff brings the note itself.
         has_missed = card.get("note") and _is_first_to_tell(prompt, card) and not prompt.is_ours
-        told = _what_was_missed(prompt, card) if has_missed else ""
-        return _Passed(f"{missing}\n{told}".strip(), missing)
+        files = _carried_work(prompt.config, index, card, prompt.id, prompt.folder)
+        if not has_missed:
+            return _Passed(files, files)
+        files = files or _what_was_restored(prompt, card)
+        return _Passed(f"{files}\n{_what_was_missed(prompt, card)}".strip(), files)
     if prompt.is_automatic:
         raise Refusal(fencing.at_a_continuation(card, session, name))
     if card["status"] not in custody.ENDED or not prompt.is_typed:
@@ -254,15 +268,35 @@ def _what_was_missed(prompt: _Prompt, card: Card) -> str:
     return f"{told}\n\n`handoff show {card['id']} --full` has all that they were told and said."
 
 
-def _carried_work(prompt: _Prompt, index: IndexState, card: Card) -> str:
-    """Says once that the session's folder lacks a capture. Work that was handed back refuses a message for that."""
-    missing = awaited.not_applied(prompt.config, in_force(index.marks), None, card, prompt.folder)
-    captures = [mark["mark"] for mark in missing]
-    if not missing or state_db.read(prompt.config, records.TOLD_CARRIED).get(prompt.id) == captures:
-        return ""
-    if state_db.put(prompt.config, records.TOLD_CARRIED, prompt.id, captures) and prompt.is_typed and card.get("note"):
+def _what_was_restored(prompt: _Prompt, card: Card) -> str:
+    outcome = comebacks.outcome_of(prompt.config, prompt.id)
+    return outcome.restored if outcome and outcome.news == comebacks.news_of(card) else ""
+
+
+def _require_carried_work(prompt: _Prompt, index: IndexState, card: Card) -> None:
+    """Refuses a prompt during a restore, and one message if work has come back that the folder lacks."""
+    config = prompt.config
+    if comebacks.is_restoring(config, prompt.id) and not comebacks.await_end(config, prompt.id, prompt.deadline):
+        raise Refusal(fencing.RESTORING)
+    missing = _missing(config, index, card, prompt.folder) if prompt.is_typed and card.get("note") else []
+    captures, record = [mark["mark"] for mark in missing], records.REFUSED_FOR_CARRIED
+    is_new = captures and state_db.read(config, record).get(prompt.id) != captures
+    if is_new and state_db.put(config, record, prompt.id, captures):
         raise Refusal(fencing.not_restored(_shown_id(index, card)))
+
+
+def _carried_work(config: Config, index: IndexState, card: Card, session: str, folder: str) -> str:
+    """Said once for each capture that the session's folder lacks."""
+    missing = _missing(config, index, card, folder)
+    captures = [mark["mark"] for mark in missing]
+    if not missing or state_db.read(config, records.TOLD_CARRIED).get(session) == captures:
+        return ""
+    state_db.put(config, records.TOLD_CARRIED, session, captures)
     return f"handoff: {awaited.notice(missing, _shown_id(index, card))}"
+
+
+def _missing(config: Config, index: IndexState, card: Card, folder: str) -> list[Mark]:
+    return awaited.not_applied(config, in_force(index.marks), None, card, folder)
 
 
 def _shown_id(index: IndexState, card: Card) -> str:

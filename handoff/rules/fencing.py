@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _TO_TALK = "send your message again just to talk here"
 UNCONFIRMED = f"The work cannot come back until handoff reaches your shared index: try later, or {_TO_TALK}."
 MOVED = "The work has just changed hands: send your message again."
+RESTORING = "handoff is bringing the carried work into this folder: send your message again in a moment."
 FAILED = f"handoff could not take the work back: `handoff doctor` says why, and you can {_TO_TALK}."
 
 

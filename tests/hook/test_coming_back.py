@@ -15,6 +15,7 @@ from handoff.base import system
 from handoff.home import comebacks, turns
 from handoff.home.places import Places
 from handoff.hook import fence
+from handoff.rules import fencing
 
 CLAUDE, CODEX = f"claude-code:{SESSION}", f"codex:{OTHER}"
 
@@ -50,6 +51,12 @@ def lend(home, *records, to=None, **options):
     borrower.codex(*turn("Round to whole cents", 1), *records, id=OTHER, modified=3)
     home.set_time(4), borrower.set_time(4)
     return task
+
+
+def hold_git(home, word):
+    """Makes a git command with that word wait for the file `answer`."""
+    wait = f'case " $* " in *" {word} "*) until test -e "$HOME/answer"; do {TOOLS["sleep"]} 0.05; done;; esac'
+    home.program("git", f'#!/bin/sh\n{wait}\nexec {TOOLS["git"]} "$@"\n')
 
 
 def has_stopped():
@@ -171,8 +178,7 @@ def test_it_comes_back_from_another_machine_once_the_remote_has_accepted_that(ho
 @pytest.mark.parametrize("is_lost", [False, True])
 def test_while_the_push_is_slow_the_prompt_passes_and_its_calls_wait(home, desktop, is_lost):
     home.sync(), home.settle()
-    wait = f'case " $* " in *" push "*) until test -e "$HOME/answer"; do {TOOLS["sleep"]} 0.05; done;; esac'
-    home.program("git", f'#!/bin/sh\n{wait}\nexec {TOOLS["git"]} "$@"\n')
+    hold_git(home, "push")
     try:
         assert "send your message again in a moment" in refusal(home, wait=0)
         while not comebacks.outcome_of(Places(home.env), SESSION) and comebacks.is_under_way(Places(home.env), SESSION):
@@ -196,7 +202,7 @@ def test_while_the_push_is_slow_the_prompt_passes_and_its_calls_wait(home, deskt
 
 @pytest.fixture
 def carried(request, home, machine, bare, monkeypatch):
-    """Returns this machine's clone, and the task, on which Codex has stopped at the desktop with its work carried."""
+    """Returns this machine's clone, the task, and the desktop, where Codex has stopped and its work was carried."""
     desktop, shop = machine("desktop"), home.repository("shop", "git@example.com:shop.git")
     home.git("update-ref", "refs/remotes/origin/main", "HEAD", cwd=shop)
     desktop.git("clone", "-q", shop, clone := desktop.path / "shop", cwd=desktop.path)
@@ -215,11 +221,11 @@ def carried(request, home, machine, bare, monkeypatch):
     api.carry(task, env=desktop.env)
     desktop.sync(), home.sync()
     monkeypatch.chdir(shop)
-    return shop, task
+    return shop, task, desktop
 
 
 def test_carried_work_comes_back_with_the_task_and_can_be_undone(home, carried):
-    shop, _ = carried
+    shop = carried[0]
     assert send(home, cwd=str(shop))[1] == "The work is back from Codex. Its carried work is restored: 1 file changed."
     assert ((shop / "cart.py").read_text("utf-8"), owners(home)) == ("done\n", [CLAUDE])
     call(home)
@@ -228,7 +234,7 @@ def test_carried_work_comes_back_with_the_task_and_can_be_undone(home, carried):
 
 
 def test_no_message_goes_on_unawares_with_files_that_lack_the_carried_work(home, carried):
-    shop, task = carried
+    shop, task, _ = carried
     home.write(shop / "cart.py", "another way\n")
     told = refusal(home, cwd=str(shop))
     assert ("both changed cart.py" in told, f"`handoff carry {SESSION[:8]} --apply`" in told) == (True, True)
@@ -236,12 +242,67 @@ def test_no_message_goes_on_unawares_with_files_that_lack_the_carried_work(home,
 
     api.hand_back(task, actor="human", env=home.env)
     assert "is not in this folder" in refusal(home, cwd=str(shop))
-    assert "is yours again" in send(home, cwd=str(shop))[0]
+    told = send(home, cwd=str(shop))[0]
+    assert ("is yours again" in told, "is not in this folder yet" in told) == (True, True)
+
+
+def test_another_checkout_that_the_session_has_gone_to_is_left_alone(home, carried):
+    shop = carried[0]
+    home.git("worktree", "add", "-q", "-b", "hotfix", other := home.path / "hotfix", cwd=shop)
+    assert "is not in this folder" in refusal(home, cwd=str(other))
+    assert ((other / "cart.py").exists(), owners(home)) == (False, [CLAUDE])
+
+
+@posix_only("its stand-in for git is a shell script")
+@pytest.mark.parametrize("is_edited", [pytest.param(True, marks=pytest.mark.thorough), False])
+def test_a_slow_restore_holds_every_message_and_the_next_one_hears_how_it_ended(home, carried, is_edited):
+    shop, places = carried[0], Places(home.env)
+    if is_edited:
+        home.write(shop / "cart.py", "another way\n")
+    home.settle()
+    hold_git(home, "--unmerged")
+    try:
+        comebacks.start(places, "claude-code", SESSION, carried[1], "take", str(shop))
+        while comebacks.is_under_way(places, SESSION) and not comebacks.is_restoring(places, SESSION):
+            time.sleep(0.05)
+        assert {refusal(home, wait=0, cwd=str(shop)) for _ in range(3)} == {fencing.RESTORING}
+        with pytest.raises(Refusal, match="Make this call again"):
+            call(home, wait=0)
+    finally:
+        home.write("answer", "")
+    assert comebacks.await_end(places, SESSION, time.monotonic() + 90)
+    if is_edited:
+        assert "both changed cart.py" in refusal(home, wait=0, cwd=str(shop))
+        assert "leave that task's work alone" in send(home, wait=0, cwd=str(shop))[0]
+    else:
+        assert all("restored: 1 file changed" in text for text in send(home, wait=0, cwd=str(shop)))
+
+
+@posix_only("its stand-in for git is a shell script")
+@pytest.mark.thorough
+def test_work_of_which_only_a_slow_claim_brings_news_stops_the_first_call(home, carried, monkeypatch):
+    shop, task, desktop = carried
+    api.apply_carried(task, env=home.env)
+    home.sync(), home.settle()
+    monkeypatch.chdir(desktop.path / "shop")
+    desktop.write("shop/cart.py", "done and tested\n")
+    api.carry(task, env=desktop.env)
+    hold_git(home, "push")
+    try:
+        comebacks.start(places := Places(home.env), "claude-code", SESSION, task, "take", str(shop))
+        while comebacks.is_under_way(places, SESSION) and not comebacks.outcome_of(places, SESSION):
+            time.sleep(0.05)
+        assert send(home, wait=0, cwd=str(shop))[1] == "The work is coming back from Codex."
+    finally:
+        home.write("answer", "")
+    with pytest.raises(Refusal, match="is not in this folder yet"):
+        call(home)
+    call(home)
 
 
 @pytest.mark.parametrize("carried", ["mate@example.com"], indirect=True)
 def test_a_teammates_code_is_restored_only_by_the_command(home, carried):
-    shop, task = carried
+    shop, task, _ = carried
     assert "--apply` first" in refusal(home, cwd=str(shop))
     assert ((shop / "cart.py").read_text("utf-8"), owners(home)) == ("half done\n", [CODEX])
     api.apply_carried(task, env=home.env)

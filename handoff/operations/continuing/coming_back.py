@@ -8,6 +8,7 @@ from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from handoff.agents import agent_named, title_of
+from handoff.agents.project import work_tree
 from handoff.base import git, system
 from handoff.base.text import headline, some
 from handoff.errors import HandoffError
@@ -41,7 +42,6 @@ _ROOM = 8000
 _LEAST_ROOM = 1500  # for a conversation
 _ROOM_FOR_RESTORE = 500  # characters
 _REMOTE_WAIT = 15
-_RESTORING = "Its carried work is being restored."
 
 
 def main(places: Places, agent: str, id: str, task: str, wish: str, folder: str) -> None:
@@ -107,40 +107,43 @@ def _has_left(seen: Observation, card: Card) -> bool:
 
 
 def _taking(seen: Observation, card: Card, session: Actor, folder: str) -> Iterator[Outcome]:
-    """Claims the task and restores its carried work in `folder`, or does neither.
-
-    The prompt may pass meanwhile, since its tool calls wait for that.
-    """
+    """Unless work is to be restored, the prompt may pass while the claim is under way: its tool calls wait for that."""
     config, news, ref = seen.config, comebacks.news_of(card), shown_id(seen.fleet(), card["id"])
-    is_missing = awaited.not_applied(config, seen.fleet().marks, None, card, folder)
-    wanted = wanted_for(seen, card["id"]) if is_missing else None
+    job, wanted = jobs.of_ref(config, seen.fleet(), card["id"]), None
+    stop = job.last_stop_of(session)
+    is_at_home = stop and work_tree(stop.get("cwd") or folder) == work_tree(folder)
+    if is_at_home and awaited.not_applied(config, seen.fleet().marks, None, card, folder):
+        wanted = wanted_for(seen, card["id"])
+    unrestored = Outcome(news, refusal=fencing.not_restored(ref), lacks_work=True)
     if wanted and wanted.teammates:  # a message is no consent to another person's code
-        yield Outcome(news, refusal=fencing.not_restored(ref))
+        yield unrestored
         return
     taken = Outcome({**news, "epoch": card["epoch"] + 1}, _account(seen, card, session))
     unconfirmed = Outcome(news, refusal=fencing.UNCONFIRMED)
-    yield unconfirmed if freshness.last_failure(config) else taken._replace(restored=_RESTORING if wanted else "")
+    meanwhile = unrestored if wanted else taken
+    yield unconfirmed if freshness.last_failure(config) else meanwhile
     try:
         with restore.prepared(config, wanted, "own or spare", folder, ()) if wanted else nullcontext() as restoration:
-            _claim(seen, card, session)
+            _claim(seen, job, card, session)
             if restoration:
+                yield unrestored
                 restoration.write()
                 taken = taken._replace(restored=_what_was_restored(restoration.result))
     except HandoffError as error:
         if error.code.startswith("REMOTE_"):
+            freshness.note_failure(config, error)  # so that the next message is not held again
             yield unconfirmed
         elif error.code in ("TASK_OWNED", "TASK_TAKEN_OVER"):
             yield Outcome(news, refusal=fencing.MOVED)
         elif wanted:
-            yield Outcome(news, refusal=fencing.not_restored(ref, error.message))
+            yield unrestored._replace(refusal=fencing.not_restored(ref, error.message))
         else:
             raise
     else:
         yield taken
 
 
-def _claim(seen: Observation, card: Card, session: Actor) -> None:
-    job = jobs.of_ref(seen.config, seen.fleet(), card["id"])
+def _claim(seen: Observation, job: jobs.Job, card: Card, session: Actor) -> None:
     stop = job.last_stop_of(session)
     # This machine knows more of its own agents than the card does. Of any other, the remote's tip has the last word.
     is_here = job.owner.host == seen.config.host or any(runs.holds(run, card) for run in job.runs)
